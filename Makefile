@@ -1,0 +1,32 @@
+PYTHON ?= python3
+BIN := .venv/bin
+COMPILE := uv pip compile --quiet --universal --python-version 3.11 --generate-hashes --no-header --no-annotate pyproject.toml
+
+.PHONY: start test lint lock
+
+start: .venv/.local
+	@$(BIN)/clawherd start $(ARGS)
+
+test: .venv/.dev
+	$(BIN)/pytest -n 3 $(ARGS)
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Needs uv. The largest set is solved first, so that all three agree.
+lock:
+	$(COMPILE) --all-extras --group dev -o requirements-dev.lock
+	$(COMPILE) --extra local -c requirements-dev.lock -o requirements-local.lock
+	$(COMPILE) -c requirements-dev.lock -o requirements.lock
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/.%: requirements-%.lock pyproject.toml | $(BIN)/pip
+	@echo "Installing clawherd's libraries into .venv"
+	@$(BIN)/pip install --quiet --require-hashes -r $<
+	@$(BIN)/pip install --quiet --no-deps --editable .
+	@touch $@

@@ -1,0 +1,127 @@
+"""The wire format between our processes: calls and their answers, as length-prefixed msgpack.
+
+Nothing here imports Trio, so that the command line can speak it and still start quickly.
+"""
+
+from collections.abc import Iterator
+from functools import cache
+from typing import Any, Generic, TypeVar, get_args, get_origin
+
+import msgspec
+
+MAX_FRAME_BYTES = 64 * 1024 * 1024
+_HEADER_BYTES = 4
+
+ItemT = TypeVar("ItemT")
+ResultT = TypeVar("ResultT")
+
+
+class Request(msgspec.Struct, Generic[ItemT, ResultT]):
+    """A call that streams any number of `ItemT` and ends in one `ResultT`. Its class name is its name on the wire."""
+
+
+class CallFailed(Exception):
+    """A call ended without a result. `str()` is fit to show a person; `kind` is for code to branch on."""
+
+    def __init__(self, message: str, kind: str = "error") -> None:
+        super().__init__(message)
+        self.kind = kind
+
+
+class LinkClosed(CallFailed):
+    """The other process went away."""
+
+    def __init__(self, message: str = "the other process closed its connection") -> None:
+        super().__init__(message, "closed")
+
+
+class ProtocolError(Exception):
+    """The other process sent something that is not a frame, or not the frame that was due."""
+
+
+class _Frame(msgspec.Struct, array_like=True, gc=False):
+    call_id: int
+
+
+class Call(_Frame, tag=0):
+    name: str
+    body: msgspec.Raw
+
+
+class Item(_Frame, tag=1):
+    body: msgspec.Raw
+
+
+class Done(_Frame, tag=2):
+    body: msgspec.Raw
+
+
+class Failed(_Frame, tag=3):
+    kind: str
+    message: str
+
+
+class Cancel(_Frame, tag=4):
+    pass
+
+
+Frame = Call | Item | Done | Failed | Cancel
+
+_encode = msgspec.msgpack.Encoder().encode
+_decode_frame = msgspec.msgpack.Decoder(Frame).decode
+
+
+def pack(value: object) -> msgspec.Raw:
+    return msgspec.Raw(_encode(value))
+
+
+def unpack(body: msgspec.Raw | bytes, expected: Any) -> Any:
+    try:
+        return _decoder(expected).decode(body)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise ProtocolError(f"malformed message: {error}") from None
+
+
+@cache
+def _decoder(expected: Any) -> msgspec.msgpack.Decoder[Any]:
+    return msgspec.msgpack.Decoder(expected)
+
+
+@cache
+def answer_types(request_type: type) -> tuple[Any, Any]:
+    """The item and result types that a `Request` subclass declares."""
+    (base,) = (base for base in request_type.__orig_bases__ if get_origin(base) is Request)  # type: ignore[attr-defined]
+    item, result = get_args(base)
+    return item, result
+
+
+def encode_frame(frame: Frame) -> bytes:
+    payload = _encode(frame)
+    if len(payload) > MAX_FRAME_BYTES:
+        raise CallFailed(f"a message of {len(payload) >> 20} MiB is over the limit of {MAX_FRAME_BYTES >> 20} MiB")
+    return len(payload).to_bytes(_HEADER_BYTES) + payload
+
+
+class FrameReader:
+    """Turns received bytes into frames. An oversized frame is refused by its header, before it is buffered."""
+
+    def __init__(self) -> None:
+        self._buffer = bytearray()
+
+    def feed(self, data: bytes) -> Iterator[Frame]:
+        buffer = self._buffer
+        buffer += data
+        while len(buffer) >= _HEADER_BYTES:
+            size = int.from_bytes(buffer[:_HEADER_BYTES])
+            if size > MAX_FRAME_BYTES:
+                raise ProtocolError(f"a frame of {size} bytes is over the limit of {MAX_FRAME_BYTES}")
+            end = _HEADER_BYTES + size
+            if len(buffer) < end:
+                return
+            payload = buffer[_HEADER_BYTES:end]
+            del buffer[:end]
+            try:
+                frame: Frame = _decode_frame(payload)
+            except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+                raise ProtocolError(f"malformed frame: {error}") from None
+            yield frame

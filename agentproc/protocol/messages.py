@@ -1,0 +1,108 @@
+"""A conversation's messages, in the shape that OpenClaw's transcripts store them."""
+
+import time
+from typing import Any, Literal
+
+import msgspec
+
+
+def now_ms() -> int:
+    return time.time_ns() // 1_000_000
+
+
+class _Block(msgspec.Struct, tag_field="type", rename="camel", omit_defaults=True):
+    pass
+
+
+class Text(_Block, tag="text"):
+    text: str
+    text_signature: str | None = None
+
+
+class Thinking(_Block, tag="thinking"):
+    thinking: str
+    thinking_signature: str | None = None
+    redacted: bool = False
+
+
+class Image(_Block, tag="image"):
+    data: str  # base64
+    mime_type: str
+
+
+class ToolCall(_Block, tag="toolCall"):
+    id: str
+    name: str
+    arguments: dict[str, Any]
+    thought_signature: str | None = None
+    # Set, with empty `arguments`, when what the model wrote was not a JSON object.
+    malformed_arguments: str | None = None
+
+
+class Cost(msgspec.Struct, rename="camel"):
+    """US dollars."""
+
+    input: float = 0
+    output: float = 0
+    cache_read: float = 0
+    cache_write: float = 0
+    total: float = 0
+
+
+class Usage(msgspec.Struct, rename="camel"):
+    """Tokens. `input` leaves out those read from or written to the provider's cache."""
+
+    input: int = 0
+    output: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
+    total_tokens: int = 0
+    cost: Cost = msgspec.field(default_factory=Cost)
+
+
+class _Message(msgspec.Struct, tag_field="role", rename="camel", omit_defaults=True):
+    pass
+
+
+class UserMessage(_Message, tag="user"):
+    content: str | list[Text | Image]
+    timestamp: int
+    # A line on when and from whom, which the model sees ahead of the content.
+    preface: str | None = None
+    # The ids under which the supervisor knows this input, so that a second delivery is recognised.
+    source_ids: list[str] = []
+
+
+StopReason = Literal["stop", "length", "toolUse", "error", "aborted"]
+
+
+class AssistantMessage(_Message, tag="assistant"):
+    content: list[Text | Thinking | ToolCall]
+    api: str
+    provider: str
+    model: str
+    usage: Usage
+    stop_reason: StopReason
+    timestamp: int
+    response_id: str | None = None
+    error_message: str | None = None
+
+    @property
+    def text(self) -> str:
+        return "".join(block.text for block in self.content if isinstance(block, Text))
+
+    @property
+    def tool_calls(self) -> list[ToolCall]:
+        return [block for block in self.content if isinstance(block, ToolCall)]
+
+
+class ToolResultMessage(_Message, tag="toolResult"):
+    tool_call_id: str
+    tool_name: str
+    content: list[Text | Image]
+    is_error: bool
+    timestamp: int
+    details: Any = None
+
+
+Message = UserMessage | AssistantMessage | ToolResultMessage

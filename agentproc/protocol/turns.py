@@ -1,0 +1,121 @@
+"""A turn: what the supervisor asks of an agent, and what it hears back."""
+
+from typing import Literal
+
+import msgspec
+
+from agentproc.protocol.frames import Request
+from agentproc.protocol.messages import Image, ToolCall, Usage
+from agentproc.protocol.models import ModelSpec, Sampling
+from agentproc.protocol.sessions import ResetPolicy
+from agentproc.protocol.tools import SandboxView, ToolDefinition
+
+SILENT_REPLY = "NO_REPLY"
+
+
+class Attachment(msgspec.Struct, frozen=True):
+    """A file that came with a message. The agent saves it in the run's workspace."""
+
+    name: str
+    mime_type: str
+    data: bytes
+
+
+class UserInput(msgspec.Struct, omit_defaults=True):
+    id: str  # the same on every delivery of this input
+    text: str
+    received_ms: int
+    sender: str | None = None  # how to name the writer to the model
+    images: list[Image] = []
+    attachments: list[Attachment] = []
+
+
+class ModelChoice(msgspec.Struct):
+    model: ModelSpec
+    tools: tuple[str, ...]  # what policy allows with this model
+
+
+# Which bootstrap files the run's prompt holds. A `group` run leaves out the owner's private memory.
+Audience = Literal["private", "group", "subagent", "cron"]
+
+
+class _Event(msgspec.Struct, tag=True, array_like=True):
+    pass
+
+
+class TextDelta(_Event):
+    text: str
+
+
+class ThinkingDelta(_Event):
+    text: str
+
+
+class MessageEnded(_Event):
+    """The model finished one message. Tool calls may follow."""
+
+    text: str
+
+
+class ToolStarted(_Event):
+    call_id: str
+    name: str
+    summary: str
+
+
+class ToolOutput(_Event):
+    call_id: str
+    text: str
+
+
+class ToolEnded(_Event):
+    call_id: str
+    is_error: bool
+
+
+class Notice(_Event):
+    """Something to tell the user that is not the model's own word."""
+
+    text: str
+
+
+TurnEvent = TextDelta | ThinkingDelta | MessageEnded | ToolStarted | ToolOutput | ToolEnded | Notice
+
+
+class TurnResult(msgspec.Struct):
+    session_id: str
+    # The text of each assistant message that answers the input, those from before a crash included.
+    texts: list[str]
+    model_ref: str
+    usage: Usage
+    cut_short: bool = False  # by the model's output limit
+    client_calls: list[ToolCall] = []
+
+
+class RunTurn(Request[TurnEvent, TurnResult], omit_defaults=True):
+    """Answer `inputs` in a session. Inputs that the transcript already holds are resumed, not added again."""
+
+    run_id: str
+    session_key: str
+    inputs: list[UserInput]
+    choices: list[ModelChoice]  # the model, then its fallbacks
+    reset: ResetPolicy = ResetPolicy()
+    sampling: Sampling = Sampling()
+    audience: Audience = "private"
+    # Paragraphs for the system prompt. They must not vary from turn to turn, or the provider's cache misses.
+    instructions: list[str] = []
+    supervisor_tools: list[ToolDefinition] = []
+    # Tools that the HTTP caller runs itself: a call to one ends the turn.
+    client_tools: list[ToolDefinition] = []
+    sandbox: SandboxView | None = None
+    # Added to the environment of commands. The values of `secret_env` are also masked in their output.
+    env: dict[str, str] = {}
+    secret_env: dict[str, str] = {}
+    # Whether to send deltas and tool output. Text that was sent is never retried, since it cannot be taken back.
+    live: bool = False
+
+
+class TakeSteering(Request[None, list[UserInput]]):
+    """Asked between tool results and the next model call: what has the user added?"""
+
+    run_id: str

@@ -1,0 +1,71 @@
+"""The `clawherd` command.
+
+Each module under `verbs/` is a verb, with `run(args)` and, if it takes arguments, `configure(parser)`. Each package
+there is a group of verbs, and may name a `DEFAULT` one. Only the verb that was asked for is imported.
+"""
+
+import argparse
+import os
+import sys
+from importlib import import_module
+from typing import NoReturn
+
+from agentproc.protocol.frames import CallFailed
+from supervisor.discovery import load_member, members, summary
+from supervisor.errors import UserError
+
+VERBS = "supervisor.cli.verbs"
+_INTERRUPTED = 130
+_BROKEN_PIPE = 141
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {message} (see `{self.prog} --help`)\n")
+
+
+def build_parser(words: list[str] | None = None) -> argparse.ArgumentParser:
+    """The parser for the verb that `words` name, or for every verb. A group's default verb is added to `words`."""
+    parser = _Parser(prog="clawherd", description="A household's AI agents, each in its own confined process.")
+    parser.add_argument("--version", action="store_true", help="print the version")
+    _add_verbs(parser, VERBS, words or [], 0)
+    return parser
+
+
+def _add_verbs(parser: argparse.ArgumentParser, package: str, words: list[str], depth: int) -> None:
+    names = {name.replace("_", "-"): name for name in members(package)}
+    word = words[depth] if depth < len(words) else ""
+    default = getattr(import_module(package), "DEFAULT", None)
+    if default and len(words) >= depth and word not in (*names, "-h", "--help") and word[:1] in ("", "-"):
+        words.insert(depth, word := default)
+    parser.set_defaults(run=lambda _args: parser.print_help())
+    verbs = parser.add_subparsers(title="commands", metavar="COMMAND")
+    for verb in [word] if word in names else names:
+        module = load_member(package, names[verb])
+        child = verbs.add_parser(verb, help=summary(module), description=module.__doc__)
+        if hasattr(module, "__path__"):
+            _add_verbs(child, module.__name__, words if verb == word else [], depth + 1)
+        else:
+            child.set_defaults(run=module.run)
+            if hasattr(module, "configure"):
+                module.configure(child)
+
+
+def main() -> int:
+    words = sys.argv[1:]
+    args = build_parser(words).parse_args(words)
+    try:
+        if args.version:
+            print("clawherd", import_module("importlib.metadata").version("clawherd"))
+            return 0
+        status: int = args.run(args) or 0
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the interpreter's last flush fails again
+        return _BROKEN_PIPE
+    except (UserError, CallFailed, OSError) as error:
+        print(f"clawherd: {error}", file=sys.stderr)
+        return error.exit_status if isinstance(error, UserError) else 1
+    return status

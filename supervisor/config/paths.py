@@ -1,0 +1,44 @@
+"""Where the config and the state are."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+import msgspec
+
+
+class Paths(msgspec.Struct, frozen=True):
+    home: Path
+    state: Path
+    config: Path
+
+    @classmethod
+    def find(cls, environ: Mapping[str, str] = os.environ) -> "Paths":
+        home = Path(environ.get("OPENCLAW_HOME") or environ.get("HOME") or Path.home())
+        state = _absolute(environ.get("OPENCLAW_STATE_DIR") or "~/.openclaw", home)
+        return cls(home, state, _absolute(environ.get("OPENCLAW_CONFIG_PATH") or str(state / "openclaw.json"), home))
+
+    def expand(self, path: str) -> Path:
+        return _absolute(path, self.home)
+
+    @property
+    def own(self) -> Path:
+        """What clawherd stores and OpenClaw does not."""
+        return self.state / "clawherd"
+
+    @property
+    def control_socket(self) -> Path:
+        return self.own / "control.sock"
+
+    @property
+    def log_file(self) -> Path:
+        return self.own / "logs" / "gateway.jsonl"
+
+    def sessions(self, agent_id: str) -> Path:
+        return self.state / "agents" / agent_id / "sessions"
+
+
+def _absolute(path: str, home: Path) -> Path:
+    if path == "~" or path.startswith("~/"):
+        path = f"{home}{path[1:]}"
+    return Path(os.path.abspath(path))

@@ -1,0 +1,69 @@
+"""The config, resolved once into what the gateway acts on."""
+
+import msgspec
+
+from agentproc.protocol.lifecycle import AgentSpec
+from agentproc.protocol.models import ModelSpec, ThinkingLevel
+from supervisor.config.paths import Paths
+from supervisor.config.problems import Problem
+from supervisor.config.schema.root import AgentConfig, Config
+from supervisor.errors import UserError
+
+
+class WorkerLimits(msgspec.Struct, frozen=True):
+    memory_bytes: int | None = 2 << 30  # of the process and all that it started
+    hang_seconds: float = 30
+
+
+class AgentSettings(msgspec.Struct, frozen=True):
+    id: str
+    config: AgentConfig
+    config_path: str  # of its entry, as in `agents.list.1`, for messages that name a key
+    spec: AgentSpec
+    # The model, then its fallbacks. Empty when none can be chosen, and then `no_model` says why.
+    models: tuple[ModelSpec, ...] = ()
+    no_model: str | None = None
+    thinking: ThinkingLevel = "off"
+    limits: WorkerLimits = WorkerLimits()
+    max_concurrent: int = 4
+    turn_seconds: float = 172_800
+    # Why it must not run: a setting that restricts it and that we do not implement.
+    blocked: str | None = None
+
+
+class ProviderSettings(msgspec.Struct, frozen=True):
+    id: str
+    base_url: str
+    api_key: str | None = None
+    headers: dict[str, str] = {}
+    silence_seconds: float = 120
+    # Why it cannot be called, such as a missing key.
+    unusable: str | None = None
+
+
+class HttpSettings(msgspec.Struct, frozen=True):
+    host: str = "127.0.0.1"
+    port: int = 18789
+    auth_required: bool = True
+    secret: str | None = None  # the token or password
+    chat_completions: bool = False
+
+
+class Settings(msgspec.Struct, frozen=True):
+    paths: Paths
+    config: Config
+    agents: dict[str, AgentSettings]
+    default_agent: str
+    providers: dict[str, ProviderSettings]
+    http: HttpSettings
+    # Every file that was read: the config, its includes, `.env` and secret files.
+    files: tuple[str, ...] = ()
+    # Every secret value, so that logs can mask them.
+    secrets: frozenset[str] = frozenset()
+    warnings: tuple[Problem, ...] = ()
+
+    def agent(self, agent_id: str | None = None) -> AgentSettings:
+        try:
+            return self.agents[(agent_id or self.default_agent).strip().lower()]
+        except KeyError:
+            raise UserError(f"there is no agent {agent_id!r}; the agents are {', '.join(self.agents)}") from None
