@@ -1,0 +1,151 @@
+"""`tools`, and an agent's own `tools`. A field of type `Any` is a key of OpenClaw's that is accepted and not read."""
+
+from typing import Annotated, Any, Literal
+
+import msgspec
+
+from supervisor.config.schema.base import GuardedSection, Section
+
+Positive = Annotated[int, msgspec.Meta(gt=0)]
+Count = Annotated[int, msgspec.Meta(ge=0)]
+Names = tuple[str, ...]
+Profile = Literal["minimal", "coding", "messaging", "full"]
+ExecHost = Literal["auto", "sandbox", "gateway", "node"]
+ExecMode = Literal["deny", "allowlist", "ask", "auto", "full"]
+ExecSecurity = Literal["deny", "allowlist", "full"]
+ExecAsk = Literal["off", "on-miss", "always"]
+
+
+class ToolLists(GuardedSection, frozen=True):
+    allow: Names | None = None
+    also_allow: Names | None = None
+    deny: Names | None = None
+
+
+class ProfiledToolLists(ToolLists, frozen=True):
+    profile: Profile | None = None
+
+
+class NestedToolLists(GuardedSection, frozen=True):
+    tools: ToolLists = ToolLists()
+
+
+class ElevatedConfig(GuardedSection, frozen=True):
+    enabled: bool | None = None
+    allow_from: dict[str, tuple[str | int, ...]] | None = None
+
+
+class ApplyPatchConfig(GuardedSection, frozen=True):
+    enabled: bool | None = None
+    workspace_only: bool | None = None
+    allow_models: Names | None = None
+
+
+class SafeBinProfile(GuardedSection, frozen=True):
+    min_positional: Count | None = None
+    max_positional: Count | None = None
+    allowed_value_flags: Names = ()
+    denied_flags: Names = ()
+
+
+class ExecConfig(GuardedSection, frozen=True):
+    host: ExecHost | None = None
+    mode: ExecMode | None = None
+    security: ExecSecurity | None = None
+    ask: ExecAsk | None = None
+    path_prepend: Names | None = None
+    safe_bins: Names | None = None
+    safe_bin_trusted_dirs: Names | None = None
+    safe_bin_profiles: dict[str, SafeBinProfile] | None = None
+    strict_inline_eval: bool | None = None
+    background_ms: Positive | None = None
+    timeout_sec: Positive | None = None
+    cleanup_ms: Positive | None = None
+    notify_on_exit: bool | None = None
+    notify_on_exit_empty_success: bool | None = None
+    apply_patch: ApplyPatchConfig = ApplyPatchConfig()
+    node: Any = None
+    reviewer: Any = None
+    command_highlighting: Any = None
+    approval_running_notice_ms: Any = None
+
+
+class FsConfig(GuardedSection, frozen=True):
+    workspace_only: bool | None = None
+
+
+class LoopDetectors(GuardedSection, frozen=True):
+    generic_repeat: bool | None = None
+    known_poll_no_progress: bool | None = None
+    ping_pong: bool | None = None
+
+
+class LoopDetectionConfig(GuardedSection, frozen=True):
+    enabled: bool | None = None
+    history_size: Positive | None = None
+    warning_threshold: Positive | None = None
+    unknown_tool_threshold: Positive | None = None
+    critical_threshold: Positive | None = None
+    global_circuit_breaker_threshold: Positive | None = None
+    detectors: LoopDetectors = LoopDetectors()
+    post_compaction_guard: Any = None
+
+
+class CrossContextMarker(Section, frozen=True):
+    enabled: bool | None = None
+    prefix: str | None = None
+    suffix: str | None = None
+
+
+class CrossContextConfig(GuardedSection, frozen=True):
+    allow_within_provider: bool | None = None
+    allow_across_providers: bool | None = None
+    marker: CrossContextMarker = CrossContextMarker()
+
+
+class MessageActions(GuardedSection, frozen=True):
+    allow: Names | None = None
+
+
+class MessageBroadcast(GuardedSection, frozen=True):
+    enabled: bool | None = None
+
+
+class MessageToolConfig(GuardedSection, frozen=True):
+    allow_cross_context_send: bool | None = None
+    cross_context: CrossContextConfig = CrossContextConfig()
+    actions: MessageActions = MessageActions()
+    broadcast: MessageBroadcast = MessageBroadcast()
+
+
+class SessionToolsConfig(GuardedSection, frozen=True):
+    visibility: Literal["self", "tree", "agent", "all"] | None = None
+
+
+class AgentToAgentConfig(GuardedSection, frozen=True):
+    enabled: bool | None = None
+    allow: Names | None = None
+
+
+class AgentToolsConfig(ProfiledToolLists, frozen=True):
+    by_provider: dict[str, ProfiledToolLists] = {}
+    tools_by_sender: dict[str, ToolLists] = {}
+    sandbox: NestedToolLists = NestedToolLists()
+    elevated: ElevatedConfig = ElevatedConfig()
+    exec: ExecConfig = ExecConfig()
+    fs: FsConfig = FsConfig()
+    loop_detection: LoopDetectionConfig = LoopDetectionConfig()
+    message: MessageToolConfig = MessageToolConfig()
+    code_mode: Any = None
+
+
+class ToolsConfig(AgentToolsConfig, frozen=True):
+    subagents: NestedToolLists = NestedToolLists()
+    sessions: SessionToolsConfig = SessionToolsConfig()
+    agent_to_agent: AgentToAgentConfig = AgentToAgentConfig()
+    sessions_spawn: Any = msgspec.field(default=None, name="sessions_spawn")
+    web: Any = None
+    media: Any = None
+    links: Any = None
+    tool_search: Any = None
+    experimental: Any = None
