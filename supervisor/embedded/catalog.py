@@ -1,0 +1,73 @@
+"""The models that the gateway can run by itself, and the settings that tune them."""
+
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+
+from agentproc.protocol.models import ModelSpec
+from supervisor.config.paths import Paths
+from supervisor.config.schema.base import Section
+
+PROVIDER = "embedded"
+# The id of the model that `clawherd.embedded.file` names.
+OWN_FILE = "file"
+
+_GIB = 1 << 30
+
+
+class EmbeddedConfig(Section, frozen=True):
+    file: str | None = None
+    tools: bool | None = None
+    context_tokens: Annotated[int, msgspec.Meta(ge=2048)] | None = None
+    threads: Annotated[int, msgspec.Meta(ge=1)] | None = None
+
+
+class Model(msgspec.Struct, frozen=True):
+    id: str
+    context_tokens: int
+    tools: bool = True
+    repository: str = ""
+    gguf: str | None = None  # None where the publisher offers only safetensors
+    # What the machine must have for the weights, the context and everything else that it runs.
+    memory_bytes: int = 0
+
+    def file_in(self, store: Path) -> Path:
+        return store / f"{self.id}.gguf"
+
+
+# Best at using tools first. All are under the Apache 2.0 licence and need no account.
+LADDER = (
+    Model("qwen3.5-4b", 32_768, True, "unsloth/Qwen3.5-4B-GGUF", "Qwen3.5-4B-Q4_K_M.gguf", 7 * _GIB),
+    Model("qwen3.5-2b", 16_384, True, "unsloth/Qwen3.5-2B-GGUF", "Qwen3.5-2B-Q4_K_M.gguf", 7 * _GIB // 2),
+    Model("qwen3.5-0.8b", 16_384, True, "unsloth/Qwen3.5-0.8B-GGUF", "Qwen3.5-0.8B-Q4_K_M.gguf", 7 * _GIB // 4),
+    Model("smollm2-135m", 8192, False, "HuggingFaceTB/SmolLM2-135M-Instruct"),
+)
+MODELS = {model.id: model for model in (*LADDER, Model(OWN_FILE, 8192))}
+
+
+def model_spec(model_id: str, config: EmbeddedConfig) -> ModelSpec | None:
+    """How agents must treat `embedded/<model_id>`, or None if there is no such model."""
+    if (model := MODELS.get(model_id)) is None:
+        return None
+    tools = model.tools if config.tools is None else config.tools
+    context = config.context_tokens or model.context_tokens
+    return ModelSpec(
+        PROVIDER,
+        model.id,
+        context_window=context,
+        # The models that cannot call tools are also the ones that ramble.
+        max_tokens=context // 4 if tools else 384,
+        small=True,
+        compat={} if tools else {"supportsTools": False},
+    )
+
+
+def store(paths: Paths) -> Path:
+    return paths.own / "models"
+
+
+def weights_file(model_id: str, config: EmbeddedConfig, paths: Paths) -> Path:
+    if model_id == OWN_FILE and config.file:
+        return paths.expand(config.file)
+    return MODELS[model_id].file_in(store(paths))

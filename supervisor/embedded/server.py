@@ -1,0 +1,46 @@
+"""llama.cpp's server, run in threads of the calling process."""
+
+from typing import Any
+
+import msgspec
+
+_ERRORS_ONLY = 1
+_HTTP_THREADS = 8
+
+
+class ServerSpec(msgspec.Struct, frozen=True):
+    weights: str
+    address: str  # a host, or a Unix socket whose name ends in `.sock`
+    context_tokens: int
+    threads: int
+    key: str | None = None
+    chat_template: str = ""  # in place of the model's own
+
+
+def start_server(spec: ServerSpec) -> Any:
+    """Load the model and listen. The server runs for as long as the result is kept. Raises `RuntimeError`."""
+    import xllamacpp
+
+    params = xllamacpp.CommonParams()
+    params.model.path = spec.weights
+    params.hostnames = [spec.address]
+    params.api_keys = [spec.key] if spec.key else []
+    params.chat_template = spec.chat_template
+    params.n_ctx = spec.context_tokens
+    params.cpuparams.n_threads = params.cpuparams_batch.n_threads = spec.threads
+    params.n_threads_http = _HTTP_THREADS
+    params.verbosity = _ERRORS_ONLY
+    params.offline = True
+    params.ui = params.endpoint_slots = params.warmup = False
+    # Left alone, earlier prompts and their checkpoints are kept in up to 10 GiB.
+    params.cache_ram_mib = spec.context_tokens // 32
+    params.n_ctx_checkpoints = 4
+    # On a processor, thinking aloud would add minutes to each answer.
+    params.enable_reasoning = 0
+    params.default_template_kwargs = {"enable_thinking": "false"}
+    # Small models wander at llama.cpp's default temperature, and loop without a penalty for repeating.
+    params.sampling.temp = 0.5
+    params.sampling.top_k = 20
+    params.sampling.top_p = 0.8
+    params.sampling.penalty_repeat = 1.1
+    return xllamacpp.Server(params)
