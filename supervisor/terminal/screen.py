@@ -1,0 +1,143 @@
+"""The terminal: finished lines go to its scrollback, and below them stand what is still changing and the input."""
+
+import time
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from prompt_toolkit import PromptSession
+from prompt_toolkit.completion import CompleteEvent, Completer, Completion
+from prompt_toolkit.document import Document
+from prompt_toolkit.formatted_text import StyleAndTextTuples
+from prompt_toolkit.history import FileHistory
+from prompt_toolkit.key_binding import KeyBindings
+from prompt_toolkit.output.vt100 import Vt100_Output
+from prompt_toolkit.styles import Style
+
+from supervisor.cli.output import printable
+from supervisor.terminal.markup import Markup
+
+# Only the terminal's own colours, which suit both light and dark themes.
+_STYLE = Style.from_dict(
+    {"you": "bold ansigreen", "strong": "bold", "code": "ansicyan", "quiet": "ansibrightblack", "error": "ansired"}
+)
+_PROMPT = "> "
+_SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
+FRAME_SECONDS = 0.1
+_OUTPUT_LINES = 4
+_OUTPUT_CHARACTERS = 4000
+
+
+class _Commands(Completer):
+    def __init__(self, summaries: Mapping[str, str]) -> None:
+        self._summaries = summaries
+
+    def get_completions(self, document: Document, _event: CompleteEvent) -> Iterable[Completion]:
+        typed = document.text_before_cursor
+        for name, summary in sorted(self._summaries.items()) if typed.startswith("/") else ():
+            if f"/{name}".startswith(typed.lower()):
+                yield Completion(f"/{name}", -len(typed), display_meta=summary)
+
+
+class Screen:
+    """Every text given to it is stripped of control characters."""
+
+    def __init__(self, keys: KeyBindings, commands: Mapping[str, str], history: Path) -> None:
+        history.touch(mode=0o600)
+        self._session = PromptSession[str](
+            self._changing_part,
+            key_bindings=keys,
+            history=FileHistory(history),
+            completer=_Commands(commands),
+            reserve_space_for_menu=0,
+            prompt_continuation=" " * len(_PROMPT),
+            multiline=True,
+            style=_STYLE,
+            erase_when_done=True,
+            enable_suspend=True,
+        )
+        self._app = self._session.app
+        if isinstance(self._app.output, Vt100_Output):
+            self._app.output.enable_cpr = False  # only a toolbar needs it, and some terminals never answer
+        self._session.default_buffer.on_text_changed += self._make_room_for_menu
+        self._markup = Markup()
+        self._partial_line = ""
+        self._tool_output = ""
+        self._status = ""
+        self._status_since: float | None = None
+        self._after_gap = True
+
+    async def run(self) -> None:
+        await self._session.prompt_async()
+
+    def close(self) -> None:
+        self.end_message()
+        if not self._app.is_done:
+            self._app.exit()
+
+    def echo(self, text: str) -> None:
+        """Show what the user said."""
+        self.gap()
+        self._print([("class:you", _PROMPT), ("class:strong", printable(text).replace("\n", "\n  "))])
+        self.gap()
+
+    def note(self, text: str, style: str = "quiet") -> None:
+        self.end_message()
+        self._print([(f"class:{style}", printable(text))])
+
+    def gap(self) -> None:
+        if not self._after_gap:
+            self._print([])
+
+    def stream(self, text: str) -> None:
+        *lines, self._partial_line = (self._partial_line + printable(text)).split("\n")
+        for line in lines:
+            self._print(self._markup.finish_line(line, self._width))
+        self._app.invalidate()
+
+    def end_message(self) -> None:
+        if self._partial_line:
+            self.stream("\n")
+        self._markup = Markup()
+
+    def show_tool_output(self, text: str | None) -> None:
+        """Add to the few lines that stand while a tool runs, or with None take them away."""
+        self._tool_output = "" if text is None else (self._tool_output + printable(text))[-_OUTPUT_CHARACTERS:]
+        self._app.invalidate()
+
+    def show_status(self, text: str, *, busy: bool = False) -> None:
+        self._status = printable(text)
+        self._status_since = (self._status_since or time.monotonic()) if busy else None
+        self._app.invalidate()
+
+    def redraw(self) -> None:
+        self._app.invalidate()
+
+    @property
+    def _width(self) -> int:
+        return self._app.output.get_size().columns
+
+    def _print(self, line: StyleAndTextTuples) -> None:
+        # `run_in_terminal` would leave raw mode for each line, and keys typed just then would be echoed into it.
+        self._app.renderer.erase()
+        self._app.print_text([*line, ("", "\n")], _STYLE)
+        self._app.invalidate()
+        self._after_gap = not any(fragment[1] for fragment in line)
+
+    def _make_room_for_menu(self, _buffer: object) -> None:
+        text = self._session.default_buffer.text
+        self._session.reserve_space_for_menu = 8 if text.startswith("/") and " " not in text else 0
+
+    def _changing_part(self) -> StyleAndTextTuples:
+        part: StyleAndTextTuples = []
+        if self._partial_line:
+            part += [*self._markup.preview(self._partial_line, self._width), ("", "\n")]
+        for line in self._tool_output.expandtabs().splitlines()[-_OUTPUT_LINES:]:
+            part.append(("class:quiet", f"    {line}"[: self._width - 1] + "\n"))
+        if part or not self._after_gap:
+            part.append(("", "\n"))
+        if self._status_since:
+            elapsed = time.monotonic() - self._status_since
+            part.append(("class:quiet", f"{_SPINNER[int(elapsed / FRAME_SECONDS) % len(_SPINNER)]} {elapsed:.0f}s "))
+        if self._status:
+            part.append(("class:quiet", f"{self._status}\n"))
+        return [*part, ("class:you", _PROMPT)]
