@@ -29,6 +29,10 @@ class Image(_Block, tag="image"):
     data: str  # base64
     mime_type: str
 
+    @property
+    def data_url(self) -> str:
+        return f"data:{self.mime_type};base64,{self.data}"
+
 
 class ToolCall(_Block, tag="toolCall"):
     id: str
@@ -37,6 +41,10 @@ class ToolCall(_Block, tag="toolCall"):
     thought_signature: str | None = None
     # Set, with empty `arguments`, when what the model wrote was not a JSON object.
     malformed_arguments: str | None = None
+
+    @property
+    def arguments_json(self) -> str:
+        return msgspec.json.encode(self.arguments).decode()
 
 
 class Cost(msgspec.Struct, rename="camel"):

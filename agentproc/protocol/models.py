@@ -6,7 +6,7 @@ import msgspec
 
 from agentproc.protocol.frames import Request
 
-ThinkingLevel = Literal["off", "minimal", "low", "medium", "high", "xhigh"]
+ThinkingLevel = Literal["off", "minimal", "low", "medium", "high", "xhigh", "max", "adaptive"]
 
 
 class Price(msgspec.Struct, frozen=True):

@@ -1,0 +1,136 @@
+"""A model's reply as JSON events, and the tokens they report. The agent and the broker both read it with this."""
+
+import codecs
+import json
+import re
+from contextlib import suppress
+from typing import Any
+
+from agentproc.protocol.messages import Cost, Usage
+from agentproc.protocol.models import ModelSpec
+
+MAX_REPLY_BYTES = 64 * 1024 * 1024
+
+_MENTIONS_USAGE = re.compile(rb'"usage(?:Metadata)?"\s*:\s*\{|eval_count"')
+
+
+class EventSplitter:
+    """Cuts a reply into the JSON text of its events: server-sent ones, Ollama's lines, or one whole document."""
+
+    def __init__(self, api: str) -> None:
+        self._event_per_line = api == "ollama"
+        self._is_document: bool | None = None
+        self._unfinished = bytearray()
+        self._data: list[bytes] = []
+
+    def feed(self, chunk: bytes) -> list[bytes]:
+        self._unfinished += chunk
+        if b"\n" not in chunk or self._still_document():
+            return []
+        *lines, rest = bytes(self._unfinished).split(b"\n")
+        self._unfinished[:] = rest
+        return [event for line in lines if (event := self._take(line.removesuffix(b"\r")))]
+
+    def close(self) -> list[bytes]:
+        """The event that the reply ended in without a closing line."""
+        events = self.feed(b"\n\n")
+        return [bytes(self._unfinished)] if self._is_document else events
+
+    def _still_document(self) -> bool:
+        if self._is_document is None:
+            self._unfinished = self._unfinished.removeprefix(codecs.BOM_UTF8).lstrip()
+            if self._unfinished:
+                self._is_document = not self._event_per_line and self._unfinished.startswith((b"{", b"[", b"<"))
+        return bool(self._is_document)
+
+    def _take(self, line: bytes) -> bytes | None:
+        if self._event_per_line:
+            return line.strip()
+        if not line:
+            event, self._data = b"\n".join(self._data), []
+            return event
+        field, _, value = line.partition(b":")
+        if field == b"data":
+            self._data.append(value.strip())
+        elif field == b"error":  # older llama.cpp
+            self._data.append(b'{"error":%b}' % value)
+        return None
+
+
+def decode_event(text: bytes) -> Any:
+    """Raises ValueError. Not msgspec, which refuses an event that ends in half of a surrogate pair."""
+    try:
+        return json.loads(text.decode(errors="replace"), strict=False)
+    except RecursionError:
+        raise ValueError("nested too deeply") from None
+
+
+class TokenCounts:
+    """The counts that a reply's events have reported so far. They are running totals, so the largest of each holds."""
+
+    def __init__(self, model: ModelSpec) -> None:
+        self._model = model
+        self._counts: dict[str, int] = {}
+
+    def add(self, event: Any) -> None:
+        if self._model.api == "ollama":
+            self._note(event)
+            return
+        match event:
+            case (
+                {"usage": dict() as usage}
+                | {"usageMetadata": dict() as usage}
+                | {"message": {"usage": dict() as usage}}
+                | {"response": {"usage": dict() as usage}}
+                | {"choices": [{"usage": dict() as usage}]}  # Moonshot
+                | {"x_groq": {"usage": dict() as usage}}
+            ):
+                self._note(usage)
+                self._note(usage.get("prompt_tokens_details") or usage.get("input_tokens_details"))
+
+    def _note(self, counts: object) -> None:
+        if isinstance(counts, dict):
+            for name, count in counts.items():
+                if isinstance(count, int) and self._counts.get(name, 0) < count < 1 << 32:
+                    self._counts[name] = count
+
+    def _count(self, *spellings: str) -> int:
+        return max(self._counts.get(name, 0) for name in spellings)
+
+    def usage(self) -> Usage:
+        count, price = self._count, self._model.price
+        read = count("cached_tokens", "cache_read_input_tokens", "cachedContentTokenCount", "prompt_cache_hit_tokens")
+        written = count("cache_write_tokens", "cache_creation_input_tokens")
+        fresh = count("prompt_tokens", "input_tokens", "promptTokenCount", "prompt_eval_count")
+        if self._model.api != "anthropic-messages":  # The others count cached tokens in with the prompt.
+            fresh = max(0, fresh - read - written)
+        output = count("completion_tokens", "output_tokens", "candidatesTokenCount", "eval_count")
+        output += count("thoughtsTokenCount")
+        costs = [
+            fresh * price.input / 1e6,
+            output * price.output / 1e6,
+            read * price.cache_read / 1e6,
+            written * price.cache_write / 1e6,
+        ]
+        cost = Cost(costs[0], costs[1], costs[2], costs[3], total=sum(costs))
+        return Usage(fresh, output, read, written, fresh + output + read + written, cost)
+
+
+class UsageMeter:
+    """Reads tokens and cost from a reply's bytes as they pass, decoding only the events that hold them."""
+
+    def __init__(self, model: ModelSpec) -> None:
+        self._splitter = EventSplitter(model.api)
+        self._counts = TokenCounts(model)
+
+    def feed(self, chunk: bytes) -> None:
+        self._read(self._splitter.feed(chunk))
+
+    def close(self) -> Usage:
+        self._read(self._splitter.close())
+        return self._counts.usage()
+
+    def _read(self, events: list[bytes]) -> None:
+        for event in filter(_MENTIONS_USAGE.search, events):
+            with suppress(ValueError):
+                self._counts.add(decode_event(event))

@@ -1,0 +1,38 @@
+"""What callers give to a model, and how a call can fail."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import msgspec
+
+from agentproc.protocol.frames import CallFailed
+from agentproc.protocol.messages import Message
+from agentproc.protocol.models import Sampling
+from agentproc.protocol.tools import ToolDefinition
+from agentproc.protocol.turns import TextDelta, ThinkingDelta
+
+OnDelta = Callable[[TextDelta | ThinkingDelta], None]
+
+
+class Prompt(msgspec.Struct):
+    system: str
+    tools: Sequence[ToolDefinition]
+    messages: Sequence[Message]
+    # Where the encoded history is kept between calls: pass the same dict for as long as the session is loaded.
+    # Messages may be added, removed or replaced meanwhile, but never changed in place.
+    encoded: dict[Any, Any] = {}
+    sampling: Sampling = Sampling()
+    session_id: str = ""
+
+
+class ModelError(CallFailed):
+    """A model gave no complete reply.
+
+    The kinds are `overflow`, `rate_limit`, `auth`, `billing`, `not_found`, `invalid`, `refused` (by a content filter),
+    `server`, `network` and `silent`, and any with which the broker refuses a call, such as `unavailable` or `denied`.
+    """
+
+    def __init__(self, message: str, kind: str, retry_after: float | None = None) -> None:
+        super().__init__(message, kind)
+        self.retry_after = retry_after
+        self.partial = ""  # the text that had already gone to `on_delta`

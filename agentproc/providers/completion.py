@@ -1,0 +1,121 @@
+"""One reply from a model: the request, the stream, and the retries."""
+
+import logging
+import random
+
+import trio
+
+from agentproc.protocol.frames import CallFailed, LinkClosed
+from agentproc.protocol.link import Link
+from agentproc.protocol.messages import AssistantMessage
+from agentproc.protocol.model_events import MAX_REPLY_BYTES, EventSplitter, TokenCounts, decode_event
+from agentproc.protocol.models import ModelCall, ModelSpec
+from agentproc.providers import failures
+from agentproc.providers.base import ModelError, OnDelta, Prompt
+from agentproc.providers.draft import Draft
+from agentproc.providers.request import RequestEncoder
+from agentproc.providers.wire import Wire
+
+# Loaded with this module, so that agents share it instead of each importing its own on the first turn.
+from agentproc.providers.wires import completions as completions
+
+log = logging.getLogger(__name__)
+
+MAX_RETRY_AFTER_SECONDS = 60
+_FIRST_BACK_OFF_SECONDS = 0.5
+# Silence has already cost the user a whole time-out.
+_RETRIES_BY_KIND = {"rate_limit": 3, "server": 3, "network": 3, "silent": 1}
+_MAX_ADAPTATIONS = 4
+
+
+async def complete(
+    link: Link, run_id: str, model: ModelSpec, prompt: Prompt, on_delta: OnDelta | None = None
+) -> AssistantMessage:
+    """The model's next message, or `ModelError`. Nothing is retried once text has gone to `on_delta`."""
+    encoder = RequestEncoder.of(model, prompt)
+    body = encoder.encode(prompt)
+    retries = adaptations = 0
+    while True:
+        draft = Draft(model, on_delta)
+        try:
+            return await _attempt(link, ModelCall(run_id, model.ref, body), encoder.wire, draft)
+        except ModelError as error:
+            if draft.shown:
+                raise _final(error, draft) from None
+            if adaptations < _MAX_ADAPTATIONS and (adapted := encoder.adapt(error, prompt, body)):
+                body, adaptations = adapted, adaptations + 1
+                continue
+            if (pause := _pause(error, retries)) is None:
+                raise _final(error, draft) from None
+            log.warning("%s: %s Trying again in %.1f s.", model.ref, error, pause)
+        retries += 1
+        await trio.sleep(pause)
+
+
+def _pause(error: ModelError, retries: int) -> float | None:
+    """How long to wait before another try, or None to give up, so that a fallback model gets its turn."""
+    if retries >= _RETRIES_BY_KIND.get(error.kind, 0):
+        return None
+    if error.retry_after is None:
+        return _FIRST_BACK_OFF_SECONDS * (1 << retries) * random.uniform(0.75, 1)
+    return max(error.retry_after, 0) if error.retry_after <= MAX_RETRY_AFTER_SECONDS else None
+
+
+def _final(error: ModelError, draft: Draft) -> ModelError:
+    ref, message = draft.model.ref, str(error)
+    final = ModelError(message if ref in message else f"{ref}: {message}", error.kind, error.retry_after)
+    final.partial = draft.shown
+    return final
+
+
+async def _attempt(link: Link, call: ModelCall, wire: Wire, draft: Draft) -> AssistantMessage:
+    reader = _ReplyReader(wire, draft)
+    try:
+        refusal = await link.call(call, reader.feed)
+    except (ModelError, LinkClosed):
+        raise
+    except CallFailed as error:
+        if draft.stop_reason is None:
+            raise ModelError(str(error), error.kind) from None
+        return reader.finish()  # Only the connection's ending was lost.
+    if refusal:
+        raise failures.from_refusal(refusal)
+    return reader.close()
+
+
+class _ReplyReader:
+    def __init__(self, wire: Wire, draft: Draft) -> None:
+        self._draft = draft
+        self._splitter = EventSplitter(draft.model.api)
+        self._parser = wire.Parser(draft)
+        self._counts = TokenCounts(draft.model)
+        self._received = 0
+
+    def feed(self, chunk: bytes) -> None:
+        self._received += len(chunk)
+        if self._received > MAX_REPLY_BYTES:
+            raise ModelError(f"the reply is over the limit of {MAX_REPLY_BYTES >> 20} MiB.", "invalid")
+        self._read(self._splitter.feed(chunk))
+
+    def close(self) -> AssistantMessage:
+        self._read(self._splitter.close())
+        return self.finish()
+
+    def finish(self) -> AssistantMessage:
+        self._parser.close()
+        return self._draft.finish(self._counts.usage())
+
+    def _read(self, events: list[bytes]) -> None:
+        for text in events:
+            if text == b"[DONE]":
+                self._draft.stop_reason = self._draft.stop_reason or "stop"
+                continue
+            try:
+                event = decode_event(text)
+                if isinstance(event, dict) and (event.get("error") or event.get("object") == "error"):
+                    raise failures.from_report(event)
+                self._counts.add(event)
+                self._parser.read(event)
+            except ValueError as error:
+                problem = f"the reply is not valid {self._draft.model.api} ({error})."
+                raise ModelError(f"{problem} Check the provider's baseUrl and api.", "server") from None

@@ -1,0 +1,135 @@
+"""An assistant message while it is being streamed."""
+
+import codecs
+import json
+import os
+from typing import Any
+
+import msgspec
+
+from agentproc.protocol.messages import AssistantMessage, StopReason, Text, Thinking, ToolCall, Usage, now_ms
+from agentproc.protocol.models import ModelSpec
+from agentproc.protocol.turns import TextDelta, ThinkingDelta
+from agentproc.providers.base import ModelError, OnDelta
+
+_decode_arguments = msgspec.json.Decoder(dict[str, Any] | str | None).decode
+
+
+class Passage:
+    """A block of text or of thinking."""
+
+    def __init__(self, *, thinking: bool) -> None:
+        self.thinking = thinking
+        self.pieces: list[str] = []
+        self.signature: str | None = None
+        self.redacted = False
+
+    def block(self) -> Text | Thinking:
+        text = "".join(self.pieces)
+        return Thinking(text, self.signature, self.redacted) if self.thinking else Text(text, self.signature)
+
+
+class PendingCall:
+    def __init__(self, call_id: str, name: str) -> None:
+        self.id = call_id
+        self.name = name
+        self.pieces: list[str] = []  # of the arguments' JSON
+        self.signature: str | None = None
+
+    def add_arguments(self, piece: str | dict[str, Any] | None) -> None:
+        if piece:
+            self.pieces.append(piece if isinstance(piece, str) else json.dumps(piece))
+
+    def has_whole_arguments(self) -> bool:
+        ends_object = bool(self.pieces) and self.pieces[-1].rstrip().endswith("}")
+        return ends_object and self.block(cut_short=False).malformed_arguments is None
+
+    def block(self, *, cut_short: bool) -> ToolCall:
+        written = _whole_characters("".join(self.pieces)).strip() or ("{" if cut_short else "{}")
+        arguments = _parse_arguments(written)
+        malformed = written if arguments is None else None
+        return ToolCall(self.id, _whole_characters(self.name).strip(), arguments or {}, self.signature, malformed)
+
+
+class Draft:
+    """A protocol's parser adds to it, and sets `stop_reason` once the provider has said that the reply is complete."""
+
+    def __init__(self, model: ModelSpec, on_delta: OnDelta | None) -> None:
+        self.model = model
+        self.response_id: str | None = None
+        self.stop_reason: StopReason | None = None
+        self.filtered_for: str | None = None
+        self._on_delta = on_delta
+        self._parts: list[Passage | PendingCall] = []
+        # Joins a character whose two UTF-16 halves came in separate events.
+        self._characters = codecs.getincrementaldecoder("utf-16-le")("replace")
+
+    @property
+    def shown(self) -> str:
+        """The text that has gone to `on_delta`."""
+        passages = (part for part in self._parts if isinstance(part, Passage) and not part.thinking)
+        return "".join(piece for passage in passages for piece in passage.pieces) if self._on_delta else ""
+
+    @property
+    def calls(self) -> list[PendingCall]:
+        return [part for part in self._parts if isinstance(part, PendingCall)]
+
+    def begin_passage(self, *, thinking: bool) -> Passage:
+        self._parts.append(passage := Passage(thinking=thinking))
+        return passage
+
+    def passage(self, *, thinking: bool) -> Passage:
+        """The passage being written, or a new one if that is of the other sort."""
+        last = self._parts[-1] if self._parts else None
+        if isinstance(last, Passage) and last.thinking == thinking:
+            return last
+        return self.begin_passage(thinking=thinking)
+
+    def write(self, text: str | None, *, thinking: bool = False) -> None:
+        if text := text and self._characters.decode(text.encode("utf-16-le", "surrogatepass")):
+            self.passage(thinking=thinking).pieces.append(text)
+            if self._on_delta:
+                self._on_delta(ThinkingDelta(text) if thinking else TextDelta(text))
+
+    def begin_call(self, call_id: str | None, name: str | None) -> PendingCall:
+        self._parts.append(call := PendingCall(call_id or "", name or ""))
+        return call
+
+    def finish(self, usage: Usage) -> AssistantMessage:
+        if self.stop_reason is None:
+            raise ModelError("the reply broke off before its end.", "network")
+        self._give_distinct_ids()
+        cut_short = self.stop_reason == "length"
+        content = [
+            part.block() if isinstance(part, Passage) else part.block(cut_short=cut_short and part is self._parts[-1])
+            for part in self._parts
+            if isinstance(part, PendingCall) or part.pieces or part.signature
+        ]
+        model, stop_reason = self.model, "toolUse" if self.calls and not cut_short else self.stop_reason
+        message = AssistantMessage(
+            content, model.api, model.provider, model.id, usage, stop_reason, now_ms(), self.response_id
+        )
+        if self.filtered_for and (self.calls or not message.text):
+            raise ModelError(f"the provider withheld the reply ({self.filtered_for}).", "refused")
+        return message
+
+    def _give_distinct_ids(self) -> None:
+        taken = {""}
+        for call in self.calls:
+            if call.id in taken or not call.id.isascii():
+                call.id = f"call_{os.urandom(8).hex()}"
+            taken.add(call.id)
+
+
+def _whole_characters(text: str) -> str:
+    return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
+
+
+def _parse_arguments(written: str) -> dict[str, Any] | None:
+    try:
+        arguments = _decode_arguments(written)
+        msgspec.msgpack.encode(arguments)  # They may have to cross to the supervisor, where integers have 64 bits.
+    except (msgspec.DecodeError, OverflowError, RecursionError):
+        return None
+    # Some servers encode the object twice.
+    return _parse_arguments(arguments) if isinstance(arguments, str) else arguments or {}

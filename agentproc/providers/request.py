@@ -1,0 +1,153 @@
+"""Encodes a session's requests to one model. Finished rounds are encoded once, so the prefix never varies."""
+
+import logging
+import re
+from collections.abc import Sequence
+
+import msgspec
+from msgspec.structs import replace
+
+from agentproc.protocol.messages import AssistantMessage, Message, Thinking
+from agentproc.protocol.models import ModelSpec
+from agentproc.protocol.tools import ToolDefinition
+from agentproc.providers.base import ModelError, Prompt
+from agentproc.providers.rounds import Replay, Round, build_round, has_own_reasoning, opens_round
+from agentproc.providers.schemas import sendable_schema
+from agentproc.providers.settings import effective_sampling
+from agentproc.providers.wire import Outline, wire_for
+
+log = logging.getLogger(__name__)
+
+_encode = msgspec.json.Encoder().encode
+
+# A server's complaint, and the `compat` setting that answers it.
+_COMPAT_BY_COMPLAINT = {
+    r"use .?max_completion_tokens": ("maxTokensField", "max_completion_tokens"),
+    r"roles must alternate|role .user. after role .tool|successive user": ("requiresAssistantAfterToolResult", True),
+    r"tool call id.{0,80}length of 9": ("requiresMistralToolIds", True),
+    r"reasoning_content.{0,40}(missing|must be passed)|missing .?reasoning_content": (
+        "requiresReasoningContentOnAssistantMessages",
+        True,
+    ),
+}
+_REFUSES_PARAMETER = r"unsupported|not support|unknown|unrecognized|not permitted|not allowed|deprecated|cannot both"
+_DISPENSABLE = (
+    *("stream_options", "store", "prompt_cache_key", "prompt_cache_retention", "reasoning_effort"),
+    *("top_p", "temperature", "frequency_penalty", "presence_penalty", "seed"),
+)
+_REFUSES_REASONING = r"signature|thinking.{0,20}block|redacted_thinking|encrypted.content|reasoning|\brs_"
+_REFUSES_IMAGE = r"image|multimodal|vision"
+
+
+class RequestEncoder:
+    def __init__(self, model: ModelSpec) -> None:
+        self.wire = wire_for(model)
+        self._configured = self._model = model
+        self._left_out: set[str] = set()
+        # Reasoning and images in the messages before these positions were refused, and are not sent again.
+        self._reasoning_from = self._images_from = 0
+        self._tools: list[ToolDefinition] = []
+        self._encoded_tools: msgspec.Raw | None = None
+        self._start_over()
+
+    @classmethod
+    def of(cls, model: ModelSpec, prompt: Prompt) -> "RequestEncoder":
+        encoder: RequestEncoder | None = prompt.encoded.get(model.ref)
+        if encoder is None or encoder._configured != model:
+            encoder = prompt.encoded[model.ref] = cls(model)
+        return encoder
+
+    def encode(self, prompt: Prompt) -> bytes:
+        model, messages = self._model, prompt.messages
+        self._catch_up(messages)
+        outline = Outline(
+            model=model,
+            sampling=effective_sampling(prompt.sampling, model),
+            session_id=prompt.session_id,
+            system=prompt.system,
+            tools=self._encode_tools(prompt.tools) if model.compat.get("supportsTools", True) else None,
+            earlier=self._earlier,
+            latest=self.wire.encode_round(self._round(messages, len(self._covered), len(messages)), model),
+            lacks_reasoning=self._lacks_reasoning(messages),
+        )
+        request = self.wire.encode_request(outline)
+        return _encode({name: value for name, value in request.items() if name not in self._left_out})
+
+    def adapt(self, error: ModelError, prompt: Prompt, refused: bytes) -> bytes | None:
+        """Another request, without what the provider complained of, or None if there is nothing to change.
+
+        The change lasts: one stale signature or bad image would otherwise fail every later turn of the session.
+        """
+        if error.kind not in ("invalid", "server", "not_found"):
+            return None
+        for change in (self._learn_compat, self._leave_out_parameter, self._leave_out_history):
+            if change(str(error).lower(), prompt.messages):
+                self._start_over()
+                if (body := self.encode(prompt)) != refused:
+                    log.info("%s: changed the request, since the provider said: %s", self._model.ref, error)
+                    return body
+        return None
+
+    def _learn_compat(self, complaint: str, _messages: Sequence[Message]) -> bool:
+        learned = dict(setting for pattern, setting in _COMPAT_BY_COMPLAINT.items() if re.search(pattern, complaint))
+        self._model = replace(self._model, compat=self._model.compat | learned)
+        return bool(learned)
+
+    def _leave_out_parameter(self, complaint: str, _messages: Sequence[Message]) -> bool:
+        named = [name for name in _DISPENSABLE if re.search(rf"\b{name}\b", complaint) and name not in self._left_out]
+        if not named or not re.search(_REFUSES_PARAMETER, complaint):
+            return False
+        self._left_out.add(named[0])
+        return True
+
+    def _leave_out_history(self, complaint: str, messages: Sequence[Message]) -> bool:
+        if re.search(_REFUSES_REASONING, complaint):
+            self._reasoning_from = len(messages)
+        elif re.search(_REFUSES_IMAGE, complaint):
+            self._images_from = len(messages)
+        else:
+            return False
+        return True
+
+    def _start_over(self) -> None:
+        self._covered: list[Message] = []  # the messages of the rounds in `_earlier`
+        self._earlier: list[msgspec.Raw] = []
+        self._used_ids: set[str] = set()
+
+    def _catch_up(self, messages: Sequence[Message]) -> None:
+        start = len(self._covered)
+        unchanged = list(messages[:start]) == self._covered  # quick: lists compare identity first
+        if start and not (unchanged and start < len(messages) and opens_round(messages[start])):
+            # Compacted or pruned. Positions have moved, so at worst a refusal is met once more.
+            self._reasoning_from = self._images_from = start = 0
+            self._start_over()
+        for end in range(start, len(messages)):
+            if opens_round(messages[end]) and (end > start or not self._earlier):
+                round_ = self._round(messages, start, end)
+                self._earlier.append(msgspec.Raw(_encode(self.wire.encode_round(round_, self._model))[1:-1]))
+                self._used_ids.update(result.call.id for result in round_.results)
+                self._covered += messages[start:end]
+                start = end
+
+    def _round(self, messages: Sequence[Message], start: int, end: int) -> Round:
+        images = self._model.images and not self._model.compat.get("requiresStringContent")
+        replay = Replay(self._model, reasoning=start >= self._reasoning_from, images=images and end > self._images_from)
+        return build_round(messages[start:end], replay, self._used_ids)
+
+    def _lacks_reasoning(self, messages: Sequence[Message]) -> bool:
+        lacks = False
+        for position in reversed(range(len(messages))):
+            if isinstance(message := messages[position], AssistantMessage) and opens_round(message):
+                if not message.tool_calls:
+                    break
+                sendable = position >= self._reasoning_from and has_own_reasoning(message, self._model)
+                lacks = not (sendable and isinstance(message.content[0], Thinking))
+        return lacks
+
+    def _encode_tools(self, tools: Sequence[ToolDefinition]) -> msgspec.Raw | None:
+        if list(tools) != self._tools:
+            self._tools = list(tools)
+            sendable = [replace(tool, parameters=sendable_schema(tool.parameters, self._model)) for tool in tools]
+            encoded = _encode([self.wire.encode_tool(tool) for tool in sendable])
+            self._encoded_tools = msgspec.Raw(encoded) if tools else None
+        return self._encoded_tools
