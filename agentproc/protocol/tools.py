@@ -29,9 +29,17 @@ class ToolResult(msgspec.Struct):
 class ToolsSpec(msgspec.Struct, frozen=True):
     """The settings of the tools that run in the agent's own process."""
 
+    workspace_only: bool = False
+    patch_workspace_only: bool = True
+    background_ms: float = 10_000
+    timeout_seconds: float = 1800
+    cleanup_ms: float = 1_800_000
+    path_prepend: tuple[str, ...] = ()
+    image_max_pixels: int = 1200  # of the longer side
+
 
 class Mount(msgspec.Struct, frozen=True):
-    host: str
+    host: str  # with links resolved: file tools refuse a mount whose path holds one
     guest: str
     writable: bool
 
@@ -59,3 +67,11 @@ class CallTool(Request[str, ToolResult]):
     model_ref: str
     name: str
     arguments: dict[str, Any]
+
+
+class FetchFile(Request[None, bytes]):
+    """Asked of an agent: the bytes of a file, as the `read` of a run with this sandbox would find it."""
+
+    path: str
+    sandbox: SandboxView | None
+    max_bytes: int

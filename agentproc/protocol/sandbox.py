@@ -1,0 +1,60 @@
+"""Commands: where each may run, and running one in a container, which only the supervisor can reach."""
+
+import msgspec
+
+from agentproc.protocol.frames import Request
+
+# Every process of a command inherits this variable, which is how one that left its process group is still found.
+COMMAND_MARK = "CLAWHERD_COMMAND"
+
+
+class Placement(msgspec.Struct, frozen=True):
+    sandboxed: bool
+    # What to run instead on the host, when an allow list has pinned the programs to the files that it checked.
+    command: str | None = None
+
+
+class PlaceCommand(Request[None, Placement]):
+    """Asked before every command: may it run, and where? The answer waits for an approval, if one is needed."""
+
+    run_id: str
+    model_ref: str
+    command: str
+    workdir: str  # the folder that it would start in on the host
+    search_path: str  # the PATH that it would have on the host
+    env: dict[str, str] = {}  # only what the model asked for
+    elevated: bool | None = None
+    host: str | None = None  # auto, sandbox, gateway or node
+
+
+class Launch(msgspec.Struct, frozen=True):
+    id: str
+    command: str
+    workdir: str
+    env: dict[str, str] = {}
+    path_prepend: tuple[str, ...] = ()
+    pty: bool = False
+    takes_input: bool = False  # else its input is empty
+
+
+class RunInSandbox(Request[bytes, int]):
+    """Run a command in the run's container, to its exit status. It may outlive the run; cancelling kills it.
+
+    The first item is empty and says that it has started. The others are its output.
+    """
+
+    run_id: str
+    model_ref: str
+    launch: Launch
+
+
+class WriteToSandbox(Request[None, None]):
+    launch_id: str
+    data: bytes
+    eof: bool = False
+
+
+class AwaitSandboxCommand(Request[None, None]):
+    """Answered once a cancelled command is dead."""
+
+    launch_id: str
