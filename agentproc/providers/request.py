@@ -117,7 +117,7 @@ class RequestEncoder:
     def _catch_up(self, messages: Sequence[Message]) -> None:
         start = len(self._covered)
         unchanged = list(messages[:start]) == self._covered  # quick: lists compare identity first
-        if start and not (unchanged and start < len(messages) and opens_round(messages[start])):
+        if self._earlier and not (unchanged and start < len(messages) and opens_round(messages[start])):
             # Compacted or pruned. Positions have moved, so at worst a refusal is met once more.
             self._reasoning_from = self._images_from = start = 0
             self._start_over()

@@ -109,7 +109,7 @@ def _sendable_call(call: ToolCall, model: ModelSpec, used_ids: Container[str], s
     mistral = model.compat.get("requiresMistralToolIds") or re.search(r"[sx]tral", model.id)
     call_id = call.id.partition("|")[0]  # OpenClaw appends the item id of OpenAI's Responses.
     native = "kimi" in model.id.lower() and model.api == "openai-completions" and _KIMI_ID.fullmatch(call_id)
-    valid = native or (_MISTRAL_ID if mistral else _PORTABLE_ID).fullmatch(call_id)
+    valid = bool(native or (_MISTRAL_ID if mistral else _PORTABLE_ID).fullmatch(call_id))
     while not valid or call_id in used_ids or any(call_id == sibling.call.id for sibling in siblings):
         call_id, valid = f"c{zlib.crc32(call_id.encode()):08x}", True
     return replace(call, id=call_id, name=re.sub(r"[^A-Za-z0-9_-]", "_", call.name[:64]) or "unnamed")

@@ -30,7 +30,7 @@ def _reduced(schema: Any, unsupported: Container[str]) -> Any:
         return [_reduced(member, unsupported) for member in schema]
     if not isinstance(schema, dict):
         return schema
-    reduced = {}
+    reduced: dict[str, Any] = {}
     for keyword, value in schema.items():
         too_large = keyword in _REPETITION_BOUNDS and isinstance(value, int) and value > _MAX_REPETITIONS
         if keyword in unsupported or too_large:
