@@ -1,8 +1,60 @@
-"""What an agent may see and change on the host."""
+"""What a confined process may see and change on the host."""
+
+from typing import Literal
 
 import msgspec
 
+Enforcer = Literal["namespaces", "landlock"]
+EnforcerChoice = Literal["auto", "namespaces", "landlock"]
 
-class ConfinementPlan(msgspec.Struct, frozen=True):
+
+class ConfinementPlan(msgspec.Struct, frozen=True, omit_defaults=True):
+    """Absolute paths, whose links are resolved when the plan is enforced.
+
+    The rule with the longest path decides, and what no rule covers is read-only.
+    """
+
+    # Holds the process's own `home`, `tmp` and `index` folders.
+    private: str
+    # Whose plan it is, for messages that name a setting. None for a helper.
+    agent_id: str | None = None
     writable: tuple[str, ...] = ()
+    # Read-only even inside a hidden or a writable folder.
+    readable: tuple[str, ...] = ()
+    # The state directory, which is hidden.
+    state: str | None = None
+    # Hidden by name, with their backups: also if they are made or replaced later.
     hidden: tuple[str, ...] = ()
+    # Other programs' secrets: hidden if they exist at the start, unless `writable` or `readable` names them.
+    masked: tuple[str, ...] = ()
+    # Their start-up files stay read-only inside a writable folder, and no new ones can be made.
+    homes: tuple[str, ...] = ()
+    # Folders above those granted here that another agent can write in, so that a link there is not trusted.
+    contested: tuple[str, ...] = ()
+    enforcer: EnforcerChoice = "auto"
+
+    @property
+    def home(self) -> str:
+        return f"{self.private}/home"
+
+    @property
+    def tmp(self) -> str:
+        return f"{self.private}/tmp"
+
+    @property
+    def index(self) -> str:
+        return f"{self.private}/index"
+
+    @property
+    def off_switch(self) -> str:
+        key = f"agents.{self.agent_id}.confine" if self.agent_id else "confinement.helpers"
+        return f"`clawherd.{key}: false`"
+
+
+def ancestors(path: str) -> list[str]:
+    """The folders above a normalised absolute path, nearest first."""
+    found = []
+    while path != "/":
+        path = path.rpartition("/")[0] or "/"
+        found.append(path)
+    return found

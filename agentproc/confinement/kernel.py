@@ -1,0 +1,78 @@
+"""The system calls that Python 3.11 has no wrapper for. Each raises `OSError`."""
+
+import contextlib
+import ctypes
+import itertools
+import os
+
+NEW_MOUNT_NS, NEW_IPC_NS, NEW_USER_NS, NEW_PID_NS = 0x20000, 0x8000000, 0x10000000, 0x20000000
+# `mount` and `mount_setattr` give these the same values.
+READ_ONLY, NO_SETUID, NO_DEVICES, NO_EXEC = 1, 2, 4, 8
+
+_MS_REC, _MS_PRIVATE = 0x4000, 0x40000
+_AT_FDCWD, _AT_SYMLINK_NOFOLLOW, _AT_EMPTY_PATH, _AT_RECURSIVE = -100, 0x100, 0x1000, 0x8000
+_OPEN_TREE_CLONE, _MOVE_MOUNT_F_EMPTY_PATH = 1, 4
+# The same on every architecture. glibc wraps them only since 2.36.
+_SYS_OPEN_TREE, _SYS_MOVE_MOUNT, _SYS_MOUNT_SETATTR = 428, 429, 442
+_PR_SET_DUMPABLE, _PR_CAPBSET_DROP, _PR_SET_NO_NEW_PRIVS = 4, 24, 38
+_CAPABILITY_VERSION_3 = 0x20080522
+
+_libc = ctypes.CDLL(None, use_errno=True)
+_MountAttributes = ctypes.c_uint64 * 4
+_CapabilityHeader = ctypes.c_uint32 * 2
+_CapabilitySets = ctypes.c_uint32 * 6
+
+
+def _call(function: str, *arguments: object, path: str | None = None) -> int:
+    words = (ctypes.c_long(value) if isinstance(value, int) else value for value in arguments)
+    result: int = getattr(_libc, function)(*words)
+    if result < 0:
+        number = ctypes.get_errno()
+        raise OSError(number, os.strerror(number), path)
+    return result
+
+
+def unshare(flags: int) -> None:
+    _call("unshare", flags)
+
+
+def mount(kind: str, target: str, flags: int, options: str = "") -> None:
+    _call("mount", kind.encode(), os.fsencode(target), kind.encode(), flags, options.encode(), path=target)
+
+
+def stop_mount_propagation() -> None:
+    _call("mount", None, b"/", None, _MS_REC | _MS_PRIVATE, None, path="/")
+
+
+def clone_tree(path: str, restrictions: int) -> int:
+    """A descriptor for a detached copy of the mounts at and below `path`."""
+    flags = _OPEN_TREE_CLONE | os.O_CLOEXEC | _AT_RECURSIVE | _AT_SYMLINK_NOFOLLOW
+    tree = _call("syscall", _SYS_OPEN_TREE, _AT_FDCWD, os.fsencode(path), flags, path=path)
+    _set_attributes(tree, "", _AT_EMPTY_PATH | _AT_RECURSIVE, restrictions)
+    return tree
+
+
+def attach_tree(tree: int, target: str) -> None:
+    destination = os.fsencode(target)
+    _call("syscall", _SYS_MOVE_MOUNT, tree, b"", _AT_FDCWD, destination, _MOVE_MOUNT_F_EMPTY_PATH, path=target)
+
+
+def restrict_mount(path: str, restrictions: int, *, recursive: bool = False) -> None:
+    _set_attributes(_AT_FDCWD, path, _AT_RECURSIVE if recursive else 0, restrictions)
+
+
+def _set_attributes(start: int, path: str, flags: int, restrictions: int) -> None:
+    attributes = _MountAttributes(restrictions)
+    size = ctypes.sizeof(attributes)
+    _call("syscall", _SYS_MOUNT_SETATTR, start, os.fsencode(path), flags, attributes, size, path=path)
+
+
+def drop_privileges() -> None:
+    """Give up every capability for good, and close this process's memory and descriptors to its own commands."""
+    # It ends past the last capability, or at once in a process that has none.
+    with contextlib.suppress(OSError):
+        for capability in itertools.count():
+            _call("prctl", _PR_CAPBSET_DROP, capability, 0, 0, 0)
+    _call("capset", _CapabilityHeader(_CAPABILITY_VERSION_3, 0), _CapabilitySets())
+    _call("prctl", _PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
+    _call("prctl", _PR_SET_DUMPABLE, 0, 0, 0, 0)

@@ -1,0 +1,185 @@
+"""A plan laid over the file system as it is now: real paths, each with one kind of access, for either enforcer."""
+
+import contextlib
+import enum
+import errno
+import os
+from collections.abc import Iterator
+
+from agentproc.protocol.confinement import ConfinementPlan, ancestors
+
+DEVICES = ("/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty")
+TEMPORARY_FOLDERS = ("/tmp", "/var/tmp", "/dev/shm")
+_MAX_LINKS = 40
+
+
+class Access(enum.IntEnum):
+    HIDDEN = 0
+    READ = 1
+    WRITE = 2
+
+
+class UnsafePlan(Exception):
+    """The plan cannot hold on this file system."""
+
+
+def resolve(path: str) -> tuple[str, dict[str, str]]:
+    """The real path, which need not exist, and each link on the way to it with its target."""
+    real, links, followed = "", {}, 0
+    pending = path.split("/")[::-1]
+    while pending:
+        name = pending.pop()
+        if name == "..":
+            real = real.rpartition("/")[0]
+        elif name not in ("", "."):
+            step = f"{real}/{name}"
+            try:
+                target = links[step] = os.readlink(step)
+            except OSError:
+                real = step
+                continue
+            if (followed := followed + 1) > _MAX_LINKS:
+                raise OSError(errno.ELOOP, os.strerror(errno.ELOOP), path)
+            real = "" if target.startswith("/") else real
+            pending += target.split("/")[::-1]
+    return real or "/", links
+
+
+def entries(folder: str) -> list[os.DirEntry[str]]:
+    try:
+        return list(os.scandir(folder))
+    except (PermissionError, FileNotFoundError, NotADirectoryError):
+        return []
+
+
+class Layout:
+    """Building one creates the folders that the plan grants or must hold in place."""
+
+    def __init__(self, plan: ConfinementPlan) -> None:
+        self.plan = plan
+        self.rules = {"/": Access.READ}
+        # Links that must still lead to what is granted, though they may lie in a hidden folder.
+        self.links: dict[str, str] = {}
+        # The real paths of the state directory and of all that is hidden by name.
+        self.secrets: set[str] = set()
+        # Writable folders in which nothing can be added, removed or renamed, each with the path that is the reason.
+        self.fixed: dict[str, str] = {}
+        self._guarded_links: set[str] = set()
+
+        self._add_system()
+        self._add_grants()
+        self._add_secrets()
+        self._guard_homes()
+        for link in self._guarded_links:
+            self.fix(os.path.dirname(link), link)
+        self._hide_backups()
+
+    def rule_for(self, path: str) -> str:
+        return path if path in self.rules else next(above for above in ancestors(path) if above in self.rules)
+
+    def access(self, path: str) -> Access:
+        return self.rules[self.rule_for(path)]
+
+    def fix(self, folder: str, reason: str) -> None:
+        """If `folder` is writable, make it read-only and leave each thing in it writable."""
+        if self.access(folder) is Access.WRITE:
+            self.split(folder, Access.READ)
+            self.fixed[folder] = reason
+
+    def split(self, folder: str, access: Access) -> None:
+        """Change the access to `folder` itself, while what it now holds keeps the access that it has."""
+        inherited = self.access(folder)
+        self.rules[folder] = access
+        for entry in entries(folder):
+            if entry.path in self.rules:
+                continue
+            if entry.is_symlink():
+                self.links[entry.path] = os.readlink(entry.path)
+            else:
+                self.rules[entry.path] = inherited
+
+    def _add_system(self) -> None:
+        for path in self.plan.masked:
+            if os.path.exists(path):
+                self.rules[resolve(path)[0]] = Access.HIDDEN
+        for path in ("/run", "/dev", *TEMPORARY_FOLDERS):
+            if os.path.isdir(path):
+                self.rules[resolve(path)[0]] = Access.HIDDEN
+        resolver, links = resolve("/etc/resolv.conf")
+        self.links |= links
+        if self.access(resolver) is Access.HIDDEN:
+            # Its folder, because the file is replaced whenever the network changes.
+            folder = os.path.dirname(resolver)
+            self.rules[resolver if folder in self.rules else folder] = Access.READ
+
+    def _add_grants(self) -> None:
+        plan = self.plan
+        writable = {path: resolve(path) for path in (*plan.writable, plan.home, plan.tmp, plan.index)}
+        readable = {path: resolve(path) for path in plan.readable}
+        untrusted = {real for real, _ in writable.values()} | {resolve(path)[0] for path in plan.contested}
+        for access, grants in ((Access.READ, readable), (Access.WRITE, writable)):
+            for path, (real, links) in grants.items():
+                planted = next((link for link in links if untrusted.intersection(ancestors(link))), None)
+                if planted and access is Access.WRITE:
+                    raise UnsafePlan(f"{path} goes through the link {planted}, which an agent could have made")
+                self._guarded_links.update(links)
+                if not planted:
+                    self.links |= links
+                    self.rules[real] = access
+        for real, _ in readable.values():
+            # A link that is not trusted opens nothing, but what it leads to is still protected.
+            if real not in self.rules and self.access(real) is Access.WRITE:
+                self.rules[real] = Access.READ
+        for real, access in list(self.rules.items()):
+            # What is missing from a writable folder could be made there by the agent, with any content.
+            if access is Access.WRITE or (real != "/" and self.access(os.path.dirname(real)) is Access.WRITE):
+                _make_folder(real)
+
+    def _add_secrets(self) -> None:
+        for path in filter(None, (self.plan.state, *self.plan.hidden)):
+            real, links = resolve(path)
+            if self.rules.get(real) is Access.WRITE:
+                raise UnsafePlan(f"{path} holds keys or other agents' data, so it cannot be a writable folder")
+            self._guarded_links.update(links)
+            self.secrets.add(real)
+            self.rules[real] = Access.HIDDEN
+        for real in sorted(self.secrets):
+            folder = os.path.dirname(real)
+            if self.access(folder) is Access.WRITE:
+                _make_folder(real)
+                if not os.path.isdir(real):
+                    self.fix(folder, real)
+
+    def _guard_homes(self) -> None:
+        for home in {resolve(path)[0] for path in self.plan.homes}:
+            if self.access(home) is not Access.WRITE:
+                continue
+            for entry in entries(home):
+                if entry.name.startswith(".") or entry.name == "bin":
+                    real, links = resolve(entry.path)
+                    self._guarded_links.update(links)
+                    if real not in self.rules and self.access(real) is Access.WRITE:
+                        self.rules[real] = Access.READ
+            self.fix(home, os.path.join(home, ".profile"))
+
+    def _hide_backups(self) -> None:
+        for folder in {os.path.dirname(real) for real in self.secrets}:
+            if self.access(folder) is Access.HIDDEN:
+                continue
+            for entry in entries(folder):
+                if not entry.is_dir() and any(name in self.secrets for name in _originals(folder, entry.name)):
+                    self.rules[entry.path] = Access.HIDDEN
+
+
+def _originals(folder: str, name: str) -> Iterator[str]:
+    """The paths that a file such as `a.json.bak.1`, `a.json~` or `.a.json.swp` could be a copy of."""
+    for stem in {name, name.removeprefix("."), name.strip("#")}:
+        for end, character in enumerate(f"{stem}."):
+            if end and character in ".~-_":
+                yield os.path.join(folder, stem[:end])
+
+
+def _make_folder(path: str) -> None:
+    # It may be a file, or on a disk that is absent. What cannot be made here cannot be made by the agent either.
+    with contextlib.suppress(OSError):
+        os.makedirs(path, 0o700)
