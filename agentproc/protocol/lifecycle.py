@@ -1,4 +1,4 @@
-"""Starting a worker, checking that it lives, and hearing its log."""
+"""Starting a worker, and checking that it lives."""
 
 import msgspec
 
@@ -23,11 +23,16 @@ class AgentSpec(msgspec.Struct, frozen=True):
     confinement: ConfinementPlan | None = None
 
 
-class Ping(Request[None, None]):
-    """The heartbeat."""
+class ForkAgent(Request[None, int]):
+    """The first call on an agent's socket. The answer is its pid."""
+
+    version: str
+    spec: msgspec.Raw  # an `AgentSpec`, read only once the version is known to match
 
 
-class Log(Request[None, None]):
-    level: int
-    topic: str
-    message: str
+class StartAgent(Request[None, str | None]):
+    """The second call: prepare the workspace and confine yourself. The answer names the enforcer in force."""
+
+
+class Ping(Request[None, str]):
+    """The heartbeat. The answer is the worker's version."""

@@ -105,6 +105,10 @@ class Link:
     def busy(self) -> bool:
         return bool(self._made or self._serving)
 
+    @property
+    def closed(self) -> bool:
+        return self._closed_because is not None
+
     async def serve(self) -> str:
         """Run until either side closes, fail the calls still open, and return why it closed."""
         try:

@@ -27,6 +27,8 @@ class UserInput(msgspec.Struct, omit_defaults=True):
     received_ms: int
     sender: str | None = None  # how to name the writer to the model
     images: list[Image] = []
+    # The conversation so far as the caller keeps it, for a session that has none of its own.
+    recap: str | None = None
     attachments: list[Attachment] = []
 
 
@@ -88,6 +90,8 @@ class TurnResult(msgspec.Struct):
     texts: list[str]
     model_ref: str
     usage: Usage
+    # Every input that these texts answer. After a crash there can be more than were sent.
+    input_ids: list[str]
     cut_short: bool = False  # by the model's output limit
     client_calls: list[ToolCall] = []
 

@@ -1,0 +1,42 @@
+"""The process that agents are forked from, so that they start in milliseconds and share its memory.
+
+It has a clean environment, never runs Trio, and never reads what the supervisor says to an agent. For each agent it is
+handed two descriptors, the agent's socket and its log, on its standard input.
+"""
+
+import gc
+import os
+import signal
+import socket
+import traceback
+
+
+def main() -> None:
+    gc.disable()  # A collection would leave holes in the shared pages, which each agent would then fill and so copy.
+    from setproctitle import setproctitle
+
+    from agentproc.birth import fork_agent
+    from agentproc.confinement.enforce import prepare
+
+    setproctitle("clawherd template")
+    prepare()
+    gc.freeze()
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    supervisor = socket.socket(fileno=0)
+    while descriptors := socket.recv_fds(supervisor, 1, 2)[1]:
+        if os.fork() == 0:
+            try:
+                signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+                supervisor.detach()
+                fork_agent(*descriptors)
+            except BaseException:
+                traceback.print_exc()
+            finally:
+                os._exit(1)
+        for descriptor in descriptors:
+            os.close(descriptor)
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main()
