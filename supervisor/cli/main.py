@@ -11,6 +11,7 @@ from importlib import import_module
 from typing import NoReturn
 
 from agentproc.protocol.frames import CallFailed
+from agentproc.protocol.version import VERSION
 from supervisor.discovery import load_member, members, summary
 from supervisor.errors import UserError
 
@@ -27,7 +28,7 @@ class _Parser(argparse.ArgumentParser):
 def build_parser(words: list[str] | None = None) -> argparse.ArgumentParser:
     """The parser for the verb that `words` name, or for every verb. A group's default verb is added to `words`."""
     parser = _Parser(prog="clawherd", description="A household's AI agents, each in its own confined process.")
-    parser.add_argument("--version", action="store_true", help="print the version")
+    parser.add_argument("--version", action="version", version=f"clawherd {VERSION}")
     _add_verbs(parser, VERBS, words or [], 0)
     return parser
 
@@ -55,9 +56,6 @@ def main() -> int:
     words = sys.argv[1:]
     args = build_parser(words).parse_args(words)
     try:
-        if args.version:
-            print("clawherd", import_module("importlib.metadata").version("clawherd"))
-            return 0
         status: int = args.run(args) or 0
         sys.stdout.flush()
     except KeyboardInterrupt:
@@ -65,7 +63,7 @@ def main() -> int:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the interpreter's last flush fails again
         return _BROKEN_PIPE
-    except (UserError, CallFailed, OSError) as error:
+    except (CallFailed, OSError) as error:
         print(f"clawherd: {error}", file=sys.stderr)
         return error.exit_status if isinstance(error, UserError) else 1
     return status

@@ -1,0 +1,41 @@
+"""Send one message to an agent, and print its answer."""
+
+import argparse
+import sys
+from typing import get_args
+
+import msgspec
+
+from agentproc.protocol.models import ThinkingLevel
+from supervisor.cli.output import add_json_option, print_json, printable
+from supervisor.config.paths import Paths
+from supervisor.control.client import call_gateway
+from supervisor.control.requests import Chat
+from supervisor.errors import UserError
+from supervisor.turns.envelope import TurnOptions
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-m", "--message", required=True, help="the text, or - for standard input")
+    parser.add_argument("--agent", help="by default, the default agent")
+    parser.add_argument("--session-key", "--session", help="by default, the agent's main session")
+    parser.add_argument("--model", help="a model reference or alias, for this turn")
+    parser.add_argument("--thinking", choices=get_args(ThinkingLevel))
+    parser.add_argument("--timeout", type=float, metavar="SECONDS", help="stop the turn after this long")
+    add_json_option(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    raw = sys.stdin.buffer.read() if args.message == "-" else args.message.encode(errors="surrogateescape")
+    options = TurnOptions(args.model, args.thinking, timeout_seconds=args.timeout)
+    chat = Chat(raw.decode("utf-8-sig", errors="replace"), args.agent, args.session_key, options=options)
+    outcome = call_gateway(Paths.find(), chat, timeout=None)
+    if outcome.kind not in ("answered", "command"):
+        raise UserError(printable(outcome.text) or "the turn was stopped")
+    if not args.json:
+        print(printable(outcome.answer))
+    elif result := outcome.result:
+        usage = msgspec.to_builtins(result.usage)
+        print_json({"text": outcome.answer, "sessionId": result.session_id, "model": result.model_ref, "usage": usage})
+    else:
+        print_json({"text": outcome.answer})

@@ -1,0 +1,3 @@
+"""Run the gateway, or manage it as a service."""
+
+DEFAULT = "run"

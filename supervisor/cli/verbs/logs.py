@@ -1,0 +1,25 @@
+"""Print the gateway's log."""
+
+import argparse
+from itertools import chain
+
+import msgspec
+
+from supervisor.cli.output import add_json_option
+from supervisor.config.paths import Paths
+from supervisor.errors import UserError
+from supervisor.logs.reader import LogReader
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-f", "--follow", action="store_true", help="go on printing new lines")
+    parser.add_argument("-n", "--limit", type=int, default=200, help="how many earlier lines (default 200)")
+    add_json_option(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    if args.limit < 0:
+        raise UserError("--limit cannot be negative")
+    reader = LogReader(Paths.find().log_file)
+    for line in chain(reader.tail(args.limit), reader.follow() if args.follow else ()):
+        print(msgspec.json.encode(line).decode() if args.json else line, flush=args.follow)

@@ -1,0 +1,15 @@
+"""Show or set this conversation's model."""
+
+from supervisor.commands._base import CommandCall
+from supervisor.turns.plan import session_models
+
+
+async def run(call: CommandCall) -> str:
+    gateway, key = call.gateway, call.session_key
+    if call.argument.lower() in ("default", "reset"):
+        await gateway.preferences.set(key, model=None)
+    elif call.argument.lower() not in ("", "status", "list"):
+        (model,) = session_models(gateway, call.agent, key, call.argument)
+        await gateway.preferences.set(key, model=model.ref)
+    first, *fallbacks = (f"`{model.ref}`" for model in session_models(gateway, call.agent, key))
+    return f"The model is {first}" + (f", falling back to {', '.join(fallbacks)}." if fallbacks else ".")

@@ -1,0 +1,32 @@
+"""Show or set what a message does during a turn: steer, followup, collect or interrupt."""
+
+import re
+
+from supervisor.commands._base import CommandCall
+from supervisor.errors import UserError
+from supervisor.turns.queueing import DROP_POLICIES, MODES, queue_rules
+
+_USAGE = "/queue steer|followup|collect|interrupt|default debounce:500ms cap:20 drop:summarize|old|new"
+_MILLISECONDS = {"": 1, "ms": 1, "s": 1000, "m": 60_000, "h": 3_600_000, "d": 86_400_000}
+
+
+async def run(call: CommandCall) -> str:
+    choices: dict[str, str | None] = {}
+    for word in call.argument.lower().split():
+        choices |= _parse(word)
+    if choices:
+        await call.gateway.preferences.set(call.session_key, **choices)
+    rules = queue_rules(call.gateway, call.session_key, call.submission.origin.channel)
+    return f"Queue: {rules.mode}, debounce {rules.debounce_ms} ms, cap {rules.cap}, drop {rules.drop}."
+
+
+def _parse(word: str) -> dict[str, str | None]:
+    if word in ("default", "reset"):
+        return dict.fromkeys(("queue", "debounce", "cap", "drop"))
+    if word in MODES:
+        return {"queue": MODES[word]}
+    if found := re.fullmatch(r"debounce[:=]([0-9]{1,9}(?:\.[0-9]+)?)(ms|s|m|h|d|)", word):
+        return {"debounce": str(round(float(found[1]) * _MILLISECONDS[found[2]]))}
+    if found := re.fullmatch(rf"(cap)[:=]([1-9][0-9]{{0,2}})|(drop)[:=]({'|'.join(DROP_POLICIES)})", word):
+        return {found[1] or found[3]: found[2] or found[4]}
+    raise UserError(f"Usage: {_USAGE}")

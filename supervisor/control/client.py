@@ -1,0 +1,64 @@
+"""Calls the running gateway from the command line, without the cost of importing Trio."""
+
+import socket
+from collections.abc import Callable
+
+from agentproc.protocol.blocking import BlockingFrames
+from agentproc.protocol.frames import (
+    Call,
+    CallFailed,
+    Done,
+    Failed,
+    Item,
+    ItemT,
+    LinkClosed,
+    Request,
+    ResultT,
+    answer_types,
+    pack,
+    unpack,
+)
+from supervisor.config.paths import Paths
+from supervisor.control.address import socket_address
+from supervisor.errors import UserError
+
+
+class NotRunning(UserError):
+    pass
+
+
+def connect(paths: Paths) -> socket.socket:
+    """A connection to the gateway, for a `Link`. Raises `NotRunning`."""
+    connection = socket.socket(socket.AF_UNIX)
+    try:
+        with socket_address(paths.control_socket) as address:
+            connection.connect(address)
+    except (FileNotFoundError, ConnectionRefusedError):
+        connection.close()
+        raise NotRunning(f"no gateway is running on {paths.state}; start one with `clawherd gateway`") from None
+    return connection
+
+
+def call_gateway(
+    paths: Paths,
+    request: Request[ItemT, ResultT],
+    on_item: Callable[[ItemT], None] | None = None,
+    timeout: float | None = 60,
+) -> ResultT:
+    item_type, result_type = answer_types(type(request))
+    with connect(paths) as connection:
+        connection.settimeout(timeout)
+        frames = BlockingFrames(connection)
+        try:
+            frames.send(Call(1, type(request).__name__, pack(request)))
+            while isinstance(frame := frames.receive(), Item):
+                if on_item:
+                    on_item(unpack(frame.body, item_type))
+        except TimeoutError:
+            raise UserError(f"the gateway did not answer within {timeout:g} s") from None
+        except (LinkClosed, ConnectionResetError):
+            raise UserError("the gateway stopped before it answered") from None
+    if isinstance(frame, Failed):
+        raise CallFailed(frame.message, frame.kind)
+    assert isinstance(frame, Done)
+    return unpack(frame.body, result_type)  # type: ignore[no-any-return]

@@ -1,0 +1,82 @@
+"""How a sub-package joins the gateway: its `feature.py` names a `Feature` subclass as `FEATURE`.
+
+Every such module is imported at start-up, so it keeps heavy imports inside the methods that need them.
+"""
+
+import os
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, Literal
+
+import supervisor
+from supervisor.discovery import members
+
+if TYPE_CHECKING:
+    from agentproc.protocol.link import Handlers
+    from agentproc.protocol.turns import RunTurn
+    from supervisor.config.settings import AgentSettings, Settings
+    from supervisor.gateway.gateway import Gateway
+    from supervisor.tools._base import SupervisorTool
+    from supervisor.turns.run import Run
+    from supervisor.web.server import Routes
+
+Phase = Literal["ready", "reloading", "stopping"]
+
+
+class Feature:
+    """Every hook is optional. Features reach each other through `gateway.feature(TheClass)`."""
+
+    # Hooks are called in ascending order.
+    order = 0
+
+    def __init__(self, gateway: "Gateway") -> None:
+        self.gateway = gateway
+
+    async def run(self) -> None:
+        """Background work, cancelled when the gateway stops. An exception that escapes ends the gateway."""
+
+    def serve_agent(self, agent_id: str, handlers: "Handlers") -> None:
+        """Answer an agent's requests. Look its `run_id` up with `gateway.turns.find_run(agent_id, run_id)`."""
+
+    def serve_control(self, handlers: "Handlers") -> None:
+        """Answer the command line's requests, which carry the owner's authority."""
+
+    def serve_http(self, routes: "Routes") -> None:
+        """Add HTTP routes."""
+
+    async def tools(self, agent: "AgentSettings") -> "dict[str, SupervisorTool]":
+        """Tools that are known only at run time. The fixed ones are the modules of `supervisor.tools`."""
+        return {}
+
+    async def prepare(self, run: "Run", turn: "RunTurn") -> None:
+        """Add to a turn before it goes to the agent, or fail it with `CallFailed`."""
+
+    def finished(self, run: "Run") -> None:
+        """A run has ended, however it did."""
+
+    def changes(self, new: "Settings") -> list[str]:
+        """What `apply` would do if `new` replaced `gateway.settings`, a line each."""
+        return []
+
+    async def apply(self, old: "Settings") -> None:
+        """`gateway.settings` has been replaced. This must not fail: validation has had its say."""
+
+    def announce(self, phase: Phase) -> None:
+        """The gateway entered a phase. From `stopping` on, no new turn starts."""
+
+    async def drain(self) -> None:
+        """The last turn has ended. Finish what is in hand, within a few seconds, before `run` is cancelled."""
+
+    async def session_facts(self, agent: "AgentSettings", session_key: str) -> dict[str, str]:
+        """Lines for `/status`, by their label."""
+        return {}
+
+    async def status(self) -> dict[str, Any]:
+        """Top-level fields for `status --json`. Lists under one key are joined; `warnings` and `helpers` are shown."""
+        return {}
+
+
+def feature_types() -> list[type[Feature]]:
+    (root,) = supervisor.__path__
+    packages = (name for name in members("supervisor") if os.path.exists(f"{root}/{name}/feature.py"))
+    modules = (import_module(f"supervisor.{name}.feature") for name in packages if name != "gateway")
+    return sorted((module.FEATURE for module in modules), key=lambda feature: feature.order)

@@ -1,0 +1,29 @@
+"""One gateway for each state directory."""
+
+import fcntl
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from supervisor.config.paths import Paths
+from supervisor.errors import UserError
+
+
+class AlreadyRunning(UserError):
+    pass
+
+
+@contextmanager
+def hold_state(paths: Paths) -> Iterator[None]:
+    """The kernel holds the lock, so it ends with the process however that ends."""
+    paths.state.mkdir(mode=0o700, parents=True, exist_ok=True)
+    paths.own.mkdir(mode=0o700, exist_ok=True)
+    with open(os.open(paths.own / "gateway.lock", os.O_RDWR | os.O_CREAT, 0o600), "r+") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise AlreadyRunning(f"a gateway is already running on {paths.state} (pid {lock.read() or '?'})") from None
+        lock.truncate()
+        lock.write(str(os.getpid()))
+        lock.flush()
+        yield

@@ -1,0 +1,38 @@
+"""Runs a gateway in this process."""
+
+import gc
+import os
+import signal
+
+import trio
+
+from supervisor.config.paths import Paths
+from supervisor.errors import UserError
+from supervisor.gateway.gateway import Gateway
+from supervisor.gateway.lock import hold_state
+from supervisor.gateway.reload import Reloader
+from supervisor.logs.writer import start_logging
+from supervisor.processes.template import Template
+
+
+def run_gateway(template: Template, port: int | None, *, verbose: bool) -> None:
+    os.umask(0o077)
+    reloader = Reloader(Paths.find(), port)
+    settings = reloader.first_settings()
+
+    async def serve() -> None:
+        with trio.open_signal_receiver(signal.SIGTERM, signal.SIGINT, signal.SIGHUP) as signals:
+            async with trio.open_nursery() as nursery:
+                gateway = Gateway(settings, reloader, template, nursery)
+                gc.freeze()
+                gc.enable()
+                await gateway.run(signals)
+                nursery.cancel_scope.cancel()
+
+    with hold_state(settings.paths):
+        start_logging(settings.paths.log_file, verbose=verbose)
+        reloader.accept(settings)
+        try:
+            trio.run(serve)
+        except* UserError as group:
+            raise group.exceptions[0] from None

@@ -1,0 +1,47 @@
+"""Notices when files are saved, without polling."""
+
+import logging
+import os
+from collections.abc import Iterable
+
+import trio
+from inotify_simple import INotify, flags
+
+log = logging.getLogger("config")
+
+# Editors save in several steps.
+_QUIET_SECONDS = 0.2
+
+
+class FileWatch:
+    """Watches the files' folders, since a file that is saved by renaming is a new file."""
+
+    def __init__(self) -> None:
+        self._inotify: INotify | None = None
+        self._names: set[tuple[int, str]] = set()
+
+    def follow(self, files: Iterable[str]) -> None:
+        """Watch these files, and only these."""
+        self._names = set()
+        for file in {spelling for path in files for spelling in (path, os.path.realpath(path))}:
+            folder, name = os.path.split(file)
+            try:
+                self._inotify = self._inotify or INotify(nonblocking=True)
+                self._names.add((self._inotify.add_watch(folder, flags.CLOSE_WRITE | flags.MOVED_TO), name))
+            except OSError as error:
+                log.warning("cannot watch %s (%s); run `clawherd reload` after changing it", file, error.strerror)
+
+    async def changed(self) -> None:
+        await self._next_save()
+        while True:
+            with trio.move_on_after(_QUIET_SECONDS) as quiet:
+                await self._next_save()
+            if quiet.cancelled_caught:
+                return
+
+    async def _next_save(self) -> None:
+        while self._inotify:
+            await trio.lowlevel.wait_readable(self._inotify)
+            if any((event.wd, event.name) in self._names for event in self._inotify.read(timeout=0)):
+                return
+        await trio.sleep_forever()

@@ -1,0 +1,64 @@
+"""What travels with a message: where it came from, what it asks for, and how it ended."""
+
+from typing import Literal
+
+import msgspec
+
+from agentproc.protocol.models import Sampling, ThinkingLevel
+from agentproc.protocol.tools import ToolDefinition
+from agentproc.protocol.turns import Audience, TurnResult
+
+QueueMode = Literal["steer", "followup", "collect", "interrupt"]
+
+
+class Origin(msgspec.Struct, frozen=True, omit_defaults=True):
+    """Who wrote, and where the answer goes. Only messages of one origin ever share a turn, and so its rights."""
+
+    channel: str
+    account_id: str | None = None
+    chat_id: str | None = None
+    thread_id: str | None = None
+    sender_id: str | None = None
+    sender_name: str | None = None
+    sender_username: str | None = None
+    sender_phone: str | None = None  # E.164
+    is_group: bool = False
+    is_owner: bool = False
+
+
+# The terminal and the HTTP API, which both take the owner's credentials. OpenClaw calls this channel `webchat`.
+OPERATOR = Origin("webchat", is_owner=True)
+
+
+class TurnOptions(msgspec.Struct, frozen=True, omit_defaults=True):
+    model: str | None = None
+    thinking: ThinkingLevel | None = None
+    sampling: Sampling = Sampling()
+    instructions: tuple[str, ...] = ()
+    client_tools: tuple[ToolDefinition, ...] = ()
+    audience: Audience | None = None
+    timeout_seconds: float | None = None
+    # For work that another run ordered: the most that it may use, whatever policy allows.
+    tool_limit: frozenset[str] | None = None
+    spawn_depth: int = 0
+    # A running turn waits for this one, so it needs no free slot and no reload holds it back.
+    nested: bool = False
+
+
+class Outcome(msgspec.Struct, frozen=True):
+    """How a message ended.
+
+    `answered` has a result. `command` and `failed` have a text for the user. `merged` was answered with another
+    message of the same origin. `stopped` was ended by the user, and `dropped` by a full queue. `postponed` met a
+    stopping gateway, and may be submitted again to the next.
+    """
+
+    kind: Literal["answered", "command", "failed", "merged", "stopped", "dropped", "postponed"]
+    text: str = ""
+    result: TurnResult | None = None
+    cause: str | None = None  # the kind of `CallFailed`
+
+    @property
+    def answer(self) -> str:
+        """All that there is to show the user."""
+        return "\n\n".join(self.result.texts) if self.result else self.text

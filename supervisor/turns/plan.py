@@ -1,0 +1,86 @@
+"""Works out what a run may use, and writes the request that its agent gets."""
+
+import logging
+from typing import TYPE_CHECKING, cast
+
+import msgspec
+
+from agentproc.protocol.frames import CallFailed
+from agentproc.protocol.models import ModelSpec, ThinkingLevel
+from agentproc.protocol.turns import ModelChoice, RunTurn
+from supervisor.config.resets import reset_policy
+from supervisor.config.settings import AgentSettings
+from supervisor.models.choice import choose_model
+from supervisor.tools._base import fixed_tools
+
+if TYPE_CHECKING:
+    from supervisor.gateway.gateway import Gateway
+    from supervisor.turns.run import Run
+
+log = logging.getLogger("tools")
+
+
+async def plan_turn(run: "Run") -> RunTurn:
+    gateway, agent, options = run.gateway, run.agent, run.options
+    if agent.blocked:
+        raise CallFailed(f"agent {agent.id} is not running: {agent.blocked}", "unavailable")
+    run.tools = fixed_tools(gateway.settings, agent)
+    for feature in gateway.features:
+        run.tools |= await feature.tools(agent)
+    choices = _choices(run, session_models(gateway, agent, run.session_key, options.model))
+    run.models = {choice.model.ref: choice.model for choice in choices}
+    offered = {name for choice in choices for name in choice.tools}
+    if clash := next((tool.name for tool in options.client_tools if tool.name in offered), None):
+        raise CallFailed(f"the request's tool `{clash}` has the name of one of the agent's own", "invalid")
+    thinking = options.thinking or session_thinking(gateway, agent, run.session_key)
+    turn = RunTurn(
+        run_id=run.id,
+        session_key=run.session_key,
+        inputs=[submission.input for submission in run.submissions],
+        choices=choices,
+        reset=reset_policy(gateway.settings, run.session_key, run.origin.channel),
+        sampling=msgspec.structs.replace(options.sampling, thinking=thinking),
+        audience=options.audience or ("group" if run.origin.is_group else "private"),
+        instructions=list(options.instructions),
+        supervisor_tools=[tool.definition for name, tool in run.tools.items() if name in offered],
+        client_tools=list(options.client_tools),
+        live=run.lead.reply.live,
+    )
+    for feature in gateway.features:
+        await feature.prepare(run, turn)
+    log.info("%s on %s may use: %s", run.session_key, choices[0].model.ref, ", ".join(choices[0].tools) or "none")
+    return turn
+
+
+def session_models(
+    gateway: "Gateway", agent: AgentSettings, session_key: str, ref: str | None = None
+) -> tuple[ModelSpec, ...]:
+    """A model that was asked for by name has no fallbacks."""
+    if ref := ref or gateway.preferences.get(session_key, "model"):
+        return (choose_model(gateway.settings, agent, ref),)
+    if not agent.models:
+        raise CallFailed(agent.no_model or f"agent {agent.id} has no model", "unavailable")
+    return agent.models
+
+
+def session_thinking(gateway: "Gateway", agent: AgentSettings, session_key: str) -> ThinkingLevel:
+    return cast(ThinkingLevel | None, gateway.preferences.get(session_key, "thinking")) or agent.thinking
+
+
+def _choices(run: "Run", models: tuple[ModelSpec, ...]) -> list[ModelChoice]:
+    """A fallback that policy leaves without tools is passed over. The first model fails the run instead."""
+    choices: list[ModelChoice] = []
+    for model in models:
+        decision = run.decide(model.ref)
+        if not decision.abort:
+            # A small model does better with few tools, so it gets none of the supervisor's.
+            tools = tuple(name for name in decision.allowed if not (model.small and name in run.tools))
+            choices.append(ModelChoice(model, tools))
+        elif not choices:
+            raise CallFailed(decision.abort, "denied")
+    return choices
+
+
+def is_verbose(gateway: "Gateway", agent: AgentSettings, session_key: str) -> bool:
+    default = agent.config.verbose_default or gateway.settings.config.agents.defaults.verbose_default
+    return (gateway.preferences.get(session_key, "verbose") or default or "off") != "off"

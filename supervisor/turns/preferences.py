@@ -1,0 +1,46 @@
+"""What users chose for a session with slash commands. It is the supervisor's own: no agent can write it."""
+
+import logging
+from pathlib import Path
+
+import msgspec
+import trio
+
+from agentproc.protocol.disk import replace_file
+from supervisor.errors import UserError
+
+log = logging.getLogger("gateway")
+
+_VERSION = 1
+
+
+class _Stored(msgspec.Struct):
+    version: int
+    sessions: dict[str, dict[str, str]] = {}
+
+
+class Preferences:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._saving = trio.Lock()
+        self._stored = _Stored(_VERSION)
+        try:
+            self._stored = msgspec.json.decode(path.read_bytes(), type=_Stored)
+        except FileNotFoundError:
+            pass
+        except (msgspec.DecodeError, UnicodeDecodeError) as error:
+            log.warning("set aside %s: %s", path.replace(f"{path}.damaged"), error)
+        if self._stored.version > _VERSION:
+            raise UserError(f"{path} was written by a newer clawherd; upgrade, or move that file away")
+
+    def get(self, session_key: str, name: str) -> str | None:
+        return self._stored.sessions.get(session_key, {}).get(name)
+
+    async def set(self, session_key: str, **choices: str | None) -> None:
+        """`None` clears a choice."""
+        sessions = self._stored.sessions
+        merged = sessions.pop(session_key, {}) | choices
+        if kept := {name: value for name, value in merged.items() if value is not None}:
+            sessions[session_key] = kept
+        async with self._saving:
+            await trio.to_thread.run_sync(replace_file, self._path, msgspec.json.encode(self._stored))

@@ -1,0 +1,109 @@
+"""One turn, as the supervisor holds it: the authority against which an agent's requests are checked."""
+
+import logging
+import secrets
+from contextlib import nullcontext
+from typing import TYPE_CHECKING
+
+import trio
+
+from agentproc.protocol.frames import CallFailed, LinkClosed
+from agentproc.protocol.models import ModelSpec
+from agentproc.protocol.tools import AGENT_TOOLS
+from agentproc.protocol.turns import RunTurn, TurnEvent, TurnResult
+from supervisor.config.settings import AgentSettings
+from supervisor.logs.secrets import SECRETS
+from supervisor.policy.tools import ToolDecision, decide_tools
+from supervisor.tools._base import SupervisorTool
+from supervisor.turns.envelope import Outcome
+from supervisor.turns.plan import plan_turn
+from supervisor.turns.submission import Submission
+
+if TYPE_CHECKING:
+    from supervisor.gateway.gateway import Gateway
+    from supervisor.turns.lane import Lane
+
+log = logging.getLogger("routing")
+
+
+class Run:
+    def __init__(self, gateway: "Gateway", lane: "Lane", submissions: list[Submission]) -> None:
+        self.id = secrets.token_hex(8)
+        self.gateway = gateway
+        self.lane = lane
+        self.submissions = submissions
+        self.lead = submissions[0]
+        self.agent_id = lane.agent_id
+        self.session_key = lane.session_key
+        self.origin = self.lead.origin
+        self.options = self.lead.options
+        self.models: dict[str, ModelSpec] = {}  # those that it may call, by reference
+        self.tools: dict[str, SupervisorTool] = {}  # those that exist, before policy
+        self.turn: RunTurn | None = None  # as it was sent
+        self.heard_from_agent = False
+        self._scope = trio.CancelScope()
+        self._cancelled: Outcome | None = None
+
+    @property
+    def agent(self) -> AgentSettings:
+        """The agent's settings as they are now, which a reload may have changed since the run began."""
+        if agent := self.gateway.settings.agents.get(self.agent_id):
+            return agent
+        raise CallFailed(f"agent {self.agent_id} is no longer in the config", "denied")
+
+    def decide(self, model_ref: str) -> ToolDecision:
+        limit = self.options.tool_limit
+        available = [name for name in (*AGENT_TOOLS, *self.tools) if limit is None or name in limit]
+        return decide_tools(self.gateway.settings, self.agent, self.session_key, model_ref, available)
+
+    def check_tool(self, model_ref: str, name: str) -> None:
+        """Raise `CallFailed` unless policy allows the tool at this moment."""
+        if model_ref not in self.models or name not in self.decide(model_ref).allowed:
+            logging.getLogger("tools").warning("refused %r in %s", name[:80], self.session_key)
+            raise CallFailed(f"The tool `{name[:80]}` is not allowed by this agent's tool policy.", "denied")
+
+    def emit(self, event: TurnEvent) -> None:
+        self.lead.reply.event(event)
+
+    def cancel(self, outcome: Outcome) -> bool:
+        """False if it was already being cancelled."""
+        first, self._cancelled = self._cancelled is None, self._cancelled or outcome
+        self._scope.cancel()
+        return first
+
+    async def execute(self) -> Outcome:
+        """Never raises: whatever goes wrong is this turn's outcome."""
+        try:
+            with self.gateway.turns.registered(self), self._scope:
+                return Outcome("answered", result=await self._take_slot())
+        except CallFailed as error:
+            log.warning("the turn in %s failed: %s", self.session_key, error)
+            return Outcome("failed", SECRETS.mask(str(error)), cause=error.kind)
+        except Exception:
+            log.exception("the turn in %s failed", self.session_key)
+            return Outcome("failed", "internal error; see `clawherd logs`", cause="error")
+        assert self._cancelled
+        return self._cancelled
+
+    async def _take_slot(self) -> TurnResult:
+        async with nullcontext() if self.options.nested else self.gateway.agents[self.agent_id].slots:
+            seconds = self.options.timeout_seconds or self.agent.turn_seconds
+            with trio.move_on_after(seconds):
+                return await self._until_answered()
+        raise CallFailed(f"the turn was stopped at its time limit of {seconds:g} s", "timeout")
+
+    async def _until_answered(self) -> TurnResult:
+        host = self.gateway.agents[self.agent_id]
+        deaths = 0
+        while True:
+            async with host.in_use(nested=self.options.nested) as link:
+                self.lead.reply.started(self)
+                self.turn = await plan_turn(self)
+                try:
+                    return await link.call(self.turn, self.emit)
+                except LinkClosed:
+                    reason = await host.worker.why_closed(link)
+            deaths += 1
+            # A turn that the agent never took up is safe to send once more, whoever waits for it.
+            if deaths > max(self.lead.resumes, not self.heard_from_agent):
+                raise CallFailed(f"agent {self.agent_id} was restarted during this turn: {reason}", "crashed")

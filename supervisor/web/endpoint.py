@@ -1,0 +1,76 @@
+"""The gateway's HTTP port."""
+
+import os
+import socket
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+import trio
+
+from supervisor.config.settings import HttpSettings
+from supervisor.errors import UserError
+from supervisor.web.chat import add_chat_routes
+from supervisor.web.exchange import Exchange
+from supervisor.web.server import HttpServer, Routes
+
+if TYPE_CHECKING:
+    from supervisor.gateway.gateway import Gateway
+
+
+class Endpoint:
+    def __init__(self, gateway: "Gateway") -> None:
+        self.url = ""
+        self._gateway = gateway
+        self._server: HttpServer | None = None
+        self._accepting = trio.CancelScope()
+
+    def listen(self, http: HttpSettings) -> socket.socket:
+        """The step that can fail, apart from `serve`, so that a reload can back out."""
+        family = socket.AF_INET6 if ":" in http.host else socket.AF_INET
+        try:
+            return socket.create_server((http.host, http.port), family=family, backlog=socket.SOMAXCONN)
+        except OSError as error:
+            cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error
+            raise UserError(f"cannot listen on {http.host}:{http.port}: {cause} (see gateway.port)") from None
+
+    def serve(self, listener: socket.socket) -> None:
+        """Accept on `listener` in place of any earlier one. Open connections are kept."""
+        self._server = self._server or HttpServer(self._routes())
+        host, port = listener.getsockname()[:2]
+        self.url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+        self._accepting.cancel()
+        self._accepting = trio.CancelScope()
+        self._gateway.nursery.start_soon(self._accept, listener, self._accepting)
+
+    async def drain(self) -> None:
+        self._accepting.cancel()
+        while self._server and self._server.open_requests:
+            await trio.sleep(0.01)
+
+    async def _accept(self, listener: socket.socket, scope: trio.CancelScope) -> None:
+        with scope:
+            listeners = [trio.SocketListener(trio.socket.from_stdlib_socket(listener))]
+            await trio.serve_listeners(self._attend, listeners, handler_nursery=self._gateway.nursery)
+
+    async def _attend(self, stream: trio.SocketStream) -> None:
+        assert self._server
+        with suppress(OSError):  # It has already hung up.
+            await self._server.attend(stream, stream.socket.getpeername()[0])
+
+    def _routes(self) -> Routes:
+        routes = Routes()
+        for path in ("/healthz", "/health"):
+            routes.add("GET", path, self._healthz)
+        for path in ("/readyz", "/ready"):
+            routes.add("GET", path, self._readyz)
+        add_chat_routes(self._gateway, routes)
+        for feature in self._gateway.features:
+            feature.serve_http(routes)
+        return routes
+
+    async def _healthz(self, exchange: Exchange) -> None:
+        await exchange.respond_json({"ok": True, "status": "live"})
+
+    async def _readyz(self, exchange: Exchange) -> None:
+        ready = self._gateway.phase in ("ready", "reloading")
+        await exchange.respond_json({"ready": ready}, 200 if ready else 503)

@@ -1,0 +1,113 @@
+"""One HTTP/1.1 request and its response, on h11.
+
+Hypercorn with Starlette would cost 9 MiB, 70 ms of start-up and 0.6 ms a request, for a handful of routes.
+"""
+
+from collections.abc import Sequence
+from http import HTTPStatus
+from urllib.parse import unquote
+
+import h11
+import msgspec
+import trio
+
+# A client gets this long to send a body, or to take each piece of ours.
+CLIENT_SECONDS = 60
+_RECEIVE_BYTES = 64 * 1024
+
+Headers = Sequence[tuple[str, str]]
+
+
+class HttpError(Exception):
+    """Ends a request with an error in OpenAI's shape."""
+
+    def __init__(self, status: int, message: str, headers: Headers = ()) -> None:
+        super().__init__(message)
+        self.status = status
+        self.headers = headers
+
+    @property
+    def body(self) -> dict[str, object]:
+        kind = "api_error" if self.status >= 500 else "invalid_request_error"
+        return {"error": {"message": str(self), "type": kind}}
+
+
+class Connection:
+    def __init__(self, stream: trio.abc.Stream, peer: str) -> None:
+        self.stream = stream
+        self.peer = peer
+        self.protocol = h11.Connection(h11.SERVER)
+
+    async def next_event(self) -> object:
+        while (event := self.protocol.next_event()) is h11.NEED_DATA:
+            self.protocol.receive_data(bytes(await self.stream.receive_some(_RECEIVE_BYTES)))
+        return event
+
+    async def send(self, *events: h11.Event) -> None:
+        data = b"".join([self.protocol.send(event) or b"" for event in events])
+        with trio.fail_after(CLIENT_SECONDS):
+            await self.stream.send_all(data)
+
+    async def respond(self, status: int, body: bytes, headers: Headers, *, head_only: bool = False) -> None:
+        head = response_head(status, [*headers, ("content-length", str(len(body)))])
+        await self.send(head, h11.Data(b"" if head_only else body), h11.EndOfMessage())
+
+
+class Exchange:
+    def __init__(self, connection: Connection, request: h11.Request) -> None:
+        self._connection = connection
+        self.peer = connection.peer
+        self.method = request.method.decode()
+        path, _, self.query = request.target.decode().partition("?")
+        self.path = unquote(path)
+        self.headers = {name.decode(): value.decode(errors="replace") for name, value in request.headers}
+
+    @property
+    def answered(self) -> bool:
+        """Whether the status has gone out."""
+        return self._connection.protocol.our_state is not h11.SEND_RESPONSE
+
+    async def body(self, limit: int) -> bytes:
+        too_large = HttpError(413, f"the request body is over the limit of {limit} bytes")
+        if int(self.headers.get("content-length", 0)) > limit:
+            raise too_large
+        if self._connection.protocol.they_are_waiting_for_100_continue:
+            await self._connection.send(h11.InformationalResponse(status_code=100, headers=[]))
+        body = bytearray()
+        with trio.fail_after(CLIENT_SECONDS):
+            while isinstance(event := await self._connection.next_event(), h11.Data):
+                body += event.data
+                if len(body) > limit:
+                    raise too_large
+        return bytes(body)
+
+    async def client_left(self) -> None:
+        """After `body`: wait until the client hangs up. One that sends its next request early has not."""
+        try:
+            if data := await self._connection.stream.receive_some(_RECEIVE_BYTES):
+                self._connection.protocol.receive_data(bytes(data))
+                await trio.sleep_forever()
+        except trio.BrokenResourceError:
+            pass
+
+    async def respond(self, status: int, body: bytes, headers: Headers) -> None:
+        await self._connection.respond(status, body, headers, head_only=self.method == "HEAD")
+
+    async def respond_json(self, value: object, status: int = 200, headers: Headers = ()) -> None:
+        await self.respond(status, msgspec.json.encode(value), [("content-type", "application/json"), *headers])
+
+    async def refuse(self, error: HttpError) -> None:
+        if not self.answered:
+            unread = self._connection.protocol.their_state is h11.SEND_BODY and self.method not in ("GET", "HEAD")
+            await self.respond_json(error.body, error.status, [*error.headers, *[("connection", "close")] * unread])
+
+    async def send_events(self, data: bytes, *, last: bool = False) -> None:
+        """Send server-sent events, and before the first of them the response's head."""
+        head = [("content-type", "text/event-stream; charset=utf-8"), ("cache-control", "no-cache")]
+        await self._connection.send(
+            *([] if self.answered else [response_head(200, head)]), h11.Data(data), *([h11.EndOfMessage()] * last)
+        )
+
+
+def response_head(status: int, headers: Headers) -> h11.Response:
+    return h11.Response(status_code=status, headers=list(headers), reason=HTTPStatus(status).phrase)

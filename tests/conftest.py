@@ -1,0 +1,29 @@
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.support.fake_model import FakeModel
+from tests.support.gateway import Gateway, Home
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def home(tmp_path):
+    return Home(tmp_path / "home")
+
+
+@pytest.fixture
+def model():
+    with FakeModel() as fake:
+        yield fake
+    assert not fake.rejections
+
+
+@pytest.fixture
+def gateway(home, model):
+    running = Gateway(home, model)
+    yield running
+    running.close()
