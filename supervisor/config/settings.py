@@ -2,11 +2,15 @@
 
 import msgspec
 
+from agentproc.protocol.confinement import ConfinementPlan
 from agentproc.protocol.lifecycle import AgentSpec
 from agentproc.protocol.models import ModelSpec, ThinkingLevel
+from supervisor.config.ids import normalize_agent_id
 from supervisor.config.paths import Paths
 from supervisor.config.problems import Problem
-from supervisor.config.schema.root import AgentConfig, Config
+from supervisor.config.schema.agents import AgentConfig
+from supervisor.config.schema.clawherd import OwnAgentConfig
+from supervisor.config.schema.root import Config
 from supervisor.errors import UserError
 
 
@@ -20,6 +24,7 @@ class AgentSettings(msgspec.Struct, frozen=True):
     config: AgentConfig
     config_path: str  # of its entry, as in `agents.list.1`, for messages that name a key
     spec: AgentSpec
+    own: OwnAgentConfig = OwnAgentConfig()  # `clawherd.agents.<id>` over `clawherd.defaults`
     # The model, then its fallbacks. Empty when none can be chosen, and then `no_model` says why.
     models: tuple[ModelSpec, ...] = ()
     no_model: str | None = None
@@ -61,9 +66,15 @@ class Settings(msgspec.Struct, frozen=True):
     # Every secret value, so that logs can mask them.
     secrets: frozenset[str] = frozenset()
     warnings: tuple[Problem, ...] = ()
+    # For helper processes, such as the embedded model. None leaves them unconfined.
+    helper_confinement: ConfinementPlan | None = None
+    # The process's environment over `.env` and the config's `env`. It holds keys: never hand it to an agent.
+    environ: dict[str, str] = {}
+    # The text of the config and of each include, by path.
+    sources: dict[str, str] = {}
 
     def agent(self, agent_id: str | None = None) -> AgentSettings:
         try:
-            return self.agents[(agent_id or self.default_agent).strip().lower()]
+            return self.agents[normalize_agent_id(agent_id or self.default_agent)]
         except KeyError:
             raise UserError(f"there is no agent {agent_id!r}; the agents are {', '.join(self.agents)}") from None

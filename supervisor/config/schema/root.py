@@ -1,11 +1,41 @@
 """The config file as a whole."""
 
+from typing import Any
+
+import msgspec
+
+from supervisor.config.schema.agents import AgentsConfig
 from supervisor.config.schema.base import Section
-
-
-class AgentConfig(Section, frozen=True):
-    id: str
+from supervisor.config.schema.bindings import Binding
+from supervisor.config.schema.clawherd import OwnConfig
+from supervisor.config.schema.gateway import GatewayConfig, LoggingConfig
+from supervisor.config.schema.messages import CommandsConfig, MessagesConfig
+from supervisor.config.schema.models import AuthConfig, ModelsConfig
+from supervisor.config.schema.secrets import SecretsConfig
+from supervisor.config.schema.session import SessionConfig
+from supervisor.config.schema.tools import ToolsConfig
 
 
 class Config(Section, frozen=True):
-    pass
+    IGNORED = """diagnostics cli crestodian update browser ui tui accessGroups acp nodeHost security broadcast audio
+        media approvals cron transcripts commitments hooks web discovery talk memory mcp skills plugins surfaces
+        channels"""
+
+    agents: AgentsConfig = AgentsConfig()
+    models: ModelsConfig = ModelsConfig()
+    auth: AuthConfig = AuthConfig()
+    tools: ToolsConfig = ToolsConfig()
+    bindings: tuple[Binding, ...] = ()
+    session: SessionConfig = SessionConfig()
+    messages: MessagesConfig = MessagesConfig()
+    commands: CommandsConfig = CommandsConfig()
+    gateway: GatewayConfig = GatewayConfig()
+    logging: LoggingConfig = LoggingConfig()
+    secrets: SecretsConfig = SecretsConfig()
+    clawherd: OwnConfig = OwnConfig()
+    env: dict[str, Any] = {}
+    proxy: dict[str, Any] = {}
+    # Notes that editors and OpenClaw keep in the file. They set nothing.
+    schema: Any = msgspec.field(default=None, name="$schema")
+    meta: Any = None
+    wizard: Any = None

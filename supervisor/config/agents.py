@@ -1,0 +1,122 @@
+"""Each agent's settings: its own entry over the defaults."""
+
+from collections.abc import Collection, Iterable
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from agentproc.protocol.lifecycle import AgentSpec
+from agentproc.protocol.models import ThinkingLevel
+from agentproc.protocol.sessions import SessionsSpec
+from agentproc.protocol.tools import ToolsSpec
+from agentproc.protocol.workspace import WorkspaceSpec
+from supervisor.config.ids import DEFAULT_AGENT, normalize_agent_id
+from supervisor.config.paths import Paths
+from supervisor.config.problems import ConfigError, Problem
+from supervisor.config.schema.agents import AgentConfig, Thinking
+from supervisor.config.schema.clawherd import OwnAgentConfig
+from supervisor.config.schema.root import Config
+from supervisor.config.settings import AgentSettings, WorkerLimits
+from supervisor.errors import UserError
+from supervisor.models.choice import model_chain
+
+
+def agent_entries(config: Config) -> dict[str, AgentConfig]:
+    """The agents, with their ids normalised, by the key path of their entry."""
+    agents = config.agents
+    if agents.list and agents.entries:
+        raise ConfigError([Problem("agents.entries", "agents.list is set too; keep the agents in one of the two")])
+    written = [(f"agents.list.{index}", entry.id, entry) for index, entry in enumerate(agents.list)]
+    written += [(f"agents.entries.{name}", name, entry) for name, entry in agents.entries.items()]
+    entries: dict[str, AgentConfig] = {}
+    taken: dict[str, str] = {}
+    for path, name, entry in written:
+        if not (agent_id := normalize_agent_id(name)):
+            raise ConfigError([Problem(f"{path}.id", "an agent needs an id with a letter from a to z or a digit")])
+        if taken.setdefault(agent_id, path) != path:
+            raise ConfigError([Problem(f"{path}.id", f'"{agent_id}" is already the id of {taken[agent_id]}')])
+        entries[path] = msgspec.structs.replace(entry, id=agent_id)
+    return entries or {"agents.defaults": AgentConfig(id=DEFAULT_AGENT)}
+
+
+def default_agent(entries: Collection[AgentConfig]) -> str:
+    return min(entries, key=lambda entry: not entry.default).id
+
+
+def workspace_of(config: Config, paths: Paths, entry: AgentConfig, default_id: str) -> Path:
+    if own := (entry.workspace or "").strip():
+        return paths.expand(own)
+    if shared := (config.agents.defaults.workspace or "").strip():
+        return paths.expand(shared) if entry.id == default_id else paths.expand(shared) / entry.id
+    return paths.state / ("workspace" if entry.id == default_id else f"workspace-{entry.id}")
+
+
+def agent_settings(config: Config, paths: Paths, entry: AgentConfig, path: str, workspace: Path) -> AgentSettings:
+    defaults, own = config.agents.defaults, _own_config(config, entry.id)
+    try:
+        models, no_model = model_chain(config, entry), None
+    except UserError as error:
+        models, no_model = {}, f"{error}, or run `clawherd start` to choose one"
+    memory = WorkerLimits().memory_bytes if own.memory_mb is None else own.memory_mb << 20 or None
+    return AgentSettings(
+        entry.id,
+        entry,
+        path,
+        _spec(config, paths, entry, workspace),
+        own,
+        models=tuple(models.values()),
+        no_model=no_model,
+        thinking=_thinking(entry.thinking_default or defaults.thinking_default or "off"),
+        limits=WorkerLimits(memory, config.clawherd.hang_seconds),
+        max_concurrent=defaults.max_concurrent,
+        turn_seconds=defaults.timeout_seconds,
+    )
+
+
+def _own_config(config: Config, agent_id: str) -> OwnAgentConfig:
+    own = config.clawherd.defaults
+    for name, entry in config.clawherd.agents.items():
+        if normalize_agent_id(name) == agent_id:
+            written = {key: value for key, value in msgspec.structs.asdict(entry).items() if value is not None}
+            own = msgspec.structs.replace(own, **written)
+    return own
+
+
+def _thinking(level: Thinking) -> ThinkingLevel:
+    return "medium" if level == "adaptive" else "xhigh" if level == "max" else level
+
+
+def _spec(config: Config, paths: Paths, entry: AgentConfig, workspace: Path) -> AgentSpec:
+    defaults = config.agents.defaults
+    limits = _first_set(
+        file_max_chars=(entry.bootstrap_max_chars, defaults.bootstrap_max_chars),
+        total_max_chars=(entry.bootstrap_total_max_chars, defaults.bootstrap_total_max_chars),
+    )
+    return AgentSpec(
+        entry.id,
+        WorkspaceSpec(str(workspace), str(paths.state), defaults.skip_bootstrap, **limits),
+        SessionsSpec(str(paths.sessions(entry.id))),
+        _tools_spec(config, paths, entry),
+        timezone=defaults.user_timezone,
+    )
+
+
+def _tools_spec(config: Config, paths: Paths, entry: AgentConfig) -> ToolsSpec:
+    layers = (entry.tools, config.tools)
+    fields = _first_set(
+        workspace_only=(tools.fs.workspace_only for tools in layers),
+        patch_workspace_only=(tools.exec.apply_patch.workspace_only for tools in layers),
+        background_ms=(tools.exec.background_ms for tools in layers),
+        timeout_seconds=(tools.exec.timeout_sec for tools in layers),
+        cleanup_ms=(tools.exec.cleanup_ms for tools in layers),
+        path_prepend=(tools.exec.path_prepend for tools in layers),
+        image_max_pixels=(config.agents.defaults.image_max_dimension_px,),
+    )
+    folders = tuple(str(paths.expand(folder)) for folder in fields.pop("path_prepend", ()))
+    return ToolsSpec(path_prepend=folders, **fields)
+
+
+def _first_set(**candidates: Iterable[object]) -> dict[str, Any]:
+    """For each name, the first of its values that is set. A name with none is left to its struct's default."""
+    return {name: value for name, values in candidates.items() for value in [*values][::-1] if value is not None}

@@ -1,0 +1,96 @@
+"""From the config file to `Settings`."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+import supervisor
+from supervisor.config.decoding import Decoder
+from supervisor.config.environment import env_files, gather_environment, inline_variables
+from supervisor.config.paths import Paths
+from supervisor.config.problems import ConfigError, Problem
+from supervisor.config.resolving import resolve
+from supervisor.config.schema.root import Config
+from supervisor.config.schema.secrets import SecretsConfig
+from supervisor.config.secrets import Unavailable, Vault
+from supervisor.config.settings import Settings
+from supervisor.config.sources import Reader, Sources, read_text
+from supervisor.discovery import members
+
+
+def load_settings(paths: Paths | None = None, environ: Mapping[str, str] = os.environ) -> Settings:
+    """What a gateway runs on, with every secret fetched. It blocks, and raises `ConfigError`."""
+    return load_from(read_text, paths or Paths.find(environ), environ, fetch_secrets=True)
+
+
+def inspect_settings(paths: Paths | None = None, environ: Mapping[str, str] = os.environ) -> Settings:
+    """For commands that only look: no secret file is read or command run, and an unset variable is no error."""
+    return load_from(read_text, paths or Paths.find(environ), environ, fetch_secrets=False)
+
+
+def settings_from(config: Mapping[str, Any], paths: Paths, environ: Mapping[str, str] | None = None) -> Settings:
+    """As if the config file held `config`, and there were no `.env`."""
+    text = msgspec.json.encode(config, enc_hook=str).decode()
+    vault = Vault(paths, environ or {}, fetches=True)
+    return _build(Sources(paths.config, vault.environ, lambda _path: text), vault)
+
+
+def load_from(read: Reader, paths: Paths, environ: Mapping[str, str], *, fetch_secrets: bool) -> Settings:
+    """Take the text of the config and its includes from `read`."""
+    vault = Vault(paths, gather_environment(paths, environ), fetches=fetch_secrets)
+    return _build(Sources(paths.config, vault.environ, read), vault)
+
+
+def _build(sources: Sources, vault: Vault) -> Settings:
+    written = sources.root.plain()
+    _prepare(vault, written)
+    decoder = Decoder(vault)
+    config: Config = decoder.decode(written, Config, "")
+    warnings = _accept(sources, [*decoder.problems, *sources.repeated_keys()])
+    try:
+        settings = resolve(config, vault, (*sources.texts, *_secret_files(config, vault.paths)))
+    except ConfigError as error:
+        raise ConfigError([sources.locate(problem) for problem in error.problems]) from None
+    warnings += _accept(sources, _checks(settings))
+    agents = dict(settings.agents)
+    for problem in warnings:
+        if problem.stops_agent and not agents[problem.stops_agent].blocked:
+            agents[problem.stops_agent] = msgspec.structs.replace(agents[problem.stops_agent], blocked=str(problem))
+    return msgspec.structs.replace(settings, agents=agents, warnings=warnings, sources=sources.texts)
+
+
+def _prepare(vault: Vault, written: dict[str, Any]) -> None:
+    """Read `env` and `secrets` ahead of the rest, which refers to them. Their faults are reported with the rest."""
+    inline = {}
+    for name, value in inline_variables(written.get("env")).items():
+        with suppress(Unavailable):
+            inline[name] = vault.substitute(value)
+    vault.environ = inline | dict(vault.environ)
+    secrets = Decoder(vault).decode(written.get("secrets", {}), SecretsConfig, "secrets")
+    if isinstance(secrets, SecretsConfig):
+        vault.config = secrets
+
+
+def _secret_files(config: Config, paths: Paths) -> Iterator[str]:
+    yield from map(str, env_files(paths))
+    yield from (str(paths.expand(store.path)) for store in config.secrets.providers.values() if store.path)
+
+
+def _checks(settings: Settings) -> Iterator[Problem]:
+    """A sub-package judges the config through `check(settings)` in its `checks.py`."""
+    for package in members("supervisor"):
+        if Path(supervisor.__file__).with_name(package).joinpath("checks.py").exists():
+            yield from import_module(f"supervisor.{package}.checks").check(settings)
+
+
+def _accept(sources: Sources, problems: Iterable[Problem]) -> tuple[Problem, ...]:
+    """The warnings, each with its place, if there is no error."""
+    located = [sources.locate(problem) for problem in dict.fromkeys(problems)]
+    if any(problem.severity == "error" for problem in located):
+        raise ConfigError(located)
+    return tuple(located)

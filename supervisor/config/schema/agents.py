@@ -1,0 +1,138 @@
+"""`agents`."""
+
+from typing import Any, Literal
+
+from supervisor.config.schema.base import Count, Positive, PositiveNumber, Section
+from supervisor.config.schema.sandbox import SandboxConfig
+from supervisor.config.schema.tools import AgentToolsConfig
+
+Thinking = Literal["off", "minimal", "low", "medium", "high", "xhigh", "adaptive", "max"]
+
+
+class ModelChain(Section, frozen=True):
+    IGNORED = "timeoutMs"
+
+    primary: str | None = None
+    fallbacks: tuple[str, ...] | None = None
+
+
+class ModelEntry(Section, frozen=True):
+    IGNORED = "agentRuntime streaming"
+
+    alias: str | None = None
+    params: dict[str, Any] = {}
+
+
+class BlockChunk(Section, frozen=True):
+    min_chars: Positive | None = None
+    max_chars: Positive | None = None
+    break_preference: Literal["paragraph", "newline", "sentence"] | None = None
+
+
+class BlockCoalesce(Section, frozen=True):
+    min_chars: Positive | None = None
+    max_chars: Positive | None = None
+    idle_ms: Count | None = None
+
+
+class Identity(Section, frozen=True):
+    IGNORED = "theme avatar"
+
+    name: str | None = None
+    emoji: str | None = None
+
+
+class GroupChat(Section, frozen=True):
+    IGNORED = "unmentionedInbound visibleReplies"
+
+    mention_patterns: tuple[str, ...] | None = None
+    history_limit: Count | None = None
+
+
+class Subagents(Section, frozen=True):
+    IGNORED = "delegationMode archiveAfterMinutes announceTimeoutMs"
+
+    allow_agents: tuple[str, ...] | None = None
+    max_concurrent: Positive | None = None
+    max_spawn_depth: Positive | None = None
+    max_children_per_agent: Positive | None = None
+    model: str | ModelChain | None = None
+    thinking: str | None = None
+    run_timeout_seconds: Count | None = None
+    require_agent_id: bool | None = None
+
+
+class Experimental(Section, frozen=True):
+    local_model_lean: bool | None = None
+
+
+class Runtime(Section, frozen=True):
+    IGNORED = "acp"
+
+    type: Literal["embedded", "acp"] = "embedded"
+
+
+class _Inherited(Section, frozen=True):
+    """What `agents.defaults` sets for all, and an agent's entry for itself."""
+
+    IGNORED = """toolProgressDetail reasoningDefault contextInjection memorySearch humanDelay contextLimits heartbeat
+        runRetries embeddedAgent skills """
+
+    workspace: str | None = None
+    model: str | ModelChain | None = None
+    models: dict[str, ModelEntry] = {}
+    params: dict[str, Any] = {}
+    context_tokens: Positive | None = None
+    thinking_default: Thinking | None = None
+    verbose_default: Literal["off", "on", "full"] | None = None
+    bootstrap_max_chars: Positive | None = None
+    bootstrap_total_max_chars: Positive | None = None
+    experimental: Experimental = Experimental()
+    subagents: Subagents = Subagents()
+    sandbox: SandboxConfig = SandboxConfig()
+
+
+class AgentDefaults(_Inherited, frozen=True):
+    IGNORED = (
+        _Inherited.IGNORED
+        + """imageModel imageGenerationModel videoGenerationModel musicGenerationModel voiceModel
+        mediaGenerationAutoProviderFallback pdfModel pdfMaxBytesMb pdfMaxPages silentReply repoRoot promptOverlays
+        skipOptionalBootstrapFiles bootstrapPromptTruncationWarning startupContext timeFormat envelopeTimezone
+        envelopeTimestamp envelopeElapsed cliBackends contextPruning compaction imageQuality
+        typingIntervalSeconds typingMode"""
+    )
+
+    skip_bootstrap: bool = False
+    user_timezone: str | None = None
+    timeout_seconds: Positive = 172_800
+    max_concurrent: Positive = 4
+    image_max_dimension_px: Positive | None = None
+    media_max_mb: PositiveNumber | None = None
+    elevated_default: Literal["off", "on", "ask", "full"] | None = None
+    block_streaming_default: Literal["off", "on"] = "off"
+    block_streaming_break: Literal["text_end", "message_end"] = "text_end"
+    block_streaming_chunk: BlockChunk = BlockChunk()
+    block_streaming_coalesce: BlockCoalesce = BlockCoalesce()
+
+
+class AgentConfig(_Inherited, frozen=True):
+    IGNORED = _Inherited.IGNORED + "fastModeDefault tts skillsLimits"
+
+    id: str = ""
+    default: bool = False
+    name: str | None = None
+    description: str | None = None
+    agent_dir: str | None = None
+    identity: Identity = Identity()
+    group_chat: GroupChat = GroupChat()
+    runtime: Runtime = Runtime()
+    tools: AgentToolsConfig = AgentToolsConfig()
+
+
+class AgentsConfig(Section, frozen=True):
+    """Read the agents from `Settings.agents`, which covers every way to write them."""
+
+    defaults: AgentDefaults = AgentDefaults()
+    list: tuple[AgentConfig, ...] = ()
+    entries: dict[str, AgentConfig] = {}
+    ownership: str | None = None

@@ -1,0 +1,29 @@
+"""`clawherd`: the settings that OpenClaw does not have."""
+
+from typing import Literal
+
+from supervisor.config.schema.base import Count, GuardedSection, PositiveNumber
+from supervisor.embedded.catalog import EmbeddedConfig
+
+
+class OwnAgentConfig(GuardedSection, frozen=True):
+    confine: bool | None = None
+    writable: tuple[str, ...] | None = None
+    readable: tuple[str, ...] | None = None
+    memory_mb: Count | None = None  # 0 lifts the cap
+    daily_budget_usd: PositiveNumber | None = None
+    daily_budget_tokens: PositiveNumber | None = None
+
+
+class ConfinementConfig(GuardedSection, frozen=True):
+    enforcer: Literal["auto", "namespaces", "landlock"] = "auto"
+    helpers: bool = True
+
+
+class OwnConfig(GuardedSection, frozen=True):
+    defaults: OwnAgentConfig = OwnAgentConfig()
+    agents: dict[str, OwnAgentConfig] = {}
+    confinement: ConfinementConfig = ConfinementConfig()
+    hang_seconds: PositiveNumber = 30
+    model_silence_seconds: PositiveNumber | None = None
+    embedded: EmbeddedConfig = EmbeddedConfig()

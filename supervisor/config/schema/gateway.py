@@ -1,0 +1,79 @@
+"""`gateway` and `logging`."""
+
+from typing import Annotated, Literal
+
+import msgspec
+
+from supervisor.config.schema.base import Count, GuardedSection, Positive, Secret, Section
+
+
+class RateLimit(GuardedSection, frozen=True):
+    max_attempts: Positive = 10
+    window_ms: Positive = 60_000
+    lockout_ms: Positive = 300_000
+    exempt_loopback: bool = True
+
+
+class GatewayAuth(GuardedSection, frozen=True):
+    IGNORED = "allowTailscale trustedProxy"
+
+    mode: Literal["none", "token", "password", "trusted-proxy"] | None = None
+    token: Secret | None = None
+    password: Secret | None = None
+    rate_limit: RateLimit | None = None
+
+
+class ChatCompletions(Section, frozen=True):
+    IGNORED = "images"
+
+    enabled: bool = False
+    max_body_bytes: Positive | None = None
+    max_image_parts: Count | None = None
+    max_total_image_bytes: Positive | None = None
+
+
+class Endpoints(Section, frozen=True):
+    IGNORED = "responses"
+
+    chat_completions: ChatCompletions = ChatCompletions()
+
+
+class Http(Section, frozen=True):
+    IGNORED = "securityHeaders"
+
+    endpoints: Endpoints = Endpoints()
+
+
+class Reload(Section, frozen=True):
+    IGNORED = "deferralTimeoutMs"
+
+    mode: Literal["off", "restart", "hot", "hybrid"] = "hybrid"
+    debounce_ms: Count = 300
+
+
+class Tls(Section, frozen=True):
+    IGNORED = "autoGenerate certPath keyPath caPath"
+
+    enabled: bool = False
+
+
+class GatewayConfig(Section, frozen=True):
+    IGNORED = """controlUi trustedProxies allowRealIpFallback tools handshakeTimeoutMs channelHealthCheckMinutes
+        channelStaleEventThresholdMinutes channelMaxRestartsPerHour tailscale remote push nodes"""
+
+    mode: Literal["local", "remote"] = "local"
+    port: Annotated[int, msgspec.Meta(ge=0, le=65535)] = 18789
+    # The addresses are older spellings of `lan` and `loopback`.
+    bind: Literal["auto", "lan", "loopback", "custom", "tailnet", "0.0.0.0", "127.0.0.1", "localhost"] = "loopback"
+    custom_bind_host: str | None = None
+    auth: GatewayAuth = GatewayAuth()
+    http: Http = Http()
+    reload: Reload = Reload()
+    tls: Tls = Tls()
+
+
+class LoggingConfig(Section, frozen=True):
+    IGNORED = "file maxFileBytes consoleLevel consoleStyle redactSensitive"
+
+    level: Literal["silent", "fatal", "error", "warn", "info", "debug", "trace"] = "info"
+    redact_patterns: tuple[str, ...] = ()

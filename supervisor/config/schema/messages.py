@@ -1,0 +1,42 @@
+"""`messages` and `commands`."""
+
+from typing import Literal
+
+from supervisor.config.schema.agents import GroupChat
+from supervisor.config.schema.base import Count, GuardedSection, Positive, Section
+
+QueueMode = Literal["steer", "followup", "collect", "interrupt"]
+
+
+class QueueConfig(Section, frozen=True):
+    mode: QueueMode = "steer"
+    by_channel: dict[str, QueueMode] = {}
+    debounce_ms: Count | None = None
+    debounce_ms_by_channel: dict[str, Count] = {}
+    cap: Positive = 20
+    drop: Literal["old", "new", "summarize"] = "summarize"
+
+
+class InboundConfig(Section, frozen=True):
+    debounce_ms: Count = 0
+    by_channel: dict[str, Count] = {}
+
+
+class MessagesConfig(Section, frozen=True):
+    IGNORED = """messagePrefix visibleReplies usageTemplate ackReaction ackReactionScope removeAckAfterReply
+        statusReactions suppressToolErrors tts"""
+
+    response_prefix: str | None = None
+    group_chat: GroupChat = GroupChat()
+    queue: QueueConfig = QueueConfig()
+    inbound: InboundConfig = InboundConfig()
+
+
+class CommandsConfig(GuardedSection, frozen=True):
+    IGNORED = """nativeSkills bash bashForegroundMs config mcp plugins debug restart useAccessGroups ownerDisplay
+        ownerDisplaySecret"""
+
+    text: bool = True
+    native: bool | Literal["auto"] = "auto"
+    owner_allow_from: tuple[str | int, ...] = ()
+    allow_from: dict[str, tuple[str | int, ...]] | None = None
