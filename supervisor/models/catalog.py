@@ -28,7 +28,19 @@ PROVIDERS = {
     "anthropic": ProviderRow(
         "Anthropic", "https://api.anthropic.com", ("ANTHROPIC_API_KEY",), "anthropic-messages", "claude-sonnet-4-6"
     ),
-    "openai": ProviderRow("OpenAI", "https://api.openai.com/v1", ("OPENAI_API_KEY",), "openai-responses", "gpt-5.5", compat={"maxTokensField": "max_completion_tokens", "supportsDeveloperRole": True, "supportsPromptCacheKey": True, "supportsStore": True}),
+    "openai": ProviderRow(
+        "OpenAI",
+        "https://api.openai.com/v1",
+        ("OPENAI_API_KEY",),
+        "openai-responses",
+        "gpt-5.5",
+        compat={
+            "maxTokensField": "max_completion_tokens",
+            "supportsDeveloperRole": True,
+            "supportsPromptCacheKey": True,
+            "supportsStore": True,
+        },
+    ),
     "google": ProviderRow(
         "Google",
         "https://generativelanguage.googleapis.com/v1beta",
@@ -48,7 +60,11 @@ PROVIDERS = {
         "https://api.mistral.ai/v1",
         ("MISTRAL_API_KEY",),
         default_model="mistral-large-latest",
-        compat={"requiresMistralToolIds": True, "requiresAssistantAfterToolResult": True, "supportsUsageInStreaming": False},
+        compat={
+            "requiresMistralToolIds": True,
+            "requiresAssistantAfterToolResult": True,
+            "supportsUsageInStreaming": False,
+        },
     ),
     "deepseek": ProviderRow(
         "DeepSeek",
