@@ -1,6 +1,12 @@
 """Sessions, as the supervisor describes and asks about them."""
 
+from typing import Literal
+
 import msgspec
+
+from agentproc.protocol.frames import Request
+from agentproc.protocol.messages import Message
+from agentproc.protocol.models import ModelSpec
 
 
 class ResetPolicy(msgspec.Struct, frozen=True):
@@ -8,7 +14,136 @@ class ResetPolicy(msgspec.Struct, frozen=True):
 
     at_hour: int | None = None
     idle_minutes: float | None = None
+    # A run that no person asked for, such as a heartbeat, neither resets its session nor keeps it from going idle.
+    background: bool = False
+
+
+class MemoryFlush(msgspec.Struct, frozen=True):
+    """`compaction.memoryFlush`: a silent turn in which the agent saves notes before its context is summarised."""
+
+    enabled: bool = True
+    soft_threshold_tokens: int = 4000
+    prompt: str | None = None
+    system_prompt: str | None = None
+    model: ModelSpec | None = None
+
+
+class Compaction(msgspec.Struct, frozen=True):
+    """`agents.defaults.compaction`."""
+
+    reserve_tokens: int = 20_000  # the larger of `reserveTokens` (16384) and `reserveTokensFloor` (20000)
+    keep_recent_tokens: int | None = None
+    timeout_seconds: float = 180
+    identifier_policy: Literal["strict", "off", "custom"] = "strict"
+    identifier_instructions: str = ""
+    custom_instructions: str = ""
+    notify_user: bool = False
+    model: ModelSpec | None = None
+    memory_flush: MemoryFlush = MemoryFlush()
+
+
+class Pruning(msgspec.Struct, frozen=True):
+    """`agents.defaults.contextPruning`."""
+
+    enabled: bool = True  # false for `mode: "off"`
+    ttl_seconds: float = 300
+    keep_last_assistants: int = 3
+    soft_trim_ratio: float = 0.3
+    hard_clear_ratio: float = 0.5
+    min_prunable_tool_chars: int = 50_000
+    max_chars: int = 4000  # this and the next two are `softTrim`
+    head_chars: int = 1500
+    tail_chars: int = 1500
+    hard_clear: bool = True
+    placeholder: str = "[Old tool output, left out to save room]"
+    allow: tuple[str, ...] = ()  # tool names, with `*`
+    deny: tuple[str, ...] = ()
 
 
 class SessionsSpec(msgspec.Struct, frozen=True):
     directory: str
+    compaction: Compaction = Compaction()
+    pruning: Pruning = Pruning()
+
+
+class SessionInfo(msgspec.Struct, rename="camel"):
+    """One session, under the names that OpenClaw's index uses. Times are epoch milliseconds."""
+
+    key: str
+    session_id: str
+    updated_at: int = 0
+    session_started_at: int | None = None
+    model_provider: str | None = None
+    model: str | None = None
+    input_tokens: int | None = None  # of the last run, as is the next
+    output_tokens: int | None = None
+    total_tokens: int | None = None  # what the context held at the last reply
+    context_tokens: int | None = None  # the model's window
+    compaction_count: int = 0
+    label: str | None = None
+    display_name: str | None = None
+
+
+class SessionList(msgspec.Struct):
+    sessions: list[SessionInfo]  # newest first
+    total: int  # before the limit
+
+
+class ListSessions(Request[None, SessionList]):
+    limit: int | None = 100
+    active_minutes: float | None = None
+
+
+class ListStoredSessions(Request[None, dict[str, SessionList]]):
+    """An errand: answer `query` from each index file, changing nothing."""
+
+    index_files: list[str]
+    query: ListSessions
+
+
+class DescribeSession(Request[None, SessionInfo | None]):
+    """Answered at once, even while a turn runs in the session."""
+
+    key: str
+
+
+class ResetSession(Request[None, str]):
+    """Archive the transcript and return the new session's id. Waits for a running turn, so stop that first."""
+
+    key: str
+
+
+class RecalledMessage(msgspec.Struct, rename="camel", omit_defaults=True):
+    role: Literal["user", "assistant", "toolResult"]
+    text: str
+    timestamp: int
+    tool_name: str | None = None
+
+
+class History(msgspec.Struct):
+    messages: list[RecalledMessage]  # oldest first
+    more: bool  # older messages were left out
+    truncated: bool  # some text was cut
+    redacted: bool  # something that looked like a secret was masked
+
+
+class ReadHistory(Request[None, History]):
+    """The cleaned, redacted and bounded view that a model may be shown. Fails with the kind `unknown-session`."""
+
+    key: str
+    limit: int = 50
+    include_tools: bool = False
+
+
+class MessagePage(msgspec.Struct):
+    session_id: str
+    messages: list[Message]  # oldest first
+    earlier: str | None  # the `before` of the page ahead of this one
+
+
+class ReadMessages(Request[None, MessagePage]):
+    """The newest messages as stored, for the owner's eyes. Fails with the kind `unknown-session`."""
+
+    key: str
+    limit: int = 50
+    before: str | None = None

@@ -1,6 +1,8 @@
-"""An agent's workspace, as the supervisor describes it."""
+"""An agent's workspace, as the supervisor describes and asks about it."""
 
 import msgspec
+
+from agentproc.protocol.frames import Request
 
 
 class WorkspaceSpec(msgspec.Struct, frozen=True):
@@ -9,3 +11,33 @@ class WorkspaceSpec(msgspec.Struct, frozen=True):
     skip_bootstrap: bool = False
     file_max_chars: int = 20_000
     total_max_chars: int = 60_000
+    agent_id: str = "main"
+    never_seed: tuple[str, ...] = ()  # `skipOptionalBootstrapFiles`
+    inject: bool = True  # false for `contextInjection: "never"`
+    warn_when_cut: bool = True  # false for `bootstrapPromptTruncationWarning: "off"`
+
+
+class ContextFile(msgspec.Struct, frozen=True, rename="camel"):
+    """How much of one bootstrap file a prompt holds."""
+
+    name: str
+    chars: int
+    injected_chars: int
+    # Why the prompt holds less than all of it, in words for the owner.
+    problem: str | None = None
+
+
+class DescribeWorkspace(Request[None, list[ContextFile]]):
+    """The bootstrap files as they would stand in a private session's prompt now."""
+
+
+class SeedWorkspace(Request[None, list[str]]):
+    """An errand: attest the workspace and write every missing file. The result names those written."""
+
+    workspace: WorkspaceSpec
+
+
+class ResetWorkspace(Request[None, str | None]):
+    """An errand: set the workspace aside and clear its markers. The result is where it went, if it held anything."""
+
+    workspace: WorkspaceSpec

@@ -1,0 +1,55 @@
+"""One request on an agent's files, for the command line: a call on standard input, its answer on standard output.
+
+It runs without a gateway and unconfined, so it follows no link that an agent could have planted. It imports no Trio.
+"""
+
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from agentproc.protocol.frames import Call, CallFailed, Done, Failed, FrameReader, encode_frame, pack, unpack
+from agentproc.protocol.sessions import ListStoredSessions, SessionList
+from agentproc.protocol.workspace import ResetWorkspace, SeedWorkspace
+
+
+def _list_sessions(request: ListStoredSessions) -> dict[str, SessionList]:
+    from agentproc.sessions.index import SessionIndex
+    from agentproc.sessions.listing import list_sessions
+
+    return {file: list_sessions(SessionIndex(Path(file)), request.query) for file in request.index_files}
+
+
+def _seed(request: SeedWorkspace) -> list[str]:
+    from agentproc.workspace.prepare import prepare_workspace
+
+    return prepare_workspace(request.workspace, restore_all=True)
+
+
+def _reset(request: ResetWorkspace) -> str | None:
+    from agentproc.workspace.prepare import reset_workspace
+
+    return reset_workspace(request.workspace)
+
+
+_ERRANDS: dict[type, Callable[[Any], object]] = {
+    ListStoredSessions: _list_sessions,
+    SeedWorkspace: _seed,
+    ResetWorkspace: _reset,
+}
+
+
+def _answer(call: Call) -> Done | Failed:
+    (request_type,) = (known for known in _ERRANDS if known.__name__ == call.name)
+    try:
+        return Done(call.call_id, pack(_ERRANDS[request_type](unpack(call.body, request_type))))
+    except CallFailed as error:
+        return Failed(call.call_id, error.kind, str(error))
+    except OSError as error:
+        return Failed(call.call_id, "error", str(error))
+
+
+if __name__ == "__main__":
+    for frame in FrameReader().feed(sys.stdin.buffer.read()):
+        if isinstance(frame, Call):
+            sys.stdout.buffer.write(encode_frame(_answer(frame)))

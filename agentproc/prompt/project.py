@@ -1,0 +1,83 @@
+"""The project context: bootstrap files, fitted to their limits."""
+
+import re
+from collections.abc import Iterable
+
+import msgspec
+
+from agentproc.protocol.workspace import ContextFile
+from agentproc.workspace.files import BOOTSTRAP, MEMORY
+from agentproc.workspace.watch import Snapshot
+
+_MIN_USEFUL_CHARS = 64
+_RULE = re.compile(r"\b(?:must|never|always|do not|don't|required|forbidden)\b", re.IGNORECASE)
+_OUTLINE = re.compile(r"\s*(?:#{1,6}|[-*+]|\d+[.)])\s")
+_MAX_DIGEST_LINE_CHARS = 300
+
+
+class Budget(msgspec.Struct, frozen=True):
+    per_file: int
+    total: int
+
+
+class ProjectContext(msgspec.Struct):
+    sections: list[str]
+    report: list[ContextFile]
+    cut: list[str]  # names
+
+
+def project_context(snapshot: Snapshot, names: Iterable[str], budget: Budget, folder: str | None) -> ProjectContext:
+    """`folder` is where the run's tools find the workspace, or None if they cannot."""
+    context = ProjectContext([], [], [])
+    left = budget.total
+    for name in names:
+        file = snapshot.files.get(name)
+        if file is None:
+            if name not in (BOOTSTRAP, MEMORY):
+                context.sections.append(f"[{name} is missing]")
+        elif file.unreadable:
+            context.sections.append(f"[{name} is missing from this prompt: {file.unreadable}]")
+            context.report.append(ContextFile(name, 0, 0, f"left out: {file.unreadable}"))
+        elif name == BOOTSTRAP and snapshot.setup_completed:
+            context.report.append(ContextFile(name, len(file.text), 0, "left out: set-up is complete, so delete it"))
+        elif file.text:
+            remedy = f"Read {folder}/{name} for the rest" if folder else "The rest is out of this session's reach"
+            limit = min(budget.per_file, left if left >= _MIN_USEFUL_CHARS else 0)
+            text = _fit(name, file.text, limit, remedy)
+            left -= len(text)
+            context.sections.append(f"## {name}\n\n{text}" if text else f"[{name} was left out for room. {remedy}]")
+            problem = None
+            if len(file.text) > limit:
+                context.cut.append(name)
+                problem = f"cut by {'bootstrapMaxChars' if limit == budget.per_file else 'the limit on all files'}"
+            context.report.append(ContextFile(name, len(file.text), len(text), problem))
+    return context
+
+
+def _fit(name: str, text: str, limit: int, remedy: str) -> str:
+    """At most `limit` characters: the head and the tail, around a marker."""
+    if len(text) <= limit:
+        return text
+    marker = f"\n\n[{name} is truncated here: it has {len(text)} characters. {remedy}]\n\n"
+    room = limit - len(marker)
+    if room <= 0:
+        return ""
+    if name == "AGENTS.md":  # A rule in the middle binds as much as one at the top.
+        head, tail = room * 45 // 100, room * 15 // 100
+        if digest := _digest(text[head : len(text) - tail], room * 35 // 100):
+            return f"{text[:head]}{marker}{digest}\n{text[len(text) - tail :]}"
+    head = room * 3 // 4
+    return f"{text[:head]}{marker}{text[len(text) - (room - head) :]}"
+
+
+def _digest(middle: str, room: int) -> str:
+    """The lines that read like rules, then headings and list items while there is room, in the file's order."""
+    lines = [line[:_MAX_DIGEST_LINE_CHARS] for line in middle.split("\n")[1:-1]]
+    ranked = [number for number, line in enumerate(lines) if _RULE.search(line)]
+    ranked += [number for number, line in enumerate(lines) if _OUTLINE.match(line) and not _RULE.search(line)]
+    chosen = []
+    for number in ranked:
+        if len(lines[number]) < room:
+            chosen.append(number)
+            room -= len(lines[number]) + 1
+    return "".join(f"{lines[number]}\n" for number in sorted(chosen))

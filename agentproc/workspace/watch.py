@@ -1,0 +1,80 @@
+"""A workspace while its agent runs: the bootstrap files as they are now, and whether it is still there."""
+
+import logging
+import os
+from pathlib import Path
+
+import msgspec
+
+from agentproc.protocol.workspace import WorkspaceSpec
+from agentproc.workspace.attestation import Attestation, has_content
+from agentproc.workspace.files import ALL_FILES, BOOTSTRAP, MEMORY, read_beneath, template
+from agentproc.workspace.setup_state import SetupState
+
+log = logging.getLogger(__name__)
+
+
+class BootstrapFile(msgspec.Struct, frozen=True):
+    text: str = ""
+    unedited: bool = False
+    unreadable: str | None = None  # why
+
+
+class Snapshot(msgspec.Struct, frozen=True, eq=False):
+    files: dict[str, BootstrapFile]  # those that exist
+    setup_completed: bool
+    has_memories: bool
+
+
+class WorkspaceWatch:
+    def __init__(self, spec: WorkspaceSpec) -> None:
+        self._root = Path(spec.path)
+        self._watched = [os.path.join(spec.path, name) for name in (*ALL_FILES, "")]
+        self._attestation = Attestation(spec)
+        self._marker = self._attestation.describe() if has_content(self._root) else None
+        self._seen: tuple[list[object], Snapshot] | None = None
+
+    def look(self) -> Snapshot:
+        """The same object for as long as nothing changes. Raises `CallFailed` if the workspace has been wiped."""
+        stamps = [_stamp(path) for path in self._watched]
+        if not self._seen or self._seen[0] != stamps:
+            self._attest()
+            self._seen = (stamps, self._read())
+        return self._seen[1]
+
+    def _attest(self) -> None:
+        if self._marker:
+            # An agent that carried on would soon write a note, and the wipe would pass unseen at the next start.
+            self._attestation.check(self._marker)
+        elif has_content(self._root):
+            self._marker = self._attestation.describe()
+            try:
+                self._attestation.write_interim(self._marker)
+            except OSError as error:
+                log.warning("cannot record that the workspace has content: %s", error)
+
+    def _read(self) -> Snapshot:
+        root = Path(os.path.realpath(self._root))
+        files = {name: _read_file(root, name) for name in ALL_FILES if os.path.lexists(root / name)}
+        completed = BOOTSTRAP in files and SetupState(root).completed
+        return Snapshot(files, completed, MEMORY in files or os.path.isdir(root / "memory"))
+
+
+def _stamp(path: str) -> object:
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    return status.st_ino, status.st_size, status.st_ctime_ns
+
+
+def _read_file(root: Path, name: str) -> BootstrapFile:
+    target = Path(os.path.realpath(root / name))
+    if not target.is_relative_to(root):
+        return BootstrapFile(unreadable="it is a link that leads out of the workspace")
+    try:
+        content = read_beneath(root, str(target.relative_to(root)))
+    except OSError as error:
+        return BootstrapFile(unreadable=error.strerror)
+    text = content.decode("utf-8-sig", "replace").replace("\r\n", "\n").replace("\r", "\n").strip()
+    return BootstrapFile(text, unedited=name != MEMORY and content == template(name))
