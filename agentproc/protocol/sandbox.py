@@ -6,6 +6,8 @@ from agentproc.protocol.frames import Request
 
 # Every process of a command inherits this variable, which is how one that left its process group is still found.
 COMMAND_MARK = "CLAWHERD_COMMAND"
+TERMINAL_SIZE = (30, 120)  # rows, columns
+END_OF_INPUT = b"\x04"  # a terminal cannot be half closed
 
 
 class Placement(msgspec.Struct, frozen=True):

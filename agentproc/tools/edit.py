@@ -1,0 +1,80 @@
+"""The `write` and `edit` tools."""
+
+import bisect
+import itertools
+import re
+from collections.abc import Sequence
+
+from agentproc.protocol.frames import CallFailed
+from agentproc.tools import files
+from agentproc.tools.arguments import Edit, Replacement, Write
+from agentproc.tools.places import Places
+from agentproc.tools.text import PLAIN, decode, encode, newline_of
+
+_CARRIAGE_RETURN = re.compile(r"\r(?=\n)")
+_TRAILING_SPACE = re.compile(r"(?<![ \t\r])[ \t\r]++(?=\n)")
+
+
+def write(places: Places, args: Write) -> str:
+    data = args.content.encode()
+    files.store(places, args.path, data)
+    return f"Wrote {len(data)} bytes to {args.path}"
+
+
+def edit(places: Places, args: Edit) -> str:
+    before, _ = files.load(places, args.path, files.MAX_EDIT_BYTES, "change")
+    after = encode(replace(decode(before), args.edits))
+    if after == before:
+        return f"{args.path} is unchanged: the new text is the same as the old"
+    files.store(places, args.path, after)
+    return f"Replaced {len(args.edits)} passage{'s' * (len(args.edits) > 1)} in {args.path}"
+
+
+class _View:
+    """A text without the characters that `ignored` matches, which can say where a passage lies in the original."""
+
+    def __init__(self, text: str, ignored: re.Pattern[str]) -> None:
+        self._ignored = ignored
+        self._text = ignored.sub("", text)
+        self._gaps: list[int] = []
+        self._dropped = [0]
+        for gap in ignored.finditer(text):
+            self._gaps.append(gap.start() - self._dropped[-1])
+            self._dropped.append(self._dropped[-1] + len(gap[0]))
+
+    def find(self, passage: str, label: str) -> tuple[int, int] | None:
+        passage = self._ignored.sub("", passage)
+        if (start := self._text.find(passage)) < 0:
+            return None
+        if (again := self._text.find(passage, start + 1)) >= 0:
+            first, second = (self._text.count("\n", 0, position) + 1 for position in (start, again))
+            raise CallFailed(f"{label} occurs more than once (lines {first} and {second}); add the text around it")
+        return self._original(start), self._original(start + len(passage))
+
+    def _original(self, position: int) -> int:
+        return position + self._dropped[bisect.bisect_left(self._gaps, position)]
+
+
+def replace(text: str, edits: Sequence[Replacement]) -> str:
+    """Every character outside the replaced passages stays as it was."""
+    exact, loose = _View(text, _CARRIAGE_RETURN), None
+    newline = newline_of(text)
+    changes = []
+    for number, change in enumerate(edits):
+        label = f"edits[{number}].oldText" if len(edits) > 1 else "oldText"
+        if not (span := exact.find(change.old_text, label)):
+            loose = loose or _View(text.translate(PLAIN), _TRAILING_SPACE)
+            span = loose.find(change.old_text.translate(PLAIN), label)
+        if not span:
+            hint = "leave out \ufffd, which stands for bytes that are not UTF-8"
+            hint = hint if "\ufffd" in change.old_text else "read the file and copy the text exactly"
+            raise CallFailed(f"{label} is not in the file; {hint}. Nothing was changed")
+        changes.append((*span, change.new_text.replace("\r\n", "\n").replace("\n", newline)))
+    changes.sort()
+    if any(later[0] < earlier[1] for earlier, later in itertools.pairwise(changes)):
+        raise CallFailed("Two edits overlap; merge them into one. Nothing was changed")
+    pieces, done = [], 0
+    for start, end, new_text in changes:
+        pieces += text[done:start], new_text
+        done = end
+    return "".join(pieces) + text[done:]

@@ -1,0 +1,127 @@
+"""The `exec` tool."""
+
+import math
+import os
+import re
+import secrets
+
+import msgspec
+import trio
+
+from agentproc.protocol.frames import CallFailed
+from agentproc.protocol.lifecycle import AgentSpec
+from agentproc.protocol.link import Link
+from agentproc.protocol.messages import Text
+from agentproc.protocol.sandbox import Launch, PlaceCommand
+from agentproc.protocol.tools import SandboxView, ToolResult
+from agentproc.tools.arguments import Exec
+from agentproc.tools.context import Context
+from agentproc.tools.host_shell import HostShell, search_path
+from agentproc.tools.jobs import MAX_RUNNING, Job, Jobs
+from agentproc.tools.output import Output
+from agentproc.tools.places import HostPlaces, places_for
+from agentproc.tools.shell import SandboxShell, Shell
+
+MAX_YIELD_MS = 120_000
+_VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+# These would make a command that was allowed or approved run other code than it names.
+_REDIRECTING = re.compile(r"PATH|ENV|IFS|PS4|SHELLOPTS|BASH\w*|LD_\w*|GCONV_PATH")
+
+
+class Executor:
+    def __init__(self, spec: AgentSpec, link: Link, nursery: trio.Nursery, jobs: Jobs) -> None:
+        self._workspace = spec.workspace.path
+        self._settings = spec.tools
+        self._link = link
+        self._nursery = nursery
+        self._jobs = jobs
+        self._host = HostShell(nursery)
+
+    async def run(self, args: Exec, context: Context) -> ToolResult:
+        turn = context.turn
+        patience = self._patience(args, context)
+        shell, launch = await self._place(args, context)
+        if patience < math.inf and (args.background or args.yield_ms is not None):
+            launch = msgspec.structs.replace(launch, takes_input=True)
+        timeout = self._settings.timeout_seconds if args.timeout is None else args.timeout
+        job = Job(launch, Output(turn.secret_env.values(), context.on_output), timeout)
+        self._nursery.start_soon(job.run, shell)
+        try:
+            await job.started.wait()
+            with trio.move_on_after(patience):
+                await job.ended.wait()
+        except trio.Cancelled:
+            await job.kill()
+            raise
+        finally:
+            job.output.on_output = None
+        if job.error and not job.output.size:
+            raise job.error
+        if not job.ended.is_set():
+            self._jobs.add(turn.session_key, job)
+        return report(job, context.output_bytes)
+
+    def _patience(self, args: Exec, context: Context) -> float:
+        """Seconds until the command is left to `process`."""
+        if not context.allows("process"):
+            return math.inf
+        if not self._jobs.has_room(context.turn.session_key):
+            if args.background:
+                raise CallFailed(f"{MAX_RUNNING} commands are already in the background; kill one with `process`")
+            return math.inf
+        if args.background:
+            return 0
+        return min(self._settings.background_ms if args.yield_ms is None else args.yield_ms, MAX_YIELD_MS) / 1000
+
+    async def _place(self, args: Exec, context: Context) -> tuple[Shell, Launch]:
+        turn, prepend = context.turn, self._settings.path_prepend
+        asked = {name: str(value) for name, value in args.env.items()}
+        if bad := [name for name in asked if not _VARIABLE.fullmatch(name)]:
+            raise CallFailed(f"{bad[0][:80]!r} is not a name for an environment variable")
+        if "\0" in "".join([args.command, args.workdir, *asked.values()]):
+            raise CallFailed("A command cannot hold a NUL character")
+        workdir = self._host_workdir(args.workdir, turn.sandbox)
+        where = await self._link.call(
+            PlaceCommand(
+                turn.run_id,
+                context.model.ref,
+                args.command,
+                workdir,
+                search_path(prepend),
+                asked,
+                args.elevated,
+                args.host,
+            )
+        )
+        shell: Shell = self._host
+        if where.sandboxed:
+            shell = SandboxShell(self._link, turn.run_id, context.model.ref)
+            workdir = places_for(self._workspace, turn.sandbox, None).absolute(args.workdir)
+        elif bad := [name for name in asked if _REDIRECTING.fullmatch(name)]:
+            raise CallFailed(f"env may not set {bad[0]} on the host; set it in the command itself")
+        env = {"OPENCLAW_SHELL": "exec", "TERM": "xterm-256color" if args.pty else "dumb"}
+        env |= turn.env | turn.secret_env | asked
+        command = where.command or args.command
+        return shell, Launch(secrets.token_hex(4), command, os.path.normpath(workdir), env, prepend, args.pty, args.pty)
+
+    def _host_workdir(self, workdir: str, sandbox: SandboxView | None) -> str:
+        """A command that leaves the sandbox starts in the host side of the same folder."""
+        if not sandbox:
+            return os.path.normpath(HostPlaces(self._workspace).absolute(workdir))
+        if f"{workdir}/".startswith(f"{sandbox.workdir}/"):
+            workdir = f".{workdir.removeprefix(sandbox.workdir)}"
+        return os.path.normpath(HostPlaces(sandbox.workspace).absolute(workdir))
+
+
+def report(job: Job, max_bytes: int, *, always_state: bool = False) -> ToolResult:
+    """The output that the model has not yet seen, and how the command stands."""
+    text = job.new_output(max_bytes)
+    if not job.ended.is_set():
+        note = f"[Still running as sessionId {job.launch.id}; follow it with `process`]"
+        return ToolResult(
+            [Text(f"{text}\n\n{note}".lstrip("\n"))], details={"status": "running", "sessionId": job.launch.id}
+        )
+    if job.exit_code != 0 or always_state:
+        text = f"{text}\n\n[{job.state}]".lstrip("\n")
+    details = {"status": "failed" if job.exit_code is None else "completed", "exitCode": job.exit_code}
+    return ToolResult([Text(text or "(no output)")], job.exit_code != 0, details)

@@ -1,0 +1,47 @@
+"""Files that pass between an agent and a chat."""
+
+import hashlib
+import os
+import re
+
+import trio
+
+from agentproc.protocol.frames import MAX_FRAME_BYTES, CallFailed
+from agentproc.protocol.lifecycle import AgentSpec
+from agentproc.protocol.link import Handlers
+from agentproc.protocol.tools import FetchFile, Mount, SandboxView
+from agentproc.protocol.turns import Attachment
+from agentproc.tools import files
+from agentproc.tools.places import MountedPlaces, Places, places_for
+
+_MAX_FETCH_BYTES = MAX_FRAME_BYTES - 1024
+_NAME_BYTES = 150
+
+
+def run_places(spec: AgentSpec, sandbox: SandboxView | None) -> Places:
+    return places_for(spec.workspace.path, sandbox, "tools.fs.workspaceOnly" if spec.tools.workspace_only else None)
+
+
+def add_handlers(handlers: Handlers, spec: AgentSpec) -> None:
+    async def fetch(request: FetchFile) -> bytes:
+        places, limit = run_places(spec, request.sandbox), min(request.max_bytes, _MAX_FETCH_BYTES)
+        try:
+            data, _ = await trio.to_thread.run_sync(files.load, places, request.path, limit, abandon_on_cancel=True)
+        except OSError as error:
+            raise CallFailed(f"{request.path}: {error.strerror}") from None
+        except ValueError:
+            raise CallFailed(f"{request.path!r} is not a path") from None
+        return data
+
+    handlers.add(FetchFile, fetch)
+
+
+def save_attachment(workspace: str, sandbox: SandboxView | None, attachment: Attachment) -> str:
+    """Its name comes from its content, so it overwrites no other file and a second delivery makes no copy."""
+    folder, seen_as = (sandbox.workspace, sandbox.workdir) if sandbox else (os.path.realpath(workspace), workspace)
+    name = re.sub(r"[^\w.-]+", "_", attachment.name.rpartition("/")[2]).encode()[-_NAME_BYTES:].decode(errors="ignore")
+    path = f"{seen_as}/media/inbound/{hashlib.sha256(attachment.data).hexdigest()[:12]}-{name or 'file'}"
+    # Writable even where the run's own tools may only read.
+    places = MountedPlaces([Mount(folder, seen_as, writable=True)], seen_as, seen_as, "the workspace")
+    files.store(places, path, attachment.data)
+    return path

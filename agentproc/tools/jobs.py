@@ -1,0 +1,107 @@
+"""A command from its start to its end, and the table of those that were left running."""
+
+import math
+
+import trio
+
+from agentproc.protocol.frames import CallFailed
+from agentproc.protocol.sandbox import Launch
+from agentproc.tools.output import Output
+from agentproc.tools.shell import Feed, Shell
+
+MAX_RUNNING = 32  # in one session
+MAX_FINISHED = 64  # in one agent
+_INPUT_SECONDS = 10
+
+
+class Job:
+    def __init__(self, launch: Launch, output: Output, timeout: float) -> None:
+        self.launch = launch
+        self.output = output
+        self.reported = 0  # how much of the output the model has seen
+        self.started = trio.Event()  # or failed to
+        self.ended = trio.Event()
+        self.started_at = trio.current_time()
+        self.ended_at = math.inf
+        self.exit_code: int | None = None
+        self.error: Exception | None = None
+        self._timeout = timeout
+        self._killed = False
+        self._scope = trio.CancelScope()
+        self._feed: Feed | None = None
+
+    async def run(self, shell: Shell) -> None:
+        try:
+            with self._scope:
+                self.exit_code = await shell.run(self.launch, self._on_start, self.output.add)
+        except Exception as error:
+            self.error = error
+        finally:
+            self.output.add(b"", last=True)
+            self.ended_at = trio.current_time()
+            self.started.set()
+            self.ended.set()
+
+    def _on_start(self, feed: Feed) -> None:
+        # Making a container does not count against the command's time.
+        self._scope.relative_deadline = self._timeout or math.inf
+        self._feed = feed
+        self.started.set()
+
+    async def kill(self) -> None:
+        """Returns when it is dead, even if the caller is cancelled. Each shell bounds how long that takes."""
+        self._killed = not self._scope.cancel_called or self._killed
+        self._scope.cancel()
+        with trio.CancelScope(shield=True):
+            await self.ended.wait()
+
+    async def feed(self, data: bytes, eof: bool) -> None:
+        if self.ended.is_set() or not self._feed:
+            raise CallFailed(f"It takes no more input: {self.state}")
+        if not self.launch.takes_input:
+            raise CallFailed("It has no input; start it with background or pty to give it some")
+        with trio.move_on_after(_INPUT_SECONDS):
+            return await self._feed(data, eof)
+        raise CallFailed("It is not reading its input; only a part was written")
+
+    @property
+    def state(self) -> str:
+        if not self.ended.is_set():
+            return "running"
+        if self.error:
+            return f"failed: {self.error}"
+        if self.exit_code is not None:
+            return f"exit code {self.exit_code}"
+        return "killed" if self._killed else f"killed at its timeout of {self._timeout:g} s"
+
+    def new_output(self, max_bytes: int) -> str:
+        text = self.output.since(self.reported, max_bytes)
+        self.reported = self.output.size
+        return text.rstrip()
+
+
+class Jobs:
+    """Background commands by session. One session never sees another's: it may be another person's, or unsandboxed."""
+
+    def __init__(self, keep_seconds: float) -> None:
+        self._keep_seconds = keep_seconds
+        self._jobs: dict[tuple[str, str], Job] = {}
+
+    def of(self, session_key: str) -> dict[str, Job]:
+        self._forget_old()
+        return {job_id: job for (owner, job_id), job in self._jobs.items() if owner == session_key}
+
+    def has_room(self, session_key: str) -> bool:
+        return sum(not job.ended.is_set() for job in self.of(session_key).values()) < MAX_RUNNING
+
+    def add(self, session_key: str, job: Job) -> None:
+        self._jobs[session_key, job.launch.id] = job
+
+    def remove(self, session_key: str, job: Job) -> None:
+        self._jobs.pop((session_key, job.launch.id), None)
+
+    def _forget_old(self) -> None:
+        finished = sorted(((job.ended_at, key) for key, job in self._jobs.items() if job.ended.is_set()), reverse=True)
+        for rank, (ended_at, key) in enumerate(finished):
+            if rank >= MAX_FINISHED or trio.current_time() - ended_at > self._keep_seconds:
+                del self._jobs[key]

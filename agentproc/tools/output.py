@@ -1,0 +1,87 @@
+"""What a command printed: masked as it arrives, and kept in bounded memory however much there is."""
+
+import codecs
+import re
+from collections.abc import Callable, Iterable
+
+KEPT_BYTES = 512 * 1024
+MAX_LIVE_BYTES = 256 * 1024
+_HEAD_BYTES = 16 * 1024
+_MASK = b"[secret]"
+_ESCAPES = re.compile(
+    r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]*[0-~])|[\x00-\x08\x0b\x0c\x0e-\x1f]"
+)
+
+
+def readable(data: bytes | bytearray) -> str:
+    """Text without terminal escapes. Of a line that redrew itself, such as a progress bar, only its last state."""
+    lines = _ESCAPES.sub("", data.decode(errors="replace")).split("\n")
+    return "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in lines)
+
+
+class _Masker:
+    """Replaces secrets in a stream, holding back any ending that may be the start of one."""
+
+    def __init__(self, secrets: Iterable[str]) -> None:
+        # A terminal turns each newline into two characters.
+        spellings = {
+            secret.replace("\n", newline).encode() for secret in secrets if secret for newline in ("\n", "\r\n")
+        }
+        self._secrets = sorted(spellings, key=len, reverse=True)
+        self._held = b""
+
+    def feed(self, data: bytes, *, last: bool = False) -> bytes:
+        if not self._secrets:
+            return data
+        data = self._held + data
+        cut = len(data) if last else self._undecided_from(data)
+        data, self._held = data[:cut], data[cut:]
+        for secret in self._secrets:
+            data = data.replace(secret, _MASK)
+        return data
+
+    def _undecided_from(self, data: bytes) -> int:
+        near_end = range(max(len(data) - len(self._secrets[0]) + 1, 0), len(data))
+        cut = next((at for at in near_end if any(s.startswith(data[at:]) for s in self._secrets)), len(data))
+        for secret in self._secrets:  # Nor may the cut fall inside a whole one.
+            if (start := data.find(secret, max(cut - len(secret) + 1, 0), cut + len(secret) - 1)) >= 0:
+                cut = start
+        return cut
+
+
+class Output:
+    """The start and the end of a stream. Positions count every byte that was printed, kept or not."""
+
+    def __init__(self, secrets: Iterable[str], on_text: Callable[[str], None] | None) -> None:
+        self.on_text = on_text
+        self.size = 0
+        self._masker = _Masker(secrets)
+        self._head = b""
+        self._tail = bytearray()
+        self._lines_dropped = 0
+        self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
+
+    def add(self, data: bytes, *, last: bool = False) -> None:
+        data = self._masker.feed(data, last=last)
+        if self.on_text and self.size < MAX_LIVE_BYTES and (text := self._decoder.decode(data)):
+            self.on_text(_ESCAPES.sub("", text))
+        self._head += data[: _HEAD_BYTES - len(self._head)]
+        self.size += len(data)
+        self._tail += data
+        if (excess := len(self._tail) - KEPT_BYTES) > 0:
+            self._lines_dropped += self._tail.count(b"\n", 0, excess)
+            del self._tail[:excess]
+
+    def since(self, position: int, max_bytes: int) -> str:
+        """What was printed from `position` on. If that is too much, a quarter from its start and the rest from its end."""
+        start = position - (self.size - len(self._tail))
+        if self.size - position <= max_bytes:
+            return readable(self._tail[start:])
+        head = (self._tail[start:] if start >= 0 else self._head[position:])[: max_bytes // 4]
+        tail = self._tail[len(head) - max_bytes :]
+        left_out = self.size - position - len(head) - len(tail)
+        return f"{readable(head)}\n[... {left_out:,} bytes left out ...]\n{readable(tail)}"
+
+    def lines(self) -> tuple[int, list[str]]:
+        """How many lines are no longer kept, and those that are."""
+        return self._lines_dropped, readable(self._tail).removesuffix("\n").split("\n") if self._tail else []

@@ -1,0 +1,131 @@
+"""The `*** Begin Patch` format: reading it, and applying its hunks to a text."""
+
+import re
+from collections.abc import Callable
+
+import msgspec
+
+from agentproc.protocol.frames import CallFailed
+from agentproc.tools.text import BOM, PLAIN, newline_of
+
+_HEADER = re.compile(r"\*\*\* (Add|Update|Delete) File: *(\S.*)")
+_MOVE = "*** Move to:"
+_NUMBERED = re.compile(r"^-\d+(,\d+)? \+\d+(,\d+)? @@.*")  # a unified diff's habit; its numbers are seldom right
+_LINE = re.compile(r"[^\n]*\n")
+# From the strictest way to compare lines to the loosest.
+_COMPARISONS: tuple[Callable[[str], str], ...] = (
+    lambda line: line.rstrip("\r\n"),
+    str.rstrip,
+    str.strip,
+    lambda line: line.translate(PLAIN).strip(),
+)
+
+
+class Hunk(msgspec.Struct):
+    anchors: list[str] = []
+    lines: list[tuple[str, str]] = []  # " ", "-" or "+", and the line
+    at_end: bool = False
+
+
+class FilePatch(msgspec.Struct):
+    action: str
+    path: str
+    move_to: str | None = None
+    hunks: list[Hunk] = []
+
+
+def paths_in(patch: str) -> list[str]:
+    return [header[2].strip() for header in _HEADER.finditer(patch)]
+
+
+def parse_patch(patch: str) -> list[FilePatch]:
+    lines = patch.replace("\r\n", "\n").strip().split("\n")
+    if lines[0].startswith(("<<", "```")):  # wrapped as a here-document or a code block
+        lines = lines[1:-1]
+    if len(lines) < 3 or lines[0].strip() != "*** Begin Patch" or lines[-1].strip() != "*** End Patch":
+        raise CallFailed("A patch is '*** Begin Patch', at least one file's change, then '*** End Patch'")
+    sections: list[tuple[FilePatch, list[str]]] = []
+    for line in lines[1:-1]:
+        if header := _HEADER.fullmatch(line.rstrip()):
+            sections.append((FilePatch(header[1], header[2]), []))
+        elif sections:
+            sections[-1][1].append(line)
+        elif line.strip():
+            raise CallFailed(f"Expected '*** Add File:', '*** Update File:' or '*** Delete File:', not {line[:80]!r}")
+    for file, body in sections:
+        _parse_body(file, body)
+    if not sections:
+        raise CallFailed("The patch names no file")
+    return [file for file, _ in sections]
+
+
+def _parse_body(file: FilePatch, body: list[str]) -> None:
+    while body and not body[-1]:
+        body.pop()
+    if file.action == "Update" and body and body[0].startswith(_MOVE):
+        file.move_to = body.pop(0).removeprefix(_MOVE).strip()
+    marks = {"Add": "+", "Update": " -+", "Delete": ""}[file.action]
+    hunks = [Hunk()]
+    for line in body:
+        if line.startswith("@@") and file.action == "Update":
+            if hunks[-1].lines:
+                hunks.append(Hunk())
+            if anchor := _NUMBERED.sub("", line[2:].strip()):
+                hunks[-1].anchors.append(anchor)
+        elif line.strip() == "*** End of File":
+            hunks[-1].at_end = True
+        elif marks and line[:1] in marks:
+            hunks[-1].lines.append((line[:1] or marks[0], line[1:]))
+        elif not line.startswith("\\ No newline"):
+            expected = f"a line that starts with one of {marks!r}" if marks else "the next file"
+            raise CallFailed(f"{file.path}: expected {expected}, not {line[:80]!r}")
+    file.hunks = [hunk for hunk in hunks if hunk.lines]
+    if file.action == "Update" and not (file.hunks or file.move_to):
+        raise CallFailed(f"{file.path}: the update has no changes")
+
+
+def apply_hunks(text: str, file: FilePatch) -> str:
+    """Lines that the hunks do not add or remove stay as they were, as do a byte-order mark and a missing last newline."""
+    mark = BOM if text.startswith(BOM) else ""
+    text = text.removeprefix(BOM)
+    newline = newline_of(text)
+    unfinished = bool(text) and not text.endswith("\n")
+    lines = _LINE.findall(text + newline * unfinished)
+    result: list[str] = []
+    done = 0
+    for hunk in file.hunks:
+        start = _place(hunk, lines, done, file.path)
+        result += lines[done:start]
+        done = start
+        for sign, line in hunk.lines:
+            if sign != "-":
+                result.append(line + newline if sign == "+" else lines[done])
+            done += sign != "+"
+    patched = mark + "".join(result + lines[done:])
+    return patched.removesuffix("\n").removesuffix("\r") if unfinished else patched
+
+
+def _place(hunk: Hunk, lines: list[str], start: int, path: str) -> int:
+    """The index of the line at which the hunk begins."""
+    old = [line for sign, line in hunk.lines if sign != "+"]
+    for anchor in hunk.anchors:
+        if (found := _find([anchor], lines, start)) is None:
+            raise CallFailed(f"{path}: the line {anchor[:200]!r} was not found. Nothing was changed")
+        # The anchor is often repeated as the first line of context.
+        start = found if old and old[0].strip() == anchor else found + 1
+    if not old:
+        return start if hunk.anchors and not hunk.at_end else len(lines)
+    if (found := _find(old, lines, max(start, len(lines) - len(old)) if hunk.at_end else start)) is None:
+        wanted = "\n".join(old)[:1000]
+        raise CallFailed(
+            f"{path}: these lines were not found, in the order of the hunks. Nothing was changed\n{wanted}"
+        )
+    return found
+
+
+def _find(wanted: list[str], lines: list[str], start: int) -> int | None:
+    for reduce in _COMPARISONS:
+        haystack, needle = ("\n".join(["", *map(reduce, part), ""]) for part in (lines[start:], wanted))
+        if (position := haystack.find(needle)) >= 0:
+            return start + haystack.count("\n", 0, position)
+    return None

@@ -1,0 +1,81 @@
+"""The `process` tool."""
+
+import trio
+
+from agentproc.protocol.frames import CallFailed
+from agentproc.protocol.tools import ToolResult
+from agentproc.tools.arguments import Process
+from agentproc.tools.context import Context
+from agentproc.tools.execute import report
+from agentproc.tools.jobs import Job, Jobs
+from agentproc.tools.keys import encode_key
+
+MAX_POLL_MS = 30_000
+_LOG_LINES = 200
+
+
+async def process(jobs: Jobs, args: Process, context: Context) -> ToolResult:
+    session_key = context.turn.session_key
+    mine = jobs.of(session_key)
+    if args.action == "list":
+        return ToolResult.of_text("\n".join(map(_row, mine.values())) or "No background commands")
+    if not (job := mine.get(args.session_id.strip())):
+        raise CallFailed(f"No command has sessionId {args.session_id[:80]!r}; there are: {', '.join(mine) or 'none'}")
+    match args.action:
+        case "poll":
+            with trio.move_on_after(min(args.timeout, MAX_POLL_MS) / 1000):
+                await job.ended.wait()
+            return report(job, context.output_bytes, always_state=True)
+        case "log":
+            return ToolResult.of_text(_log(job, args, context.output_bytes))
+        case "kill":
+            await job.kill()
+            return ToolResult(report(job, context.output_bytes, always_state=True).content)
+        case "clear" if not job.ended.is_set():
+            raise CallFailed("It is still running; use kill or remove")
+        case "clear" | "remove":
+            await job.kill()
+            jobs.remove(session_key, job)
+            return ToolResult.of_text(f"Removed {job.launch.id} ({job.state})")
+    data = _input(args, job.launch.pty)
+    await job.feed(data, args.eof)
+    return ToolResult.of_text(f"Sent {len(data)} bytes{' and closed its input' * args.eof}")
+
+
+def _row(job: Job) -> str:
+    seconds = min(job.ended_at, trio.current_time()) - job.started_at
+    return f"{job.launch.id}  {job.state}  {seconds:.0f} s  {' '.join(job.launch.command.split())[:120]}"
+
+
+def _log(job: Job, args: Process, max_bytes: int) -> str:
+    dropped, lines = job.output.lines()
+    if args.offset is None:
+        text = "\n".join(lines[-(args.limit or _LOG_LINES) :])[-max_bytes:]
+        first = len(lines) - text.count("\n") - 1
+    else:
+        first = max(args.offset - dropped, 0)
+        text = "\n".join(lines[first:][: args.limit or None])[:max_bytes]
+    if not text:
+        return f"[No output there; {dropped + len(lines)} lines; {job.state}]"
+    last = dropped + first + text.count("\n") + 1
+    gone = f"; the first {dropped} are no longer kept" if dropped else ""
+    return f"{text}\n\n[Lines {dropped + first + 1}-{last} of {dropped + len(lines)}{gone}; {job.state}]"
+
+
+def _input(args: Process, terminal: bool) -> bytes:
+    match args.action:
+        case "write":
+            return args.data.encode()
+        case "submit":
+            return (args.data + ("\r" if terminal else "\n")).encode()
+        case "paste":
+            return (f"\x1b[200~{args.text}\x1b[201~" if args.bracketed and terminal else args.text).encode()
+    try:
+        raw = bytes(int(byte, 16) for byte in args.hex)
+    except ValueError:
+        raise CallFailed("hex takes one byte in each item, such as 1b") from None
+    keys = "".join(map(encode_key, args.keys))
+    # Without a terminal nothing turns Enter into a newline.
+    if not (data := args.literal.encode() + raw + (keys if terminal else keys.replace("\r", "\n")).encode()):
+        raise CallFailed("send-keys needs keys")
+    return data

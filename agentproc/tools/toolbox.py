@@ -1,0 +1,123 @@
+"""The tools that run in the agent's own process, as the run loop sees them."""
+
+import inspect
+import logging
+from collections.abc import Callable, Collection
+from functools import cache
+
+import trio
+
+from agentproc.protocol.frames import CallFailed
+from agentproc.protocol.lifecycle import AgentSpec
+from agentproc.protocol.link import Link
+from agentproc.protocol.messages import ToolCall
+from agentproc.protocol.models import ModelSpec
+from agentproc.protocol.tools import ToolDefinition, ToolResult
+from agentproc.protocol.turns import Attachment, RunTurn
+from agentproc.tools import arguments
+from agentproc.tools.arguments import ApplyPatch, Arguments, ArgumentsT, Edit, Exec, Process, Read, Write
+from agentproc.tools.context import Context
+from agentproc.tools.edit import edit, write
+from agentproc.tools.execute import Executor
+from agentproc.tools.fetch import run_places, save_attachment
+from agentproc.tools.jobs import Jobs
+from agentproc.tools.patch import apply_patch
+from agentproc.tools.patch_format import paths_in
+from agentproc.tools.places import Places, places_for
+from agentproc.tools.process import process
+from agentproc.tools.read import read
+
+log = logging.getLogger(__name__)
+
+_TOOLS: dict[str, type[Arguments]] = {
+    "read": Read,
+    "write": Write,
+    "edit": Edit,
+    "apply_patch": ApplyPatch,
+    "exec": Exec,
+    "process": Process,
+}
+_SUMMARY_CHARS = 160
+_SUMMARY_ARGUMENTS = ("command", "action", "path", "sessionId", "query", "url", "sessionKey")
+
+
+class Toolbox:
+    """One for each agent process: it reaps all of the process's children. `nursery` owns the running commands."""
+
+    def __init__(self, spec: AgentSpec, link: Link, nursery: trio.Nursery) -> None:
+        self._spec = spec
+        self._jobs = Jobs(spec.tools.cleanup_ms / 1000)
+        self._executor = Executor(spec, link, nursery, self._jobs)
+        # Two sessions that edit one file must not lose each other's change.
+        self._one_writer = trio.CapacityLimiter(1)
+
+    def definitions(self, names: Collection[str], *, small: bool) -> list[ToolDefinition]:
+        """Those of `names` that are ours, always in the same order and words."""
+        return [_definition(name, small) for name in _TOOLS if name in names]
+
+    async def run(
+        self, call: ToolCall, turn: RunTurn, model: ModelSpec, on_output: Callable[[str], None] | None = None
+    ) -> ToolResult:
+        """Whatever goes wrong becomes an error result. Only `Cancelled` escapes, after the command is dead."""
+        try:
+            if call.name not in _TOOLS:
+                raise CallFailed(f"There is no tool {call.name[:80]!r}")
+            if call.malformed_arguments is not None:
+                raise CallFailed("The arguments were not a JSON object; send the call again")
+            args = arguments.parse(_TOOLS[call.name], call.arguments)
+            return await self._dispatch(args, Context(turn, model, on_output))
+        except CallFailed as error:
+            message = str(error)
+        except OSError as error:
+            message = f"{error.filename or call.name}: {error.strerror or error}"
+        except ValueError as error:
+            message = f"Bad arguments: {error}"
+        except Exception as error:
+            log.exception("%s failed", call.name)
+            message = f"internal error ({type(error).__name__}); see `clawherd logs`"
+        return ToolResult.of_text(message, is_error=True)
+
+    async def save_attachment(self, turn: RunTurn, attachment: Attachment) -> str:
+        """Return its path as the run's tools see it, or raise `CallFailed`."""
+        try:
+            return await trio.to_thread.run_sync(save_attachment, self._spec.workspace.path, turn.sandbox, attachment)
+        except OSError as error:
+            raise CallFailed(f"the attachment could not be saved as {error.filename}: {error.strerror}") from None
+
+    async def _dispatch(self, args: Arguments, context: Context) -> ToolResult:
+        if isinstance(args, Exec):
+            return await self._executor.run(args, context)
+        if isinstance(args, Process):
+            return await process(self._jobs, args, context)
+        spec, sandbox = self._spec, context.turn.sandbox
+        places = run_places(spec, sandbox)
+        if isinstance(args, Read):
+            pixels = spec.tools.image_max_pixels if context.model.images else None
+            return await trio.to_thread.run_sync(read, places, args, context.page_bytes, pixels, abandon_on_cancel=True)
+        if isinstance(args, Write):
+            return await self._change(write, places, args)
+        if isinstance(args, Edit):
+            return await self._change(edit, places, args)
+        assert isinstance(args, ApplyPatch)
+        if spec.tools.patch_workspace_only and not spec.tools.workspace_only:
+            places = places_for(spec.workspace.path, sandbox, "tools.exec.applyPatch.workspaceOnly")
+        return await self._change(apply_patch, places, args)
+
+    async def _change(self, tool: Callable[[Places, ArgumentsT], str], places: Places, args: ArgumentsT) -> ToolResult:
+        return ToolResult.of_text(await trio.to_thread.run_sync(tool, places, args, limiter=self._one_writer))
+
+
+@cache
+def _definition(name: str, small: bool) -> ToolDefinition:
+    kind = _TOOLS[name]
+    return ToolDefinition(name, inspect.cleandoc(kind.__doc__ or ""), arguments.schema(kind, small=small))
+
+
+def summarize(call: ToolCall) -> str:
+    """One line that says what a call to any tool is about."""
+    given = arguments.canonical(call.arguments)
+    subjects = [value for name in _SUMMARY_ARGUMENTS if isinstance(value := given.get(name), str)]
+    if call.name == "apply_patch":
+        subjects = [", ".join(paths_in(str(given.get("input"))))]
+    line = " ".join(" ".join([call.name, *subjects])[: 4 * _SUMMARY_CHARS].split())
+    return line if len(line) <= _SUMMARY_CHARS else f"{line[: _SUMMARY_CHARS - 1]}…"
