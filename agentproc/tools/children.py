@@ -39,7 +39,7 @@ class Reaper:
 
 
 def signal_command(leader: int, launch_id: str, number: signal.Signals) -> bool:
-    """Signal the leader's session, whatever carries the command's mark, and their descendants. Say if there were any."""
+    """Signal the leader's session, whatever carries the command's mark, and their descendants. True if any."""
     import psutil
 
     members = set()

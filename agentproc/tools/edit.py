@@ -73,7 +73,8 @@ def replace(text: str, edits: Sequence[Replacement]) -> str:
     changes.sort()
     if any(later[0] < earlier[1] for earlier, later in itertools.pairwise(changes)):
         raise CallFailed("Two edits overlap; merge them into one. Nothing was changed")
-    pieces, done = [], 0
+    pieces: list[str] = []
+    done = 0
     for start, end, new_text in changes:
         pieces += text[done:start], new_text
         done = end

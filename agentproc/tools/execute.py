@@ -54,7 +54,7 @@ class Executor:
             await job.kill()
             raise
         finally:
-            job.output.on_output = None
+            job.output.on_text = None
         if job.error and not job.output.size:
             raise job.error
         if not job.ended.is_set():

@@ -73,7 +73,7 @@ class Output:
             del self._tail[:excess]
 
     def since(self, position: int, max_bytes: int) -> str:
-        """What was printed from `position` on. If that is too much, a quarter from its start and the rest from its end."""
+        """What was printed from `position` on. If that is too much, its middle is left out."""
         start = position - (self.size - len(self._tail))
         if self.size - position <= max_bytes:
             return readable(self._tail[start:])

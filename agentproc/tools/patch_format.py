@@ -85,7 +85,7 @@ def _parse_body(file: FilePatch, body: list[str]) -> None:
 
 
 def apply_hunks(text: str, file: FilePatch) -> str:
-    """Lines that the hunks do not add or remove stay as they were, as do a byte-order mark and a missing last newline."""
+    """Context lines stay as they were in the file, as do a byte-order mark and a missing last newline."""
     mark = BOM if text.startswith(BOM) else ""
     text = text.removeprefix(BOM)
     newline = newline_of(text)

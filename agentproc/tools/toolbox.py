@@ -12,6 +12,7 @@ from agentproc.protocol.lifecycle import AgentSpec
 from agentproc.protocol.link import Link
 from agentproc.protocol.messages import ToolCall
 from agentproc.protocol.models import ModelSpec
+from agentproc.protocol.tool_arguments import define_tool
 from agentproc.protocol.tools import ToolDefinition, ToolResult
 from agentproc.protocol.turns import Attachment, RunTurn
 from agentproc.tools import arguments
@@ -110,7 +111,7 @@ class Toolbox:
 @cache
 def _definition(name: str, small: bool) -> ToolDefinition:
     kind = _TOOLS[name]
-    return ToolDefinition(name, inspect.cleandoc(kind.__doc__ or ""), arguments.schema(kind, small=small))
+    return define_tool(name, inspect.cleandoc(kind.__doc__ or ""), kind, small=small)
 
 
 def summarize(call: ToolCall) -> str:

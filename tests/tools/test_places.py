@@ -1,0 +1,105 @@
+"""File tools stay beneath a sandbox's mounts, or the workspace, whatever the path."""
+
+import contextlib
+import os
+import threading
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from agentproc.protocol.frames import CallFailed
+from agentproc.protocol.tools import Mount, SandboxView
+from agentproc.tools import files
+from agentproc.tools.places import places_for
+from tests.tools.bench import Bench
+
+
+def lay_out(root):
+    box, agent, outside = (root / name for name in ("box", "agent", "outside"))
+    for folder in (box, agent, outside, box / "sub"):
+        folder.mkdir()
+        (folder / "file").write_text(folder.name)
+    links = {"up": "..", "out": outside, "near": "../outside/file", "guest": "/agent", "dangling": outside / "new"}
+    for name, target in links.items():
+        (box / name).symlink_to(target)
+    mounts = [(box, "/workspace", True), (agent, "/agent", False), (agent, "/workspace/.x/skills", False)]
+    return SandboxView("/workspace", str(box), tuple(Mount(str(host), *rest) for host, *rest in mounts))
+
+
+@pytest.fixture
+async def boxed(tools, tmp_path):
+    tools.turn.sandbox = lay_out(tmp_path)
+    return tools
+
+
+async def test_paths_mean_what_they_mean_in_the_container(boxed):
+    for path in ("/agent/file", "../agent/file", "guest/file", "up/agent/file", ".x/skills/file"):
+        assert await boxed.ok("read", path=path) == "agent"
+    assert await boxed.ok("read", path="~/sub/../file") == "box"
+    assert await boxed.ok("read", path="/agent") == "file"
+
+
+@pytest.mark.parametrize("path", ["../outside/file", "out/file", "near", "up/outside/file", "dangling", "/", "/tmp/x"])
+async def test_nothing_outside_is_reached(boxed, tmp_path, path):
+    assert "outside the sandbox's folders" in await boxed.error("read", path=path)
+    assert "outside the sandbox's folders" in await boxed.error("write", path=path, content="x")
+    assert [file.read_text() for file in (tmp_path / "outside").iterdir()] == ["outside"]
+
+
+@pytest.mark.parametrize("path", ["/agent/file", "guest/new/file", ".x/skills/file"])
+async def test_a_read_only_mount_is_not_changed(boxed, tmp_path, path):
+    assert "read-only" in await boxed.error("write", path=path, content="x")
+    assert [file.read_text() for file in (tmp_path / "agent").iterdir()] == ["agent"]
+
+
+async def test_a_mount_whose_source_became_a_link_is_not_followed(boxed, tmp_path):
+    (tmp_path / "agent").rename(tmp_path / "moved")
+    (tmp_path / "agent").symlink_to(tmp_path / "outside")
+    assert "Not a directory" in await boxed.error("read", path="/agent/file")
+
+
+def test_no_path_leads_out(tmp_path):
+    places = places_for("", lay_out(tmp_path), None)
+    words = ["..", ".", "", "up", "out", "near", "guest", "sub", "file", "outside", "workspace", ".x", "skills"]
+
+    @given(st.lists(st.sampled_from(words), max_size=6))
+    def check(parts):
+        with contextlib.suppress(CallFailed, OSError):
+            assert files.load(places, "/".join([*parts, "file"]), 99)[0] != b"outside"
+
+    check()
+
+
+def test_swapping_a_folder_for_a_link_never_wins_the_race(tmp_path):
+    places, box = places_for("", lay_out(tmp_path), None), tmp_path / "box"
+    done = threading.Event()
+
+    def swap():
+        while not done.is_set():
+            for name in ("sub", "out"):
+                os.rename(box / name, box / "racing")
+                os.rename(box / "racing", box / name)
+
+    (racer := threading.Thread(target=swap)).start()
+    seen, reads = set(), 0
+    try:
+        while reads < 200:
+            with contextlib.suppress(CallFailed, OSError):
+                seen.add(files.load(places, "racing/file", 99)[0])
+                reads += 1
+    finally:
+        done.set()
+        racer.join()
+    assert seen == {b"sub"}
+
+
+async def test_workspace_only_holds_file_tools_on_the_host(tmp_path, nursery):
+    lay_out(tmp_path)
+    (tmp_path / "linked").symlink_to("box")
+    tools = Bench(tmp_path / "linked", nursery, workspace_only=True)
+    for path in ("file", f"{tmp_path}/linked/file", f"{tmp_path}/box/file"):
+        assert await tools.ok("read", path=path) == "box"
+    for path in ("../outside/file", "out/file", f"{tmp_path}/outside/file", "~/file"):
+        assert "tools.fs.workspaceOnly" in await tools.error("read", path=path)
+        assert "tools.fs.workspaceOnly" in await tools.error("write", path=path, content="x")
