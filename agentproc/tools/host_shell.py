@@ -59,9 +59,10 @@ class HostShell:
     async def _stop(self, child: "subprocess.Popen[bytes]", launch_id: str, ended: trio.Event) -> None:
         await trio.to_thread.run_sync(signal_command, child.pid, launch_id, signal.SIGTERM)
         with trio.move_on_after(_GRACE_SECONDS):
-            await ended.wait()
+            while not ended.is_set():
+                await trio.sleep(_GRACE_SECONDS / 50)
+                self._reaper.collect()  # When the agent is shutting down, the reaper's own task is already gone.
         await trio.to_thread.run_sync(kill_command, child.pid, launch_id)
-        self._reaper.collect()  # When the agent is shutting down, the reaper's task is already gone.
 
 
 class _Pump:

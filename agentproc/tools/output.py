@@ -28,25 +28,28 @@ class _Masker:
             secret.replace("\n", newline).encode() for secret in secrets if secret for newline in ("\n", "\r\n")
         }
         self._secrets = sorted(spellings, key=len, reverse=True)
+        self._pattern = re.compile(b"|".join(map(re.escape, self._secrets))) if spellings else None
         self._held = b""
 
     def feed(self, data: bytes, *, last: bool = False) -> bytes:
-        if not self._secrets:
+        if not self._pattern:
             return data
         data = self._held + data
-        cut = len(data) if last else self._undecided_from(data)
-        data, self._held = data[:cut], data[cut:]
-        for secret in self._secrets:
-            data = data.replace(secret, _MASK)
-        return data
+        undecided = [len(data)] if last else [*self._possible_starts(data), len(data)]
+        pieces: list[bytes] = []
+        done = 0
+        for found in self._pattern.finditer(data):
+            if any(done <= start <= found.start() for start in undecided):
+                break
+            pieces += data[done : found.start()], _MASK
+            done = found.end()
+        cut = next(start for start in undecided if start >= done)
+        self._held = data[cut:]
+        return b"".join(pieces) + data[done:cut]
 
-    def _undecided_from(self, data: bytes) -> int:
+    def _possible_starts(self, data: bytes) -> list[int]:
         near_end = range(max(len(data) - len(self._secrets[0]) + 1, 0), len(data))
-        cut = next((at for at in near_end if any(s.startswith(data[at:]) for s in self._secrets)), len(data))
-        for secret in self._secrets:  # Nor may the cut fall inside a whole one.
-            if (start := data.find(secret, max(cut - len(secret) + 1, 0), cut + len(secret) - 1)) >= 0:
-                cut = start
-        return cut
+        return [start for start in near_end if any(secret.startswith(data[start:]) for secret in self._secrets)]
 
 
 class Output:

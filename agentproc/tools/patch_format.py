@@ -102,7 +102,7 @@ def apply_hunks(text: str, file: FilePatch) -> str:
                 result.append(line + newline if sign == "+" else lines[done])
             done += sign != "+"
     patched = mark + "".join(result + lines[done:])
-    return patched.removesuffix("\n").removesuffix("\r") if unfinished else patched
+    return patched.removesuffix(newline) if unfinished else patched
 
 
 def _place(hunk: Hunk, lines: list[str], start: int, path: str) -> int:

@@ -40,7 +40,9 @@ async def test_paths_mean_what_they_mean_in_the_container(boxed):
     assert await boxed.ok("read", path="/agent") == "file"
 
 
-@pytest.mark.parametrize("path", ["../outside/file", "out/file", "near", "up/outside/file", "dangling", "/", "/tmp/x"])
+@pytest.mark.parametrize(
+    "path", ["../outside/file", "out/file", "near", "up/outside/file", "dangling", "/..", "/tmp/x"]
+)
 async def test_nothing_outside_is_reached(boxed, tmp_path, path):
     assert "outside the sandbox's folders" in await boxed.error("read", path=path)
     assert "outside the sandbox's folders" in await boxed.error("write", path=path, content="x")
