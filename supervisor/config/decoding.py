@@ -32,7 +32,6 @@ class Decoder:
         self._vault = vault
         self._in_use = True
         self.problems: list[Problem] = []
-        self.secret_paths: set[str] = set()
 
     def decode(self, value: Any, expected: Any, path: str) -> Any:
         """The result means nothing once `problems` holds an error."""
@@ -94,7 +93,6 @@ class Decoder:
             return self._bad(path, str(error))
 
     def _secret(self, value: Any, path: str) -> Any:
-        self.secret_paths.add(path)
         if isinstance(value, dict):
             value = self._section(value, SecretRef, path)
         elif not isinstance(value, str):

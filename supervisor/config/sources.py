@@ -96,7 +96,7 @@ class Sources:
         merged, *later = [*parts, _holding(node, own)] if own or not parts else parts
         for part in later:
             merged = _merge(merged, part)
-        return merged
+        return msgspec.structs.replace(merged, included_by=node)
 
     def _include(self, name: Node, chain: tuple[str, ...], depth: int) -> Node:
         if not isinstance(name.value, str) or "\0" in name.value:

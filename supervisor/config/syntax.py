@@ -39,6 +39,7 @@ class Node(msgspec.Struct):
     entry_start: int  # of its key, if it has one
     comma: int | None = None  # the offset of the comma that follows it
     repeated: bool = False  # it replaces an earlier value of the same key
+    included_by: "Node | None" = None  # the object whose `$include` it stands for
 
     def children(self) -> Iterator[tuple[str, "Node"]]:
         if isinstance(self.value, dict):

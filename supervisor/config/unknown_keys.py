@@ -5,6 +5,8 @@ from typing import Any
 from supervisor.config.problems import Problem, nearest, warning
 from supervisor.config.schema.base import GuardedSection, Section
 
+PASSED_OVER = ", passed over"
+
 _ACCESS_KEYS = frozenset(
     """tools sandbox bindings allow deny allowFrom groupAllowFrom ownerAllowFrom dmPolicy groupPolicy dmScope
     sendPolicy auth clawherd""".split()  # noqa: SIM905
@@ -41,7 +43,7 @@ def judge_unknown_key(section: type[Section], path: str, key: str, value: Any) -
         return Problem(
             path, f"unknown key{hint or '; the keys here are ' + ', '.join(section.__struct_encode_fields__)}"
         )
-    return warning(path, f"unknown key, passed over{hint}")
+    return warning(path, f"unknown key{PASSED_OVER}{hint}")
 
 
 def _restricts(value: Any) -> bool:

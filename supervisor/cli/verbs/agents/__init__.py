@@ -1,0 +1,3 @@
+"""List, add and delete agents, and route chats to them."""
+
+DEFAULT = "list"

@@ -1,0 +1,1 @@
+"""Choose models, and see their keys and what they cost."""

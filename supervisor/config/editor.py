@@ -1,0 +1,170 @@
+"""Changing the config and keeping its comments, layout and includes.
+
+It works on the text as written, so a `${VAR}` or a reference is never replaced by the secret behind it.
+"""
+
+import fcntl
+import os
+import stat
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from enum import Enum
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from agentproc.protocol.disk import replace_file
+from supervisor.config.environment import gather_environment
+from supervisor.config.loader import load_from
+from supervisor.config.paths import Paths
+from supervisor.config.rewriting import Rewriter
+from supervisor.config.settings import Settings
+from supervisor.config.sources import Sources, read_text
+from supervisor.config.syntax import Node
+from supervisor.errors import UserError
+
+
+class Mark(Enum):
+    APPEND = "append"
+    REMOVE = "remove"
+
+
+APPEND = Mark.APPEND  # as a path's last step: the place after a list's last item
+REMOVE = Mark.REMOVE  # as a value
+
+KeyPath = tuple[str | int | Mark, ...]
+
+
+def edit_config(paths: Paths, changes: Mapping[KeyPath, Any], environ: Mapping[str, str] = os.environ) -> Settings:
+    """Make the changes in order and save them, or raise `UserError` having written nothing. It blocks."""
+    with editing(paths, environ) as draft:
+        for path, value in changes.items():
+            draft.change(path, value)
+        settings = draft.settings()
+        draft.save()
+    return settings
+
+
+def written_config(paths: Paths, environ: Mapping[str, str] = os.environ) -> dict[str, Any]:
+    """The config with its includes, and nothing filled in. Empty when there is no file."""
+    return Draft(paths, environ).written()
+
+
+@contextmanager
+def editing(paths: Paths, environ: Mapping[str, str] = os.environ) -> Iterator["Draft"]:
+    """Other editors wait until this one is done, so that neither's change is lost."""
+    paths.config.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    folder = os.open(paths.config.parent, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        fcntl.flock(folder, fcntl.LOCK_EX)
+        yield Draft(paths, environ)
+    finally:
+        os.close(folder)
+
+
+class Draft:
+    """The config with changes that are not yet saved."""
+
+    def __init__(self, paths: Paths, environ: Mapping[str, str]) -> None:
+        self._paths = paths
+        self._environ = environ
+        self._texts = {} if os.path.lexists(paths.config) else {str(paths.config): "{}\n"}
+
+    def written(self) -> dict[str, Any]:
+        return dict(self._root().plain())
+
+    def settings(self) -> Settings:
+        """As `inspect_settings` would give them. Raises `ConfigError`."""
+        return load_from(self._read, self._paths, self._environ, fetch_secrets=False)
+
+    def change(self, path: KeyPath, value: Any) -> None:
+        if value is REMOVE:
+            self._remove(path)
+        else:
+            self._set(path, msgspec.json.decode(msgspec.json.encode(value, enc_hook=str)))
+
+    def save(self) -> None:
+        for name, text in self._texts.items():
+            path = Path(os.path.realpath(name))
+            before = path.stat() if path.exists() else None
+            replace_file(path, text.encode())
+            if before:
+                with suppress(PermissionError):
+                    os.chown(path, before.st_uid, before.st_gid)
+                path.chmod(stat.S_IMODE(before.st_mode))
+
+    def _set(self, path: KeyPath, value: Any) -> None:
+        node, missing = self._find(path)
+        if missing:
+            self._add(node, path[: -len(missing)], missing, value)
+        elif isinstance(node.value, dict) and isinstance(value, dict):
+            for key in node.value.keys() - value.keys():
+                self._remove((*path, key))
+            self._set_children(path, node, value)
+        elif isinstance(node.value, list) and isinstance(value, list):
+            items = node.plain()
+            for index in reversed(range(len(items))):
+                if len(items) > len(value) and items[index] not in value:
+                    self._remove((*path, index))
+                    del items[index]
+            for index in reversed(range(len(value), len(items))):
+                self._remove((*path, index))
+            self._set_children(path, self._find(path)[0], {str(index): item for index, item in enumerate(value)})
+        elif not _same(node.plain(), value):
+            self._texts[node.document.path] = Rewriter(node.document).replace(node.start, value)
+
+    def _set_children(self, path: KeyPath, node: Node, values: dict[str, Any]) -> None:
+        """One at a time, so that the comments between them stay."""
+        present = dict(node.children())
+        for key, value in values.items():
+            if key not in present or not _same(present[key].plain(), value):
+                self._set((*path, key), value)
+
+    def _add(self, parent: Node, parent_path: KeyPath, missing: KeyPath, value: Any) -> None:
+        step, *deeper = missing
+        for inner in reversed(deeper):
+            value = [value] if inner in (APPEND, 0) else {str(inner): value}
+        place = ".".join(map(str, parent_path))
+        if isinstance(parent.value, list):
+            if step is not APPEND and str(step) != str(len(parent.value)):
+                raise UserError(f"{place} is a list of {len(parent.value)}, counted from 0; it has no item {step}")
+            key = None
+        elif isinstance(parent.value, dict) and step is not APPEND:
+            key = str(step)
+        elif isinstance(parent.value, str) and parent_path[-1] == "model" and step in ("primary", "fallbacks"):
+            return self._set(parent_path, {"primary": parent.value, step: value})
+        else:
+            raise UserError(f"{place} holds another kind of value; set it as a whole")
+        self._texts[parent.document.path] = Rewriter(parent.document).add(parent.start, key, value)
+        return None
+
+    def _remove(self, path: KeyPath) -> None:
+        """A key goes from every place that sets it, or an included value would come into force."""
+        in_list = isinstance(self._find(path[:-1])[0].value, list)
+        while not (found := self._find(path))[1]:
+            node = found[0].included_by or found[0]
+            self._texts[node.document.path] = Rewriter(node.document).remove(node.start)
+            if in_list:
+                return
+
+    def _find(self, path: KeyPath) -> tuple[Node, KeyPath]:
+        """The last value that exists along the path, and the steps that are left."""
+        node = self._root()
+        for index, step in enumerate(path):
+            child = None if step is APPEND else dict(node.children()).get(str(step))
+            if child is None:
+                return node, path[index:]
+            node = child
+        return node, ()
+
+    def _root(self) -> Node:
+        return Sources(self._paths.config, gather_environment(self._paths, self._environ), self._read).root
+
+    def _read(self, path: str) -> str:
+        return self._texts[path] if path in self._texts else read_text(path)
+
+
+def _same(one: Any, other: Any) -> bool:
+    """In JSON, unlike in Python, `1` is not `true`."""
+    return msgspec.json.encode(one) == msgspec.json.encode(other)

@@ -1,0 +1,104 @@
+"""Changing one value in a file's text, in the style of what surrounds it. Comments and all other bytes stay."""
+
+import json
+import re
+from typing import Any
+
+from supervisor.config.sources import walk
+from supervisor.config.syntax import Document, parse
+
+_BARE_KEY = re.compile(r"[A-Za-z_$][A-Za-z0-9_$]*")
+_SHORT_LIST = 60
+
+
+class Rewriter:
+    """Each method takes a value by the offset at which it starts, and returns the file's new text."""
+
+    def __init__(self, document: Document) -> None:
+        self._text = text = document.text
+        nodes = [node for _, node in walk(parse(document))]
+        self._nodes = {node.start: node for node in nodes}
+        self._parents = {child.start: node for node in nodes for _, child in node.children()}
+        self._newline = "\r\n" if "\r\n" in text else "\n"
+        self._bare_keys = any(n.entry_start < n.start and text[n.entry_start] not in "\"'" for n in nodes)
+        self._step = next(filter(None, (self._indent_at(node.entry_start) for node in nodes)), "  ")
+
+    def replace(self, start: int, value: Any) -> str:
+        node = self._nodes[start]
+        indent = self._indent_at(node.entry_start) if self._opens_line(node.entry_start) else None
+        return self._splice((node.start, node.end, self._render(value, indent)))
+
+    def add(self, container_start: int, key: str | None, value: Any) -> str:
+        container = self._nodes[container_start]
+        label = "" if key is None else f"{self._key(key)}: "
+        last = max((child for _, child in container.children()), key=lambda child: child.end, default=None)
+        if last and not self._opens_line(last.entry_start):
+            if last.comma is None:
+                return self._splice((last.end, last.end, f", {label}{self._render(value, None)}"))
+            return self._splice((last.comma + 1, last.comma + 1, f" {label}{self._render(value, None)},"))
+        outer = self._indent_at(container.start)
+        indent = self._indent_at(last.entry_start) if last else outer + self._step
+        closing = container.end - 1
+        position = len(self._text[:closing].rstrip())
+        entry = f"{self._newline}{indent}{label}{self._render(value, indent)}"
+        if last is None:
+            return self._splice((position, closing, f"{entry}{self._newline}{outer}"))
+        if last.comma is None:
+            return self._splice((last.end, last.end, ","), (position, position, entry))
+        return self._splice((position, position, f"{entry},"))
+
+    def remove(self, start: int) -> str:
+        node = self._nodes[start]
+        begin, end = node.entry_start, node.end
+        commas = []
+        if node.comma is None:
+            siblings = (child.comma for _, child in self._parents[start].children() if child.comma is not None)
+            commas = sorted(siblings)[-1:]
+        elif self._text[end : node.comma].strip():
+            commas = [node.comma]
+        else:
+            end = node.comma + 1
+        line_start = self._line_start(begin)
+        rest = self._text[end:].partition("\n")[0]
+        if self._opens_line(begin) and not rest.strip():
+            begin, end = line_start, end + len(rest) + 1
+        elif self._opens_line(begin) or (node.comma is not None and rest.strip()):
+            end += len(rest) - len(rest.lstrip(" \t"))
+        else:
+            begin = len(self._text[:begin].rstrip(" \t"))
+        return self._splice((begin, end, ""), *((comma, comma + 1, "") for comma in commas))
+
+    def _splice(self, *cuts: tuple[int, int, str]) -> str:
+        text = self._text
+        for start, end, new in sorted(cuts, key=lambda cut: cut[0])[::-1]:
+            text = text[:start] + new + text[end:]
+        return text
+
+    def _render(self, value: Any, indent: str | None) -> str:
+        """On one line if there is no `indent`."""
+        if not (value and isinstance(value, dict | list)):
+            return json.dumps(value, ensure_ascii=False)
+        inner = None if indent is None else indent + self._step
+        if isinstance(value, dict):
+            entries = [f"{self._key(key)}: {self._render(item, inner)}" for key, item in value.items()]
+            opening, closing, one_line = "{", "}", f"{{ {', '.join(entries)} }}"
+        else:
+            entries = [self._render(item, inner) for item in value]
+            opening, closing, one_line = "[", "]", f"[{', '.join(entries)}]"
+        if inner is None or (opening == "[" and len(one_line) <= _SHORT_LIST and "\n" not in one_line):
+            return one_line
+        lines = f",{self._newline}".join(inner + entry for entry in entries)
+        return f"{opening}{self._newline}{lines}{self._newline}{indent}{closing}"
+
+    def _key(self, key: str) -> str:
+        return key if self._bare_keys and _BARE_KEY.fullmatch(key) else json.dumps(key, ensure_ascii=False)
+
+    def _line_start(self, offset: int) -> int:
+        return self._text.rfind("\n", 0, offset) + 1
+
+    def _opens_line(self, offset: int) -> bool:
+        return not self._text[self._line_start(offset) : offset].strip()
+
+    def _indent_at(self, offset: int) -> str:
+        line = self._text[self._line_start(offset) : offset]
+        return line[: len(line) - len(line.lstrip(" \t"))]
