@@ -1,6 +1,6 @@
 """`bindings`: which agent answers which chats."""
 
-from typing import Any, Literal
+from typing import Literal
 
 from supervisor.config.schema.base import GuardedSection
 
@@ -27,9 +27,10 @@ class BindingSession(GuardedSection, frozen=True):
 
 
 class Binding(GuardedSection, frozen=True):
+    IGNORED = "acp"
+
     agent_id: str
     match: BindingMatch
     type: Literal["route", "acp"] = "route"
     comment: str | None = None
     session: BindingSession = BindingSession()
-    acp: Any = None

@@ -1,11 +1,8 @@
 """`agents.defaults.sandbox`, and an agent's own `sandbox`."""
 
-from typing import Annotated, Any, Literal
+from typing import Literal
 
-import msgspec
-
-from supervisor.config.schema.base import GuardedSection
-from supervisor.config.schema.tools import Count, Positive
+from supervisor.config.schema.base import Count, GuardedSection, Positive, PositiveNumber
 
 SandboxMode = Literal["off", "non-main", "all"]
 SandboxScope = Literal["session", "agent", "shared"]
@@ -31,7 +28,7 @@ class DockerConfig(GuardedSection, frozen=True):
     pids_limit: Positive | None = None
     memory: str | int | None = None
     memory_swap: str | int | None = None
-    cpus: Annotated[float, msgspec.Meta(gt=0)] | None = None
+    cpus: PositiveNumber | None = None
     gpus: str | None = None
     ulimits: dict[str, str | int | Ulimit] | None = None
     seccomp_profile: str | None = None
@@ -67,6 +64,8 @@ class PruneConfig(GuardedSection, frozen=True):
 
 
 class SandboxConfig(GuardedSection, frozen=True):
+    IGNORED = "ssh"
+
     mode: SandboxMode | None = None
     scope: SandboxScope | None = None
     backend: str | None = None
@@ -76,4 +75,3 @@ class SandboxConfig(GuardedSection, frozen=True):
     docker: DockerConfig = DockerConfig()
     browser: SandboxBrowserConfig = SandboxBrowserConfig()
     prune: PruneConfig = PruneConfig()
-    ssh: Any = None  # of a backend that we lack

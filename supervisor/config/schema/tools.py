@@ -1,13 +1,9 @@
-"""`tools`, and an agent's own `tools`. A field of type `Any` is a key of OpenClaw's that is accepted and not read."""
+"""`tools`, and an agent's own `tools`."""
 
-from typing import Annotated, Any, Literal
+from typing import Literal
 
-import msgspec
+from supervisor.config.schema.base import Count, GuardedSection, Positive, Section
 
-from supervisor.config.schema.base import GuardedSection, Section
-
-Positive = Annotated[int, msgspec.Meta(gt=0)]
-Count = Annotated[int, msgspec.Meta(ge=0)]
 Names = tuple[str, ...]
 Profile = Literal["minimal", "coding", "messaging", "full"]
 ExecHost = Literal["auto", "sandbox", "gateway", "node"]
@@ -49,6 +45,8 @@ class SafeBinProfile(GuardedSection, frozen=True):
 
 
 class ExecConfig(GuardedSection, frozen=True):
+    IGNORED = "node reviewer commandHighlighting approvalRunningNoticeMs"
+
     host: ExecHost | None = None
     mode: ExecMode | None = None
     security: ExecSecurity | None = None
@@ -64,10 +62,6 @@ class ExecConfig(GuardedSection, frozen=True):
     notify_on_exit: bool | None = None
     notify_on_exit_empty_success: bool | None = None
     apply_patch: ApplyPatchConfig = ApplyPatchConfig()
-    node: Any = None
-    reviewer: Any = None
-    command_highlighting: Any = None
-    approval_running_notice_ms: Any = None
 
 
 class FsConfig(GuardedSection, frozen=True):
@@ -81,6 +75,8 @@ class LoopDetectors(GuardedSection, frozen=True):
 
 
 class LoopDetectionConfig(GuardedSection, frozen=True):
+    IGNORED = "postCompactionGuard"
+
     enabled: bool | None = None
     history_size: Positive | None = None
     warning_threshold: Positive | None = None
@@ -88,7 +84,6 @@ class LoopDetectionConfig(GuardedSection, frozen=True):
     critical_threshold: Positive | None = None
     global_circuit_breaker_threshold: Positive | None = None
     detectors: LoopDetectors = LoopDetectors()
-    post_compaction_guard: Any = None
 
 
 class CrossContextMarker(Section, frozen=True):
@@ -128,6 +123,8 @@ class AgentToAgentConfig(GuardedSection, frozen=True):
 
 
 class AgentToolsConfig(ProfiledToolLists, frozen=True):
+    IGNORED = "codeMode"
+
     by_provider: dict[str, ProfiledToolLists] = {}
     tools_by_sender: dict[str, ToolLists] = {}
     sandbox: NestedToolLists = NestedToolLists()
@@ -136,16 +133,11 @@ class AgentToolsConfig(ProfiledToolLists, frozen=True):
     fs: FsConfig = FsConfig()
     loop_detection: LoopDetectionConfig = LoopDetectionConfig()
     message: MessageToolConfig = MessageToolConfig()
-    code_mode: Any = None
 
 
 class ToolsConfig(AgentToolsConfig, frozen=True):
+    IGNORED = "codeMode sessions_spawn web media links toolSearch experimental"
+
     subagents: NestedToolLists = NestedToolLists()
     sessions: SessionToolsConfig = SessionToolsConfig()
     agent_to_agent: AgentToAgentConfig = AgentToAgentConfig()
-    sessions_spawn: Any = msgspec.field(default=None, name="sessions_spawn")
-    web: Any = None
-    media: Any = None
-    links: Any = None
-    tool_search: Any = None
-    experimental: Any = None

@@ -1,0 +1,51 @@
+"""Bindings that are wrong, or that can never match."""
+
+from collections.abc import Iterator
+
+from supervisor.config.problems import Problem, suggestion, warning
+from supervisor.config.schema.bindings import Binding
+from supervisor.config.settings import Settings
+from supervisor.routing import ids
+from supervisor.routing.bindings import Rule
+
+
+def check(settings: Settings) -> Iterator[Problem]:
+    first_for_chats: dict[object, Rule] = {}
+    for position, binding in enumerate(settings.config.bindings):
+        path, rule = f"bindings.{position}", Rule.of(binding, position)
+        if errors := list(_errors(settings, binding, rule, path)):
+            yield from errors
+        elif (earlier := first_for_chats.setdefault(rule.chats, rule)) is not rule:
+            yield warning(path, f"can never match: bindings.{earlier.position} comes first and covers the same chats")
+        elif reason := _never_matches(rule):
+            yield warning(path, f"can never match: {reason}")
+        if binding.type == "acp":
+            yield warning(f"{path}.type", f"ACP is not supported, so agent {rule.agent_id} answers these chats itself")
+
+
+def _errors(settings: Settings, binding: Binding, rule: Rule, path: str) -> Iterator[Problem]:
+    if binding.match.channel is not None and binding.match.provider is not None:
+        yield Problem(f"{path}.match", "`provider` is another name for `channel`; keep only one of them")
+    elif not rule.channel:
+        yield Problem(f"{path}.match", 'needs a channel, as in channel: "telegram"')
+    # Where no agents are listed, a binding makes the agent that it names.
+    listed = settings.config.agents.list or settings.config.agents.entries
+    if rule.agent_id not in settings.agents and (listed or not rule.agent_id):
+        hint = suggestion(binding.agent_id, settings.agents) or f"; the agents are {', '.join(settings.agents)}"
+        yield Problem(f"{path}.agentId", f'there is no agent "{binding.agent_id}"{hint}')
+
+
+def _never_matches(rule: Rule) -> str | None:
+    if rule.channel not in ids.CHANNELS:
+        return f'there is no channel "{rule.channel}"{suggestion(rule.channel, ids.CHANNELS)}'
+    if rule.peer is None or rule.peer.id == ids.ANY:
+        return None
+    if not rule.peer.id:
+        return 'its peer has an empty id; use "*" for every chat of that kind'
+    if ids.ANY in rule.peer.id:
+        return '"*" stands only for a whole id, not for a part of one'
+    if rule.channel == "whatsapp" and (rule.peer.kind == "group") != rule.peer.id.endswith("@g.us"):
+        return 'on WhatsApp the id of a group, and of nothing else, ends in "@g.us"'
+    if rule.channel == "telegram" and not rule.peer.id.removeprefix("-")[:1].isdigit():
+        return "Telegram knows a chat by its number, not by its name; /whoami in that chat shows it"
+    return None
