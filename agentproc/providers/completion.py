@@ -111,11 +111,15 @@ class _ReplyReader:
                 self._draft.stop_reason = self._draft.stop_reason or "stop"
                 continue
             try:
-                event = decode_event(text)
-                if isinstance(event, dict) and (event.get("error") or event.get("object") == "error"):
-                    raise failures.from_report(event)
-                self._counts.add(event)
-                self._parser.read(event)
+                self._read_event(decode_event(text))
             except ValueError as error:
                 problem = f"the reply is not valid {self._draft.model.api} ({error})."
                 raise ModelError(f"{problem} Check the provider's baseUrl and api.", "server") from None
+
+    def _read_event(self, event: object) -> None:
+        if not isinstance(event, dict):
+            raise ValueError("an event is not an object")
+        if event.get("error") or event.get("object") == "error":
+            raise failures.from_report(event)
+        self._counts.add(event)
+        self._parser.read(event)

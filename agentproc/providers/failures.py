@@ -49,7 +49,8 @@ def from_refusal(refusal: ModelRefusal) -> ModelError:
     except ValueError:
         report = re.sub(r"<[^<>]*>", " ", refusal.body[:4096].decode(errors="replace"))  # a proxy's error page
     error = from_report(report, refusal.status)
-    error.retry_after = refusal.retry_after
+    delay = re.search(rb'"retryDelay":\s*"(\d+(?:\.\d+)?)s"', refusal.body)  # Google sends no header.
+    error.retry_after = float(delay[1]) if delay else refusal.retry_after
     return error
 
 

@@ -30,9 +30,10 @@ _COMPAT_BY_COMPLAINT = {
         True,
     ),
 }
-_REFUSES_PARAMETER = r"unsupported|not support|unknown|unrecognized|not permitted|not allowed|deprecated|cannot both"
+_REFUSES_PARAMETER = r"unsupported|not support|unknown|unrecognized|not permitted|not allowed|deprecated|be verified"
 _DISPENSABLE = (
-    *("stream_options", "store", "prompt_cache_key", "prompt_cache_retention", "reasoning_effort"),
+    *("stream_options", "store", "prompt_cache_key", "prompt_cache_retention"),
+    *("reasoning_effort", "reasoning", "thinking", "output_config"),
     *("top_p", "temperature", "frequency_penalty", "presence_penalty", "seed"),
 )
 _REFUSES_REASONING = r"signature|thinking.{0,20}block|redacted_thinking|encrypted.content|reasoning|\brs_"
@@ -43,7 +44,9 @@ class RequestEncoder:
     def __init__(self, model: ModelSpec) -> None:
         self.wire = wire_for(model)
         self._configured = self._model = model
-        self._left_out: set[str] = set()
+        # Dispensable parameters with their values: those last sent, and those that the provider has refused.
+        self._sent: list[tuple[str, object]] = []
+        self._refused: list[tuple[str, object]] = []
         # Reasoning and images in the messages before these positions were refused, and are not sent again.
         self._reasoning_from = self._images_from = 0
         self._tools: list[ToolDefinition] = []
@@ -64,14 +67,15 @@ class RequestEncoder:
             model=model,
             sampling=effective_sampling(prompt.sampling, model),
             session_id=prompt.session_id,
-            system=prompt.system,
+            system=prompt.system if prompt.system.strip() else "",
             tools=self._encode_tools(prompt.tools) if model.compat.get("supportsTools", True) else None,
             earlier=self._earlier,
             latest=self.wire.encode_round(self._round(messages, len(self._covered), len(messages)), model),
             lacks_reasoning=self._lacks_reasoning(messages),
         )
-        request = self.wire.encode_request(outline)
-        return _encode({name: value for name, value in request.items() if name not in self._left_out})
+        request = dict(field for field in self.wire.encode_request(outline).items() if field not in self._refused)
+        self._sent = [(name, request[name]) for name in _DISPENSABLE if name in request]
+        return _encode(request)
 
     def adapt(self, error: ModelError, prompt: Prompt, refused: bytes) -> bytes | None:
         """Another request, without what the provider complained of, or None if there is nothing to change.
@@ -94,10 +98,10 @@ class RequestEncoder:
         return bool(learned)
 
     def _leave_out_parameter(self, complaint: str, _messages: Sequence[Message]) -> bool:
-        named = [name for name in _DISPENSABLE if re.search(rf"\b{name}\b", complaint) and name not in self._left_out]
+        named = [(name, value) for name, value in self._sent if re.search(rf"\b{name}\b", complaint)]
         if not named or not re.search(_REFUSES_PARAMETER, complaint):
             return False
-        self._left_out.add(named[0])
+        self._refused.append(named[0])
         return True
 
     def _leave_out_history(self, complaint: str, messages: Sequence[Message]) -> bool:

@@ -45,6 +45,13 @@ class Round(msgspec.Struct):
     results: list[Result]
     inputs: list[Parts]
 
+    def said_with_signed_thinking(self) -> list[Text | Thinking | ToolCall]:
+        """For protocols that verify thinking: they refuse it unsigned, or with nothing after it."""
+        said = [block for block in self.said if not isinstance(block, Thinking) or block.thinking_signature]
+        while said and isinstance(said[-1], Thinking):
+            said.pop()
+        return said
+
     def inputs_after_images(self) -> list[Parts]:
         """For protocols whose tool results hold only text: the results' images go first, as one more input."""
         images = [image for result in self.results for image in result.images]

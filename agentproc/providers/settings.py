@@ -14,6 +14,10 @@ def param(model: ModelSpec, *spellings: str) -> Any:
     return next((model.params[name] for name in spellings if name in model.params), None)
 
 
+def passed_params(model: ModelSpec, names: Sequence[str]) -> Json:
+    return {name: model.params[name] for name in names if name in model.params}
+
+
 def effective_sampling(run: Sampling, model: ModelSpec) -> Sampling:
     def setting(own: Any, *spellings: str) -> Any:
         return param(model, *spellings) if own is None else own
@@ -53,7 +57,7 @@ def effort(level: ThinkingLevel, model: ModelSpec, usual: Sequence[str] = ("low"
         return "none" if "none" in supported else None
     wanted = _EFFORTS.index("medium" if level == "adaptive" else level)
     known = [name for name in _EFFORTS if name in supported]
-    return min(known, key=lambda name: abs(_EFFORTS.index(name) - wanted), default=None)
+    return min(reversed(known), key=lambda name: abs(_EFFORTS.index(name) - wanted), default=None)
 
 
 def thinking_tokens(level: ThinkingLevel) -> int:

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import pytest
 
 from tests.providers.conversation import Conversation
@@ -9,6 +11,18 @@ def fake():
     with FakeModel() as model:
         yield model
     assert model.rejections == []
+
+
+@pytest.fixture(autouse=True)
+def pauses(monkeypatch):
+    """The waits between tries, which are recorded instead of taken."""
+    taken = []
+
+    async def record(seconds):
+        taken.append(seconds)
+
+    monkeypatch.setattr("agentproc.providers.completion.trio", SimpleNamespace(sleep=record))
+    return taken
 
 
 @pytest.fixture

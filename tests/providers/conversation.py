@@ -41,7 +41,7 @@ class Conversation:
         self.sampling = Sampling()
         self.deltas = []
         self._origin, self._key = origin, key
-        self._encoded = {}
+        self.encoded = {}
 
     @asynccontextmanager
     async def connected(self):
@@ -65,7 +65,7 @@ class Conversation:
         return await self.go_on()
 
     async def go_on(self, *, live=False):
-        prompt = Prompt(self.system, self.tools, self.messages, self._encoded, self.sampling, "session-1")
+        prompt = Prompt(self.system, self.tools, self.messages, self.encoded, self.sampling, "session-1")
         self.messages.append(
             await complete(self._link, "run", self.model, prompt, self.deltas.append if live else None)
         )

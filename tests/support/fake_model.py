@@ -156,7 +156,7 @@ class FakeModel:
         try:
             if self.key and protocol.credential(request.headers) != self.key:
                 raise Rejected("Incorrect API key provided.", 401)
-            protocol.check(request, self.signatures)
+            protocol.check(request, self.signatures.copy())
         except (Rejected, ValueError, LookupError, TypeError) as error:
             self.rejections.append(f"request {request.number}: {error!r}")
             status = getattr(error, "status", 400)

@@ -96,7 +96,7 @@ def encode_request(outline: Outline) -> Json:
         **settings.prompt_cache_fields(model, outline.session_id),
         **(_thinking(sampling.thinking, model) if model.reasoning else {}),
     )
-    passed = {name: model.params[name] for name in _PASSED_PARAMS if name in model.params}
+    passed = settings.passed_params(model, _PASSED_PARAMS)
     if not outline.tools:
         passed.pop("parallel_tool_calls", None)
     for name, value in (*passed.items(), *(settings.param(model, "extra_body", "extraBody") or {}).items()):

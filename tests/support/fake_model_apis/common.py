@@ -26,6 +26,18 @@ def check_tool_names(names):
         require(re.fullmatch(r"[\w-]{1,64}", name, re.ASCII), f"Invalid tool name {name!r}.")
 
 
+def check_tool_schema(schema):
+    require(schema.get("type") == "object" and "properties" in schema, "Invalid schema: not an object.")
+    require(not {"oneOf", "anyOf", "allOf", "enum", "not"} & set(schema), "Invalid schema at the top level.")
+
+
+def sign(request, signatures, content=None):
+    """Opaque state that only this model will take back, and only with this content."""
+    signature = base64.b64encode(b"signature %06d" % request.number).decode()
+    signatures.add((request.model, signature, content))
+    return signature
+
+
 def check_image(mime_type, data):
     require(mime_type in ("image/png", "image/jpeg", "image/gif", "image/webp"), f"Unsupported image: {mime_type}")
     require(base64.b64decode(data, validate=True), "The image is empty.")

@@ -8,6 +8,7 @@ from tests.support.fake_model_apis.common import (
     bearer,
     check_image_url,
     check_tool_names,
+    check_tool_schema,
     only_keys,
     require,
     sse,
@@ -63,9 +64,7 @@ def check(request, _signatures):
     check_tool_names(tool_names(body))
     for tool in body.get("tools", []):
         only_keys(tool["function"], ["name", "description", "parameters", "strict"], "a tool")
-        schema = tool["function"]["parameters"]
-        require(schema.get("type") == "object" and "properties" in schema, "Invalid schema: not an object.")
-        require(not {"oneOf", "anyOf", "allOf", "enum", "not"} & set(schema), "Invalid schema at the top level.")
+        check_tool_schema(tool["function"]["parameters"])
     for message in body["messages"]:
         _check_message(message)
     _check_pairing(body["messages"])
