@@ -3,7 +3,7 @@
 import os
 import re
 
-from agentproc.confinement.layout import Access, Layout
+from agentproc.confinement.layout import TEMPORARY_FOLDERS, Access, Layout, resolve
 from agentproc.protocol.confinement import Enforcer, ancestors
 
 _MAX_OUTPUT_CHARS = 4000
@@ -28,28 +28,22 @@ def explain_path(path: str, *, writing: bool) -> str | None:
     if _in_force is None:
         return None
     layout, enforcer = _in_force
-    real = os.path.realpath(path)
-    access, settings = layout.access(real), f"clawherd.agents.{layout.plan.agent_id}"
-    if layout.rule_for(real) in layout.secrets or (access is Access.HIDDEN and _within_secret(layout, real)):
+    try:
+        real = resolve(path)[0]
+    except (OSError, ValueError):
+        return None
+    if layout.access(real) is Access.HIDDEN and not layout.secrets.isdisjoint((real, *ancestors(real))):
         return (
             f"Confinement hides {path}: agents are kept from the config, keys and each other's data. "
             f"Only the owner can lift that, with {layout.plan.off_switch}."
         )
-    if writing and (reason := layout.fixed.get(folder := os.path.dirname(real))) and real != reason:
-        return (
-            f"Confinement lets nothing be added, removed or renamed directly in {folder}, to protect {reason}. "
-            "Use a folder that is already in it, or ask the owner to keep the two apart."
-        )
-    if writing and access is not Access.WRITE:
-        return (
-            f"Confinement keeps {path} read-only: write in the workspace or in $TMPDIR. "
-            f"The owner can open it by adding its folder to `{settings}.writable`."
-        )
-    if access is not Access.HIDDEN:
-        return None
-    if enforcer == "landlock" and any(real in ancestors(secret) for secret in layout.secrets):
-        return f"Confinement by Landlock cannot list {path}, since it holds a hidden folder. Name a path inside it."
-    return f"Confinement hides {path}, if it exists. The owner can open it by adding it to `{settings}.readable`."
+    if writing:
+        return _why_not_written(layout, path, real)
+    if enforcer == "landlock":
+        return _why_not_read(layout, path, real) if os.path.lexists(real) else None  # It hides no file's existence.
+    if layout.rule_for(real) in TEMPORARY_FOLDERS and not os.path.lexists(real):
+        return f"Under confinement {layout.rule_for(real)} is this agent's own, and holds none of the host's files."
+    return _why_not_read(layout, path, real)
 
 
 def explain_output(output: str, cwd: str) -> str | None:
@@ -71,12 +65,36 @@ def explain_output(output: str, cwd: str) -> str | None:
 def _explain_line(line: str, cwd: str) -> str | None:
     # The last path is the one refused: the first is often the program that complains.
     names = [match[match.lastindex or 0] for match in _QUOTED_OR_BARE_PATH.finditer(line)]
-    if not names or "\0" in names[-1]:
+    if not names:
         return None
     path = os.path.join(cwd, names[-1])
     writing = "Read-only" in line or "busy" in line
     return explain_path(path, writing=writing) or (explain_path(path, writing=True) if "denied" in line else None)
 
 
-def _within_secret(layout: Layout, path: str) -> bool:
-    return not layout.secrets.isdisjoint(ancestors(path))
+def _why_not_written(layout: Layout, path: str, real: str) -> str | None:
+    if reason := layout.fixed.get(folder := layout.rule_for(os.path.dirname(real))):
+        return (
+            f"Confinement lets nothing be added, removed or renamed directly in {folder}, to protect {reason}. "
+            "Use a folder that is already in it, or ask the owner to keep the two apart."
+        )
+    if layout.access(real) is Access.WRITE:
+        return None
+    return (
+        f"Confinement keeps {path} read-only: write in the workspace or in $TMPDIR. "
+        f"The owner can open it by adding its folder to `clawherd.agents.{layout.plan.agent_id}.writable`."
+    )
+
+
+def _why_not_read(layout: Layout, path: str, real: str) -> str | None:
+    if layout.access(real) is not Access.HIDDEN:
+        return None
+    if (folder := layout.rule_for(real)) in layout.split_folders:
+        return (
+            f"{folder} holds something hidden, so confinement allows only the entries that it had when this agent "
+            "started, each by its full path. Restarting the gateway shows newer ones."
+        )
+    return (
+        f"Confinement hides {path}, if it exists. "
+        f"The owner can open it by adding it to `clawherd.agents.{layout.plan.agent_id}.readable`."
+    )

@@ -62,10 +62,9 @@ def _share_what_cannot_be_private(layout: Layout) -> None:
 
 def _grants(layout: Layout) -> dict[str, int]:
     """A right on a folder holds for all below it. So one above a stricter rule passes its rights to its entries."""
-    floor: dict[str, Access] = {}
-    for path, access in layout.rules.items():
-        for folder in ancestors(path):
-            floor[folder] = min(access, floor.get(folder, access))
+    by_strictness = sorted(layout.rules, key=layout.rules.__getitem__, reverse=True)
+    strictest = {folder: path for path in by_strictness for folder in ancestors(path)}
+    floor = {folder: layout.rules[path] for folder, path in strictest.items()}
     above_secrets = {folder for secret in layout.secrets for folder in ancestors(secret)}
     listable = set()
     for folder in sorted(floor):
@@ -73,8 +72,7 @@ def _grants(layout: Layout) -> dict[str, int]:
         if access <= floor[folder]:
             continue
         if access is Access.WRITE:
-            reason = next(path for path, rule in layout.rules.items() if rule < access and folder in ancestors(path))
-            layout.fixed[folder] = reason
+            layout.fixed[folder] = strictest[folder]
         # The right to list reaches the names in hidden folders too.
         if folder in layout.fixed or folder not in above_secrets:
             listable.add(folder)

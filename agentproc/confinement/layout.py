@@ -57,6 +57,7 @@ class Layout:
 
     def __init__(self, plan: ConfinementPlan) -> None:
         self.plan = plan
+        self.state = plan.state and resolve(plan.state)[0]
         self.rules = {"/": Access.READ}
         # Links that must still lead to what is granted, though they may lie in a hidden folder.
         self.links: dict[str, str] = {}
@@ -64,6 +65,7 @@ class Layout:
         self.secrets: set[str] = set()
         # Writable folders in which nothing can be added, removed or renamed, each with the path that is the reason.
         self.fixed: dict[str, str] = {}
+        self.split_folders: set[str] = set()
         self._guarded_links: set[str] = set()
 
         self._add_system()
@@ -71,7 +73,7 @@ class Layout:
         self._add_secrets()
         self._guard_homes()
         for link in self._guarded_links:
-            self.fix(os.path.dirname(link), link)
+            self._fix(os.path.dirname(link), link)
         self._hide_backups()
 
     def rule_for(self, path: str) -> str:
@@ -80,7 +82,7 @@ class Layout:
     def access(self, path: str) -> Access:
         return self.rules[self.rule_for(path)]
 
-    def fix(self, folder: str, reason: str) -> None:
+    def _fix(self, folder: str, reason: str) -> None:
         """If `folder` is writable, make it read-only and leave each thing in it writable."""
         if self.access(folder) is Access.WRITE:
             self.split(folder, Access.READ)
@@ -90,6 +92,7 @@ class Layout:
         """Change the access to `folder` itself, while what it now holds keeps the access that it has."""
         inherited = self.access(folder)
         self.rules[folder] = access
+        self.split_folders.add(folder)
         for entry in entries(folder):
             if entry.path in self.rules:
                 continue
@@ -130,9 +133,11 @@ class Layout:
             # A link that is not trusted opens nothing, but what it leads to is still protected.
             if real not in self.rules and self.access(real) is Access.WRITE:
                 self.rules[real] = Access.READ
-        for real, access in list(self.rules.items()):
-            # What is missing from a writable folder could be made there by the agent, with any content.
-            if access is Access.WRITE or (real != "/" and self.access(os.path.dirname(real)) is Access.WRITE):
+        for real, _ in writable.values():
+            _make_folder(real)
+        for real, _ in readable.values():
+            # Made later, it would be out of sight in the state directory, and the agent's own in a writable folder.
+            if self.state in ancestors(real) or self.access(os.path.dirname(real)) is Access.WRITE:
                 _make_folder(real)
 
     def _add_secrets(self) -> None:
@@ -148,7 +153,7 @@ class Layout:
             if self.access(folder) is Access.WRITE:
                 _make_folder(real)
                 if not os.path.isdir(real):
-                    self.fix(folder, real)
+                    self._fix(folder, real)
 
     def _guard_homes(self) -> None:
         for home in {resolve(path)[0] for path in self.plan.homes}:
@@ -160,14 +165,18 @@ class Layout:
                     self._guarded_links.update(links)
                     if real not in self.rules and self.access(real) is Access.WRITE:
                         self.rules[real] = Access.READ
-            self.fix(home, os.path.join(home, ".profile"))
+            self._fix(home, os.path.join(home, ".profile"))
 
     def _hide_backups(self) -> None:
-        for folder in {os.path.dirname(real) for real in self.secrets}:
+        copied = {real for real in self.secrets if real == self.state or os.path.isfile(real)}
+        for folder in {os.path.dirname(real) for real in copied}:
             if self.access(folder) is Access.HIDDEN:
                 continue
             for entry in entries(folder):
-                if not entry.is_dir() and any(name in self.secrets for name in _originals(folder, entry.name)):
+                # A folder counts only if it is like `.openclaw.old`: `app-data` is no copy of `app`.
+                if entry.is_symlink() or (entry.is_dir() and not entry.name.startswith(".")):
+                    continue
+                if not copied.isdisjoint(_originals(folder, entry.name)):
                     self.rules[entry.path] = Access.HIDDEN
 
 
@@ -180,6 +189,6 @@ def _originals(folder: str, name: str) -> Iterator[str]:
 
 
 def _make_folder(path: str) -> None:
-    # It may be a file, or on a disk that is absent. What cannot be made here cannot be made by the agent either.
-    with contextlib.suppress(OSError):
-        os.makedirs(path, 0o700)
+    if not os.path.exists(path):
+        with contextlib.suppress(OSError):  # Then the agent cannot make it either.
+            os.makedirs(path, 0o700)

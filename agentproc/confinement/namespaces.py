@@ -91,10 +91,9 @@ def _hide_sockets(layout: Layout) -> None:
 
 def _hide_by_name(layout: Layout) -> None:
     """A mount covers an inode, not a name. So show the folder above a secret as a copy that lacks the name."""
-    state = layout.plan.state and resolve(layout.plan.state)[0]
     for secret in sorted(layout.secrets):
         folder = next(above for above in ancestors(secret) if os.path.isdir(above))
-        if secret != state and layout.access(folder) is Access.READ:
+        if secret != layout.state and layout.access(folder) is Access.READ:
             layout.split(folder, Access.HIDDEN)
 
 
@@ -123,8 +122,8 @@ class _View:
         self._layout = layout
         self._trees: dict[str, int] = {}
         self._blanks: set[str] = set()
-        self._temporary = {resolve(path)[0] for path in TEMPORARY_FOLDERS} & layout.rules.keys()
-        self._temporary = {path for path in self._temporary if layout.rules[path] is Access.HIDDEN}
+        temporary = (resolve(path)[0] for path in TEMPORARY_FOLDERS)
+        self._temporary = {path for path in temporary if layout.rules.get(path) is Access.HIDDEN}
 
     def build(self) -> None:
         self._collect()

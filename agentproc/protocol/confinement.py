@@ -51,6 +51,14 @@ class ConfinementPlan(msgspec.Struct, frozen=True, omit_defaults=True):
         return f"`clawherd.{key}: false`"
 
 
+class Launch(msgspec.Struct, frozen=True):
+    """A program to run as a helper. `HOME` and `TMPDIR` are added to its environment."""
+
+    plan: ConfinementPlan | None
+    command: tuple[str, ...]
+    environment: dict[str, str]
+
+
 def ancestors(path: str) -> list[str]:
     """The folders above a normalised absolute path, nearest first."""
     found = []

@@ -1,15 +1,16 @@
 """What a worker runs."""
 
 import socket
-import subprocess
 import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from agentproc.protocol.confinement import ConfinementPlan, Launch
 from agentproc.protocol.frames import CallFailed, Request
 from agentproc.protocol.lifecycle import REFUSED, Ping
 from agentproc.protocol.link import Handlers, Link
 from agentproc.protocol.version import VERSION
+from supervisor.confinement.helper import HelperStart
 from supervisor.processes.environment import clean_environment
 
 
@@ -33,6 +34,7 @@ class ModuleProgram(Program):
     """`python -m module`, with its socket on standard input. The module's `main` calls `child.connect`.
 
     `greeting` is the first call that it gets: the way to hand it its settings and its one secret.
+    `confinement` comes from `plan_helper`, and holds for any program that the module starts too.
     """
 
     def __init__(
@@ -41,28 +43,20 @@ class ModuleProgram(Program):
         greeting: Request[Any, Any],
         handlers: Handlers | None = None,
         environment: Mapping[str, str] | None = None,
+        confinement: ConfinementPlan | None = None,
     ) -> None:
         self.command: Sequence[str] = [sys.executable, "-I", "-X", "utf8", "-m", module]
         self.greeting = greeting
         self.handlers = handlers or Handlers()
         self._environment = clean_environment() | dict(environment or {})
-        self._process: subprocess.Popen[bytes] | None = None
+        self.confinement = confinement
 
     async def launch(self, connection: socket.socket, log: int, link: Link) -> int:
-        # Kept, because a `Popen` that is dropped reaps its child behind our back. Started on the main thread, because
-        # the kernel's parent-death signal follows the thread that forked.
-        self._process = subprocess.Popen(
-            self.command,
-            stdin=connection.fileno(),
-            stdout=log,
-            stderr=log,
-            cwd="/",
-            env=self._environment,
-            start_new_session=True,
-        )
-        return self._process.pid
+        self._start = HelperStart(Launch(self.confinement, tuple(self.command), self._environment))
+        return await self._start.fork(connection.fileno(), log, log)
 
     async def greet(self, link: Link) -> None:
+        await self._start.run()
         if (version := await link.call(Ping())) != VERSION:
             raise CallFailed(f"clawherd {version} is installed but the gateway is {VERSION}; restart it", REFUSED)
         await link.call(self.greeting)
