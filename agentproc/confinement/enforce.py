@@ -16,6 +16,7 @@ from agentproc.protocol.lifecycle import REFUSED
 
 def prepare() -> None:
     """Do once, in a process that will fork many confined ones, the work that each would repeat."""
+    landlock.version()
     if not namespaces.available():
         with contextlib.suppress(RuntimeError):  # No libseccomp, which `confine` reports.
             import pyseccomp  # noqa: F401

@@ -6,6 +6,7 @@ import os
 import socket
 import stat
 import termios
+from functools import cache
 
 import py_landlock
 from py_landlock import AccessFs
@@ -23,6 +24,7 @@ _INT = 0xFFFFFFFF  # The kernel ignores the upper half of an `int` argument, so 
 _SOCKET_TYPE = 0xF
 
 
+@cache
 def version() -> py_landlock.ABIVersion:
     """0 where the kernel has no Landlock."""
     try:

@@ -31,6 +31,7 @@ class Surroundings(msgspec.Struct, frozen=True):
     """What is the same for every agent."""
 
     files: Sequence[str] = ()  # the config's includes, `.env` and secret files
+    programs: Sequence[str] = ()  # what the gateway runs unconfined, such as a command that fetches secrets
     skill_roots: Sequence[str] = ()  # beyond the standard ones
     enforcer: EnforcerChoice = "auto"
     environ: Mapping[str, str] = {}
@@ -70,7 +71,7 @@ def plan_confinement(paths: Paths, agents: Sequence[AgentFolders], surroundings:
             agent_id=agent.id,
             writable=writable,
             readable=readable,
-            hidden=survey.hidden(writable, readable),
+            hidden=(*survey.hidden(writable, readable), *survey.within(writable, surroundings.programs)),
             contested=survey.contested(agent.id, (*writable, *readable)),
         )
     return Plans(plans, helper)
@@ -120,6 +121,14 @@ class _Survey:
         opened = {self._real(path) for path in (*writable, *readable)}
         in_sight = self._exposed.union(*(self._beneath.get(folder, ()) for folder in opened))
         return tuple(sorted(path for path in in_sight if path in self._never_opened or self._real(path) not in opened))
+
+    def within(self, folders: Sequence[str], paths: Sequence[str]) -> Iterator[str]:
+        """Those of `paths` that lie in one of `folders`, or are reached through one."""
+        reals = {self._real(folder) for folder in folders}
+        for path in paths:
+            steps = (self._real(step) for step in (path, *ancestors(path)))
+            if any(not reals.isdisjoint((step, *ancestors(step))) for step in steps):
+                yield path
 
     def contested(self, agent_id: str, granted: Sequence[str]) -> tuple[str, ...]:
         above = {self._real(folder) for path in granted for folder in ancestors(path)}

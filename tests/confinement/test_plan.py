@@ -35,6 +35,12 @@ def test_what_lies_outside_the_state_directory_is_named():
     assert {sys.prefix, f"{STATE}/skills", "/nowhere/user/.agents/skills"} <= set(plan.readable)
 
 
+def test_a_program_that_the_gateway_runs_is_taken_from_the_agent_that_could_change_it():
+    script = f"{STATE}/workspace-main/bin/secrets.sh"
+    both = plans(usual("main"), usual("family"), programs=["/bin/sh", script])
+    assert (both["main"].hidden, both["family"].hidden) == ((script,), ())
+
+
 def test_two_agents_may_share_a_workspace():
     plan = plans(AgentFolders("a", "/nowhere/both"), AgentFolders("b", "/nowhere/both"))["a"]
     assert "/nowhere/both" in plan.writable
