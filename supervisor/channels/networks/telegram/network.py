@@ -1,0 +1,108 @@
+"""Telegram, as a bot."""
+
+import re
+from collections.abc import Iterator
+from typing import Literal
+
+import msgspec
+
+from supervisor.channels.events import Address, Chat, Incoming
+from supervisor.channels.network import Entry, Network, matching
+from supervisor.config.schema.base import PositiveNumber, Secret
+from supervisor.config.schema.channels import AccountConfig, ChatConfig, DmPolicy
+from supervisor.errors import UserError
+from supervisor.routing.bindings import Inbound
+from supervisor.routing.keys import Peer
+
+_TARGET = re.compile(r"(?:user:|group:|channel:)?(-?[0-9]{1,20}|@\w{4,32})(?::(?:topic:)?([0-9]{1,10}))?", re.ASCII)
+_TOKEN = re.compile(r"[0-9]+:[\w-]+", re.ASCII)
+
+
+class TopicConfig(ChatConfig, frozen=True):
+    agent_id: str | None = None
+
+
+class GroupConfig(ChatConfig, frozen=True):
+    topics: dict[str, TopicConfig] | None = None
+
+
+class PrivateConfig(GroupConfig, frozen=True):
+    IGNORED = ChatConfig.IGNORED + " autoTopicLabel"
+
+    dm_policy: DmPolicy | None = None
+    require_topic: bool | None = None
+
+
+class TelegramConfig(AccountConfig, frozen=True):
+    IGNORED = (
+        AccountConfig.IGNORED
+        + """customCommands richMessages mediaGroupFlushMs pollingStallThresholdMs network webhookUrl webhookSecret
+        webhookPath webhookHost webhookPort webhookCertPath silentErrorReplies errorPolicy errorCooldownMs
+        trustedLocalFileRoots autoTopicLabel"""
+    )
+    RENAMED = {"streamMode": "streaming"}
+
+    bot_token: Secret | None = None
+    token_file: str | None = None
+    api_root: str | None = None
+    proxy: Secret | None = None
+    timeout_seconds: PositiveNumber | None = None
+    link_preview: bool | None = None
+    include_group_history_context: Literal["none", "mention-only", "recent"] | None = None
+    groups: dict[str, GroupConfig] | None = None  # type: ignore[assignment]
+    direct: dict[str, PrivateConfig] | None = None  # type: ignore[assignment]
+
+
+class Telegram(Network[TelegramConfig]):
+    name = "telegram"
+    title = "Telegram"
+    config = TelegramConfig
+    abilities = frozenset({"edit", "delete", "react", "pin", "typing"})
+    credentials = ("bot_token", "token_file")
+    variables = {"bot_token": "TELEGRAM_BOT_TOKEN"}
+    secret_files = {"bot_token": "token_file"}
+    add_options = {"token": "botToken", "token-file": "tokenFile", "api-root": "apiRoot"}
+    text_limit = 4096
+    command_menu = True
+
+    def obstacles(self, config: TelegramConfig) -> Iterator[tuple[str, str]]:
+        if not (config.bot_token or config.token_file):
+            yield "botToken", "it has no token; get one from @BotFather"
+        if config.api_root and not config.api_root.startswith(("http://", "https://")):
+            yield "apiRoot", "expected an address such as https://api.telegram.org"
+        for key, entry in self.all_entries(config):
+            if isinstance(entry, TopicConfig) and entry.agent_id:
+                yield f"{key}.agentId", 'use a binding with the peer id "<chat>:topic:<topic>" instead'
+            if isinstance(entry, PrivateConfig) and (entry.dm_policy or entry.require_topic or entry.topics):
+                yield key, "clawherd has no dmPolicy, requireTopic or topics for one direct chat"
+
+    def all_entries(self, config: TelegramConfig) -> Iterator[Entry]:
+        for key, entry in super().all_entries(config):
+            yield key, entry
+            yield from ((f"{key}.topics.{name}", topic) for name, topic in _topics(entry).items())
+
+    def entries(self, config: TelegramConfig, chat: Chat) -> list[Entry] | None:
+        groups = super().entries(config, chat)
+        if not groups or not chat.thread_id:
+            return groups
+        topics = (matching(f"{key}.topics", _topics(group), [chat.thread_id]) for key, group in groups)
+        return groups + [entry for found in topics for entry in found or ()]
+
+    def inbound(self, config: TelegramConfig, account_id: str, message: Incoming) -> Inbound:
+        inbound, chat = super().inbound(config, account_id, message), message.chat
+        if chat.kind == "direct" or not chat.thread_id:
+            return inbound
+        topic = Peer(chat.kind, f"{chat.id}:topic:{chat.thread_id}")
+        return msgspec.structs.replace(inbound, peer=topic, parent_peer=inbound.peer, thread_id=None)
+
+    def address(self, target: str) -> Address:
+        if not (found := _TARGET.fullmatch(target)):
+            raise UserError("a Telegram target is a chat id, `<chat id>:topic:<topic id>` or a public `@name`")
+        return Address(found[1], found[2])
+
+
+def _topics(entry: ChatConfig) -> dict[str, TopicConfig]:
+    return (entry.topics if isinstance(entry, GroupConfig) else None) or {}
+
+
+NETWORK = Telegram()

@@ -1,0 +1,129 @@
+"""A model's Markdown, read once for all networks. Headings become bold, lists get bullets, tables become code."""
+
+import re
+from functools import cache
+
+from markdown_it import MarkdownIt
+from markdown_it.tree import SyntaxTreeNode
+
+from supervisor.channels.text.rich import Kind, Rich, Span
+
+_INLINE: dict[str, Kind] = {"strong": "bold", "em": "italic", "s": "strike"}
+_LINKABLE = re.compile(r"(?:https?://|mailto:|tel:)\S+", re.IGNORECASE)
+_LANGUAGE = re.compile(r"[\w+#.-]{0,32}", re.ASCII)
+_DEEPEST = 100
+
+
+@cache
+def _parser() -> MarkdownIt:
+    # Without HTML, `<b>` is text. Without references, a line such as `[1]: https://…` is not swallowed.
+    parser = MarkdownIt("commonmark", {"html": False, "maxNesting": _DEEPEST})
+    return parser.enable(["table", "strikethrough"]).disable("reference")
+
+
+def parse_markdown(markdown: str) -> Rich:
+    tokens = _parser().parse(markdown)
+    inner = (child for token in tokens for child in (token, *(token.children or ())))
+    if any(token.level >= _DEEPEST - 1 for token in inner):  # The parser would drop what lies deeper.
+        return Rich(markdown.strip())
+    writer = _Writer()
+    writer.blocks(SyntaxTreeNode(tokens).children, "\n\n")
+    return Rich("".join(writer.pieces), tuple(span for span in writer.spans if span.start < span.end))
+
+
+class _Writer:
+    def __init__(self) -> None:
+        self.pieces: list[str] = []
+        self.spans: list[Span] = []
+        self._length = 0
+        self._open: set[Kind] = set()
+        self._indent = ""
+
+    def blocks(self, nodes: list[SyntaxTreeNode], gap: str) -> None:
+        for index, node in enumerate(nodes):
+            if index:
+                self._write(gap if node.type in ("fence", "code_block", "table") else gap + self._indent)
+            self._block(node)
+
+    def inline(self, nodes: list[SyntaxTreeNode]) -> None:
+        for node in nodes:
+            if node.type in _INLINE:
+                self._around(_INLINE[node.type], node.children)
+            elif node.type in ("link", "image"):
+                self._link(node, str(node.attrs.get("href") or node.attrs.get("src") or ""))
+            elif node.type == "code_inline":
+                self._literal("code", node.content)
+            elif node.type in ("softbreak", "hardbreak"):
+                self._write("\n" + self._indent)
+            elif node.children:
+                self.inline(node.children)
+            else:
+                self._write(node.content)
+
+    def _block(self, node: SyntaxTreeNode) -> None:
+        if node.type in ("fence", "code_block"):
+            language = _LANGUAGE.match(node.info.strip())
+            self._literal("pre", node.content.strip("\n"), language[0] if language else "")
+        elif node.type in ("bullet_list", "ordered_list"):
+            self._list(node)
+        elif node.type == "blockquote":
+            self._around("quote", node.children)
+        elif node.type == "heading":
+            self._around("bold", node.children)
+        elif node.type == "table":
+            self._literal("pre", _table(node))
+        elif node.type == "hr":
+            self._write("———")
+        else:
+            self.inline(node.children)
+
+    def _list(self, node: SyntaxTreeNode) -> None:
+        outer = self._indent
+        for index, item in enumerate(node.children):
+            number = f"{int(node.attrs.get('start', 1)) + index}{item.markup}"
+            self._write((f"\n{outer}" if index else "") + (f"{number} " if node.type == "ordered_list" else "• "))
+            self._indent = outer + "  "
+            self.blocks(item.children, "\n")
+            self._indent = outer
+
+    def _link(self, node: SyntaxTreeNode, address: str) -> None:
+        if not _LINKABLE.fullmatch(address):
+            self.inline(node.children)
+            self._write(f" ({address})" if address and node.markup != "autolink" else "")
+        elif node.children:
+            self._around("link", node.children, address)
+        else:
+            self._literal("link", address, address)
+
+    def _around(self, kind: Kind, children: list[SyntaxTreeNode], value: str = "") -> None:
+        place, start, nested = len(self.spans), self._length, kind in self._open
+        self._open.add(kind)
+        if kind == "quote":
+            self.blocks(children, "\n\n")
+        else:
+            self.inline(children)
+        if not nested:
+            self._open.remove(kind)
+            self.spans.insert(place, Span(kind, start, self._length, value))
+
+    def _literal(self, kind: Kind, text: str, value: str = "") -> None:
+        if kind not in self._open:
+            self.spans.append(Span(kind, self._length, self._length + len(text), value))
+        self._write(text)
+
+    def _write(self, text: str) -> None:
+        self.pieces.append(text)
+        self._length += len(text)
+
+
+def _table(node: SyntaxTreeNode) -> str:
+    rows = [[_cell(cell) for cell in row.children] for part in node.children for row in part.children]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    rows.insert(1, ["-" * width for width in widths])
+    return "\n".join(" | ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+
+def _cell(node: SyntaxTreeNode) -> str:
+    writer = _Writer()
+    writer.inline(node.children)
+    return Rich("".join(writer.pieces), tuple(writer.spans)).plain().text

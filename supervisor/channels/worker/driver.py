@@ -1,0 +1,112 @@
+"""Drives a connector: keeps it connected, fits text to its limit, and puts its errors in our terms."""
+
+import asyncio
+import hashlib
+import logging
+import time
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from agentproc.protocol.frames import unpack
+from supervisor.channels.connector import Account, Connector, Inbox
+from supervisor.channels.errors import AccountFailed, FormatRefused, NetworkError, TryLater
+from supervisor.channels.events import Posting
+from supervisor.channels.network import network_named
+from supervisor.channels.requests import REPEAT_MARK, EditText, SendFile, SendText, Sent, StartAccount
+from supervisor.channels.text.markdown import parse_markdown
+from supervisor.channels.text.rich import Rich, split
+from supervisor.config.schema.channels import NETWORKS
+from supervisor.discovery import load_member
+
+log = logging.getLogger("channel")
+
+_FIRST_PAUSE = 0.25
+_LONGEST_PAUSE = 30
+_HEALTHY_AFTER = 10
+
+T = TypeVar("T")
+
+
+class Driver:
+    def __init__(self, start: StartAccount) -> None:
+        network = network_named(start.channel)
+        config = unpack(start.config, network.config)
+        account = Account(start.account_id, config, Path(start.folder), Path(start.home), start.commands)
+        try:
+            self.connector: Connector[Any] = load_member(NETWORKS, f"{network.name}.connector").CONNECTOR(account)
+        except ImportError as error:
+            raise AccountFailed(f"{error}; install `clawherd[{network.name}]`") from None
+        # Any part may have to go out again with the mark.
+        self._limit = min(start.text_limit, network.text_limit - len(REPEAT_MARK) - 4)
+        self._by_paragraph = start.by_paragraph
+        self._parts = lru_cache(8)(self._split)
+
+    @contextmanager
+    def classifying(self) -> Iterator[None]:
+        try:
+            yield
+        except NetworkError:
+            raise
+        except Exception as error:
+            if known := self.connector.classify(error):
+                raise known from None
+            raise
+
+    async def stay_connected(self, inbox: Inbox) -> None:
+        """Ends only with `AccountFailed`, or a bug."""
+        pause = _FIRST_PAUSE
+        while True:
+            began = time.monotonic()
+            try:
+                with self.classifying():
+                    await self.connector.run(inbox)
+                raise TryLater("the connection was closed")
+            except AccountFailed:
+                raise
+            except NetworkError as error:
+                inbox.disconnected(str(error))
+                pause = _FIRST_PAUSE if time.monotonic() - began > _HEALTHY_AFTER else min(2 * pause, _LONGEST_PAUSE)
+                await asyncio.sleep(max(pause, error.seconds if isinstance(error, TryLater) else 0))
+
+    async def send_text(self, request: SendText) -> Sent:
+        parts = self._parts(request.markdown)
+        if request.part >= len(parts):
+            return Sent(None)
+        text = parts[request.part].after(REPEAT_MARK) if request.maybe_repeat else parts[request.part]
+        posting = _keyed(request.posting, request.part)
+        message_id = await self._or_plain(text, lambda rich: self.connector.send(posting, rich))
+        return Sent(message_id, request.part + 1 < len(parts))
+
+    async def edit_text(self, request: EditText) -> Sent:
+        if parts := self._parts(request.markdown):
+            await self._or_plain(parts[0], lambda rich: self.connector.edit(request.at, request.message_id, rich))
+        return Sent(request.message_id, len(parts) > 1)
+
+    async def send_file(self, request: SendFile) -> Sent:
+        file = request.file
+        if request.maybe_repeat:
+            file = msgspec.structs.replace(file, name=f"{REPEAT_MARK} {file.name}")
+        return Sent(await self.connector.send_file(_keyed(request.posting, 0), file))
+
+    async def _or_plain(self, text: Rich, put: Callable[[Rich], Awaitable[T]]) -> T:
+        try:
+            with self.classifying():
+                return await put(text)
+        except FormatRefused as refusal:
+            log.warning("sending plain text, since the formatting was refused: %s", refusal)
+        return await put(text.plain())
+
+    def _split(self, markdown: str) -> list[Rich]:
+        def size(text: Rich) -> int:
+            return max(self.connector.size(text), self.connector.size(text.plain()))
+
+        return list(split(parse_markdown(markdown), self._limit, size, by_paragraph=self._by_paragraph))
+
+
+def _keyed(posting: Posting, part: int) -> Posting:
+    return msgspec.structs.replace(posting, key=hashlib.sha256(f"{posting.key} {part}".encode()).hexdigest()[:32])
