@@ -12,8 +12,6 @@ from supervisor.approvals.store import Entry
 from supervisor.config.paths import Paths
 from supervisor.config.schema.tools import ExecConfig
 
-MAX_COMMAND_CHARS = 20_000
-
 # Any other variable could make a listed program load or start something else.
 _HARMLESS_VARIABLE = re.compile(r"TERM|TZ|LANG|LC_[A-Z]+|COLORTERM|NO_COLOR|FORCE_COLOR")
 # Interpreters, each with the options that take a program's text.
@@ -45,8 +43,6 @@ class Allowlist:
         self._search_path = os.pathsep.join([*self._expanded(config.path_prepend), *inherited])
 
     def judge(self, line: str, workdir: str, env: Mapping[str, str]) -> Verdict:
-        if len(line) > MAX_COMMAND_CHARS:
-            return Verdict(f"it is longer than {MAX_COMMAND_CHARS} characters")
         if name := next((name for name in env if not _HARMLESS_VARIABLE.fullmatch(name)), None):
             return Verdict(f"it sets the variable {name}")
         try:

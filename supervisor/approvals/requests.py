@@ -20,6 +20,11 @@ class Approval(msgspec.Struct, frozen=True, rename="camel"):
     id: str = ""
     expires_at_ms: int = 0
 
+    def outcome(self, decision: Decision) -> str:
+        if decision == "allow-always" and not self.can_remember:
+            return "Allowed once: no allow list entry can stand in for this approval."
+        return {"allow-once": "Allowed once.", "allow-always": "Allowed from now on.", "deny": "Denied."}[decision]
+
 
 class ListApprovals(Request[None, list[Approval]]):
     pass

@@ -19,12 +19,14 @@ from supervisor.errors import UserError
 from supervisor.policy.overlay import overlay
 
 EVERY_AGENT = "*"
-_OLD_NAME_OF_MAIN = "default"
 
 
 class Entry(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True):
     pattern: str  # a program's name or path, with `*`, `**` and `?`
     arg_pattern: str | None = None  # a regular expression for its arguments
+
+    def __str__(self) -> str:
+        return f"{self.pattern} (some arguments)" if self.arg_pattern else self.pattern
 
 
 class HostRules(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True):
@@ -44,10 +46,14 @@ class ApprovalsFile(msgspec.Struct, frozen=True):
     agents: dict[str, HostRules] = {}
 
     def rules_for(self, agent_id: str) -> HostRules:
-        names = [EVERY_AGENT, *([_OLD_NAME_OF_MAIN] if agent_id == DEFAULT_AGENT else []), agent_id]
-        layers = [self.agents[name] for name in names if name in self.agents]
+        layers = [self.agents[name] for name in (EVERY_AGENT, *_names_of(agent_id)) if name in self.agents]
         allowlist = tuple(entry for layer in layers for entry in layer.allowlist)
         return overlay(self.defaults, *layers, HostRules(allowlist=allowlist))
+
+
+def _names_of(agent_id: str) -> tuple[str, ...]:
+    """Older files call the agent `main` by the name `default`."""
+    return ("default", agent_id) if agent_id == DEFAULT_AGENT else (agent_id,)
 
 
 def store_path(paths: Paths) -> Path:
@@ -81,10 +87,13 @@ def add_entries(paths: Paths, agent_id: str, entries: Iterable[Entry], **notes: 
 
 def remove_entries(paths: Paths, agent_id: str, pattern: str) -> int:
     with _editing(paths) as document:
-        allowlist = document.get("agents", {}).get(agent_id, {}).get("allowlist", [])
-        before = len(allowlist)
-        allowlist[:] = [item for item in allowlist if (item if isinstance(item, str) else item["pattern"]) != pattern]
-    return before - len(allowlist)
+        removed = 0
+        for name in _names_of(agent_id):
+            allowlist = document.get("agents", {}).get(name, {}).get("allowlist", [])
+            kept = [item for item in allowlist if (item if isinstance(item, str) else item["pattern"]) != pattern]
+            removed += len(allowlist) - len(kept)
+            allowlist[:] = kept
+    return removed
 
 
 def replace_store(paths: Paths, document: Any, source: Path | str) -> None:

@@ -29,8 +29,8 @@ class ToolDecision(msgspec.Struct, frozen=True):
         if tool in self.allowed:
             return None
         if removal := self.removed.get(tool):
-            return f"the tool {tool} is not allowed here: the {removal.filter} filter removes it ({removal.key})"
-        return f"there is no tool named {tool[:80]!r}"
+            return f"The tool `{tool}` is not allowed here: the {removal.filter} filter removes it ({removal.key})."
+        return f"The tool {tool[:80]!r} is not allowed here: this run has no such tool."
 
 
 def decide_tools(

@@ -54,13 +54,17 @@ class Run:
     def decide(self, model_ref: str) -> ToolDecision:
         limit = self.options.tool_limit
         available = [name for name in (*AGENT_TOOLS, *self.tools) if limit is None or name in limit]
-        return decide_tools(self.gateway.settings, self.agent, self.session_key, model_ref, available)
+        settings, depth = self.gateway.settings, self.options.spawn_depth
+        return decide_tools(
+            settings, self.agent, self.session_key, model_ref, available, origin=self.origin, depth=depth
+        )
 
     def check_tool(self, model_ref: str, name: str) -> None:
         """Raise `CallFailed` unless policy allows the tool at this moment."""
-        if model_ref not in self.models or name not in self.decide(model_ref).allowed:
-            logging.getLogger("tools").warning("refused %r in %s", name[:80], self.session_key)
-            raise CallFailed(f"The tool `{name[:80]}` is not allowed by this agent's tool policy.", "denied")
+        refusal = self.decide(model_ref).refusal(name) if model_ref in self.models else "That is not this run's model."
+        if refusal:
+            logging.getLogger("tools").warning("refused in %s: %s", self.session_key, refusal)
+            raise CallFailed(refusal, "denied")
 
     def emit(self, event: TurnEvent) -> None:
         self.lead.reply.event(event)

@@ -1,0 +1,36 @@
+"""A request for approval as a person reads it: the whole command, with no part able to hide or to pose as ours."""
+
+import re
+import shlex
+import time
+
+from supervisor.approvals.requests import Approval
+
+
+def command_line(approval: Approval) -> str:
+    variables = (f"{shlex.quote(name)}={shlex.quote(value)}" for name, value in approval.env.items())
+    return _spelled_out(" ".join([*variables, approval.command]))
+
+
+def describe(approval: Approval) -> str:
+    """Markdown. All that the agent chose stands inside the fence."""
+    notes = (_spelled_out(note).replace("\n", "\\n") for note in (f"in {approval.workdir}", approval.reason))
+    body = "\n".join([*(f"# {note}" for note in notes), command_line(approval)])
+    fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", body))])
+    return f"Agent {approval.agent_id} asks to run this on the host:\n{fence}\n{body}\n{fence}"
+
+
+def how_to_answer(approval: Approval) -> str:
+    others = "`allow-always` or `deny`" if approval.can_remember else "`deny`"
+    return (
+        f"Within {minutes_left(approval)} minutes, send `/approve {approval.id} allow-once` (or {others}), "
+        f"or run `clawherd approvals approve {approval.id}`."
+    )
+
+
+def minutes_left(approval: Approval) -> int:
+    return max(0, round((approval.expires_at_ms / 1000 - time.time()) / 60))
+
+
+def _spelled_out(text: str) -> str:
+    return "".join(char if char.isprintable() or char in "\n\t" else ascii(char)[1:-1] for char in text)

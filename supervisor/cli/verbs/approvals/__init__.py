@@ -1,0 +1,3 @@
+"""Answer commands that wait for approval, and keep the allow lists."""
+
+DEFAULT = "pending"

@@ -1,0 +1,1 @@
+"""Change which programs an agent may run without asking."""

@@ -1,0 +1,1 @@
+"""Look at sandboxes and tool policy, and manage containers."""

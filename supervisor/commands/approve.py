@@ -1,0 +1,43 @@
+"""Answer a command that waits for approval, or list those that do."""
+
+from supervisor.approvals.feature import Approvals
+from supervisor.approvals.prompt import describe, how_to_answer
+from supervisor.approvals.requests import Approval, Decision
+from supervisor.commands._base import CommandCall
+from supervisor.errors import UserError
+
+_DECISIONS: dict[str, Decision] = {
+    "allow-once": "allow-once",
+    "allow": "allow-once",
+    "once": "allow-once",
+    "allow-always": "allow-always",
+    "always": "allow-always",
+    "deny": "deny",
+    "reject": "deny",
+}
+
+
+async def run(call: CommandCall) -> str:
+    pending, origin = call.gateway.feature(Approvals).pending, call.submission.origin
+    words = call.argument.lower().replace("`", "").split()
+    if not words:
+        # A group is not shown the commands of other conversations.
+        shown = [each for each in pending if each.session_key == call.session_key or not origin.is_group]
+        texts = [f"{describe(each)}\n\n{how_to_answer(each)}" for each in shown if _may_answer(call, each)]
+        return "\n\n".join(texts) or "No command waits for your approval."
+    if len(words) != 2 or words[1] not in _DECISIONS:
+        raise UserError("Usage: /approve ID allow-once|allow-always|deny")
+    approval, decision = pending.find(words[0]), _DECISIONS[words[1]]
+    if not _may_answer(call, approval):
+        raise UserError("Only an owner (commands.ownerAllowFrom) can answer this request.")
+    pending.answer(approval.id, decision, f"{origin.channel}:{origin.sender_id or 'owner'}")
+    return approval.outcome(decision)
+
+
+def _may_answer(call: CommandCall, approval: Approval) -> bool:
+    """An owner may. While there is none, so may whoever can give commands in the direct chat that asked."""
+    origin = call.submission.origin
+    if origin.is_owner:
+        return True
+    has_owners = bool(call.gateway.settings.config.commands.owner_allow_from)
+    return not has_owners and not origin.is_group and approval.session_key == call.session_key
