@@ -7,37 +7,43 @@ from typing import Any
 import msgspec
 
 from agentproc.protocol.lifecycle import AgentSpec
-from agentproc.protocol.models import ThinkingLevel
 from agentproc.protocol.sessions import SessionsSpec
 from agentproc.protocol.tools import ToolsSpec
 from agentproc.protocol.workspace import WorkspaceSpec
 from supervisor.config.ids import DEFAULT_AGENT, normalize_agent_id
 from supervisor.config.paths import Paths
 from supervisor.config.problems import ConfigError, Problem
-from supervisor.config.schema.agents import AgentConfig, Thinking
+from supervisor.config.schema.agents import AgentConfig
 from supervisor.config.schema.clawherd import OwnAgentConfig
 from supervisor.config.schema.root import Config
 from supervisor.config.settings import AgentSettings, WorkerLimits
 from supervisor.errors import UserError
 from supervisor.models.choice import model_chain
 
+# The key path of an agent that has no entry.
+IMPLIED = "agents.defaults"
 
-def agent_entries(config: Config) -> dict[str, AgentConfig]:
-    """The agents, with their ids normalised, by the key path of their entry."""
+
+def agent_entries(config: Config) -> list[tuple[str, AgentConfig]]:
+    """Each agent's key path, and its entry with the id normalised."""
     agents = config.agents
     if agents.list and agents.entries:
         raise ConfigError([Problem("agents.entries", "agents.list is set too; keep the agents in one of the two")])
     written = [(f"agents.list.{index}", entry.id, entry) for index, entry in enumerate(agents.list)]
     written += [(f"agents.entries.{name}", name, entry) for name, entry in agents.entries.items()]
-    entries: dict[str, AgentConfig] = {}
+    if not written:
+        # As in OpenClaw, a binding then makes the agent that it names.
+        names = (DEFAULT_AGENT, *(normalize_agent_id(binding.agent_id) for binding in config.bindings))
+        return [(IMPLIED, AgentConfig(id=name)) for name in dict.fromkeys(names) if name]
+    entries = []
     taken: dict[str, str] = {}
     for path, name, entry in written:
         if not (agent_id := normalize_agent_id(name)):
             raise ConfigError([Problem(f"{path}.id", "an agent needs an id with a letter from a to z or a digit")])
         if taken.setdefault(agent_id, path) != path:
             raise ConfigError([Problem(f"{path}.id", f'"{agent_id}" is already the id of {taken[agent_id]}')])
-        entries[path] = msgspec.structs.replace(entry, id=agent_id)
-    return entries or {"agents.defaults": AgentConfig(id=DEFAULT_AGENT)}
+        entries.append((path, msgspec.structs.replace(entry, id=agent_id)))
+    return entries
 
 
 def default_agent(entries: Collection[AgentConfig]) -> str:
@@ -67,7 +73,7 @@ def agent_settings(config: Config, paths: Paths, entry: AgentConfig, path: str, 
         own,
         models=tuple(models.values()),
         no_model=no_model,
-        thinking=_thinking(entry.thinking_default or defaults.thinking_default or "off"),
+        thinking=entry.thinking_default or defaults.thinking_default or "off",
         limits=WorkerLimits(memory, config.clawherd.hang_seconds),
         max_concurrent=defaults.max_concurrent,
         turn_seconds=defaults.timeout_seconds,
@@ -83,10 +89,6 @@ def _own_config(config: Config, agent_id: str) -> OwnAgentConfig:
     return own
 
 
-def _thinking(level: Thinking) -> ThinkingLevel:
-    return "medium" if level == "adaptive" else "xhigh" if level == "max" else level
-
-
 def _spec(config: Config, paths: Paths, entry: AgentConfig, workspace: Path) -> AgentSpec:
     defaults = config.agents.defaults
     limits = _first_set(
@@ -95,7 +97,16 @@ def _spec(config: Config, paths: Paths, entry: AgentConfig, workspace: Path) -> 
     )
     return AgentSpec(
         entry.id,
-        WorkspaceSpec(str(workspace), str(paths.state), defaults.skip_bootstrap, **limits),
+        WorkspaceSpec(
+            str(workspace),
+            str(paths.state),
+            defaults.skip_bootstrap,
+            agent_id=entry.id,
+            never_seed=defaults.skip_optional_bootstrap_files,
+            inject=(entry.context_injection or defaults.context_injection) != "never",
+            warn_when_cut=defaults.bootstrap_prompt_truncation_warning != "off",
+            **limits,
+        ),
         SessionsSpec(str(paths.sessions(entry.id))),
         _tools_spec(config, paths, entry),
         timezone=defaults.user_timezone,

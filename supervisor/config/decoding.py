@@ -60,11 +60,25 @@ class Decoder:
             section = self._section(value, expected, path)
             self._in_use = was_in_use
             return section
+        if hasattr(expected, "type_of"):
+            return self._typed_by_key(value, expected, path)
         arguments = get_args(expected) or (Any, Any)
         if isinstance(value, dict):
             return {key: self.decode(item, arguments[1], _join(path, key)) for key, item in value.items()}
         items = [self.decode(item, arguments[0], _join(path, index)) for index, item in enumerate(value)]
         return (get_origin(expected) or list)(items)
+
+    def _typed_by_key(self, written: dict[str, Any], mapping: Any, path: str) -> Any:
+        """For a dict whose `type_of(key)` gives each key's type, or raises `ValueError`."""
+        values = mapping()
+        for key, value in written.items():
+            try:
+                expected = mapping.type_of(key)
+            except ValueError as unknown:
+                self.problems.append(warning(_join(path, key), str(unknown)))
+            else:
+                values[key] = self.decode(value, expected, _join(path, key))
+        return values
 
     def _section(self, written: dict[str, Any], section: type[Section], path: str) -> Any:
         fields = _fields(section)

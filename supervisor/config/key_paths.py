@@ -1,4 +1,4 @@
-"""Key paths as they are typed: `agents.list[0].id`, `agents.list.0.id` or `agents.defaults.models["openai/gpt-5.5"]`."""
+"""Key paths as typed: `agents.list[0].id`, `agents.list.0.id` or `agents.defaults.models["openai/gpt-5.5"]`."""
 
 import re
 from typing import Any

@@ -56,7 +56,7 @@ def _build(sources: Sources, vault: Vault) -> Settings:
         settings = resolve(config, vault, (*sources.texts, *_secret_files(config, vault.paths)))
     except ConfigError as error:
         raise ConfigError([sources.locate(problem) for problem in error.problems]) from None
-    warnings += _accept(sources, _checks(settings))
+    warnings += _accept(sources, [*settings.warnings, *_checks(settings)])
     agents = dict(settings.agents)
     for problem in warnings:
         if problem.stops_agent and not agents[problem.stops_agent].blocked:

@@ -34,6 +34,10 @@ class Paths(msgspec.Struct, frozen=True):
     def log_file(self) -> Path:
         return self.own / "logs" / "gateway.jsonl"
 
+    def agent_dir(self, agent_id: str) -> Path:
+        """Where OpenClaw keeps the agent's auth profiles, unless `agentDir` says otherwise."""
+        return self.state / "agents" / agent_id / "agent"
+
     def sessions(self, agent_id: str) -> Path:
         return self.state / "agents" / agent_id / "sessions"
 

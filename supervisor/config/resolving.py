@@ -1,33 +1,56 @@
 """From the decoded config to what the gateway acts on."""
 
+from collections.abc import Iterable
+
 import msgspec
 
 from supervisor.config.agents import agent_entries, agent_settings, default_agent, workspace_of
+from supervisor.config.confining import with_confinement
 from supervisor.config.http import http_settings
 from supervisor.config.schema.root import Config
 from supervisor.config.secrets import Vault
 from supervisor.config.settings import AgentSettings, Settings
+from supervisor.models.credentials import Keyring
 from supervisor.models.providers import provider_settings
 from supervisor.models.references import References
 
 
 def resolve(config: Config, vault: Vault, files: tuple[str, ...]) -> Settings:
-    entries = agent_entries(config)
-    default = default_agent(entries.values())
+    paths, entries, keyring = vault.paths, agent_entries(config), Keyring(config, vault)
+    default = default_agent([entry for _, entry in entries])
     agents = {
-        entry.id: agent_settings(config, vault.paths, entry, path, workspace_of(config, vault.paths, entry, default))
-        for path, entry in entries.items()
+        entry.id: agent_settings(config, paths, entry, path, workspace_of(config, paths, entry, default))
+        for path, entry in entries
     }
-    providers = {name: provider_settings(config, name, vault.environ) for name in _named_providers(config, agents)}
+    providers = {
+        name: provider_settings(config, name, next((key.key for key in keyring.shared(name)), None))
+        for name in _named_providers(config, agents.values())
+    }
     http = http_settings(config.gateway, vault.environ)
-    secrets = {*vault.values, http.secret, *(provider.api_key for provider in providers.values())}
-    settings = Settings(vault.paths, config, agents, default, providers, http, files, environ=dict(vault.environ))
-    return msgspec.structs.replace(settings, secrets=frozenset(filter(None, secrets)))
+    secrets = {http.secret}
+    for agent in list(agents.values()):
+        credentials = {name: keyring.credentials(agent.config, name) for name in providers}
+        agents[agent.id] = msgspec.structs.replace(agent, credentials=credentials)
+        secrets.update(key.key for keys in credentials.values() for key in keys)
+    return with_confinement(
+        Settings(
+            paths,
+            config,
+            agents,
+            default,
+            providers,
+            http,
+            files,
+            secrets=frozenset(filter(None, secrets | vault.values)),
+            warnings=tuple(keyring.warnings),
+            environ=dict(vault.environ),
+        )
+    )
 
 
-def _named_providers(config: Config, agents: dict[str, AgentSettings]) -> list[str]:
+def _named_providers(config: Config, agents: Iterable[AgentSettings]) -> list[str]:
     names = [*config.models.providers, *(profile.provider for profile in config.auth.profiles.values())]
-    for agent in agents.values():
+    for agent in agents:
         names += [model.provider for model in agent.models]
         names += [ref.provider for ref in References(config, agent.config).entries]
     return list(dict.fromkeys(name.strip().lower() for name in names))

@@ -10,6 +10,7 @@ from supervisor.config.paths import Paths
 from supervisor.config.problems import Problem
 from supervisor.config.schema.agents import AgentConfig
 from supervisor.config.schema.clawherd import OwnAgentConfig
+from supervisor.config.schema.models import ProviderConfig
 from supervisor.config.schema.root import Config
 from supervisor.errors import UserError
 
@@ -17,6 +18,13 @@ from supervisor.errors import UserError
 class WorkerLimits(msgspec.Struct, frozen=True):
     memory_bytes: int | None = 2 << 30  # of the process and all that it started
     hang_seconds: float = 30
+
+
+class Credential(msgspec.Struct, frozen=True):
+    name: str  # its auth profile, config key or variable
+    key: str
+    bearer: bool = False
+    pinned_only: bool = False
 
 
 class AgentSettings(msgspec.Struct, frozen=True):
@@ -28,6 +36,7 @@ class AgentSettings(msgspec.Struct, frozen=True):
     # The model, then its fallbacks. Empty when none can be chosen, and then `no_model` says why.
     models: tuple[ModelSpec, ...] = ()
     no_model: str | None = None
+    credentials: dict[str, tuple[Credential, ...]] = {}  # by provider, in the order to try
     thinking: ThinkingLevel = "off"
     limits: WorkerLimits = WorkerLimits()
     max_concurrent: int = 4
@@ -39,11 +48,13 @@ class AgentSettings(msgspec.Struct, frozen=True):
 class ProviderSettings(msgspec.Struct, frozen=True):
     id: str
     base_url: str
-    api_key: str | None = None
+    api_key: str | None = None  # from the config or the environment; an agent may have others
     headers: dict[str, str] = {}
     silence_seconds: float = 120
-    # Why it cannot be called, such as a missing key.
+    # Why it cannot be called at all, and why not by an agent that has no key. `models.access` weighs both.
     unusable: str | None = None
+    without_key: str | None = None
+    config: ProviderConfig = ProviderConfig()
 
 
 class HttpSettings(msgspec.Struct, frozen=True):

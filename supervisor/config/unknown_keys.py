@@ -9,7 +9,7 @@ PASSED_OVER = ", passed over"
 
 _ACCESS_KEYS = frozenset(
     """tools sandbox bindings allow deny allowFrom groupAllowFrom ownerAllowFrom dmPolicy groupPolicy dmScope
-    sendPolicy auth clawherd""".split()  # noqa: SIM905
+    groups guilds rooms sendPolicy auth clawherd""".split()  # noqa: SIM905
 )
 
 # Keys of older OpenClaw that have moved to another section.

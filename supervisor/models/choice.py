@@ -8,6 +8,7 @@ from supervisor.config.schema.agents import AgentConfig
 from supervisor.config.schema.root import Config
 from supervisor.config.settings import AgentSettings, Settings
 from supervisor.errors import UserError
+from supervisor.models.access import keys_for
 from supervisor.models.references import ModelRef, References
 from supervisor.models.specs import model_spec
 
@@ -26,6 +27,12 @@ def model_chain(config: Config, agent: AgentConfig) -> dict[ModelRef, ModelSpec]
 
 def choose_model(settings: Settings, agent: AgentSettings, ref: str) -> ModelSpec:
     """The model that a request or `/model` asks for. Raises `UserError` unless the agent may use it."""
+    model = _admitted(settings, agent, ref)
+    keys_for(settings, agent, model)
+    return model
+
+
+def _admitted(settings: Settings, agent: AgentSettings, ref: str) -> ModelSpec:
     references = References(settings.config, agent.config)
     wanted = references.resolve(ref)
     model = model_spec(settings.config, agent.config, wanted)
@@ -34,15 +41,13 @@ def choose_model(settings: Settings, agent: AgentSettings, ref: str) -> ModelSpe
     if references.entries and {model.ref.lower(), f"{model.provider}/*"}.isdisjoint(map(str.lower, allowed)):
         hint = suggestion(ref, [*allowed, *references.aliases])
         raise UserError(f"the model {model.ref} is not among those in agents.defaults.models{hint}")
-    if model.provider not in settings.providers:
-        raise UserError(f"the config does not name the provider {model.provider}; add it to models.providers")
     return model
 
 
 def offered_models(settings: Settings, agent: AgentSettings) -> list[ModelSpec]:
-    """The agent's own models, then the others in the config that it may be switched to."""
+    """The agent's own models, then the others in the config that its allow list admits."""
     models = {model.ref: model for model in agent.models}
     for ref in References(settings.config, agent.config).listed():
         with suppress(UserError):
-            models.setdefault(str(ref), choose_model(settings, agent, str(ref)))
+            models.setdefault(str(ref), _admitted(settings, agent, str(ref)))
     return list(models.values())

@@ -1,6 +1,4 @@
-"""Where each provider that the owner named is reached, and with what."""
-
-from collections.abc import Mapping
+"""Where each provider that the owner named is reached."""
 
 from supervisor.config.schema.models import ProviderConfig
 from supervisor.config.schema.root import Config
@@ -9,35 +7,28 @@ from supervisor.embedded import catalog as embedded
 from supervisor.models.specs import provider_config, provider_row
 
 _SILENCE_SECONDS = 120
-# A local server may have to load its weights, and reads a long prompt slowly.
+# A server of one's own may have to load its weights, and reads a long prompt slowly.
 _LOCAL_SILENCE_SECONDS = 600
 
 
-def provider_settings(config: Config, name: str, environ: Mapping[str, str]) -> ProviderSettings:
+def provider_settings(config: Config, name: str, key: str | None) -> ProviderSettings:
     entry, row = provider_config(config, name), provider_row(name)
     base_url = (entry.base_url or row.base_url).strip().rstrip("/")
     if name == embedded.PROVIDER and not base_url:
         return ProviderSettings(name, "http://embedded/v1", silence_seconds=_LOCAL_SILENCE_SECONDS)
-    key = _key(entry, row.key_variables, environ)
-    unusable = _unusable(name, entry, base_url)
-    if not unusable and not key and row.needs_key and base_url == row.base_url:
-        unusable = f"there is no key for {name}; set {row.key_variables[0]} or models.providers.{name}.apiKey"
     usual_silence = _SILENCE_SECONDS if base_url.startswith("https:") else _LOCAL_SILENCE_SECONDS
+    needs_key = row.needs_key and base_url == row.base_url and entry.request.auth.mode == "provider-default"
+    remedy = f"set {' or '.join((*row.key_variables[:1], f'models.providers.{name}.apiKey'))}"
     return ProviderSettings(
         name,
         base_url,
         api_key=key,
         headers=entry.headers | entry.request.headers,
         silence_seconds=entry.timeout_seconds or config.clawherd.model_silence_seconds or usual_silence,
-        unusable=unusable,
+        unusable=_unusable(name, entry, base_url),
+        without_key=f"there is no key for {name}; {remedy}" if needs_key else None,
+        config=entry,
     )
-
-
-def _key(entry: ProviderConfig, variables: tuple[str, ...], environ: Mapping[str, str]) -> str | None:
-    # OpenClaw writes the name of a provider's own variable where it leaves the key out.
-    if entry.api_key and entry.api_key not in variables:
-        return entry.api_key
-    return next((environ[name].strip() for name in variables if name in environ), None)
 
 
 def _unusable(name: str, entry: ProviderConfig, base_url: str) -> str | None:

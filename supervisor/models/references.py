@@ -25,6 +25,10 @@ class ModelRef(msgspec.Struct, frozen=True):
     def __str__(self) -> str:
         return f"{self.provider}/{self.model}"
 
+    @property
+    def written(self) -> str:
+        return f"{self}@{self.profile}" if self.profile else str(self)
+
 
 def chain(written: str | ModelChain | None) -> ModelChain:
     return written if isinstance(written, ModelChain) else ModelChain(primary=written)
@@ -62,8 +66,11 @@ class References:
             return _model_of(default.provider, name, profile)
         raise UserError(f"the model {name!r} names no provider and none is configured; write provider/{name}")
 
+    def written_primary(self) -> str:
+        return (self._own.primary or "").strip() or (self._shared.primary or "").strip()
+
     def primary(self) -> ModelRef:
-        written = (self._own.primary or "").strip() or (self._shared.primary or "").strip()
+        written = self.written_primary()
         try:
             return self.resolve(written)
         except UserError:

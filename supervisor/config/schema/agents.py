@@ -2,11 +2,13 @@
 
 from typing import Any, Literal
 
+from agentproc.protocol.models import ThinkingLevel
 from supervisor.config.schema.base import Count, Positive, PositiveNumber, Section
 from supervisor.config.schema.sandbox import SandboxConfig
 from supervisor.config.schema.tools import AgentToolsConfig
 
-Thinking = Literal["off", "minimal", "low", "medium", "high", "xhigh", "adaptive", "max"]
+VisibleReplies = Literal["automatic", "message_tool"] | bool
+TypingMode = Literal["never", "instant", "thinking", "message"]
 
 
 class ModelChain(Section, frozen=True):
@@ -43,9 +45,10 @@ class Identity(Section, frozen=True):
 
 
 class GroupChat(Section, frozen=True):
-    IGNORED = "unmentionedInbound visibleReplies"
+    IGNORED = "unmentionedInbound"
 
     mention_patterns: tuple[str, ...] | None = None
+    visible_replies: VisibleReplies | None = None
     history_limit: Count | None = None
 
 
@@ -75,7 +78,7 @@ class Runtime(Section, frozen=True):
 class _Inherited(Section, frozen=True):
     """What `agents.defaults` sets for all, and an agent's entry for itself."""
 
-    IGNORED = """toolProgressDetail reasoningDefault contextInjection memorySearch humanDelay contextLimits heartbeat
+    IGNORED = """toolProgressDetail reasoningDefault memorySearch humanDelay contextLimits heartbeat
         runRetries embeddedAgent skills """
 
     workspace: str | None = None
@@ -83,8 +86,9 @@ class _Inherited(Section, frozen=True):
     models: dict[str, ModelEntry] = {}
     params: dict[str, Any] = {}
     context_tokens: Positive | None = None
-    thinking_default: Thinking | None = None
+    thinking_default: ThinkingLevel | None = None
     verbose_default: Literal["off", "on", "full"] | None = None
+    context_injection: Literal["always", "continuation-skip", "never"] | None = None
     bootstrap_max_chars: Positive | None = None
     bootstrap_total_max_chars: Positive | None = None
     experimental: Experimental = Experimental()
@@ -97,18 +101,21 @@ class AgentDefaults(_Inherited, frozen=True):
         _Inherited.IGNORED
         + """imageModel imageGenerationModel videoGenerationModel musicGenerationModel voiceModel
         mediaGenerationAutoProviderFallback pdfModel pdfMaxBytesMb pdfMaxPages silentReply repoRoot promptOverlays
-        skipOptionalBootstrapFiles bootstrapPromptTruncationWarning startupContext timeFormat envelopeTimezone
+        startupContext timeFormat envelopeTimezone
         envelopeTimestamp envelopeElapsed cliBackends contextPruning compaction imageQuality
-        typingIntervalSeconds typingMode"""
+        typingIntervalSeconds"""
     )
 
     skip_bootstrap: bool = False
+    skip_optional_bootstrap_files: tuple[Literal["SOUL.md", "USER.md", "HEARTBEAT.md", "IDENTITY.md"], ...] = ()
+    bootstrap_prompt_truncation_warning: Literal["off", "once", "always"] = "always"
     user_timezone: str | None = None
     timeout_seconds: Positive = 172_800
     max_concurrent: Positive = 4
     image_max_dimension_px: Positive | None = None
     media_max_mb: PositiveNumber | None = None
     elevated_default: Literal["off", "on", "ask", "full"] | None = None
+    typing_mode: TypingMode | None = None
     block_streaming_default: Literal["off", "on"] = "off"
     block_streaming_break: Literal["text_end", "message_end"] = "text_end"
     block_streaming_chunk: BlockChunk = BlockChunk()

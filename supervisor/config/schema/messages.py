@@ -2,8 +2,9 @@
 
 from typing import Literal
 
-from supervisor.config.schema.agents import GroupChat
+from supervisor.config.schema.agents import GroupChat, VisibleReplies
 from supervisor.config.schema.base import Count, GuardedSection, Positive, Section
+from supervisor.config.schema.channels import AckScope
 
 QueueMode = Literal["steer", "followup", "collect", "interrupt"]
 
@@ -23,10 +24,13 @@ class InboundConfig(Section, frozen=True):
 
 
 class MessagesConfig(Section, frozen=True):
-    IGNORED = """messagePrefix visibleReplies usageTemplate ackReaction ackReactionScope removeAckAfterReply
-        statusReactions suppressToolErrors tts"""
+    IGNORED = "messagePrefix usageTemplate statusReactions suppressToolErrors tts"
 
     response_prefix: str | None = None
+    ack_reaction: str | None = None
+    ack_reaction_scope: AckScope | None = None
+    remove_ack_after_reply: bool = False
+    visible_replies: VisibleReplies | None = None
     group_chat: GroupChat = GroupChat()
     queue: QueueConfig = QueueConfig()
     inbound: InboundConfig = InboundConfig()

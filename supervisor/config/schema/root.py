@@ -7,6 +7,7 @@ import msgspec
 from supervisor.config.schema.agents import AgentsConfig
 from supervisor.config.schema.base import Section
 from supervisor.config.schema.bindings import Binding
+from supervisor.config.schema.channels import AccessGroup, ChannelsConfig
 from supervisor.config.schema.clawherd import OwnConfig
 from supervisor.config.schema.gateway import GatewayConfig, LoggingConfig
 from supervisor.config.schema.messages import CommandsConfig, MessagesConfig
@@ -17,15 +18,16 @@ from supervisor.config.schema.tools import ToolsConfig
 
 
 class Config(Section, frozen=True):
-    IGNORED = """diagnostics cli crestodian update browser ui tui accessGroups acp nodeHost security broadcast audio
-        media approvals cron transcripts commitments hooks web discovery talk memory mcp skills plugins surfaces
-        channels"""
+    IGNORED = """diagnostics cli crestodian update browser ui tui acp nodeHost security broadcast audio
+        media approvals cron transcripts commitments hooks web discovery talk memory mcp skills plugins surfaces"""
 
     agents: AgentsConfig = AgentsConfig()
     models: ModelsConfig = ModelsConfig()
     auth: AuthConfig = AuthConfig()
     tools: ToolsConfig = ToolsConfig()
     bindings: tuple[Binding, ...] = ()
+    channels: ChannelsConfig = msgspec.field(default_factory=ChannelsConfig)
+    access_groups: dict[str, AccessGroup] = {}
     session: SessionConfig = SessionConfig()
     messages: MessagesConfig = MessagesConfig()
     commands: CommandsConfig = CommandsConfig()

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 import msgspec
 
+from supervisor.config.schema.agents import TypingMode
 from supervisor.config.schema.base import Count, GuardedSection, Section
 from supervisor.config.schema.bindings import DmScope
 
@@ -44,7 +45,7 @@ class AgentToAgent(Section, frozen=True):
 
 
 class SessionConfig(Section, frozen=True):
-    IGNORED = "store typingIntervalSeconds typingMode writeLock threadBindings maintenance"
+    IGNORED = "store typingIntervalSeconds writeLock threadBindings maintenance"
 
     scope: Literal["per-sender", "global"] = "per-sender"
     dm_scope: DmScope | None = None
@@ -55,5 +56,6 @@ class SessionConfig(Section, frozen=True):
     reset: Reset | None = None
     reset_by_type: ResetByType | None = None
     reset_by_channel: dict[str, Reset] = {}
+    typing_mode: TypingMode | None = None
     send_policy: SendPolicy = SendPolicy()
     agent_to_agent: AgentToAgent = AgentToAgent()
