@@ -32,6 +32,7 @@ class ModelSpec(msgspec.Struct, frozen=True, omit_defaults=True):
     # OpenClaw's `compat` and `params` of the model and its provider, under OpenClaw's key names.
     compat: dict[str, Any] = {}
     params: dict[str, Any] = {}
+    profile: str | None = None  # the auth profile that its reference pins
 
     @property
     def ref(self) -> str:

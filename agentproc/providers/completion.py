@@ -1,6 +1,7 @@
 """One reply from a model: the request, the stream, and the retries."""
 
 import logging
+import math
 import random
 
 import trio
@@ -26,6 +27,7 @@ _FIRST_BACK_OFF_SECONDS = 0.5
 # Silence has already cost the user a whole time-out.
 _RETRIES_BY_KIND = {"rate_limit": 3, "server": 3, "network": 3, "silent": 1}
 _MAX_ADAPTATIONS = 4
+_LINGER_SECONDS = 5
 
 
 async def complete(
@@ -71,16 +73,16 @@ def _final(error: ModelError, draft: Draft) -> ModelError:
 async def _attempt(link: Link, call: ModelCall, wire: Wire, draft: Draft) -> AssistantMessage:
     reader = _ReplyReader(wire, draft)
     try:
-        refusal = await link.call(call, reader.feed)
+        with reader.patience:
+            if refusal := await link.call(call, reader.feed):
+                raise failures.from_refusal(refusal)
+            reader.feed_end()
     except (ModelError, LinkClosed):
         raise
     except CallFailed as error:
-        if draft.stop_reason is None:
+        if draft.stop_reason is None:  # Otherwise only the connection's ending was lost.
             raise ModelError(str(error), error.kind) from None
-        return reader.finish()  # Only the connection's ending was lost.
-    if refusal:
-        raise failures.from_refusal(refusal)
-    return reader.close()
+    return reader.finish()
 
 
 class _ReplyReader:
@@ -90,16 +92,18 @@ class _ReplyReader:
         self._parser = wire.Parser(draft)
         self._counts = TokenCounts(draft.model)
         self._received = 0
+        self.patience = trio.CancelScope()  # for a server that keeps the connection open after its last word
 
     def feed(self, chunk: bytes) -> None:
         self._received += len(chunk)
         if self._received > MAX_REPLY_BYTES:
             raise ModelError(f"the reply is over the limit of {MAX_REPLY_BYTES >> 20} MiB.", "invalid")
         self._read(self._splitter.feed(chunk))
+        if self._draft.stop_reason and self.patience.deadline == math.inf:
+            self.patience.deadline = trio.current_time() + _LINGER_SECONDS
 
-    def close(self) -> AssistantMessage:
+    def feed_end(self) -> None:
         self._read(self._splitter.close())
-        return self.finish()
 
     def finish(self) -> AssistantMessage:
         self._parser.close()

@@ -12,6 +12,8 @@ from agentproc.protocol.models import ModelSpec
 from agentproc.protocol.turns import TextDelta, ThinkingDelta
 from agentproc.providers.base import ModelError, OnDelta
 
+MAX_CALLS = 128
+
 _decode_arguments = msgspec.json.Decoder(dict[str, Any] | str | None).decode
 
 
@@ -40,9 +42,12 @@ class PendingCall:
         if piece:
             self.pieces.append(piece if isinstance(piece, str) else json.dumps(piece))
 
-    def has_whole_arguments(self) -> bool:
-        ends_object = bool(self.pieces) and self.pieces[-1].rstrip().endswith("}")
-        return ends_object and self.block(cut_short=False).malformed_arguments is None
+    def whole_arguments(self) -> str | None:
+        """What has been written, if that is a complete object."""
+        if not self.pieces or not self.pieces[-1].rstrip().endswith("}"):
+            return None
+        written = _whole_characters("".join(self.pieces))
+        return None if _parse_arguments(written) is None else written
 
     def block(self, *, cut_short: bool) -> ToolCall:
         written = _whole_characters("".join(self.pieces)).strip() or ("{" if cut_short else "{}")
@@ -98,6 +103,8 @@ class Draft:
     def finish(self, usage: Usage) -> AssistantMessage:
         if self.stop_reason is None:
             raise ModelError("the reply broke off before its end.", "network")
+        if len(self.calls) > MAX_CALLS:
+            raise ModelError(f"the reply makes more than {MAX_CALLS} tool calls.", "invalid")
         self._give_distinct_ids()
         cut_short = self.stop_reason == "length"
         content = [

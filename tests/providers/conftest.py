@@ -1,16 +1,14 @@
 from types import SimpleNamespace
 
 import pytest
+import trio
 
 from tests.providers.conversation import Conversation
-from tests.support.fake_model import FakeModel
 
 
 @pytest.fixture
-def fake():
-    with FakeModel() as model:
-        yield model
-    assert model.rejections == []
+def fake(model):
+    return model
 
 
 @pytest.fixture(autouse=True)
@@ -21,7 +19,7 @@ def pauses(monkeypatch):
     async def record(seconds):
         taken.append(seconds)
 
-    monkeypatch.setattr("agentproc.providers.completion.trio", SimpleNamespace(sleep=record))
+    monkeypatch.setattr("agentproc.providers.completion.trio", SimpleNamespace(**vars(trio) | {"sleep": record}))
     return taken
 
 

@@ -1,6 +1,7 @@
 """A session's side of model calls, over a real link whose other end posts to a model as the broker does."""
 
 import http.client
+import json
 import socket
 from contextlib import asynccontextmanager, closing
 from urllib.parse import urlsplit
@@ -14,6 +15,8 @@ from agentproc.protocol.models import ModelCall, ModelRefusal, ModelSpec, Sampli
 from agentproc.protocol.tools import ToolDefinition
 from agentproc.providers.base import Prompt
 from agentproc.providers.completion import complete
+from agentproc.providers.request import RequestEncoder
+from tests.support.fake_model import Request, fault_in, protocol_at
 
 READ = ToolDefinition("read", "Read a file.", {"type": "object", "properties": {"path": {"type": "string"}}})
 PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg=="
@@ -30,6 +33,18 @@ PROTOCOLS = {
 
 def model_of(api="openai-completions", **fields):
     return ModelSpec(**{"provider": api, "id": PROTOCOLS[api][0], "api": api, **fields})
+
+
+def request_for(model, messages=None, system="", tools=(), sampling=None):
+    prompt = Prompt(system, tools, messages or [UserMessage("Hello", 1)], {}, sampling or Sampling(), "session-1")
+    return json.loads(RequestEncoder(model).encode(prompt))
+
+
+def refusal_of(model, body, signatures=()):
+    """Why the fake of the model's protocol would refuse `body`, or None."""
+    path = PROTOCOLS[model.api][1].format(id=model.id)
+    request = Request(path, {"anthropic-version": "2023-06-01"}, body, 1, protocol_at(path))
+    return fault_in(request, set(signatures))
 
 
 class Conversation:

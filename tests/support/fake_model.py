@@ -22,6 +22,7 @@ _PROTOCOL_BY_PATH = {
     "/v1/chat/completions": "completions",
     "/v1/messages": "anthropic",
     "/v1/responses": "responses",
+    "/v1/models/": "google",
     "/v1beta/models/": "google",
     "/api/chat": "ollama",
 }
@@ -103,6 +104,21 @@ class Request:
         return len(self.raw) // 4 if reply.input_tokens is None else reply.input_tokens
 
 
+def protocol_at(path):
+    name = next((name for start, name in _PROTOCOL_BY_PATH.items() if path.startswith(start)), None)
+    return name and importlib.import_module(f"tests.support.fake_model_apis.{name}")
+
+
+def fault_in(request, signatures):
+    try:
+        request.protocol.check(request, signatures)
+    except Rejected as error:
+        return str(error)
+    except (ValueError, LookupError, TypeError) as error:
+        return f"Malformed request: {error!r}"
+    return None
+
+
 class FakeModel:
     def __init__(self, key="sk-fake-model-key-0123456789"):
         self.key = key  # None admits anyone, as local servers do
@@ -153,14 +169,10 @@ class FakeModel:
 
     def _refusal(self, request):
         protocol = request.protocol
-        try:
-            if self.key and protocol.credential(request.headers) != self.key:
-                raise Rejected("Incorrect API key provided.", 401)
-            protocol.check(request, self.signatures.copy())
-        except (Rejected, ValueError, LookupError, TypeError) as error:
-            self.rejections.append(f"request {request.number}: {error!r}")
-            status = getattr(error, "status", 400)
-            return Reply(status=status, body=protocol.error(status, str(error)))
+        admitted = not self.key or protocol.credential(request.headers) == self.key
+        if fault := fault_in(request, self.signatures.copy()) if admitted else "Incorrect API key provided.":
+            self.rejections.append(f"request {request.number}: {fault}")
+            return Reply(fault, status=400 if admitted else 401)
         if self.context_window and len(request.raw) // 4 > self.context_window:
             return Reply(status=400, body=protocol.overflow(len(request.raw) // 4, self.context_window))
         return None
@@ -208,12 +220,10 @@ class _Handler(BaseHTTPRequestHandler):
         length = int(self.headers["Content-Length"])
         if len(raw := self.rfile.read(length)) < length:
             raise ConnectionResetError
-        name = next((name for path, name in _PROTOCOL_BY_PATH.items() if self.path.startswith(path)), None)
-        if name is None:
+        if not (protocol := protocol_at(self.path)):
             model.rejections.append(f"no such path: {self.path}")
             self.send_error(404)
             return
-        protocol = importlib.import_module(f"tests.support.fake_model_apis.{name}")
         headers = {name.lower(): value for name, value in self.headers.items()}
         request, reply = model._receive(self.path, headers, raw, protocol)
         if reply.gate:

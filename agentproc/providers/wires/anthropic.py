@@ -8,6 +8,7 @@ from agentproc.protocol.messages import Image, Text, Thinking, ToolCall
 from agentproc.protocol.models import ModelSpec
 from agentproc.protocol.tools import ToolDefinition
 from agentproc.providers import settings
+from agentproc.providers.base import ModelError
 from agentproc.providers.draft import Draft, PendingCall
 from agentproc.providers.rounds import Result, Round
 from agentproc.providers.wire import Json, Outline, present
@@ -159,6 +160,8 @@ class Parser:
             self._calls[index].add_arguments(piece.partial_json)
 
     def _stop(self, reason: str | None) -> None:
-        self._draft.stop_reason = "length" if reason in ("max_tokens", "model_context_window_exceeded") else "stop"
+        if reason == "model_context_window_exceeded":
+            raise ModelError("the context window filled up during the reply.", "overflow")
+        self._draft.stop_reason = "length" if reason == "max_tokens" else "stop"
         if reason == "refusal":
             self._draft.filtered_for = reason

@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 import msgspec
+from msgspec.structs import asdict, replace
 
 from agentproc.protocol.messages import Image, Text, Thinking, ToolCall
 from agentproc.protocol.models import ModelSpec, ThinkingLevel
@@ -20,7 +21,7 @@ _PASSED_PARAMS = ("chat_template_kwargs", "provider", "response_format", "parall
 
 
 def encode_tool(tool: ToolDefinition) -> Json:
-    return {"type": "function", "function": msgspec.structs.asdict(tool)}
+    return {"type": "function", "function": asdict(tool)}
 
 
 def encode_round(round_: Round, model: ModelSpec) -> list[Json]:
@@ -175,7 +176,7 @@ class Parser:
     def __init__(self, draft: Draft) -> None:
         self._draft = draft
         self._tags = ThinkTags(draft)
-        self._calls: dict[int | None, PendingCall] = {}
+        self._calls: dict[int | str | None, PendingCall] = {}  # by index and by id; the latest under None
         self._details: list[tuple[Json, list[str]]] = []
 
     def read(self, event: Json) -> None:
@@ -190,7 +191,7 @@ class Parser:
             self._read_reasoning(delta)
             self._read_content(delta)
             for position, call in enumerate(delta.tool_calls or ()):
-                self._read_call(call, position if call.index is None else call.index)
+                self._read_call(replace(call, index=position) if delta is choice.message else call)
         if choice.finish_reason or (not choice.delta and choice.message):
             self._draft.stop_reason = "length" if choice.finish_reason in ("length", "model_length") else "stop"
         if choice.finish_reason == "content_filter":
@@ -230,21 +231,31 @@ class Parser:
         else:
             self._tags.write(delta.content or delta.refusal or "")
 
-    def _read_call(self, delta: _CallDelta, index: int) -> None:
+    def _read_call(self, delta: _CallDelta) -> None:
+        """Servers leave out the index, give every call the same index or id, and repeat the name in each piece."""
         function = delta.function or _Function()
-        call = self._calls.get(index)
-        if call is None or _starts_another(call, delta.id, function):
-            call = self._calls[index] = self._draft.begin_call(delta.id, function.name)
+        call = self._calls.get(delta.id if delta.index is None else delta.index)
+        if call is None or (function.name and call.name and _names_another(call, delta.id, function.name)):
+            call = self._begin_call(delta, function.name)
+        arguments = function.arguments or ""
+        piece = arguments if isinstance(arguments, str) else json.dumps(arguments)
+        if piece.startswith("{") and (written := call.whole_arguments()):
+            if written in ("{}", piece):  # a placeholder, or a summary of the pieces
+                call.pieces.clear()
+            else:
+                call = self._draft.begin_call(delta.id, call.name)
+        self._calls[None] = self._calls[delta.index] = self._calls[delta.id] = call
         call.id, call.name = call.id or delta.id or "", call.name or function.name or ""
-        call.add_arguments(function.arguments)
+        call.add_arguments(piece)
         if signature := (delta.extra_content or {}).get("google", {}).get("thought_signature"):
             call.signature = str(signature)
 
+    def _begin_call(self, delta: _CallDelta, name: str | None) -> PendingCall:
+        latest = self._calls.get(None)
+        if latest and not name and delta.index is None:  # a new id on every piece
+            return latest
+        return self._draft.begin_call(delta.id, name)
 
-def _starts_another(call: PendingCall, call_id: str | None, function: _Function) -> bool:
-    """Some servers number every call 0, or none, and some repeat the name, or invent an id, in each piece of one."""
-    if not (function.name and call.name):
-        return False
-    if function.name != call.name or (call_id and call.id and call_id != call.id):
-        return True
-    return bool(function.arguments) and call.has_whole_arguments()
+
+def _names_another(call: PendingCall, call_id: str | None, name: str) -> bool:
+    return name != call.name or bool(call_id and call.id and call_id != call.id)

@@ -8,6 +8,7 @@ from pydantic import TypeAdapter
 
 from tests.support.fake_model_apis.common import (
     arguments_in_halves,
+    bearer,
     check_image,
     check_tool_names,
     check_tool_schema,
@@ -24,7 +25,7 @@ _events = TypeAdapter(RawMessageStreamEvent)
 
 
 def credential(headers):
-    return headers.get("x-api-key")
+    return headers.get("x-api-key") or bearer(headers)
 
 
 def error(status, message):

@@ -6,9 +6,7 @@ import re
 
 
 class Rejected(Exception):
-    def __init__(self, message, status=400):
-        super().__init__(message)
-        self.status = status
+    """The real service would answer 400."""
 
 
 def require(condition, message):

@@ -59,7 +59,7 @@ def _each(content, field):
 
 def check(request, signatures):
     body = request.body
-    require(re.fullmatch(r"/v1beta/models/[^/:]+:streamGenerateContent\?alt=sse", request.path), "Unknown method.")
+    require(re.fullmatch(r"/v1(beta)?/models/[^/:]+:streamGenerateContent\?alt=sse", request.path), "Unknown method.")
     only_keys(body, ["contents", "systemInstruction", "tools", "generationConfig"], "the request")
     types.GenerationConfig.model_validate(body.get("generationConfig", {}))
     types.Content.model_validate(body.get("systemInstruction", {}))

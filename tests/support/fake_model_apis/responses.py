@@ -119,7 +119,8 @@ def _items(request, reply, signatures):
         content = [{"type": "output_text", "text": "".join(reply.deltas), "annotations": []}]
         whole = {"content": content, "status": "completed", "phase": "commentary" if reply.calls else "final_answer"}
         delta = {"type": "response.output_text.delta", "content_index": 0, "logprobs": []}
-        yield item, whole, [{**delta, "delta": text} for text in reply.deltas]
+        opening = {"type": "response.content_part.added", "content_index": 0, "part": content[0] | {"text": ""}}
+        yield item, whole, [opening, *({**delta, "delta": text} for text in reply.deltas)]
     for index, (name, arguments) in enumerate(reply.calls):
         item = {"type": "function_call", "id": f"fc_{index}_{suffix}", "call_id": f"call_{request.number}_{index}"}
         whole = {"arguments": arguments if isinstance(arguments, str) else json.dumps(arguments)}

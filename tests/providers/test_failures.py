@@ -1,0 +1,140 @@
+import json
+
+import pytest
+
+from agentproc.protocol.models import ModelRefusal, ModelSpec
+from agentproc.providers.base import ModelError
+from agentproc.providers.failures import from_refusal
+from tests.support.fake_model import Reply
+
+OVERFLOWS = [
+    "This model's maximum context length is 8192 tokens. However, your messages resulted in 9000 tokens.",
+    "Your input exceeds the context window of this model. Please adjust your input and try again.",
+    "Input tokens exceed the configured limit of 272000 tokens. Your messages resulted in 300000 tokens.",
+    "prompt is too long: 213462 tokens > 200000 maximum",
+    "input length and `max_tokens` exceed context limit: 199759 + 8192 > 200000",
+    "The input token count (1196265) exceeds the maximum number of tokens allowed (1048575).",
+    "request (9000 tokens) exceeds the available context size (8192 tokens), try increasing it",
+    "Context size has been exceeded.",
+    "input (9000 tokens) is larger than the max context size (8192 tokens). skipping",
+    "The number of tokens to keep from the initial prompt is greater than the context length.",
+    "Trying to keep the first 5000 tokens when context the overflows. However, the model is loaded with context "
+    "length of only 4096 tokens, which is not enough.",
+    "the input length exceeds the context length",
+    "prompt too long; exceeded max context length by 120 tokens",
+    "The decoder prompt (length 9000) is longer than the maximum model length of 8192.",
+    "'max_tokens' is too large: 4096. This model's maximum context length is 8192 tokens and your request has 5000",
+    "This model's maximum prompt length is 131072 but the request contains 537812 tokens.",
+    "Please reduce the length of the messages or completion.",
+    "Prompt contains 40000 tokens and 0 draft tokens, too large for model with 32768 maximum context length",
+    "Input is too long for requested model.",
+    "Your request exceeded model token limit: 262144",
+    "invalid params, context window exceeds limit",
+    "prompt token count of 140000 exceeds the limit of 128000",
+    "Range of input length should be [1, 30720]",
+    "Input validation error: `inputs` tokens + `max_new_tokens` must be <= 4096.",
+    "Requested tokens (5000) exceed context window of 4096",
+    "Prompt exceeds max length",
+    "Too many tokens in the request",
+    "context_length_exceeded",
+    "上下文长度超出限制",
+]
+
+
+def failure(status, body):
+    return from_refusal(ModelRefusal(status, body if isinstance(body, bytes) else json.dumps(body).encode()))
+
+
+@pytest.mark.parametrize("message", OVERFLOWS)
+def test_an_overflow_however_it_is_worded_and_wrapped(message):
+    upstream = {"error": {"message": "Provider returned error", "metadata": {"raw": message}}}
+    bodies = [{"error": {"message": message}}, {"error": message}, {"detail": message}, upstream, message.encode()]
+    assert {failure(status, body).kind for body in bodies for status in (400, 422, 500)} == {"overflow"}
+
+
+@pytest.mark.parametrize(
+    ("status", "error", "kind"),
+    [
+        (413, {"message": "Request Entity Too Large"}, "overflow"),
+        (413, {"message": "Request too large for model on tokens per minute (TPM): Limit 6000"}, "rate_limit"),
+        (429, {"message": "Request too large for gpt-4o. The input tokens must be reduced."}, "rate_limit"),
+        (400, {"message": "Too many tokens, please wait before trying again."}, "rate_limit"),
+        (429, {"message": "You exceeded your current quota.", "code": "insufficient_quota"}, "billing"),
+        (
+            429,
+            {"message": "You exceeded your current quota, please check your plan and billing details."},
+            "rate_limit",
+        ),
+        (400, {"message": "Your credit balance is too low to access the Anthropic API."}, "billing"),
+        (400, {"message": "API key not valid. Please pass a valid API key."}, "auth"),
+        (401, {"message": "Too many requests with a wrong key"}, "auth"),
+        (404, {"message": 'model "x" not found, try pulling it first'}, "not_found"),
+        (529, {"type": "overloaded_error", "message": "Overloaded"}, "server"),
+        (500, {"message": "Post http://127.0.0.1/completion: context deadline exceeded"}, "server"),
+        (500, {"message": "deadline exceeded: context canceled"}, "server"),
+        (
+            400,
+            {"message": "max_tokens: 90000 > 64000, which is the maximum allowed number of output tokens"},
+            "invalid",
+        ),
+    ],
+)
+def test_what_only_resembles_an_overflow_and_other_kinds(status, error, kind):
+    assert failure(status, {"error": error}).kind == kind
+
+
+@pytest.mark.parametrize(
+    ("body", "line"),
+    [
+        (b"<html>\r\n<h1>Bad\r\nGateway</h1></html>", "Bad Gateway (HTTP 502)."),
+        (b"", "no reason given (HTTP 502)."),
+        (b'[{"error": {"message": "half \\ud83d"}}]', "half ? (HTTP 502)."),
+        (b"x" * 100_000, "x" * 500 + " (HTTP 502)."),
+    ],
+    ids=["page", "empty", "surrogate", "long"],
+)
+def test_any_body_makes_one_short_line(body, line):
+    assert str(failure(502, body)) == line
+
+
+async def test_pauses_double_and_then_the_error_names_the_model(chat, fake, pauses):
+    fake.responder = lambda _: Reply("Overloaded", status=503)
+    with pytest.raises(ModelError) as raised:
+        await chat.say()
+    assert str(raised.value) == "openai-completions/gpt-5: Overloaded (HTTP 503)."
+    assert pauses == pytest.approx([0.5, 1, 2], rel=0.25)
+    assert len({request.raw for request in fake.requests}) == 1
+
+
+async def test_retry_after_is_honoured(chat, fake, pauses):
+    google = {"error": {"details": [{"@type": "type.googleapis.com/google.rpc.RetryInfo", "retryDelay": "34s"}]}}
+    fake.script(Reply(status=429, headers={"Retry-After": 7}), Reply(status=429, body=google), "At last.")
+    assert ((await chat.say()).text, pauses) == ("At last.", [7, 34])
+
+
+@pytest.mark.parametrize(
+    "reply", [Reply(status=429, headers={"Retry-After": 3600}), Reply(status=401), Reply(status=400)]
+)
+async def test_what_waiting_would_not_mend_fails_at_once(chat, fake, pauses, reply):
+    fake.script(reply)
+    with pytest.raises(ModelError):
+        await chat.say()
+    assert (len(fake.requests), pauses) == (1, [])
+
+
+async def test_text_that_was_shown_is_never_asked_for_again(chat, fake):
+    fake.script(Reply(["One ", "two."], cut_after=2))
+    with pytest.raises(ModelError) as raised:
+        await chat.say(live=True)
+    assert (raised.value.kind, raised.value.partial, len(fake.requests)) == ("network", "One ", 1)
+
+
+async def test_thinking_that_was_shown_does_not_prevent_a_retry(chat, fake):
+    fake.script(Reply("Lost.", reasoning="Hm.", cut_after=2), "Found.")
+    assert (await chat.say(live=True)).text == "Found."
+
+
+async def test_an_unknown_protocol_names_the_known_ones(chat):
+    chat.model = ModelSpec("aws", "nova", "bedrock-converse-stream")
+    with pytest.raises(ModelError, match=r"'bedrock-converse-stream' is not supported.*openai-completions"):
+        await chat.say()
