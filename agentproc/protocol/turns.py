@@ -40,6 +40,8 @@ class ModelChoice(msgspec.Struct):
 # Which bootstrap files the run's prompt holds. A `group` run leaves out the owner's private memory.
 Audience = Literal["private", "group", "subagent", "cron"]
 
+Chore = Literal["compact", "context"]
+
 
 class _Event(msgspec.Struct, tag=True, array_like=True):
     pass
@@ -117,6 +119,8 @@ class RunTurn(Request[TurnEvent, TurnResult], omit_defaults=True):
     secret_env: dict[str, str] = {}
     # Whether to send deltas and tool output. Text that was sent is never retried, since it cannot be taken back.
     live: bool = False
+    # Do this to the session in place of answering. The input's text is its argument.
+    chore: Chore | None = None
 
 
 class TakeSteering(Request[None, list[UserInput]]):

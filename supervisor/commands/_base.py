@@ -26,7 +26,15 @@ log = logging.getLogger("routing")
 
 _PACKAGE = "supervisor.commands"
 _COMMAND = re.compile(r"\s*/([a-z][a-z_-]{0,31})(?:(?::|\s)(.*))?", re.IGNORECASE | re.DOTALL)
-_ALIASES = {"thinking": "think", "t": "think", "v": "verbose", "id": "whoami", "commands": "help", "tell": "steer"}
+_ALIASES = {
+    "thinking": "think",
+    "t": "think",
+    "v": "verbose",
+    "id": "whoami",
+    "commands": "help",
+    "tell": "steer",
+    "elev": "elevated",
+}
 
 
 @dataclass
@@ -69,8 +77,11 @@ def command_summaries() -> dict[str, str]:
     return {name: summary(load_member(_PACKAGE, name)) for name in members(_PACKAGE)}
 
 
-def parse_command(text: str | None) -> tuple[str, str] | None:
+def parse_command(text: str | None, reset_triggers: Sequence[str] = ()) -> tuple[str, str] | None:
     """The name and the argument, if the whole text is one of our commands. `/etc/hosts` is not."""
+    for trigger in reset_triggers if text else ():
+        if found := re.fullmatch(rf"\s*{re.escape(trigger)}(?:\s(.*))?", text or "", re.IGNORECASE | re.DOTALL):
+            return "new", (found[1] or "").strip()
     if text and (found := _COMMAND.fullmatch(text)):
         name = _ALIASES.get(found[1].lower(), found[1].lower())
         if name in members(_PACKAGE):

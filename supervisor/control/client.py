@@ -2,6 +2,7 @@
 
 import socket
 from collections.abc import Callable
+from contextlib import suppress
 
 from agentproc.protocol.blocking import BlockingFrames
 from agentproc.protocol.frames import (
@@ -37,6 +38,12 @@ def connect(paths: Paths) -> socket.socket:
         connection.close()
         raise NotRunning(f"no gateway is running on {paths.state}; start one with `clawherd gateway`") from None
     return connection
+
+
+def is_running(paths: Paths) -> bool:
+    with suppress(NotRunning), connect(paths):
+        return True
+    return False
 
 
 def call_gateway(

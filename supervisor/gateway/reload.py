@@ -14,6 +14,7 @@ from supervisor.config.settings import Settings
 from supervisor.errors import UserError
 from supervisor.gateway.watch import FileWatch
 from supervisor.logs.secrets import SECRETS
+from supervisor.logs.writer import configure_logging
 
 if TYPE_CHECKING:
     from supervisor.gateway.gateway import Gateway
@@ -46,6 +47,7 @@ class Reloader:
 
     def accept(self, settings: Settings) -> None:
         SECRETS.add(settings.secrets)
+        configure_logging(settings.config.logging)
         self._watch.follow([str(self._paths.config), *settings.files])
         for warning in settings.warnings:
             if (warning.path, warning.message) not in self._warned:
@@ -87,8 +89,9 @@ class Reloader:
 
     async def watch(self, gateway: "Gateway") -> None:
         while True:
-            await self._watch.changed()
-            await self.reload_quietly(gateway)
+            await self._watch.changed(gateway.settings.config.gateway.reload.debounce_ms / 1000)
+            if gateway.settings.config.gateway.reload.mode != "off":
+                await self.reload_quietly(gateway)
 
     async def _replace(self, gateway: "Gateway") -> list[str]:
         new = await trio.to_thread.run_sync(self._load)

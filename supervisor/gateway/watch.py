@@ -9,9 +9,6 @@ from inotify_simple import INotify, flags
 
 log = logging.getLogger("config")
 
-# Editors save in several steps.
-_QUIET_SECONDS = 0.2
-
 
 class FileWatch:
     """Watches the files' folders, since a file that is saved by renaming is a new file."""
@@ -28,13 +25,16 @@ class FileWatch:
             try:
                 self._inotify = self._inotify or INotify(nonblocking=True)
                 self._names.add((self._inotify.add_watch(folder, flags.CLOSE_WRITE | flags.MOVED_TO), name))
+            except FileNotFoundError:
+                pass  # An optional file, in a folder that nobody has made.
             except OSError as error:
                 log.warning("cannot watch %s (%s); run `clawherd reload` after changing it", file, error.strerror)
 
-    async def changed(self) -> None:
+    async def changed(self, quiet_seconds: float) -> None:
+        """Wait for a save and then for a quiet spell, since editors save in several steps."""
         await self._next_save()
         while True:
-            with trio.move_on_after(_QUIET_SECONDS) as quiet:
+            with trio.move_on_after(quiet_seconds) as quiet:
                 await self._next_save()
             if quiet.cancelled_caught:
                 return

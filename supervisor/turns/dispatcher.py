@@ -45,7 +45,9 @@ class Dispatcher:
         log.info("%s from %s goes to %s", origin.channel, origin.sender_id or "the owner", key)
         if self._gateway.phase == "stopping":
             lane.dismiss(submission, _POSTPONED)
-        elif command := parse_command(submission.command_text):
+        elif command := parse_command(
+            submission.command_text, self._gateway.settings.config.session.reset_triggers or ()
+        ):
             lane.command_began()
             self._gateway.nursery.start_soon(run_command, self._gateway, lane, submission, *command)
         else:

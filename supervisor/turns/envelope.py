@@ -6,7 +6,7 @@ import msgspec
 
 from agentproc.protocol.models import Sampling, ThinkingLevel
 from agentproc.protocol.tools import ToolDefinition
-from agentproc.protocol.turns import Audience, TurnResult
+from agentproc.protocol.turns import Audience, Chore, TurnResult
 
 QueueMode = Literal["steer", "followup", "collect", "interrupt"]
 
@@ -43,6 +43,9 @@ class TurnOptions(msgspec.Struct, frozen=True, omit_defaults=True):
     spawn_depth: int = 0
     # A running turn waits for this one, so it needs no free slot and no reload holds it back.
     nested: bool = False
+    # No person asked, so it neither resets the session nor keeps it from going idle.
+    background: bool = False
+    chore: Chore | None = None
 
 
 class Outcome(msgspec.Struct, frozen=True):

@@ -7,6 +7,7 @@ import msgspec
 
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.models import ModelSpec, ThinkingLevel
+from agentproc.protocol.sessions import ResetPolicy
 from agentproc.protocol.turns import ModelChoice, RunTurn
 from supervisor.config.resets import reset_policy
 from supervisor.config.settings import AgentSettings
@@ -33,18 +34,22 @@ async def plan_turn(run: "Run") -> RunTurn:
     if clash := next((tool.name for tool in options.client_tools if tool.name in offered), None):
         raise CallFailed(f"the request's tool `{clash}` has the name of one of the agent's own", "invalid")
     thinking = options.thinking or session_thinking(gateway, agent, run.session_key)
+    reset = ResetPolicy(background=True)
+    if not (options.background or options.chore):
+        reset = reset_policy(gateway.settings, run.session_key, run.origin.channel)
     turn = RunTurn(
         run_id=run.id,
         session_key=run.session_key,
         inputs=[submission.input for submission in run.submissions],
         choices=choices,
-        reset=reset_policy(gateway.settings, run.session_key, run.origin.channel),
+        reset=reset,
         sampling=msgspec.structs.replace(options.sampling, thinking=thinking),
         audience=options.audience or ("group" if run.origin.is_group else "private"),
         instructions=list(options.instructions),
         supervisor_tools=[tool.definition for name, tool in run.tools.items() if name in offered],
         client_tools=list(options.client_tools),
         live=run.lead.reply.live,
+        chore=options.chore,
     )
     for feature in gateway.features:
         await feature.prepare(run, turn)

@@ -7,7 +7,6 @@ import trio
 
 from supervisor.turns.envelope import OPERATOR, Outcome
 from supervisor.turns.submission import Submission
-from supervisor.web.auth import require_owner
 from supervisor.web.chat_request import ChatRequest, target_agent
 from supervisor.web.chat_response import StreamedReply, WholeReply
 from supervisor.web.exchange import Exchange, HttpError
@@ -26,7 +25,7 @@ def add_chat_routes(gateway: "Gateway", routes: Routes) -> None:
 
 
 def _admit(gateway: "Gateway", exchange: Exchange) -> None:
-    require_owner(exchange, gateway.settings.http)
+    gateway.endpoint.doorman.require_owner(exchange, gateway.settings)
     if not gateway.settings.http.chat_completions:
         raise HttpError(404, "this API is off; set gateway.http.endpoints.chatCompletions.enabled to true")
 
@@ -50,9 +49,10 @@ async def _get_model(gateway: "Gateway", exchange: Exchange) -> None:
 
 async def _complete(gateway: "Gateway", exchange: Exchange) -> None:
     _admit(gateway, exchange)
-    request = ChatRequest.parse(await exchange.body(MAX_BODY_BYTES))
+    limits = gateway.settings.config.gateway.http.endpoints.chat_completions
+    request = ChatRequest.parse(await exchange.body(limits.max_body_bytes or MAX_BODY_BYTES))
     agent_id, session_key = request.session(gateway.settings, exchange.headers)
-    given = request.input()
+    given = request.input(limits)
     reply = (StreamedReply if request.stream else WholeReply)(exchange, request)
     options = request.options(exchange.headers)
     message = Submission(agent_id, session_key, given, OPERATOR, reply, options, given.text, "followup")

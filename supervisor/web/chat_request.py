@@ -13,6 +13,7 @@ from agentproc.protocol.messages import Image
 from agentproc.protocol.models import Sampling
 from agentproc.protocol.tools import ToolDefinition
 from agentproc.protocol.turns import UserInput
+from supervisor.config.schema.gateway import ChatCompletions
 from supervisor.config.settings import Settings
 from supervisor.errors import UserError
 from supervisor.turns.envelope import TurnOptions
@@ -112,13 +113,13 @@ class ChatRequest(msgspec.Struct):
         own_key = f"openai-user:{self.user.strip()}" if self.user and self.user.strip() else f"openai:{uuid.uuid4()}"
         return operator_session(settings, agent_id, headers.get("x-openclaw-session-key") or own_key)
 
-    def input(self) -> UserInput:
+    def input(self, limits: ChatCompletions) -> UserInput:
         """All that follows the last assistant message is new. What stands before it is the caller's recap."""
         said = [message for message in self.messages if message.role not in ("system", "developer")]
         start = max((index + 1 for index, message in enumerate(said) if message.role == "assistant"), default=0)
         earlier, new = said[:start], said[start:]
         text = "\n\n".join(message.text if message.role == "user" else message.labelled for message in new)
-        given = new_input(text, _images(new))
+        given = new_input(text, _images(new, limits))
         if not (text.strip() or given.images):
             raise UserError("`messages` must end with a user message that is not empty")
         if earlier:
@@ -165,12 +166,15 @@ def target_agent(settings: Settings, model: str) -> str | None:
     raise HttpError(404 if found else 400, f"`model` names an agent, and {model[:80]!r} is not one of: {models}")
 
 
-def _images(messages: list[_Message]) -> list[Image]:
+def _images(messages: list[_Message], limits: ChatCompletions) -> list[Image]:
     parts = [part for message in messages if isinstance(message.content, list) for part in message.content]
     urls = [part.image_url for part in parts if part.image_url]
-    if len(urls) > MAX_IMAGES:
-        raise UserError(f"a message may hold at most {MAX_IMAGES} images")
-    return [_image(url if isinstance(url, str) else url.url) for url in urls]
+    if len(urls) > (most := MAX_IMAGES if limits.max_image_parts is None else limits.max_image_parts):
+        raise UserError(f"a message may hold at most {most} images")
+    images = [_image(url if isinstance(url, str) else url.url) for url in urls]
+    if (room := limits.max_total_image_bytes) and sum(len(image.data) for image in images) * 3 // 4 > room:
+        raise UserError(f"a message may hold at most {room} bytes of images")
+    return images
 
 
 def _image(url: str) -> Image:

@@ -9,6 +9,7 @@ import trio
 
 from supervisor.config.settings import HttpSettings
 from supervisor.errors import UserError
+from supervisor.web.auth import Doorman
 from supervisor.web.chat import add_chat_routes
 from supervisor.web.exchange import Exchange
 from supervisor.web.server import HttpServer, Routes
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 class Endpoint:
     def __init__(self, gateway: "Gateway") -> None:
         self.url = ""
+        self.doorman = Doorman()
         self._gateway = gateway
         self._server: HttpServer | None = None
         self._accepting = trio.CancelScope()

@@ -18,7 +18,7 @@ from supervisor.control.requests import Chat, Reload, Status
 
 CLAWHERD = str(Path(sys.executable).with_name("clawherd"))
 TOKEN = "gateway-token-for-tests"
-PATIENCE = 60
+PATIENCE = int(os.environ.get("CLAWHERD_TEST_PATIENCE", 60))
 
 
 def eventually(check, what=None):
@@ -115,13 +115,13 @@ class Gateway:
         """Write `config`, merged over the base one."""
         self.home.write_config(merged(base_config(self.model), config))
 
-    def start(self, config=None, **popen):
+    def start(self, config=None, port=0, **popen):
         """With no `config`, one that is already on disk is kept."""
         if config is not None or not self.home.config.exists():
             self.configure(config or {})
         with self._output.open("ab") as output:
             self.process = subprocess.Popen(
-                [CLAWHERD, "gateway", "--port", "0"],
+                [CLAWHERD, "gateway", *([] if port is None else ["--port", str(port)])],
                 env=self.home.env,
                 cwd=self.home.path,
                 stdin=subprocess.DEVNULL,

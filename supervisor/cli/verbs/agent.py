@@ -7,6 +7,7 @@ from typing import get_args
 import msgspec
 
 from agentproc.protocol.models import ThinkingLevel
+from agentproc.protocol.turns import Notice, TurnEvent
 from supervisor.cli.output import add_json_option, print_json, printable
 from supervisor.config.paths import Paths
 from supervisor.control.client import call_gateway
@@ -29,7 +30,7 @@ def run(args: argparse.Namespace) -> None:
     raw = sys.stdin.buffer.read() if args.message == "-" else args.message.encode(errors="surrogateescape")
     options = TurnOptions(args.model, args.thinking, timeout_seconds=args.timeout)
     chat = Chat(raw.decode("utf-8-sig", errors="replace"), args.agent, args.session_key, options=options)
-    outcome = call_gateway(Paths.find(), chat, timeout=None)
+    outcome = call_gateway(Paths.find(), chat, _show_notice, timeout=None)
     if outcome.kind not in ("answered", "command"):
         raise UserError(printable(outcome.text) or "the turn was stopped")
     if not args.json:
@@ -39,3 +40,8 @@ def run(args: argparse.Namespace) -> None:
         print_json({"text": outcome.answer, "sessionId": result.session_id, "model": result.model_ref, "usage": usage})
     else:
         print_json({"text": outcome.answer})
+
+
+def _show_notice(event: TurnEvent) -> None:
+    if isinstance(event, Notice):
+        print(printable(event.text), file=sys.stderr)
