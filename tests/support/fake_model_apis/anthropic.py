@@ -21,6 +21,7 @@ from tests.support.fake_model_apis.sdk_types import check_params
 
 CONTENT_TYPE = "text/event-stream"
 _ERROR_TYPES = {400: "invalid_request_error", 401: "authentication_error", 429: "rate_limit_error"}
+_VERSIONS = ("2023-06-01", "2026-10-21")
 _events = TypeAdapter(RawMessageStreamEvent)
 
 
@@ -62,7 +63,7 @@ def _blocks(message, *kinds):
 
 def check(request, signatures):
     body = request.body
-    require(request.headers.get("anthropic-version") == "2023-06-01", "anthropic-version: header is required")
+    require(request.headers.get("anthropic-version") in _VERSIONS, "anthropic-version: header is required")
     # The SDK has dropped these two, which only the models up to 4.6 take.
     sampling = body.keys() & {"temperature", "top_p"}
     check_params({name: body[name] for name in body.keys() - sampling}, MessageCreateParamsStreaming)
