@@ -39,7 +39,7 @@ def judge_unknown_key(section: type[Section], path: str, key: str, value: Any) -
     if key in _ACCESS_KEYS and not meant:
         return Problem(path, "has no effect in this place; move it to where it applies, or remove it")
     hint = f'; did you mean "{meant}"?' if meant else ""
-    if guarded or key in _ACCESS_KEYS or meant in _ACCESS_KEYS or (meant and _restricts(value)):
+    if guarded or key in _ACCESS_KEYS or meant in _ACCESS_KEYS or _restricts(value):
         return Problem(
             path, f"unknown key{hint or '; the keys here are ' + ', '.join(section.__struct_encode_fields__)}"
         )

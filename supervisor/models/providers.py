@@ -25,16 +25,18 @@ def provider_settings(config: Config, name: str, key: str | None) -> ProviderSet
         api_key=key,
         headers=entry.headers | entry.request.headers,
         silence_seconds=entry.timeout_seconds or config.clawherd.model_silence_seconds or usual_silence,
-        unusable=_unusable(name, entry, base_url),
+        unusable=_unusable(config, name, base_url),
         without_key=f"there is no key for {name}; {remedy}" if needs_key else None,
         config=entry,
     )
 
 
-def _unusable(name: str, entry: ProviderConfig, base_url: str) -> str | None:
-    place = f"models.providers.{name}"
+def _unusable(config: Config, name: str, base_url: str) -> str | None:
+    place, entry = f"models.providers.{name}", provider_config(config, name)
     if not base_url:
         return f"the provider {name} is not known; describe it in {place}, with a baseUrl"
+    if not entry.base_url and (key := config.plugins.switches_off(name)):
+        return f"the provider {name} is switched off by {key}"
     if entry.request.proxy or entry.request.tls:
         return f"{place}.request sets a proxy or TLS rules, which clawherd cannot follow; remove them to call it"
     if entry.auth in ("aws-sdk", "oauth"):

@@ -12,6 +12,7 @@ from supervisor.config.schema.clawherd import OwnConfig
 from supervisor.config.schema.gateway import GatewayConfig, LoggingConfig
 from supervisor.config.schema.messages import CommandsConfig, MessagesConfig
 from supervisor.config.schema.models import AuthConfig, ModelsConfig
+from supervisor.config.schema.plugins import PluginsConfig, WebConfig
 from supervisor.config.schema.secrets import SecretsConfig
 from supervisor.config.schema.session import SessionConfig
 from supervisor.config.schema.tools import ToolsConfig
@@ -19,7 +20,7 @@ from supervisor.config.schema.tools import ToolsConfig
 
 class Config(Section, frozen=True):
     IGNORED = """diagnostics cli crestodian update browser ui tui acp nodeHost security broadcast audio
-        media approvals cron transcripts commitments hooks web discovery talk memory mcp skills plugins surfaces"""
+        media approvals cron transcripts commitments hooks discovery talk memory mcp skills surfaces"""
 
     agents: AgentsConfig = AgentsConfig()
     models: ModelsConfig = ModelsConfig()
@@ -34,6 +35,8 @@ class Config(Section, frozen=True):
     gateway: GatewayConfig = GatewayConfig()
     logging: LoggingConfig = LoggingConfig()
     secrets: SecretsConfig = SecretsConfig()
+    plugins: PluginsConfig = PluginsConfig()
+    web: WebConfig = WebConfig()
     clawherd: OwnConfig = OwnConfig()
     env: dict[str, Any] = {}
     proxy: dict[str, Any] = {}
