@@ -17,6 +17,7 @@ def main() -> None:
 
     from agentproc.birth import fork_agent
     from agentproc.confinement.enforce import prepare
+    from agentproc.protocol.frames import LinkClosed
 
     setproctitle("clawherd template")
     prepare()
@@ -29,6 +30,8 @@ def main() -> None:
                 signal.signal(signal.SIGCHLD, signal.SIG_DFL)
                 supervisor.detach()
                 fork_agent(*descriptors)
+            except (ConnectionError, LinkClosed):
+                pass  # The supervisor no longer wants it.
             except BaseException:
                 traceback.print_exc()
             finally:

@@ -152,6 +152,7 @@ class Agents:
     async def _replace(self, name: str) -> None:
         host = self.hosts[name]
         await host.idle()
+        await host.worker.settled()
         if name in self._wanted:
             host.program.agent = self._wanted[name]
             host.worker.restart()

@@ -7,6 +7,7 @@ import msgspec
 from agentproc.protocol.models import Sampling, ThinkingLevel
 from agentproc.protocol.tools import ToolDefinition
 from agentproc.protocol.turns import Audience, Chore, TurnResult
+from supervisor.channels.events import Chat
 
 QueueMode = Literal["steer", "followup", "collect", "interrupt"]
 
@@ -24,6 +25,7 @@ class Origin(msgspec.Struct, frozen=True, omit_defaults=True):
     sender_phone: str | None = None  # E.164
     is_group: bool = False
     is_owner: bool = False
+    chat: Chat | None = None  # for a message from a chat network
 
 
 # The terminal and the HTTP API, which both take the owner's credentials. OpenClaw calls this channel `webchat`.

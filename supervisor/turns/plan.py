@@ -80,7 +80,7 @@ def _choices(run: "Run", models: tuple[ModelSpec, ...]) -> list[ModelChoice]:
         if not decision.abort:
             # A small model does better with few tools, so it gets none of the supervisor's.
             tools = tuple(name for name in decision.allowed if not (model.small and name in run.tools))
-            choices.append(ModelChoice(model, tools))
+            choices.append(ModelChoice(model, () if model.compat.get("supportsTools") is False else tools))
         elif not choices:
             raise CallFailed(decision.abort, "denied")
     return choices

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 
 import h11
 import msgspec
@@ -53,9 +52,10 @@ class HttpServer:
             self._idle.pop(next(iter(self._idle))).cancel()
         self._connections += 1
         try:
-            with suppress(trio.BrokenResourceError, trio.TooSlowError):
-                await self._serve_requests(Connection(stream, peer))
-        except Exception:
+            await self._serve_requests(Connection(stream, peer))
+        except* (trio.BrokenResourceError, trio.TooSlowError):
+            pass
+        except* Exception:
             log.exception("a connection from %s failed", peer)
         finally:
             self._connections -= 1
