@@ -15,14 +15,35 @@ _NOT_AT_THE_TOP = ("$schema", "anyOf", "oneOf", "allOf", "enum", "not")
 
 
 def sendable_schema(schema: dict[str, Any], model: ModelSpec) -> dict[str, Any]:
-    """A looser schema. A tool checks its arguments against its own, so what is left out here still holds."""
+    """A looser schema. `broken_bound` checks the bounds that it leaves out."""
     schema = _reduced(schema, model.compat.get("unsupportedToolSchemaKeywords", ()))
     properties: dict[str, Any] = {}
     for variant in (*schema.get("anyOf", ()), *schema.get("oneOf", ()), *schema.get("allOf", ()), schema):
-        for name, shape in variant.get("properties", {}).items():
+        for name, shape in variant.get("properties", {}).items() if isinstance(variant, dict) else ():
             properties[name] = shape if properties.get(name, shape) == shape else {"anyOf": [properties[name], shape]}
     top = {keyword: value for keyword, value in schema.items() if keyword not in _NOT_AT_THE_TOP}
     return {**top, "type": "object", "properties": properties}
+
+
+def broken_bound(value: Any, schema: Any, path: str = "arguments") -> str | None:
+    """What to tell the model if a string or an array in `value` is longer or shorter than `schema` allows."""
+    if not isinstance(schema, dict):
+        return None
+    members = [(value, member, path) for member in schema.get("allOf", ())]
+    if isinstance(value, dict):
+        members += [(value[name], shape, name) for name, shape in schema.get("properties", {}).items() if name in value]
+    elif isinstance(value, str | list):
+        unit, noun = ("Length", "characters") if isinstance(value, str) else ("Items", "items")
+        if len(value) > (most := schema.get(f"max{unit}", len(value))):
+            return f"`{path}` may have at most {most} {noun}, not {len(value)}."
+        if len(value) < (least := schema.get(f"min{unit}", 0)):
+            return f"`{path}` must have at least {least} {noun}, not {len(value)}."
+        members += [(item, schema.get("items"), path) for item in value] if isinstance(value, list) else []
+    variants = [variant for variant in schema.get("anyOf", schema.get("oneOf", ())) if variant != {"type": "null"}]
+    problems = [broken_bound(value, variant, path) for variant in variants]
+    if problems and all(problems):
+        return problems[0]
+    return next(filter(None, (broken_bound(*member) for member in members)), None)
 
 
 def _reduced(schema: Any, unsupported: Container[str]) -> Any:

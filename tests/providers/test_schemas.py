@@ -1,0 +1,35 @@
+import pytest
+
+from agentproc.providers.schemas import broken_bound, sendable_schema
+from tests.providers.conversation import model_of
+
+LONG = {"type": "string", "maxLength": 65536}
+SCHEMA = {
+    "type": "object",
+    "properties": {
+        "text": LONG,
+        "note": {"anyOf": [LONG, {"type": "null"}]},
+        "rows": {"type": "array", "minItems": 1, "items": {"type": "object", "properties": {"cell": LONG}}},
+        "pattern": {"type": "string", "pattern": "^a"},
+    },
+}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "problem"),
+    [
+        ({"text": "ä" * 65536, "note": None, "rows": [{"cell": 7}], "other": "x" * 70_000}, None),
+        ({"text": "x" * 65537}, "`text` may have at most 65536 characters, not 65537."),
+        ({"note": "x" * 65537}, "`note` may have at most 65536 characters, not 65537."),
+        ({"rows": [{}, {"cell": "x" * 65537}]}, "`cell` may have at most 65536 characters, not 65537."),
+        ({"rows": []}, "`rows` must have at least 1 items, not 0."),
+    ],
+)
+def test_bounds_hold_on_our_side(arguments, problem):
+    assert "65536" not in str(sendable_schema(SCHEMA, model_of()))
+    assert broken_bound(arguments, SCHEMA) == problem
+
+
+def test_an_unsupported_keyword_goes_but_an_argument_of_that_name_stays():
+    schema = sendable_schema(SCHEMA, model_of(compat={"unsupportedToolSchemaKeywords": ["pattern"]}))
+    assert schema["properties"]["pattern"] == {"type": "string"}
