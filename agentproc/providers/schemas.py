@@ -39,8 +39,8 @@ def broken_bound(value: Any, schema: Any, path: str = "arguments") -> str | None
         if len(value) < (least := schema.get(f"min{unit}", 0)):
             return f"`{path}` must have at least {least} {noun}, not {len(value)}."
         members += [(item, schema.get("items"), path) for item in value] if isinstance(value, list) else []
-    variants = [variant for variant in schema.get("anyOf", schema.get("oneOf", ())) if variant != {"type": "null"}]
-    problems = [broken_bound(value, variant, path) for variant in variants]
+    variants = (*schema.get("anyOf", ()), *schema.get("oneOf", ()))
+    problems = [broken_bound(value, variant, path) for variant in variants if variant != {"type": "null"}]
     if problems and all(problems):
         return problems[0]
     return next(filter(None, (broken_bound(*member) for member in members)), None)
