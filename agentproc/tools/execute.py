@@ -44,8 +44,8 @@ class Executor:
         if patience < math.inf and (args.background or args.yield_ms is not None):
             launch = msgspec.structs.replace(launch, takes_input=True)
         timeout = self._settings.timeout_seconds if args.timeout is None else args.timeout
-        job = Job(launch, Output(turn.secret_env.values(), context.on_output), timeout)
-        self._nursery.start_soon(job.run, shell)
+        job = Job(shell, launch, Output(turn.secret_env.values(), context.on_output), timeout)
+        self._nursery.start_soon(job.run)
         try:
             await job.started.wait()
             with trio.move_on_after(patience):
@@ -122,6 +122,7 @@ def report(job: Job, max_bytes: int, *, always_state: bool = False) -> ToolResul
             [Text(f"{text}\n\n{note}".lstrip("\n"))], details={"status": "running", "sessionId": job.launch.id}
         )
     if job.exit_code != 0 or always_state:
-        text = f"{text}\n\n[{job.state}]".lstrip("\n")
+        cause = job.shell.explain(job.launch, text) if job.exit_code else None
+        text = f"{text}\n\n[{job.state}] {cause or ''}".lstrip("\n").rstrip()
     details = {"status": "failed" if job.exit_code is None else "completed", "exitCode": job.exit_code}
     return ToolResult([Text(text or "(no output)")], job.exit_code != 0, details)

@@ -12,6 +12,7 @@ from functools import cache, partial
 import trio
 from trio.lowlevel import FdStream
 
+from agentproc.confinement.explain import explain_output
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.sandbox import COMMAND_MARK, END_OF_INPUT, TERMINAL_SIZE, Launch
 from agentproc.tools.children import Reaper, kill_command, signal_command
@@ -36,6 +37,9 @@ class HostShell:
         self._nursery = nursery
         self._reaper = Reaper()
         nursery.start_soon(self._reaper.run)
+
+    def explain(self, launch: Launch, output: str) -> str | None:
+        return explain_output(output, launch.workdir)
 
     async def run(self, launch: Launch, on_start: Callable[[Feed], None], on_output: Callable[[bytes], None]) -> int:
         child, reader, writer = _spawn(launch)

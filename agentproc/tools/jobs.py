@@ -15,7 +15,8 @@ _INPUT_SECONDS = 10
 
 
 class Job:
-    def __init__(self, launch: Launch, output: Output, timeout: float) -> None:
+    def __init__(self, shell: Shell, launch: Launch, output: Output, timeout: float) -> None:
+        self.shell = shell
         self.launch = launch
         self.output = output
         self.reported = 0  # how much of the output the model has seen
@@ -30,10 +31,10 @@ class Job:
         self._scope = trio.CancelScope()
         self._feed: Feed | None = None
 
-    async def run(self, shell: Shell) -> None:
+    async def run(self) -> None:
         try:
             with self._scope:
-                self.exit_code = await shell.run(self.launch, self._on_start, self.output.add)
+                self.exit_code = await self.shell.run(self.launch, self._on_start, self.output.add)
         except Exception as error:
             self.error = error
         finally:

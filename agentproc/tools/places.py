@@ -8,11 +8,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from typing import Literal, NamedTuple, Protocol
 
+from agentproc.confinement.explain import explain_path
+from agentproc.protocol.folders import FOLDER_FLAGS, open_folder
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.tools import Mount, SandboxView
 
 _MAX_LINKS = 40
-_DIRECTORY = os.O_PATH | os.O_DIRECTORY | os.O_NOFOLLOW
 
 # `create` also makes missing folders. `remove` finds a link itself, not what it points to.
 Intent = Literal["read", "change", "create", "remove"]
@@ -44,14 +45,12 @@ class HostPlaces:
     @contextlib.contextmanager
     def locate(self, path: str, intent: Intent) -> Iterator[Entry]:
         path = self.absolute(path)
-        folder, name = os.path.split(path if intent == "remove" else os.path.realpath(path))
-        if intent == "create" and not os.path.lexists(folder):
-            os.makedirs(folder, exist_ok=True)
-        directory = os.open(folder, os.O_PATH | os.O_DIRECTORY)
-        try:
+        with _explained(path, intent), ExitStack() as opened:
+            folder, name = os.path.split(path if intent == "remove" else os.path.realpath(path))
+            if intent == "create" and not os.path.lexists(folder):
+                os.makedirs(folder, exist_ok=True)
+            opened.callback(os.close, directory := os.open(folder, os.O_PATH | os.O_DIRECTORY))
             yield Entry(directory, name or ".")
-        finally:
-            os.close(directory)
 
 
 class MountedPlaces:
@@ -72,8 +71,17 @@ class MountedPlaces:
 
     @contextlib.contextmanager
     def locate(self, path: str, intent: Intent) -> Iterator[Entry]:
-        with ExitStack() as opened:
+        with _explained(self._host_side(path), intent), ExitStack() as opened:
             yield self._walk(path, intent, opened)
+
+    def _host_side(self, path: str) -> str | None:
+        """Only a guess, for messages: it follows no link."""
+        parts = _parts(os.path.normpath(self.absolute(path)))
+        mount = self._mount_over(parts)
+        return mount and os.path.join(mount.host, *parts[len(_parts(mount.guest)) :])
+
+    def _mount_over(self, here: tuple[str, ...]) -> Mount | None:
+        return next(filter(None, (self._mounts.get(here[:depth]) for depth in range(len(here), 0, -1))), None)
 
     def _walk(self, path: str, intent: Intent, opened: ExitStack) -> Entry:
         ahead = list(reversed(_parts(self.absolute(path))))
@@ -110,12 +118,8 @@ class MountedPlaces:
 
     def _entry(self, here: tuple[str, ...], parent: int | None, opened: ExitStack) -> Entry | None:
         if mount := self._mounts.get(here):
-            *folders, name = _parts(mount.host)
-            directory = os.open("/", _DIRECTORY)
-            opened.callback(os.close, directory)
-            for folder in folders:
-                directory = _enter(Entry(directory, folder), opened)
-            return Entry(directory, name, mounted=True)
+            folder, name = os.path.split(mount.host)
+            return Entry(opened.enter_context(open_folder(folder)), name, mounted=True)
         if parent is None:
             return None
         entry = Entry(parent, here[-1])
@@ -124,8 +128,7 @@ class MountedPlaces:
         return None if leads_to_mount and not _mode(entry) else entry
 
     def _require_writable(self, here: tuple[str, ...], path: str) -> None:
-        mount = self._mounts[max((guest for guest in self._mounts if here[: len(guest)] == guest), key=len)]
-        if not mount.writable:
+        if (mount := self._mount_over(here)) and not mount.writable:
             raise CallFailed(f"{path} cannot be changed: {mount.guest} is mounted read-only")
 
 
@@ -146,6 +149,17 @@ def places_for(workspace: str, sandbox: SandboxView | None, only_because: str | 
     return HostPlaces(workspace)
 
 
+@contextlib.contextmanager
+def _explained(host_path: str | None, intent: Intent) -> Iterator[None]:
+    """Add to a system error that confinement caused it, if it did."""
+    try:
+        yield
+    except OSError as error:
+        if host_path and (cause := explain_path(host_path, writing=intent != "read")):
+            error.strerror = f"{error.strerror}. {cause}"
+        raise
+
+
 def _parts(path: str) -> tuple[str, ...]:
     return tuple(part for part in path.split("/") if part not in ("", "."))
 
@@ -158,6 +172,6 @@ def _mode(entry: Entry) -> int:
 
 
 def _enter(entry: Entry, opened: ExitStack) -> int:
-    descriptor = os.open(entry.name, _DIRECTORY, dir_fd=entry.directory)
+    descriptor = os.open(entry.name, FOLDER_FLAGS, dir_fd=entry.directory)
     opened.callback(os.close, descriptor)
     return descriptor

@@ -1,6 +1,7 @@
 """The interface behind which a command runs, and its implementation for a container."""
 
 import contextlib
+import re
 from collections.abc import Awaitable, Callable
 from typing import Protocol
 
@@ -10,13 +11,17 @@ from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.link import Link
 from agentproc.protocol.sandbox import AwaitSandboxCommand, Launch, RunInSandbox, WriteToSandbox
 
-_KILL_SECONDS = 15
+_KILL_SECONDS = 25
+_OFFLINE = re.compile(r"Network is unreachable|Could not resolve host|Temporary failure (in name resolution|resolving)")
 
 # Gives a command input, and then the end of input if asked to.
 Feed = Callable[[bytes, bool], Awaitable[None]]
 
 
 class Shell(Protocol):
+    def explain(self, launch: Launch, output: str) -> str | None:
+        """The setting behind a failed command's complaint, if there is one."""
+
     async def run(self, launch: Launch, on_start: Callable[[Feed], None], on_output: Callable[[bytes], None]) -> int:
         """Return the exit status, 128 + N after signal N. Cancelling kills every process of the command."""
 
@@ -26,6 +31,13 @@ class SandboxShell:
         self._link = link
         self._run_id = run_id
         self._model_ref = model_ref
+
+    def explain(self, launch: Launch, output: str) -> str | None:
+        if "Read-only file system" in output:
+            return "In the sandbox only /tmp and the writable folders can be changed (sandbox.docker.readOnlyRoot)."
+        if _OFFLINE.search(output):
+            return "A sandbox has no network unless the owner sets sandbox.docker.network."
+        return None
 
     async def run(self, launch: Launch, on_start: Callable[[Feed], None], on_output: Callable[[bytes], None]) -> int:
         async def feed(data: bytes, eof: bool) -> None:

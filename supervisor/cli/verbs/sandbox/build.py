@@ -1,0 +1,23 @@
+"""Build the default sandbox image."""
+
+import argparse
+
+from supervisor.cli.output import printable
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--base-image", metavar="IMAGE", help="a Debian or Ubuntu image (default: debian:bookworm-slim)")
+    parser.add_argument("--packages", metavar="'A B'", help="the packages to install, instead of the usual ones")
+    parser.add_argument("--tag", help="the image's name (default: the one that sandboxes use unless told otherwise)")
+
+
+def run(args: argparse.Namespace) -> None:
+    from supervisor.policy.sandbox import DockerSettings
+    from supervisor.sandbox.engine import Engine
+    from supervisor.sandbox.image import build_image
+
+    tag = args.tag or DockerSettings().image
+    given = {"BASE_IMAGE": args.base_image, "PACKAGES": args.packages}
+    for progress in build_image(Engine(), tag, {name: value for name, value in given.items() if value is not None}):
+        print(printable(progress), end="", flush=True)
+    print(f"Built {tag}. Existing containers keep their image until `clawherd sandbox recreate --all`.")
