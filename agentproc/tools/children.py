@@ -4,12 +4,18 @@ import contextlib
 import os
 import signal
 import subprocess
+import time
+from typing import TYPE_CHECKING
 
 import trio
 
 from agentproc.protocol.sandbox import COMMAND_MARK
 
-_KILL_ROUNDS = 20
+if TYPE_CHECKING:
+    import psutil
+
+_KILL_ROUNDS = 50
+_KILL_PAUSE_SECONDS = 0.01
 
 
 class Reaper:
@@ -38,31 +44,38 @@ class Reaper:
                     ended.set()
 
 
-def signal_command(leader: int, launch_id: str, number: signal.Signals) -> bool:
-    """Signal the leader's session, whatever carries the command's mark, and their descendants. True if any."""
-    import psutil
+class Family:
+    """The processes of one command: its leader's session, whatever carries its mark, and their descendants."""
 
-    members = set()
-    for process in psutil.process_iter():
-        with contextlib.suppress(psutil.Error, OSError):
-            if os.getsid(process.pid) == leader or process.environ().get(COMMAND_MARK) == launch_id:
-                members.add(process)
-    for process in list(members):
-        with contextlib.suppress(psutil.Error):
-            if process.parent() not in members:
-                members.update(process.children(recursive=True))
-    signalled = False
-    for process in members:
-        with contextlib.suppress(psutil.Error):
-            if process.status() != psutil.STATUS_ZOMBIE:
-                process.send_signal(number)
-                signalled = True
-    return signalled
+    def __init__(self, leader: int, launch_id: str) -> None:
+        self._leader = leader
+        self._launch_id = launch_id
+        self._members: set[psutil.Process] = set()  # remembered, since an orphan can no longer be found by its parent
 
+    def send(self, number: signal.Signals) -> bool:
+        """Blocks. False if none was left."""
+        import psutil
 
-def kill_command(leader: int, launch_id: str) -> None:
-    for _ in range(_KILL_ROUNDS):  # A process may fork between being found and being killed.
-        if not signal_command(leader, launch_id, signal.SIGKILL):
-            return
-        with contextlib.suppress(ProcessLookupError, PermissionError):
-            os.killpg(leader, signal.SIGKILL)
+        for process in psutil.process_iter():
+            with contextlib.suppress(psutil.Error, OSError):
+                if os.getsid(process.pid) == self._leader or process.environ().get(COMMAND_MARK) == self._launch_id:
+                    self._members.add(process)
+        for process in list(self._members):
+            with contextlib.suppress(psutil.Error):
+                if process.parent() not in self._members:
+                    self._members.update(process.children(recursive=True))
+        signalled = False
+        for process in self._members:
+            with contextlib.suppress(psutil.Error):
+                if process.status() != psutil.STATUS_ZOMBIE:
+                    process.send_signal(number)
+                    signalled = True
+        return signalled
+
+    def kill(self) -> None:
+        for _ in range(_KILL_ROUNDS):  # A process may fork between being found and being killed.
+            if not self.send(signal.SIGKILL):
+                return
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._leader, signal.SIGKILL)
+            time.sleep(_KILL_PAUSE_SECONDS)

@@ -15,7 +15,7 @@ from trio.lowlevel import FdStream
 from agentproc.confinement.explain import explain_output
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.sandbox import COMMAND_MARK, END_OF_INPUT, TERMINAL_SIZE, Launch
-from agentproc.tools.children import Reaper, kill_command, signal_command
+from agentproc.tools.children import Family, Reaper
 from agentproc.tools.shell import Feed
 
 _READ_BYTES = 64 * 1024
@@ -52,7 +52,7 @@ class HostShell:
             await output.finish()
         except BaseException:
             with trio.move_on_after(5 * _GRACE_SECONDS, shield=True):
-                await self._stop(child, launch.id, ended)
+                await self._stop(Family(child.pid, launch.id), ended)
             raise
         finally:
             output.on_output = None
@@ -60,13 +60,13 @@ class HostShell:
                 writer.close()
         return child.returncode if child.returncode >= 0 else 128 - child.returncode
 
-    async def _stop(self, child: "subprocess.Popen[bytes]", launch_id: str, ended: trio.Event) -> None:
-        await trio.to_thread.run_sync(signal_command, child.pid, launch_id, signal.SIGTERM)
+    async def _stop(self, family: Family, ended: trio.Event) -> None:
+        await trio.to_thread.run_sync(family.send, signal.SIGTERM)
         with trio.move_on_after(_GRACE_SECONDS):
             while not ended.is_set():
                 await trio.sleep(_GRACE_SECONDS / 50)
                 self._reaper.collect()  # When the agent is shutting down, the reaper's own task is already gone.
-        await trio.to_thread.run_sync(kill_command, child.pid, launch_id)
+        await trio.to_thread.run_sync(family.kill)
 
 
 class _Pump:

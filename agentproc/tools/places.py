@@ -78,7 +78,7 @@ class MountedPlaces:
         """Only a guess, for messages: it follows no link."""
         parts = _parts(os.path.normpath(self.absolute(path)))
         mount = self._mount_over(parts)
-        return mount and os.path.join(mount.host, *parts[len(_parts(mount.guest)) :])
+        return os.path.join(mount.host, *parts[len(_parts(mount.guest)) :]) if mount else None
 
     def _mount_over(self, here: tuple[str, ...]) -> Mount | None:
         return next(filter(None, (self._mounts.get(here[:depth]) for depth in range(len(here), 0, -1))), None)

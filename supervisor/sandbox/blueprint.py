@@ -11,7 +11,7 @@ from agentproc.protocol.tools import Mount, SandboxView
 from supervisor.config.settings import AgentSettings, Settings
 from supervisor.errors import UserError
 from supervisor.policy.binds import checked_binds, parse_bind
-from supervisor.policy.sandbox import DockerSettings, SandboxSettings
+from supervisor.policy.sandbox import DockerSettings, SandboxSettings, own_folder
 
 # Raise it when containers are made differently, so that older ones are replaced.
 _FORMAT = 1
@@ -22,6 +22,7 @@ class Blueprint(msgspec.Struct, frozen=True):
     docker: DockerSettings
     view: SandboxView
     own_folder: bool  # it works in a folder of its own, not in the agent's workspace
+    alias: str | None  # where OpenClaw keeps that folder, if we keep it elsewhere
     # Host paths that an agent or a container could swap for a link while the engine is mounting them.
     movable: frozenset[str]
 
@@ -38,7 +39,11 @@ def draw_blueprint(
     assert sandbox.container_name
     binds = checked_binds(settings, agent, sandbox)
     typed = [*sandbox.mounts, *map(parse_bind, sandbox.docker.binds or ()), *extra]
-    exposed = _exposed_folders(settings, sandbox, binds)
+    own, alias = own_folder(settings, agent), None
+    if own and sandbox.scope == "session":
+        alias = typed[0].host
+        typed[0] = msgspec.structs.replace(typed[0], host=str(own / os.path.basename(alias)))
+    exposed = _exposed_folders(settings, binds)
     mounts = [Mount(_resolve(mount.host, exposed), mount.guest, mount.writable) for mount in typed]
     mounts += [cover for mount in mounts for cover in _covers(settings, agent, mount)]
     if awkward := next((path for mount in mounts for path in (mount.host, mount.guest) if ":" in path), None):
@@ -48,7 +53,8 @@ def draw_blueprint(
         name=sandbox.container_name,
         docker=sandbox.docker,
         view=SandboxView(sandbox.docker.workdir, mounts[0].host, tuple(mounts)),
-        own_folder=sandbox.workspace_access != "rw",
+        own_folder=own is not None,
+        alias=alias,
         movable=frozenset(mount.host for mount in mounts if not exposed.isdisjoint(_above(mount.host))),
     )
 
@@ -57,12 +63,12 @@ def empty_folder(settings: Settings) -> str:
     return os.path.realpath(settings.paths.own / "sandbox" / "empty")
 
 
-def _exposed_folders(settings: Settings, sandbox: SandboxSettings, binds: Sequence[Mount]) -> set[str]:
+def _exposed_folders(settings: Settings, binds: Sequence[Mount]) -> set[str]:
     """Where an agent or a container may have left links."""
-    folders = {mount.host for mount in (*sandbox.mounts, *binds) if mount.writable} - {sandbox.mounts[0].host}
-    folders.add(sandbox.workspace_root)
+    folders = {mount.host for mount in binds if mount.writable}
     for agent in settings.agents.values():
-        folders.update(agent.spec.confinement.writable if agent.spec.confinement else [agent.spec.workspace.path])
+        folders.update((agent.spec.workspace.path, str(own_folder(settings, agent) or agent.spec.workspace.path)))
+        folders.update(agent.spec.confinement.writable if agent.spec.confinement else ())
     return set(map(os.path.realpath, folders))
 
 

@@ -19,7 +19,7 @@ def create_container(engine: Engine, blueprint: Blueprint, name: str, labels: di
     """Blocks, and returns the id of a container that has not been started."""
     docker = blueprint.docker
     user = docker.user or engine.user_for(os.stat(blueprint.view.workspace))
-    options = _host_options(blueprint)
+    options = host_options(blueprint)
     try:
         with engine.api() as api:
             made = api.create_container(
@@ -39,10 +39,10 @@ def create_container(engine: Engine, blueprint: Blueprint, name: str, labels: di
         raise UserError(f"the sandbox image {docker.image} is missing; run `{remedy}`", "unavailable") from None
     for warning in made["Warnings"] or ():
         log.warning("%s: %s", blueprint.name, warning)
-    return made["Id"]
+    return str(made["Id"])
 
 
-def _host_options(blueprint: Blueprint) -> dict[str, Any]:
+def host_options(blueprint: Blueprint) -> dict[str, Any]:
     docker = blueprint.docker
     return {
         "init": True,  # to reap what commands leave behind

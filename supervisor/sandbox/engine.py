@@ -76,7 +76,7 @@ class Engine:
     def _unreachable(self) -> str:
         path = self.address.removeprefix("unix://")
         if os.path.exists(path) and not os.access(path, os.W_OK):
-            return f"this user may not use Docker at {path}; add it to the group `docker` and restart, or use rootless Docker"
+            return f"this user may not use Docker at {path}; add it to the group `docker`, or use rootless Docker"
         return (
             f"the sandbox needs Docker, and no engine answers at {self.address}; "
             'install and start Docker, set DOCKER_HOST, or set the agent\'s sandbox.mode to "off"'
@@ -84,7 +84,7 @@ class Engine:
 
     def inspect(self, container: str) -> dict[str, Any] | None:
         with contextlib.suppress(Missing), self.api() as api:
-            return api.inspect_container(container)
+            return dict(api.inspect_container(container))
         return None
 
     def start(self, container: str) -> None:
@@ -115,7 +115,7 @@ class Engine:
         return f"{folder.st_uid}:{folder.st_gid}"
 
     def execute(self, container: str, argv: list[str], env: dict[str, str], tty: bool) -> tuple[str, socket.socket]:
-        """Start a program, and return its id and its streams. What it prints before it has read anything may be lost."""
+        """Start a program, and return its id and its streams. What it prints before its first input may be lost."""
         with self.api() as api:
             exec_id: str = api.exec_create(container, argv, stdin=True, tty=tty, environment=env)["Id"]
             stream: Any = api.exec_start(exec_id, tty=tty, socket=True)

@@ -10,6 +10,7 @@ from agentproc.protocol.link import Handlers, Items
 from agentproc.protocol.sandbox import AwaitSandboxCommand, RunInSandbox, WriteToSandbox
 from agentproc.protocol.tools import Mount
 from agentproc.protocol.turns import RunTurn
+from supervisor.approvals.placement import check_sandbox_command
 from supervisor.config.settings import AgentSettings, Settings
 from supervisor.gateway.feature import Feature
 from supervisor.policy.sandbox import SandboxSettings, is_sandboxed, resolve_sandbox
@@ -67,6 +68,7 @@ class Sandboxes(Feature):
 
             run = self.gateway.turns.find_run(agent_id, request.run_id)
             run.check_tool(request.model_ref, "exec")
+            check_sandbox_command(run)
             sandbox, name = self._resolve(run)
             launch_id = request.launch.id
             if not re.fullmatch(r"[0-9a-f]{8}", launch_id) or launch_id in commands:

@@ -11,42 +11,33 @@ from supervisor.config.settings import AgentSettings, Settings
 from supervisor.errors import UserError
 from supervisor.sandbox.blueprint import Blueprint, empty_folder
 
-_SEEDS = ("AGENTS.md", "SOUL.md", "TOOLS.md", "IDENTITY.md", "USER.md", "HEARTBEAT.md")
-_MAX_SEED_BYTES = 2 * 1024 * 1024
 
-
-def prepare_folders(settings: Settings, agent: AgentSettings, blueprint: Blueprint) -> dict[str, os.stat_result]:
+def prepare_folders(settings: Settings, blueprint: Blueprint) -> dict[str, os.stat_result]:
     """Make what the engine would otherwise make as root, and return the status of each mount's source."""
     view = blueprint.view
     try:
         os.makedirs(empty_folder(settings), exist_ok=True)
         if blueprint.own_folder:
-            _seed(os.path.realpath(agent.spec.workspace.path), view.workspace)
+            _make_own_folder(view.workspace, blueprint.alias)
         for mount in view.mounts:
             if os.path.isdir(mount.host):
                 _make_mount_point(mount, view.mounts)
         return {mount.host: _source(mount.host) for mount in view.mounts}
     except OSError as error:
-        raise UserError(f"the folders of sandbox {blueprint.name} cannot be made in {view.workspace}: {error}") from None
+        raise UserError(
+            f"the folders of sandbox {blueprint.name} cannot be made in {view.workspace}: {error}"
+        ) from None
 
 
-def _seed(workspace: str, folder: str) -> None:
-    """Copy in the bootstrap files that it lacks. Memory stays private, and the first-run ritual is not repeated."""
-    with open_folder(folder, create=True) as target, open_folder(workspace) as source:
-        for name in _SEEDS:
-            with contextlib.suppress(OSError):
-                _copy(name, source, target)
-
-
-def _copy(name: str, source: int, target: int) -> None:
-    original = os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=source)
-    try:
-        status = os.fstat(original)
-        if stat.S_ISREG(status.st_mode) and status.st_size <= _MAX_SEED_BYTES:
-            with open(os.open(name, os.O_WRONLY | os.O_CREAT | os.O_EXCL, status.st_mode & 0o666, dir_fd=target), "wb") as copy:
-                copy.write(os.read(original, _MAX_SEED_BYTES))
-    finally:
-        os.close(original)
+def _make_own_folder(folder: str, alias: str | None) -> None:
+    parent, name = os.path.split(folder)
+    with open_folder(parent, create=True) as inside:
+        if alias and not os.path.islink(alias):
+            if os.path.isdir(alias):  # as OpenClaw left it
+                os.rename(alias, name, dst_dir_fd=inside)
+            os.symlink(os.path.relpath(folder, os.path.realpath(os.path.dirname(alias))), alias)
+        with contextlib.suppress(FileExistsError):
+            os.mkdir(name, dir_fd=inside)
 
 
 def _make_mount_point(mount: Mount, mounts: tuple[Mount, ...]) -> None:
@@ -63,4 +54,6 @@ def _source(path: str) -> os.stat_result:
         with open_folder(folder) as parent:
             return os.lstat(name, dir_fd=parent)
     except OSError as error:
-        raise UserError(f"a sandbox cannot mount {path} ({error.strerror}); make it, or take it out of docker.binds") from None
+        raise UserError(
+            f"a sandbox cannot mount {path} ({error.strerror}); make it, or take it out of docker.binds"
+        ) from None

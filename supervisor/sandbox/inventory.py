@@ -57,7 +57,9 @@ def list_containers(engine: Engine, paths: Paths) -> list[Container]:
         with contextlib.suppress(OSError):
             last_used = (use_folder(paths) / name).stat().st_mtime
         owner = labels[AGENT_LABEL], labels[SESSION_LABEL], labels[FINGERPRINT_LABEL]
-        found.append(Container(row["Id"], name, row["Image"], row["State"] == "running", *owner, row["Created"], last_used))
+        found.append(
+            Container(row["Id"], name, row["Image"], row["State"] == "running", *owner, row["Created"], last_used)
+        )
     return sorted(found, key=lambda container: container.name)
 
 

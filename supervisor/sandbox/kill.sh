@@ -3,7 +3,8 @@
 leader=$1 mark=$2
 
 find_members() {
-    marked=" $(grep -lsF "$mark" /proc/[0-9]*/environ | tr -cs 0-9 ' ') $leader " members=
+    marked=" $(grep -lsF "$mark" /proc/[0-9]*/environ | tr -cs 0-9 ' ') $leader $members "
+    members=
     for file in /proc/[0-9]*/stat /proc/[0-9]*/stat; do # twice, since a child may come before its parent
         read -r line <"$file" || continue
         pid=${line%% *}

@@ -17,7 +17,7 @@ from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.tools import Mount, SandboxView
 from supervisor.config.settings import AgentSettings, Settings
 from supervisor.policy.sandbox import PruneSettings, SandboxSettings, resolve_sandbox
-from supervisor.sandbox.blueprint import Blueprint, draw_blueprint
+from supervisor.sandbox.blueprint import draw_blueprint
 from supervisor.sandbox.commands import in_thread
 from supervisor.sandbox.engine import Engine, Watch
 from supervisor.sandbox.inventory import Container, list_containers, record_use, remove_container
@@ -118,7 +118,9 @@ class Pool:
                     if (ready := self._ready.get(name)) and ready.container == container.id:
                         self._forget(name)
                     await in_thread(remove_container, self.engine, settings.paths, container)
-                log.info("removed %s, which %s", container.name, "has expired" if prune else "the config no longer asks for")
+                log.info(
+                    "removed %s, which %s", container.name, "has expired" if prune else "the config no longer asks for"
+                )
         return next_due
 
     def _prune_rules(self, container: Container) -> PruneSettings | None:

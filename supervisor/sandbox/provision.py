@@ -45,7 +45,7 @@ class Provision(msgspec.Struct):
         """Return the container's id. Unless it is `in_use`, what an earlier gateway's commands left in it is killed."""
         name = self.blueprint.name
         found = await in_thread(self.engine.inspect, name)
-        sources = await in_thread(prepare_folders, self.settings, self.agent, self.blueprint)
+        sources = await in_thread(prepare_folders, self.settings, self.blueprint)
         if not found:
             return await self._create(sources)
         container: str = found["Id"]
@@ -65,7 +65,9 @@ class Provision(msgspec.Struct):
         name, state = self.blueprint.name, labels.get(inventory.STATE_LABEL)
         if state != str(self.settings.paths.state):
             if inventory.SANDBOX_LABEL not in labels or (state and self._gateway_runs_on(state)):
-                raise UserError(f"the container {name} is not this gateway's; set another sandbox.docker.containerPrefix")
+                raise UserError(
+                    f"the container {name} is not this gateway's; set another sandbox.docker.containerPrefix"
+                )
             return False
         if (fingerprint := labels[inventory.FINGERPRINT_LABEL]) == self.blueprint.fingerprint:
             return True
@@ -134,4 +136,6 @@ class Provision(msgspec.Struct):
                 return
             ending = f"failed with exit code {status}"
         hint = ' (it has no network unless docker.network is "bridge")' if docker.network == "none" else ""
-        raise UserError(f"sandbox.docker.setupCommand {ending}{hint}: {' '.join(said.decode(errors='replace').split())}")
+        raise UserError(
+            f"sandbox.docker.setupCommand {ending}{hint}: {' '.join(said.decode(errors='replace').split())}"
+        )

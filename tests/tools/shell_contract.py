@@ -10,7 +10,7 @@ from agentproc.protocol.turns import ModelChoice
 from tests.tools.bench import sleepers, until
 
 # Children that stay in the group, leave the session, lose their parent, drop the environment and ignore TERM.
-FAMILY = "sleep {0} & setsid sleep {0} & (setsid sleep {0} &); env -i sleep {0} & trap '' TERM; sleep {0}"
+FAMILY = "sleep {0} & setsid sleep {0} & (setsid sleep {0} &); env -i setsid sleep {0} & trap '' TERM; sleep {0}"
 
 
 @pytest.fixture

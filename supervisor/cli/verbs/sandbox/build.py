@@ -6,7 +6,9 @@ from supervisor.cli.output import printable
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--base-image", metavar="IMAGE", help="a Debian or Ubuntu image (default: debian:bookworm-slim)")
+    parser.add_argument(
+        "--base-image", metavar="IMAGE", help="a Debian or Ubuntu image (default: debian:bookworm-slim)"
+    )
     parser.add_argument("--packages", metavar="'A B'", help="the packages to install, instead of the usual ones")
     parser.add_argument("--tag", help="the image's name (default: the one that sandboxes use unless told otherwise)")
 

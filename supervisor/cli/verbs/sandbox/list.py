@@ -35,7 +35,14 @@ def run(args: argparse.Namespace) -> None:
         print_table(
             ("container", "state", "image", "age", "idle", "made for"),
             (
-                (each.name, "running" if each.running else "stopped", each.image, _since(each.created), _since(each.last_used), each.session_key)
+                (
+                    each.name,
+                    "running" if each.running else "stopped",
+                    each.image,
+                    _since(each.created),
+                    _since(each.last_used),
+                    each.session_key,
+                )
                 for each in containers
             ),
         )

@@ -1,0 +1,43 @@
+import msgspec
+import pytest
+
+from supervisor.config.loader import settings_from
+from supervisor.errors import UserError
+from supervisor.policy.sandbox import resolve_sandbox
+from supervisor.sandbox.blueprint import draw_blueprint
+from supervisor.sandbox.creation import host_options
+
+
+def test_with_no_engine_a_sandboxed_run_fails_with_the_remedy_and_others_go_on(gateway, home, model, tmp_path):
+    home.env["DOCKER_HOST"] = f"unix://{tmp_path}/absent.sock"
+    gateway.start({"agents": {"defaults": {"sandbox": {"mode": "non-main"}}}})
+    assert "install and start Docker" in gateway.error("hello", session="telegram:group:1")
+    assert not model.requests
+    assert gateway.ask("hello")
+    assert "install and start Docker" in home.cli("sandbox", "list", status=1).stderr
+
+
+def blueprint(home, **docker):
+    settings = settings_from({"agents": {"defaults": {"sandbox": {"mode": "all", "docker": docker}}}}, home.paths)
+    return draw_blueprint(settings, settings.agent(), resolve_sandbox(settings, settings.agent(), "agent:main:main"))
+
+
+def test_limits_that_the_test_engine_does_not_enforce_are_still_asked_for(home):
+    from docker.types import HostConfig
+
+    drawn = blueprint(home, memory="1.5g", memorySwap=-1, cpus=0.5, pidsLimit=99, gpus="device=a,b")
+    asked = HostConfig("1.41", **host_options(drawn))
+    assert [asked[key] for key in ("Memory", "MemorySwap", "NanoCpus", "PidsLimit")] == [3 << 29, -1, 5 * 10**8, 99]
+    assert asked["DeviceRequests"][0]["DeviceIDs"] == ["a", "b"]
+
+
+@pytest.mark.parametrize("docker", [{"gpus": "many"}, {"ulimits": {"nofile": "lots"}}, {"seccompProfile": "/absent"}])
+def test_a_wrong_docker_setting_is_named(home, docker):
+    with pytest.raises(UserError, match=next(iter(docker))):
+        host_options(blueprint(home, **docker))
+
+
+def test_the_order_of_keys_does_not_replace_a_container(home):
+    first = blueprint(home, env={"A": "1", "B": "2"})
+    assert first.fingerprint == blueprint(home, env={"B": "2", "A": "1"}).fingerprint
+    assert first.fingerprint != blueprint(home, env={"A": "1", "B": "3"}).fingerprint
