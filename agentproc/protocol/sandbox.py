@@ -23,7 +23,6 @@ class PlaceCommand(Request[None, Placement]):
     model_ref: str
     command: str
     workdir: str  # the folder that it would start in on the host
-    search_path: str  # the PATH that it would have on the host
     env: dict[str, str] = {}  # only what the model asked for
     elevated: bool | None = None
     host: str | None = None  # auto, sandbox, gateway or node

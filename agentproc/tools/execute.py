@@ -16,7 +16,7 @@ from agentproc.protocol.sandbox import Launch, PlaceCommand
 from agentproc.protocol.tools import SandboxView, ToolResult
 from agentproc.tools.arguments import Exec
 from agentproc.tools.context import Context
-from agentproc.tools.host_shell import HostShell, search_path
+from agentproc.tools.host_shell import HostShell
 from agentproc.tools.jobs import MAX_RUNNING, Job, Jobs
 from agentproc.tools.output import Output
 from agentproc.tools.places import HostPlaces, places_for
@@ -81,18 +81,8 @@ class Executor:
         if "\0" in "".join([args.command, args.workdir, *asked.values()]):
             raise CallFailed("A command cannot hold a NUL character")
         workdir = self._host_workdir(args.workdir, turn.sandbox)
-        where = await self._link.call(
-            PlaceCommand(
-                turn.run_id,
-                context.model.ref,
-                args.command,
-                workdir,
-                search_path(prepend),
-                asked,
-                args.elevated,
-                args.host,
-            )
-        )
+        question = PlaceCommand(turn.run_id, context.model.ref, args.command, workdir, asked, args.elevated, args.host)
+        where = await self._link.call(question)
         shell: Shell = self._host
         if where.sandboxed:
             shell = SandboxShell(self._link, turn.run_id, context.model.ref)

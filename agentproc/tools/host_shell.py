@@ -23,10 +23,6 @@ _GRACE_SECONDS = 1
 _LAST_OUTPUT_SECONDS = 0.1
 
 
-def search_path(prepend: tuple[str, ...]) -> str:
-    return os.pathsep.join([*prepend, os.environ.get("PATH", os.defpath)])
-
-
 @cache
 def _shell() -> str:
     return "/bin/bash" if os.path.exists("/bin/bash") else "/bin/sh"
@@ -97,7 +93,8 @@ class _Pump:
 
 
 def _spawn(launch: Launch) -> tuple["subprocess.Popen[bytes]", FdStream, FdStream | None]:
-    env = {**os.environ, **launch.env, "PATH": search_path(launch.path_prepend), COMMAND_MARK: launch.id}
+    env = {**os.environ, **launch.env, COMMAND_MARK: launch.id}
+    env["PATH"] = os.pathsep.join([*launch.path_prepend, env.get("PATH", os.defpath)])
     with contextlib.ExitStack() as theirs, contextlib.ExitStack() as ours:
         reader, stdout = os.openpty() if launch.pty else os.pipe()
         ours.callback(os.close, reader)

@@ -2,12 +2,11 @@
 
 import contextlib
 import os
-import stat
 from pathlib import PurePosixPath
 
 from agentproc.protocol.folders import open_folder
 from agentproc.protocol.tools import Mount
-from supervisor.config.settings import AgentSettings, Settings
+from supervisor.config.settings import Settings
 from supervisor.errors import UserError
 from supervisor.sandbox.blueprint import Blueprint, empty_folder
 

@@ -136,7 +136,9 @@ def test_docker_settings_reach_the_container(engine, gateway):
     docker = {"user": "1234:1234", "workdir": "/srv/w", "env": {"WHO": "a b"}, "extraHosts": ["nas:10.1.2.3"]}
     docker |= {"ulimits": {"nofile": "100:200", "core": 0}, "tmpfs": ["/scratch:size=1m,mode=1777"], **limits}
     gateway.start(engine.config(docker=docker))
-    text = shell(gateway, "echo $(id -u) $PWD $WHO $(ulimit -Sn) $(ulimit -Hn) $(grep nas /etc/hosts); touch /scratch/x")
+    text = shell(
+        gateway, "echo $(id -u) $PWD $WHO $(ulimit -Sn) $(ulimit -Hn) $(grep nas /etc/hosts); touch /scratch/x"
+    )
     assert text == "1234 /srv/w a b 100 200 10.1.2.3 nas"
 
 

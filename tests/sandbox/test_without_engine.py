@@ -1,4 +1,3 @@
-import msgspec
 import pytest
 
 from supervisor.config.loader import settings_from
