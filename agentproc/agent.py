@@ -6,13 +6,16 @@ import trio
 
 from agentproc.prompt.system import SystemPrompt
 from agentproc.protocol.frames import CallFailed
-from agentproc.protocol.lifecycle import AgentSpec
+from agentproc.protocol.lifecycle import REFUSED, AgentSpec
 from agentproc.protocol.link import Items, Link
 from agentproc.protocol.turns import RunTurn, TurnEvent, TurnResult
 from agentproc.protocol.worker import worker_handlers
+from agentproc.protocol.workspace import ContextFile, DescribeWorkspace
 from agentproc.sessions.store import SessionStore
 from agentproc.tools.toolbox import Toolbox
 from agentproc.turn import Agent, Turn
+
+_LEAVING_SECONDS = 0.1
 
 
 async def serve_agent(spec: AgentSpec, connection: socket.socket) -> None:
@@ -23,15 +26,28 @@ async def serve_agent(spec: AgentSpec, connection: socket.socket) -> None:
         agent = Agent(spec, link, SystemPrompt(spec), Toolbox(spec, link, nursery))
 
         async def run_turn(request: RunTurn, events: Items[TurnEvent]) -> TurnResult:
+            inputs = [given.id for given in request.inputs]
             try:
-                async with sessions.open(request.session_key, request.reset) as session:
+                async with sessions.open(request.session_key, request.reset, inputs) as session:
                     return await Turn(agent, request, session, events.post).run()
-            except OSError as error:
-                raise CallFailed(f"the conversation could not be stored: {error}") from error
+            except CallFailed as error:
+                if error.kind == REFUSED:
+                    nursery.start_soon(_leave, link)
+                raise
 
+        async def describe_workspace(_: DescribeWorkspace) -> list[ContextFile]:
+            return agent.prompt.report()
+
+        handlers.add(DescribeWorkspace, describe_workspace)
         handlers.add_streaming(RunTurn, run_turn)
         sessions.handlers(handlers)
         nursery.start_soon(sessions.run)
         await link.serve()
         nursery.cancel_scope.cancel()
     sessions.flush()
+
+
+async def _leave(link: Link) -> None:
+    """End once the answer has had time to go. The next start is refused, or mounts the restored workspace."""
+    await trio.sleep(_LEAVING_SECONDS)
+    link.close("its workspace has vanished")

@@ -27,9 +27,9 @@ def _seed(request: SeedWorkspace) -> list[str]:
 
 
 def _reset(request: ResetWorkspace) -> str | None:
-    from agentproc.workspace.prepare import reset_workspace
+    from agentproc.workspace.reset import reset_workspace
 
-    return reset_workspace(request.workspace)
+    return reset_workspace(request)
 
 
 _ERRANDS: dict[type, Callable[[Any], object]] = {

@@ -1,7 +1,7 @@
 """The project context: bootstrap files, fitted to their limits."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Mapping
 
 import msgspec
 
@@ -18,6 +18,15 @@ _MAX_DIGEST_LINE_CHARS = 300
 class Budget(msgspec.Struct, frozen=True):
     per_file: int
     total: int
+    per_file_cause: str = "truncated by bootstrapMaxChars"
+    total_cause: str = "truncated by bootstrapTotalMaxChars"
+
+    def within(self, room: int) -> "Budget":
+        """No more than `room` characters in all, of which one file gets half."""
+        cause = "truncated to fit the model's window"
+        per_file, per_file_cause = min((self.per_file, self.per_file_cause), (room // 2, cause))
+        total, total_cause = min((self.total, self.total_cause), (room, cause))
+        return Budget(per_file, total, per_file_cause, total_cause)
 
 
 class ProjectContext(msgspec.Struct):
@@ -26,11 +35,11 @@ class ProjectContext(msgspec.Struct):
     cut: list[str]  # names
 
 
-def project_context(snapshot: Snapshot, names: Iterable[str], budget: Budget, folder: str | None) -> ProjectContext:
-    """`folder` is where the run's tools find the workspace, or None if they cannot."""
+def project_context(snapshot: Snapshot, folders: Mapping[str, str | None], budget: Budget) -> ProjectContext:
+    """`folders` names the files to take, each with where the run's tools find it, or None if they cannot."""
     context = ProjectContext([], [], [])
     left = budget.total
-    for name in names:
+    for name, folder in folders.items():
         file = snapshot.files.get(name)
         if file is None:
             if name not in (BOOTSTRAP, MEMORY):
@@ -49,7 +58,7 @@ def project_context(snapshot: Snapshot, names: Iterable[str], budget: Budget, fo
             problem = None
             if len(file.text) > limit:
                 context.cut.append(name)
-                problem = f"cut by {'bootstrapMaxChars' if limit == budget.per_file else 'the limit on all files'}"
+                problem = budget.per_file_cause if limit == budget.per_file else budget.total_cause
             context.report.append(ContextFile(name, len(file.text), len(text), problem))
     return context
 

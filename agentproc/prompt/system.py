@@ -1,7 +1,8 @@
 """The system prompt. It holds nothing that varies from turn to turn, so that providers' caches hit."""
 
+import os
 from functools import lru_cache
-from pathlib import PurePosixPath
+from pathlib import Path
 
 import msgspec
 
@@ -11,6 +12,7 @@ from agentproc.protocol.tools import SandboxView
 from agentproc.protocol.turns import SILENT_REPLY, Audience, ModelChoice, RunTurn
 from agentproc.protocol.workspace import ContextFile
 from agentproc.workspace.files import ALL_FILES, BOOTSTRAP, MEMORY, REQUIRED, STANDING
+from agentproc.workspace.sandbox_copies import copy_into_sandbox
 from agentproc.workspace.watch import Snapshot, WorkspaceWatch
 
 _FILES: dict[Audience, tuple[str, ...]] = {
@@ -72,6 +74,8 @@ class SystemPrompt:
     def __init__(self, spec: AgentSpec) -> None:
         self._spec = spec
         self._watch = WorkspaceWatch(spec.workspace)
+        self._budget = Budget(spec.workspace.file_max_chars, spec.workspace.total_max_chars)
+        self._real_path = os.path.realpath(spec.workspace.path)
         self._composed = lru_cache(maxsize=8)(self._compose)
 
     def build(self, turn: RunTurn, choice: ModelChoice) -> str:
@@ -85,8 +89,8 @@ class SystemPrompt:
     def report(self) -> list[ContextFile]:
         """The answer to `DescribeWorkspace`."""
         workspace = self._spec.workspace
-        budget = Budget(workspace.file_max_chars, workspace.total_max_chars)
-        return project_context(self._watch.look(), ALL_FILES if workspace.inject else (), budget, workspace.path).report
+        folders = dict.fromkeys(ALL_FILES if workspace.inject else (), workspace.path)
+        return project_context(self._watch.look(), folders, self._budget).report
 
     def writable(self, sandbox: SandboxView | None) -> bool:
         """Whether a run's tools can change the agent's own workspace."""
@@ -96,8 +100,8 @@ class SystemPrompt:
         """Where a run's tools find the workspace, and whether they may write there."""
         if not sandbox:
             return self._spec.workspace.path, True
-        own = PurePosixPath(self._spec.workspace.path)
-        return next(((m.guest, m.writable) for m in sandbox.mounts if PurePosixPath(m.host) == own), (None, False))
+        own = (self._spec.workspace.path, self._real_path)
+        return next(((mount.guest, mount.writable) for mount in sandbox.mounts if mount.host in own), (None, False))
 
     def _compose(self, snapshot: Snapshot, situation: _Situation) -> tuple[str, list[ContextFile]]:
         context = self._project(snapshot, situation)
@@ -115,16 +119,25 @@ class SystemPrompt:
         return "\n\n".join(filter(None, parts)), context.report
 
     def _project(self, snapshot: Snapshot, situation: _Situation) -> ProjectContext:
-        workspace = self._spec.workspace
-        names = _FILES[situation.audience] if workspace.inject else ()
+        folders = self._folders(snapshot, situation.sandbox)
+        names = [name for name in _FILES[situation.audience] if name in folders and self._spec.workspace.inject]
         # At about four characters a token, the files get half of the window at most, or an eighth of a small model's.
         room = situation.window * 2
         if situation.small:  # It would recite templates and markers, and cannot carry out the ritual.
-            names = tuple(name for name in names if name in snapshot.files and not snapshot.files[name].unedited)
+            names = [name for name in names if name in snapshot.files and not snapshot.files[name].unedited]
             room //= 4
-        total = min(workspace.total_max_chars, room)
-        per_file = min(workspace.file_max_chars, room // 2)
-        return project_context(snapshot, names, Budget(per_file, total), self._reach(situation.sandbox)[0])
+        return project_context(snapshot, {name: folders[name] for name in names}, self._budget.within(room))
+
+    def _folders(self, snapshot: Snapshot, sandbox: SandboxView | None) -> dict[str, str | None]:
+        """The files that a run may be shown, each with the folder in which its tools find it."""
+        folder, _ = self._reach(sandbox)
+        folders: dict[str, str | None] = dict.fromkeys(ALL_FILES, folder)
+        if sandbox and os.path.realpath(sandbox.workspace) != self._real_path:
+            copies = [] if self._spec.workspace.skip_bootstrap else copy_into_sandbox(snapshot, Path(sandbox.workspace))
+            if not folder:
+                folders |= dict.fromkeys(copies, sandbox.workdir)
+                del folders[MEMORY]  # The owner has kept this sandbox out of the workspace.
+        return folders
 
     def _surroundings(self, situation: _Situation) -> str:
         identity = f"Agent: {self._spec.id}. Model: {situation.model_ref}."

@@ -31,7 +31,7 @@ class MemoryFlush(msgspec.Struct, frozen=True):
 class Compaction(msgspec.Struct, frozen=True):
     """`agents.defaults.compaction`."""
 
-    reserve_tokens: int = 20_000  # the larger of `reserveTokens` (16384) and `reserveTokensFloor` (20000)
+    reserve_tokens: int | None = None  # `reserveTokens`, raised to `reserveTokensFloor`, if either is set
     keep_recent_tokens: int | None = None
     timeout_seconds: float = 180
     identifier_policy: Literal["strict", "off", "custom"] = "strict"

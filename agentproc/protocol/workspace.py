@@ -26,6 +26,10 @@ class ContextFile(msgspec.Struct, frozen=True, rename="camel"):
     # Why the prompt holds less than all of it, in words for the owner.
     problem: str | None = None
 
+    def __str__(self) -> str:
+        size = f"{self.chars} characters" + (f", {self.injected_chars} in the prompt" if self.problem else "")
+        return f"{self.name}: {'; '.join(filter(None, (size if self.chars else None, self.problem)))}"
+
 
 class DescribeWorkspace(Request[None, list[ContextFile]]):
     """The bootstrap files as they would stand in a private session's prompt now."""
@@ -38,6 +42,8 @@ class SeedWorkspace(Request[None, list[str]]):
 
 
 class ResetWorkspace(Request[None, str | None]):
-    """An errand: set the workspace aside and clear its markers. The result is where it went, if it held anything."""
+    """An errand: move a workspace's files away and clear its markers. The result is where they went, if it had any."""
 
     workspace: WorkspaceSpec
+    destination: str  # a folder to make; its name gains a suffix
+    keep: list[str] = []  # real paths inside it that are not its own, such as other agents' workspaces

@@ -34,6 +34,8 @@ class Session:
         self.context = Context(loaded.messages)
         # The token counts of replies ahead of this position were taken of a context that has since shrunk.
         self.measured_from = loaded.summarised
+        self.summary_count = min(loaded.summarised, 1)  # 1 if the first message is a summary
+        self.shortened: set[str | None] = set()  # the entries of which the model sees a substitute
         self.must_record_key = False
         self._earlier_inputs = loaded.earlier_inputs
 
@@ -98,16 +100,19 @@ class Session:
             "clawherd": Notes(inputs=inputs),
         }
         self._write("compaction", fields, entry_id)
-        self._earlier_inputs = inputs
+        self._earlier_inputs, self.summary_count = inputs, 1
         self.facts["compactionCount"] = self.facts.get("compactionCount", 0) + 1
+        self.shortened.intersection_update(kept_id for _, kept_id in kept)
         tokens = self.context.tokens
         self._replace(Context([(summary_message(summary, now_ms()), None), *kept]))
         self.weight = self.weight * self.context.tokens // max(tokens, 1)
 
     def substitute(self, replacements: Mapping[int, Message]) -> None:
         """Show the model other messages at these positions. The transcript keeps the originals."""
-        messages = (replacements.get(position, message) for position, message in enumerate(self.messages))
-        self._replace(Context(zip(messages, self.context.entry_ids, strict=True)))
+        if replacements:
+            messages = (replacements.get(position, message) for position, message in enumerate(self.messages))
+            self._replace(Context(zip(messages, self.context.entry_ids, strict=True)))
+            self.shortened.update(self.context.entry_ids[position] for position in replacements)
 
     def _replace(self, context: Context) -> None:
         self.context = context

@@ -16,7 +16,11 @@ from agentproc.protocol.link import Handlers
 from agentproc.protocol.messages import now_ms
 from agentproc.protocol.sessions import (
     DescribeSession,
+    History,
     ListSessions,
+    MessagePage,
+    ReadHistory,
+    ReadMessages,
     ResetPolicy,
     ResetSession,
     SessionInfo,
@@ -37,7 +41,6 @@ MAX_CACHED_BYTES = 32 * 1024 * 1024
 _INDEX_DELAY_SECONDS = 1
 _INDEX_DELAY_PER_CPU_SECOND = 200  # A large index is written less often, and so never takes more than 0.5% of a core.
 _COUNTERS = ("compactionCount", "memoryFlushCompactionCount")
-NO_RESET = ResetPolicy(background=True)
 
 
 class SessionStore:
@@ -57,6 +60,8 @@ class SessionStore:
         handlers.add(ListSessions, self._list)
         handlers.add(DescribeSession, self._describe)
         handlers.add(ResetSession, self._reset)
+        handlers.add(ReadHistory, self._history)
+        handlers.add(ReadMessages, self._messages)
 
     async def run(self) -> None:
         """Write the index a little after it changes."""
@@ -191,6 +196,23 @@ class SessionStore:
     async def _describe(self, request: DescribeSession) -> SessionInfo | None:
         row = await trio.to_thread.run_sync(current_row, await self.index(), request.key)
         return describe(request.key, row) if row else None
+
+    async def _history(self, request: ReadHistory) -> History:
+        from agentproc.sessions.recall.views import read_history
+
+        path, _ = await self._locate(request.key)
+        return await trio.to_thread.run_sync(read_history, path, request)
+
+    async def _messages(self, request: ReadMessages) -> MessagePage:
+        from agentproc.sessions.recall.views import read_messages
+
+        return await trio.to_thread.run_sync(read_messages, *await self._locate(request.key), request)
+
+    async def _locate(self, key: str) -> tuple[Path, str]:
+        index = await self.index()
+        if not (row := index.get(key)):
+            raise CallFailed(f"there is no session {key[:200]!r}", "unknown-session")
+        return index.transcript(row), row["sessionId"]
 
     async def _reset(self, request: ResetSession) -> str:
         async with self._lock(request.key):

@@ -40,8 +40,8 @@ class Attestation:
         lenient = self._spec.skip_bootstrap or _UNSEEDED in marker
         if not (has_content(self._root) if lenient else self._survives(marker)):
             raise CallFailed(
-                f"the workspace {self._root} has vanished or been wiped. Restore it (is its disk mounted?), "
-                f"or start afresh with `clawherd reset --agent {self._spec.agent_id}`",
+                f"the workspace {self._root} has vanished or been wiped. Restore it (is its disk mounted?) and run "
+                f"`clawherd reload`, or start afresh with `clawherd reset --agent {self._spec.agent_id}`",
                 REFUSED,
             )
 

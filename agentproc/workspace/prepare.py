@@ -1,4 +1,4 @@
-"""Making a workspace ready, and setting one aside. Both run unconfined, so neither follows a link inside it."""
+"""Making a workspace ready. This runs before the agent is confined, so it follows no link inside the workspace."""
 
 import errno
 import logging
@@ -8,7 +8,6 @@ from pathlib import Path
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.lifecycle import REFUSED
 from agentproc.protocol.workspace import WorkspaceSpec
-from agentproc.stored import aside
 from agentproc.workspace.attestation import Attestation, has_content
 from agentproc.workspace.files import ALL_FILES, BOOTSTRAP, REQUIRED, SEEDED, names_in, template
 from agentproc.workspace.setup_state import SetupState
@@ -64,18 +63,3 @@ def _create(path: Path, content: bytes) -> bool:
     except FileExistsError:
         return False
     return True
-
-
-def reset_workspace(spec: WorkspaceSpec) -> str | None:
-    """Rename the workspace and clear its markers. Returns its new path, or None if there was nothing to keep."""
-    root = Path(spec.path)
-    kept = aside(root, "reset") if names_in(root) or root.is_symlink() else None
-    if kept:
-        try:
-            root.rename(kept)
-        except OSError as error:
-            raise CallFailed(
-                f"cannot rename {root} ({error.strerror}); move its files away and run this again"
-            ) from None
-    Attestation(spec).clear()
-    return str(kept) if kept else None

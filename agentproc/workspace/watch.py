@@ -17,6 +17,7 @@ log = logging.getLogger(__name__)
 class BootstrapFile(msgspec.Struct, frozen=True):
     text: str = ""
     unedited: bool = False
+    modified: float = 0
     unreadable: str | None = None  # why
 
 
@@ -74,7 +75,8 @@ def _read_file(root: Path, name: str) -> BootstrapFile:
         return BootstrapFile(unreadable="it is a link that leads out of the workspace")
     try:
         content = read_beneath(root, str(target.relative_to(root)))
+        modified = os.lstat(target).st_mtime
     except OSError as error:
         return BootstrapFile(unreadable=error.strerror)
     text = content.decode("utf-8-sig", "replace").replace("\r\n", "\n").replace("\r", "\n").strip()
-    return BootstrapFile(text, unedited=name != MEMORY and content == template(name))
+    return BootstrapFile(text, unedited=name != MEMORY and content == template(name), modified=modified)

@@ -1,0 +1,143 @@
+"""Keeps a session within one model's window for the length of a turn."""
+
+import logging
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import msgspec
+
+from agentproc.protocol.frames import CallFailed, LinkClosed
+from agentproc.protocol.messages import Message, ToolResultMessage, UserMessage, now_ms
+from agentproc.protocol.models import ModelSpec
+from agentproc.protocol.sessions import SessionsSpec
+from agentproc.providers.base import ModelError, Prompt
+from agentproc.sessions.context import message_tokens, text_of
+from agentproc.sessions.session import Session
+from agentproc.sessions.window.budget import Budget, fixed_tokens, used_tokens
+from agentproc.sessions.window.pruning import cache_is_cold, prune, shorten, squeeze
+from agentproc.sessions.window.summary import Complete, Summariser
+
+log = logging.getLogger(__name__)
+
+MAX_RECOVERIES = 4
+_SHRINK = 0.6
+_INTACT = "Its history is intact."
+
+
+class Services(NamedTuple):
+    complete: Complete
+    tell: Callable[[str], None]  # the user
+
+
+class WindowKeeper:
+    def __init__(self, session: Session, model: ModelSpec, spec: SessionsSpec, services: Services) -> None:
+        self._session = session
+        self._model = model
+        self._spec = spec
+        self._complete, self._tell = services.complete, services.tell
+        self._recoveries = 0
+        self._pruned = False
+        self._told = False
+        self._failure: str | None = None
+
+    def budget(self, prompt: Prompt) -> Budget:
+        return Budget(self._model.context_window, fixed_tokens(prompt), self._spec.compaction)
+
+    def take_memory_flush(self, budget: Budget) -> bool:
+        """True once between compactions: when the next is near, but the context still fits."""
+        facts = self._session.facts
+        cycle = facts.get("compactionCount", 0)
+        if not budget.settings.memory_flush.enabled or facts.get("memoryFlushCompactionCount") == cycle:
+            return False
+        if not budget.flush_limit < used_tokens(self._session, budget.fixed) < budget.window:
+            return False
+        facts.update(memoryFlushCompactionCount=cycle, memoryFlushAt=now_ms())
+        return True
+
+    async def make_room(self, budget: Budget) -> None:
+        """Before a model call. If the summary fails, the call may still be tried."""
+        session, pruning = self._session, self._spec.pruning
+        used = used_tokens(session, budget.fixed)
+        if used > budget.limit and budget.room:
+            await self._shrink(budget)
+        elif pruning.enabled and not self._pruned and cache_is_cold(session.messages, pruning, now_ms()):
+            session.substitute(prune(session.messages, used, budget.window, pruning))
+        self._pruned = True
+
+    def answered(self) -> None:
+        """After a model call that worked: only now is a failed summary news, and not part of a larger failure."""
+        self._recoveries = 0
+        if self._failure and not self._told:
+            self._told = True
+            self._tell(f"This conversation is nearly full, and compacting it failed: {self._failure} {_INTACT}")
+
+    async def recover(self, budget: Budget, overflow: CallFailed) -> None:
+        """After the server called the context too long: make it smaller, or raise `ModelError`."""
+        session = self._session
+        before = session.messages
+        self._recoveries += 1
+        if self._recoveries <= MAX_RECOVERIES:
+            room = min(budget.window - budget.fixed, session.context.tokens) * _SHRINK
+            await self._shrink(msgspec.structs.replace(budget, window=budget.fixed + int(room)))
+            if session.messages is not before:
+                return
+        if self._failure:
+            problem = f"compacting it failed: {self._failure} {_INTACT} Try again, or start afresh with /new."
+        else:
+            problem = "what is left cannot be summarised. Send less, or choose a model with a larger window."
+        raise ModelError(f"The conversation is too long for the model, and {problem} ({overflow})", "overflow")
+
+    async def compact(self, budget: Budget, first_kept: int, focus: str = "") -> None:
+        """Raises `CallFailed`, and then nothing has changed."""
+        session, settings = self._session, self._spec.compaction
+        older, before = session.messages[:first_kept], used_tokens(session, budget.fixed)
+        summariser = Summariser(self._complete, settings.model or self._model, budget, focus)
+        summary = await summariser.summarise(older)
+        if session.summary_count <= (start := _turn_start(session.messages)) < first_kept < len(session.messages):
+            request = shorten(text_of(session.messages[start]), budget.summary, budget.summary)
+            summary += f"\n\nThe user's latest message, which the messages below respond to:\n{request}"
+        session.compact(summary, first_kept, before)
+        await session.sync()
+        log.info("compacted %s from %d to %d tokens", session.key, before, used_tokens(session, budget.fixed))
+
+    async def _shrink(self, budget: Budget) -> None:
+        session = self._session
+        if not self._failure and (first_kept := cut_point(session, budget)):
+            try:
+                await self.compact(budget, first_kept)
+            except LinkClosed:
+                raise
+            except CallFailed as error:
+                self._failure = f"{str(error).rstrip('.')}."
+                log.warning("cannot compact %s: %s", session.key, error)
+            else:
+                if self._spec.compaction.notify_user:
+                    self._tell("The earlier part of this conversation has been summarised, to make room.")
+        if not self._failure and session.context.tokens > budget.room:
+            session.substitute(squeeze(session.messages, budget.room * 3 // 4))
+
+
+def cut_point(session: Session, budget: Budget) -> int:
+    """The position of the first message to keep, never a tool's result; 0 if nothing can be summarised."""
+    messages = session.messages
+    # Less than half is kept, whatever our estimate makes of it, since the provider's count may be far higher.
+    room = min(budget.keep, session.context.tokens // 2)
+    cut = len(messages)
+    while cut and (room := room - message_tokens(messages[cut - 1])) >= 0:
+        cut -= 1
+    start = _turn_start(messages)
+    if cut <= start:
+        cut = next(at for at in range(cut, start + 1) if isinstance(messages[at], UserMessage))
+    elif sum(map(message_tokens, messages[start:])) <= budget.room // 2 and start > session.summary_count:
+        cut = start
+    else:
+        rounds = [at for at in range(start, len(messages)) if not isinstance(messages[at], ToolResultMessage)]
+        cut = next((at for at in rounds if at >= cut), rounds[-1])
+        if len(rounds) > 1 and cut == rounds[1]:
+            cut = start  # Nothing is gained by summarising only the request.
+    return cut if cut > session.summary_count else 0
+
+
+def _turn_start(messages: Sequence[Message]) -> int:
+    """Where the newest input is."""
+    return next((at for at in reversed(range(len(messages))) if isinstance(messages[at], UserMessage)), 0)

@@ -1,0 +1,34 @@
+"""Setting a workspace aside. Its folder stays, since other agents' confinement hides it by its inode."""
+
+import shutil
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from agentproc.protocol.workspace import ResetWorkspace
+from agentproc.workspace.attestation import Attestation
+from agentproc.workspace.files import names_in
+
+
+def reset_workspace(request: ResetWorkspace) -> str | None:
+    root, wanted = Path(request.workspace.path).resolve(), Path(request.destination)
+    destination = None
+    if own := list(_own_entries(root, {root / "lost+found", *map(Path, request.keep)})):
+        wanted.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        destination = tempfile.mkdtemp(prefix=f"{wanted.name}-", dir=wanted.parent)
+        for path in own:
+            target = destination / path.relative_to(root)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            shutil.move(path, target)
+    Attestation(request.workspace).clear()
+    return destination
+
+
+def _own_entries(folder: Path, keep: set[Path]) -> Iterator[Path]:
+    for path in (folder / name for name in names_in(folder)):
+        if path in keep:
+            continue
+        if not path.is_symlink() and any(kept.is_relative_to(path) for kept in keep):
+            yield from _own_entries(path, keep)
+        else:
+            yield path

@@ -1,0 +1,76 @@
+"""An agent's settings for compaction and pruning, from the config."""
+
+import re
+from contextlib import suppress
+from typing import TypeVar
+
+import msgspec
+
+from agentproc.protocol.models import ModelSpec
+from agentproc.protocol.sessions import Compaction, MemoryFlush, Pruning, SessionsSpec
+from supervisor.config.problems import ConfigError, Problem
+from supervisor.config.schema.agents import AgentConfig
+from supervisor.config.schema.compaction import CompactionConfig, PruningConfig
+from supervisor.config.schema.root import Config
+from supervisor.errors import UserError
+from supervisor.models.references import References
+from supervisor.models.specs import model_spec
+
+SpecT = TypeVar("SpecT", bound=msgspec.Struct)
+
+_RESERVE_TOKENS = 16_384
+_RESERVE_FLOOR = 20_000
+_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "": 60, "h": 3600, "d": 86_400}
+_DURATION_PART = r"([0-9]{1,9}(?:\.[0-9]+)?)(ms|s|m|h|d|$)"
+
+
+def compaction_settings(written: CompactionConfig, config: Config, agent: AgentConfig) -> Compaction:
+    flush = written.memory_flush
+
+    def model(ref: str | None) -> ModelSpec | None:
+        with suppress(UserError):
+            return model_spec(config, agent, References(config, agent).resolve(ref)) if ref else None
+        return None
+
+    memory_flush = _filled(MemoryFlush, flush, model=model(flush.model))
+    if flush.model and not memory_flush.model:  # It was named to keep this work off the usual model.
+        memory_flush = MemoryFlush(enabled=False)
+    return _filled(
+        Compaction, written, model=model(written.model), reserve_tokens=_reserve(written), memory_flush=memory_flush
+    )
+
+
+def housekeeping_models(spec: SessionsSpec) -> list[ModelSpec]:
+    return [model for model in (spec.compaction.model, spec.compaction.memory_flush.model) if model]
+
+
+def _reserve(written: CompactionConfig) -> int | None:
+    reserve, floor = written.reserve_tokens, written.reserve_tokens_floor
+    if reserve is None and floor is None:
+        return None
+    return max(_RESERVE_TOKENS if reserve is None else reserve, _RESERVE_FLOOR if floor is None else floor)
+
+
+def pruning_settings(written: PruningConfig) -> Pruning:
+    return _filled(
+        Pruning,
+        written,
+        **msgspec.structs.asdict(written.soft_trim),
+        **msgspec.structs.asdict(written.tools),
+        enabled=written.mode != "off",
+        ttl_seconds=_seconds(written.ttl.strip().lower()) if written.ttl else None,
+        hard_clear=written.hard_clear.enabled,
+        placeholder=written.hard_clear.placeholder,
+    )
+
+
+def _seconds(duration: str) -> float:
+    if not re.fullmatch(f"(?:{_DURATION_PART})+", duration):
+        raise ConfigError([Problem("agents.defaults.contextPruning.ttl", 'expected a duration such as "5m" or "1h"')])
+    return sum(float(number) * _SECONDS[unit] for number, unit in re.findall(_DURATION_PART, duration))
+
+
+def _filled(spec: type[SpecT], section: msgspec.Struct, **others: object) -> SpecT:
+    """A `spec` from the section's fields of the same names. What is not set keeps the spec's default."""
+    values = msgspec.structs.asdict(section) | others
+    return spec(**{name: values[name] for name in spec.__struct_fields__ if values.get(name) is not None})
