@@ -1,0 +1,74 @@
+"""Times clawherd beside its peers, and prints the comparison as a Markdown table.
+
+    python -m tests.benchmarks.compare [--openclaw DIR]... [--nanobot VENV]
+
+It runs in a network namespace of its own, where the peers can reach nothing but the mock model.
+"""
+
+import argparse
+import os
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+from tests.benchmarks.contenders import Clawherd, Nanobot, OpenClaw
+from tests.benchmarks.measure import measure
+
+# The figure, its label, and how many times better than the best peer we want to be.
+ROWS = [
+    ("restart", "Restart to first answer, s", 4),
+    ("chat", "Turn, median, ms", 10),
+    ("read", "Turn with a `read`, ms", 10),
+    ("exec", "Turn with an `exec`, ms", 8),
+    ("long", "Turn after 500 messages, ms", 15),
+    ("throughput", "Turns a second, 16 clients, 8 agents", 20),
+    ("memory1", "Idle memory, 1 agent, MiB", 3),
+    ("memory8", "Idle memory, 8 agents, MiB", 4),
+    ("memory32", "Idle memory, 32 agents, MiB", 2),
+    ("request", "First model request, KB", 2),
+    ("list", "`agents list` (nanobot: `status`), s", 5),
+]
+
+
+def enter_private_network():
+    if [name for _, name in socket.if_nameindex()] != ["lo"]:
+        as_root = [] if os.geteuid() == 0 else ["--map-root-user"]
+        os.execvp("unshare", ["unshare", "--net", *as_root, *sys.orig_argv])
+    subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
+
+
+def print_table(results):
+    ours, *peers = results.values()
+    print("| |", " | ".join([*results, "Against the best", "Goal"]), "|")
+    print("|---" * (len(results) + 3) + "|")
+    for key, label, goal in ROWS:
+        cells = [
+            f"{figures[key]:.{3 if figures[key] < 1000 else 4}g}" if key in figures else ""
+            for figures in results.values()
+        ]
+        ratios = [
+            ours[key] / peer[key] if key == "throughput" else peer[key] / ours[key] for peer in peers if key in peer
+        ]
+        print("|", " | ".join([label, *cells, f"{min(ratios):.1f}x" if ratios else "", f"{goal}x"]), "|")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--openclaw", type=Path, action="append", default=[], help=OpenClaw.__doc__)
+    parser.add_argument("--nanobot", type=Path, help=Nanobot.__doc__)
+    parser.add_argument("--seconds", type=float, default=3, help="how long to time each kind of turn")
+    parser.add_argument("--quiet-seconds", type=float, default=20, help="the wait before memory is read")
+    args = parser.parse_args()
+    enter_private_network()
+    contenders = [Clawherd(), *(OpenClaw(folder.resolve()) for folder in args.openclaw)]
+    contenders += [Nanobot(args.nanobot.resolve())] if args.nanobot else []
+    results = {}
+    for contender in contenders:
+        results[contender.name] = measure(contender, args.seconds, args.quiet_seconds)
+        print(contender.name, results[contender.name], file=sys.stderr)
+    print_table(results)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,67 @@
+"""A model server that takes no time, so that a turn is pure overhead. Usage: instant_model.py PORT
+
+It answers `bench:read` and `bench:exec` with that tool call and all else with "pong". A tool's result must hold
+`PROOF`, or the answer is "no proof". `GET /` gives the size of the first request that offered tools.
+"""
+
+import asyncio
+import itertools
+import json
+import re
+import sys
+
+PROOF = "proof-of-work"
+_ids = itertools.count()
+_first_request_bytes = 0
+
+
+def decide(body):
+    start = body.rfind(b"bench:")
+    tail = body[start:]
+    if b'"tool_call_id"' in tail:
+        return {"content": "pong" if PROOF.encode() in tail else "no proof"}
+    if tail.startswith(b"bench:read"):
+        name, arguments = "read_file" if b'"read_file"' in body else "read", {"path": "note.txt"}
+    elif tail.startswith(b"bench:exec"):
+        name, arguments = "exec", {"command": "cat note.txt"}
+    else:
+        return {"content": "pong"}
+    function = {"name": name, "arguments": json.dumps(arguments)}
+    return {"tool_calls": [{"index": 0, "id": f"call_{next(_ids)}", "type": "function", "function": function}]}
+
+
+def complete(body):
+    global _first_request_bytes
+    if b'"tools"' in body:
+        _first_request_bytes = _first_request_bytes or len(body)
+    message = {"role": "assistant", **decide(body)}
+    ending = {"index": 0, "finish_reason": "tool_calls" if "tool_calls" in message else "stop"}
+    head = {"id": "chatcmpl-1", "created": 1, "model": "instant"}
+    usage = {"prompt_tokens": 10, "completion_tokens": 1, "total_tokens": 11}
+    if b'"stream":true' not in body and b'"stream": true' not in body:
+        whole = head | {"object": "chat.completion", "choices": [ending | {"message": message}], "usage": usage}
+        return "application/json", json.dumps(whole)
+    chunks = [{"choices": [{"index": 0, "delta": message}]}, {"choices": [ending | {"delta": {}}], "usage": usage}]
+    events = [json.dumps(head | {"object": "chat.completion.chunk"} | chunk) for chunk in chunks]
+    return "text/event-stream", "".join(f"data: {event}\n\n" for event in [*events, "[DONE]"])
+
+
+async def attend(reader, writer):
+    try:
+        while head := await reader.readuntil(b"\r\n\r\n"):
+            length = re.search(rb"content-length: *(\d+)", head, re.IGNORECASE)
+            body = await reader.readexactly(int(length[1]) if length else 0)
+            kind, text = complete(body) if body else ("text/plain", str(_first_request_bytes))
+            writer.write(
+                f"HTTP/1.1 200 OK\r\nContent-Type: {kind}\r\nContent-Length: {len(text)}\r\n\r\n{text}".encode()
+            )
+    except (asyncio.IncompleteReadError, ConnectionError):
+        writer.close()
+
+
+async def main(port):
+    await (await asyncio.start_server(attend, "127.0.0.1", port)).serve_forever()
+
+
+if __name__ == "__main__":
+    asyncio.run(main(int(sys.argv[1])))

@@ -1,0 +1,173 @@
+"""The measurements, taken on one gateway at a time."""
+
+import itertools
+import json
+import os
+import re
+import socket
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+import urllib.request
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+import psutil
+
+from tests.benchmarks import instant_model
+from tests.benchmarks.contenders import MODEL_PORT, PORT, TOKEN
+
+TURNS_A_SESSION = 10
+_sessions = (f"s{number}" for number in itertools.count())
+
+
+class Client:
+    """One keep-alive connection. `http.client` would cost a tenth of the turn that it is timing."""
+
+    def __init__(self):
+        self.socket = socket.create_connection(("127.0.0.1", PORT), timeout=300)
+        self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self.file = self.socket.makefile("rb")
+
+    def post(self, body):
+        data = json.dumps(body).encode()
+        head = "POST /v1/chat/completions HTTP/1.1\r\nHost: 127.0.0.1\r\nContent-Type: application/json\r\n"
+        self.socket.sendall(
+            f"{head}Authorization: Bearer {TOKEN}\r\nContent-Length: {len(data)}\r\n\r\n".encode() + data
+        )
+        headers = b"".join(itertools.takewhile(bytes.strip, self.file))
+        return json.loads(self.file.read(int(re.search(rb"content-length: *(\d+)", headers, re.IGNORECASE)[1])))
+
+
+class Running:
+    def __init__(self, contender, home):
+        self.contender = contender
+        path = f"{Path(contender.program[0]).parent}:/usr/bin:/bin"
+        self.env = {"HOME": str(home), "PATH": path, "LANG": "C.UTF-8", **contender.env}
+        self.log = home.parent / "gateway.log"
+
+    def start(self):
+        """Seconds from launch to the first answer."""
+        began = time.perf_counter()
+        with self.log.open("ab") as log:
+            self.process = psutil.Popen(self.contender.serve_command(), env=self.env, stdout=log, stderr=log)
+        while not self._is_ready():
+            assert self.process.poll() is None and time.perf_counter() - began < 300, self.log.read_text()[-3000:]
+            time.sleep(0.005)
+        self.turn(Client(), next(_sessions))
+        return time.perf_counter() - began
+
+    def stop(self):
+        tree = self._tree()
+        self.process.terminate()
+        for straggler in psutil.wait_procs(tree, timeout=30)[1]:
+            with suppress(psutil.NoSuchProcess):
+                straggler.kill()
+
+    def turn(self, client, session, kind="chat", agent=0):
+        began = time.perf_counter()
+        answer = client.post(self.contender.request(agent, session, f"bench:{kind}"))
+        assert "choices" in answer and answer["choices"][0]["message"]["content"] == "pong", answer
+        return time.perf_counter() - began
+
+    def median_turn_ms(self, kind, seconds, session=None):
+        client, times = Client(), []
+        while sum(times) < seconds or len(times) < 2 * TURNS_A_SESSION:
+            fresh = next(_sessions)
+            times += [self.turn(client, session or fresh, kind) for _ in range(TURNS_A_SESSION)]
+            if session and len(times) >= 50:  # or a quick gateway would be timed on a far longer history
+                break
+        return 1000 * statistics.median(times)
+
+    def long_session(self, turns):
+        client, session = Client(), next(_sessions)
+        for _ in range(turns):
+            self.turn(client, session)
+        return session
+
+    def turns_a_second(self, clients, agents, seconds):
+        def drive(number):
+            client, turns = Client(), 0
+            while time.perf_counter() - began < seconds:
+                self.turn(client, f"load{number}-{turns // TURNS_A_SESSION}", agent=number % agents)
+                turns += 1
+            return turns
+
+        began = time.perf_counter()
+        with ThreadPoolExecutor(clients) as pool:
+            return sum(pool.map(drive, range(clients))) / (time.perf_counter() - began)
+
+    def idle_mib(self, agents, quiet_seconds):
+        """PSS of the whole tree, once every agent has answered a turn."""
+        for agent in range(agents):
+            self.turn(Client(), next(_sessions), agent=agent)
+        time.sleep(quiet_seconds)
+        return sum(process.memory_full_info().pss for process in self._tree()) / 2**20
+
+    def list_verb_seconds(self):
+        began = time.perf_counter()
+        subprocess.run(
+            [*self.contender.program, *self.contender.list_verb], env=self.env, capture_output=True, check=True
+        )
+        return time.perf_counter() - began
+
+    def _tree(self):
+        return [self.process, *self.process.children(recursive=True)]
+
+    def _is_ready(self):
+        with (
+            suppress(OSError),
+            urllib.request.urlopen(f"http://127.0.0.1:{PORT}{self.contender.ready_path}", timeout=60),
+        ):
+            return True
+        return False
+
+
+@contextmanager
+def running(contender, agents):
+    # Not under /tmp, which may be in memory, where syncing is free.
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as scratch, ExitStack() as cleanup:
+        model = subprocess.Popen([sys.executable, "-I", instant_model.__file__, str(MODEL_PORT)])
+        cleanup.callback(model.wait)
+        cleanup.callback(model.kill)
+        (home := Path(scratch) / "home").mkdir()
+        workspace = contender.configure(home, agents)
+        gateway = Running(contender, home)
+        cleanup.callback(gateway.stop)
+        gateway.start()
+        (workspace / "note.txt").write_text(f"{instant_model.PROOF}\n")
+        os.sync()
+        yield gateway
+
+
+def first_request_kb():
+    with urllib.request.urlopen(f"http://127.0.0.1:{MODEL_PORT}/") as response:
+        return int(response.read()) / 1000
+
+
+def measure(contender, seconds, quiet_seconds):
+    figures = {}
+    with running(contender, 1) as gateway:
+        figures["request"] = first_request_kb()
+        restarts = []
+        for _ in range(3):
+            gateway.stop()
+            restarts.append(gateway.start())
+        figures["restart"] = statistics.median(restarts)
+        figures["memory1"] = gateway.idle_mib(1, quiet_seconds)
+        figures["list"] = statistics.median(gateway.list_verb_seconds() for _ in range(3))
+        for kind in ("chat", "read", "exec"):
+            figures[kind] = gateway.median_turn_ms(kind, seconds)
+        figures["long"] = gateway.median_turn_ms("chat", seconds, gateway.long_session(250))
+    agents = min(8, contender.most_agents)
+    with running(contender, agents) as gateway:
+        if agents == 8:
+            figures["memory8"] = gateway.idle_mib(8, quiet_seconds)
+        figures["throughput"] = gateway.turns_a_second(16, agents, 3 * seconds)
+    if contender.most_agents >= 32:
+        with running(contender, 32) as gateway:
+            figures["memory32"] = gateway.idle_mib(32, quiet_seconds)
+    return figures
