@@ -40,6 +40,8 @@ def confine(plan: ConfinementPlan, in_namespaces: bool) -> Enforcer:
         if not in_namespaces:
             _require_landlock(plan)
         layout = _enforce(plan, in_namespaces)
+    except FileNotFoundError as error:
+        raise CallFailed(f"{error.filename} went away while it was being confined") from None  # Worth another try.
     except (UnsafePlan, OSError, LandlockError, RuntimeError) as error:
         message = f"cannot be confined: {error}. Mend that, or set {plan.off_switch} to run it with all your rights"
         raise CallFailed(message, REFUSED) from None

@@ -14,6 +14,7 @@ from agentproc.confinement.kernel import NO_DEVICES, NO_EXEC, NO_SETUID, READ_ON
 from agentproc.confinement.layout import DEVICES, TEMPORARY_FOLDERS, Access, Layout, UnsafePlan, resolve
 from agentproc.protocol.confinement import ancestors
 
+_ALL = kernel.NEW_USER_NS | kernel.NEW_MOUNT_NS | kernel.NEW_PID_NS | kernel.NEW_IPC_NS
 _SEALED = READ_ONLY | NO_SETUID | NO_DEVICES
 _DEVICE_LINKS = {
     "/dev/fd": "/proc/self/fd",
@@ -51,10 +52,10 @@ def available() -> bool:
     return works
 
 
-def enter() -> None:
+def enter(kinds: int = _ALL) -> None:
     """Keep the same user and group. The next child of this process is PID 1."""
     user, group = os.geteuid(), os.getegid()
-    kernel.unshare(kernel.NEW_USER_NS | kernel.NEW_MOUNT_NS | kernel.NEW_PID_NS | kernel.NEW_IPC_NS)
+    kernel.unshare(kinds)
     for name, text in (("setgroups", "deny"), ("uid_map", f"{user} {user} 1"), ("gid_map", f"{group} {group} 1")):
         Path("/proc/self", name).write_bytes(text.encode())
 

@@ -1,0 +1,164 @@
+"""Confinement as a model meets it, through a real gateway."""
+
+import json
+import shlex
+import sys
+
+import pytest
+
+from agentproc.confinement import kernel, namespaces
+from tests.support.gateway import CLAWHERD, eventually, is_gone
+
+MARKER = "sk-marker-7d41e0b6a9c3"
+TWO_AGENTS = {"list": [{"id": "main", "default": True}, {"id": "family"}]}
+
+
+@pytest.fixture(params=["namespaces", "landlock"])
+def enforcer(request):
+    return request.param
+
+
+def settings(enforcer, **own):
+    return {"agents": TWO_AGENTS, "clawherd": {"confinement": {"enforcer": enforcer}, "agents": own}}
+
+
+def run(gateway, command, **options):
+    return gateway.use_tool("exec", {"command": command}, **options)
+
+
+def read(gateway, path, **options):
+    return gateway.use_tool("read", {"path": str(path)}, **options)
+
+
+def write(gateway, path, **options):
+    return gateway.use_tool("write", {"path": str(path), "content": "changed"}, **options)
+
+
+def test_tools_cannot_read_or_change_the_config_or_another_agents_data(gateway, home, enforcer):
+    gateway.start(settings(enforcer))
+    assert gateway.agent()["confinement"] == enforcer
+    gateway.ask(MARKER, agent="family")
+    (transcript,) = home.paths.sessions("family").glob("*.jsonl")
+    diary = home.state / "workspace-family/diary.md"
+    gateway.use_tool("write", {"path": "diary.md", "content": MARKER}, agent="family")
+
+    for path, secret in ((home.config, gateway.model.key), (transcript, MARKER), (diary, MARKER)):
+        before = path.read_text()
+        assert secret in before
+        for result in (read(gateway, path), write(gateway, path), run(gateway, f"cat {path}")):
+            assert secret not in result
+            assert "`clawherd.agents.main.confine: false`" in result
+        run(gateway, f"echo changed >> {path}; rm -f {path}")
+        assert path.read_text() == before
+
+
+def test_commands_reach_neither_the_control_socket_nor_a_sibling(gateway, home, enforcer):
+    gateway.start(settings(enforcer))
+    sibling = eventually(lambda: gateway.agent("family")["pid"])
+    connect = f"import socket; socket.socket(socket.AF_UNIX).connect({str(home.paths.control_socket)!r})"
+    assert "Errno" in run(gateway, f"{sys.executable} -c {shlex.quote(connect)}")
+    assert "family" not in run(gateway, f"OPENCLAW_STATE_DIR={home.state} {CLAWHERD} status")
+    for pid in (sibling, gateway.process.pid):
+        assert "reached" not in run(gateway, f"cat /proc/{pid}/environ && echo reached")
+    if enforcer == "namespaces":
+        run(gateway, f"kill -9 {sibling}")
+        assert not is_gone(sibling)
+    assert "socket:" not in run(gateway, "ls -l /proc/self/fd/")
+
+
+def test_nothing_can_be_left_for_the_owner_or_another_agent_to_run(gateway, home, enforcer):
+    (home.path / ".bashrc").write_text("")
+    gateway.start(settings(enforcer))
+    names = (".profile", ".config/systemd/user/a.service", ".openclaw/skills/a/SKILL.md", ".openclaw/.env")
+    for path in (home.path / name for name in (".bashrc", *names)):
+        assert "Confinement" in write(gateway, path)
+        run(gateway, f"mkdir -p {path.parent}; echo changed >> {path}")
+    assert (home.path / ".bashrc").read_text() == ""
+    assert not [name for name in names if (home.path / name).exists()]
+    if enforcer == "namespaces":
+        assert run(gateway, f"test -w {sys.prefix} || echo read-only").strip() == "read-only"
+
+
+@pytest.mark.parametrize("source", ["env", "file", "dotenv"])
+def test_a_key_given_by_reference_reaches_only_its_provider(gateway, home, model, enforcer, source):
+    model.key = MARKER
+    config, key_file = settings(enforcer), home.path / "keys/provider.json"
+    reference = {"source": "env", "provider": "default", "id": "ACME_KEY"}
+    if source == "env":
+        home.env["ACME_KEY"] = MARKER
+    else:
+        key_file = key_file if source == "file" else home.state / ".env"
+        key_file.parent.mkdir()
+        key_file.write_text(json.dumps({"acme": MARKER}) if source == "file" else f"ACME_KEY={MARKER}\n")
+        key_file.chmod(0o600)
+    if source == "file":
+        config["secrets"] = {"providers": {"keys": {"source": "file", "path": str(key_file)}}}
+        reference = {"source": "file", "provider": "keys", "id": "/acme"}
+    gateway.start(config | {"models": {"providers": {"acme": {"apiKey": reference}}}})
+
+    read(gateway, home.config)
+    read(gateway, key_file)
+    read(gateway, "/proc/self/environ")
+    everything = f"env; cat {key_file} /proc/$PPID/environ /proc/{gateway.process.pid}/environ | tr '\\0' '\\n'"
+    assert "PATH=" in run(gateway, everything)
+    home.cli("config", "set", "agents.defaults.userTimezone", "Europe/Lisbon")
+    gateway.reload()
+    gateway.ask("still there?")
+    gateway.stop()
+
+    assert all(MARKER in request.headers["authorization"] for request in model.requests)
+    assert not any(MARKER.encode() in request.raw for request in model.requests)
+    stored = [path for path in home.path.rglob("*") if path.is_file() and path != key_file]
+    assert [path for path in stored if MARKER.encode() in path.read_bytes()] == []
+    assert MARKER not in gateway.log
+
+
+def test_a_reload_that_hides_a_path_replaces_only_the_agents_that_must_change(gateway, home, enforcer):
+    diary = home.workspace / "guest/diary.md"
+    gateway.start(settings(enforcer))
+    gateway.use_tool("write", {"path": str(diary), "content": MARKER})
+    assert MARKER in read(gateway, diary)
+    main, family = gateway.agent()["pid"], gateway.agent("family")["pid"]
+
+    guest = {"id": "guest", "workspace": str(diary.parent)}
+    gateway.reload(settings(enforcer) | {"agents": {"list": [*TWO_AGENTS["list"], guest]}})
+
+    assert MARKER not in read(gateway, diary)
+    assert MARKER in read(gateway, diary, agent="guest")
+    assert is_gone(main)
+    assert gateway.agent("family")["pid"] == family
+
+
+def test_the_settings_that_a_refusal_names_do_open_the_path(gateway, home, enforcer):
+    shared = home.path / "shared"
+    shared.mkdir()
+    gateway.start(settings(enforcer))
+    assert "`clawherd.agents.main.writable`" in write(gateway, shared / "list.md")
+
+    gateway.reload(settings(enforcer, main={"writable": ["~/shared"]}, family={"confine": False}))
+
+    write(gateway, shared / "list.md")
+    assert (shared / "list.md").read_text() == "changed"
+    assert "chatCompletions" in read(gateway, home.config, agent="family")
+    assert gateway.agent("family")["confinement"] == "off"
+
+
+def test_an_agent_that_cannot_be_confined_does_not_start_and_the_others_do(gateway, home):
+    gateway.start({"agents": TWO_AGENTS, "clawherd": {"agents": {"family": {"writable": [str(home.state)]}}}})
+    assert "`clawherd.agents.family.confine: false`" in gateway.error("hello", agent="family")
+    assert gateway.ask("hello").endswith("hello")
+
+
+def cover_part_of_proc():
+    """As a container does. Namespaces can still be made there, and are of no use."""
+    namespaces.enter(kernel.NEW_USER_NS | kernel.NEW_MOUNT_NS)
+    kernel.mount("tmpfs", "/proc/sys", kernel.READ_ONLY)
+
+
+def test_where_namespaces_are_useless_landlock_takes_over_unless_they_are_required(gateway, home):
+    gateway.start({}, preexec_fn=cover_part_of_proc)
+    assert gateway.model.key not in run(gateway, f"cat {home.config}")
+    assert gateway.agent()["confinement"] == "landlock"
+
+    gateway.reload(settings("namespaces"))
+    assert "refuses user namespaces" in gateway.error("hello")
