@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from agentproc.loop import converse
 from agentproc.prompt.preface import preface
@@ -11,12 +12,15 @@ from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.lifecycle import AgentSpec
 from agentproc.protocol.link import Link
 from agentproc.protocol.messages import AssistantMessage, Cost, Image, Message, Text, ToolCall, Usage, UserMessage
+from agentproc.protocol.models import ModelSpec
 from agentproc.protocol.tools import AGENT_TOOLS, CallTool, CheckTool, ToolDefinition, ToolResult
 from agentproc.protocol.turns import (
     MessageEnded,
     ModelChoice,
+    Notice,
     RunTurn,
     TakeSteering,
+    TextDelta,
     ToolEnded,
     ToolOutput,
     ToolStarted,
@@ -24,9 +28,13 @@ from agentproc.protocol.turns import (
     TurnResult,
     UserInput,
 )
-from agentproc.providers.base import ModelError, Prompt
+from agentproc.providers.base import ModelError, OnDelta, Prompt
 from agentproc.providers.completion import complete
+from agentproc.providers.schemas import broken_bound
 from agentproc.sessions.session import Session
+from agentproc.sessions.window.chores import compact_now, describe_context
+from agentproc.sessions.window.keeper import Services, WindowKeeper
+from agentproc.sessions.window.memory_flush import MemoryFlushTurn
 from agentproc.tools.toolbox import Toolbox, summarize
 
 log = logging.getLogger(__name__)
@@ -52,12 +60,16 @@ class Turn:
         self._emit = emit
         self._choices = list(request.choices)
         self._client_tools = {tool.name for tool in request.client_tools}
+        self._keeper = self._new_keeper()
+        self._notices: list[str] = []
 
     @property
     def _choice(self) -> ModelChoice:
         return self._choices[0]
 
     async def run(self) -> TurnResult:
+        if self._request.chore:
+            return await self._do_chore()
         first = self._request.inputs[0].id
         if not _is_answered(_exchange(self._session.since(first) or [])):
             for message in await self._unseen(self._request.inputs):
@@ -69,18 +81,19 @@ class Turn:
     async def ask(self) -> AssistantMessage:
         while True:
             try:
-                message = await self._complete()
+                message = await self._complete_within_window()
             except ModelError as error:
                 if len(self._choices) == 1 or (error.partial and self._request.live):
                     raise CallFailed(str(error), error.kind) from error
                 log.warning("falling back to %s: %s", self._choices[1].model.ref, error)
                 del self._choices[0]
+                self._keeper = self._new_keeper()
             else:
                 self._emit(MessageEnded(message.text))
                 return message
 
     async def use(self, call: ToolCall) -> ToolResult:
-        if call.name in self._client_tools:
+        if self._is_for_caller(call):
             return _LEFT_TO_CALLER
         self._emit(ToolStarted(call.id, call.name, summarize(call)))
         try:
@@ -94,14 +107,67 @@ class Turn:
         return await self._unseen(await self._agent.link.call(TakeSteering(self._request.run_id)))
 
     def ends_turn(self, message: AssistantMessage) -> bool:
-        return any(call.name in self._client_tools for call in message.tool_calls)
+        return any(map(self._is_for_caller, message.tool_calls))
 
-    async def _complete(self) -> AssistantMessage:
+    async def _complete_within_window(self) -> AssistantMessage:
+        keeper, prompt = self._keeper, self._prompt()
+        budget = keeper.budget(prompt)
+        self._session.facts["contextTokens"] = budget.window
+        if self._can_keep_notes() and keeper.take_memory_flush(budget):
+            await self._flush_memory(prompt)
+        await keeper.make_room(budget)
+        while True:
+            prompt.messages = self._session.messages
+            try:
+                message = await self._complete(self._choice.model, prompt, self._emit if self._request.live else None)
+            except ModelError as error:
+                if error.kind != "overflow" or error.partial:
+                    raise
+                await keeper.recover(budget, error)
+            else:
+                keeper.answered()
+                return message
+
+    async def _complete(self, model: ModelSpec, prompt: Prompt, on_delta: OnDelta | None = None) -> AssistantMessage:
+        return await complete(self._agent.link, self._request.run_id, model, prompt, on_delta)
+
+    def _prompt(self) -> Prompt:
         request, session = self._request, self._session
         system = self._agent.prompt.build(request, self._choice)
-        prompt = Prompt(system, self._tools(), session.messages, session.encoded, request.sampling, session.id)
-        on_delta = self._emit if request.live else None
-        return await complete(self._agent.link, request.run_id, self._choice.model, prompt, on_delta)
+        return Prompt(system, self._tools(), session.messages, session.encoded, request.sampling, session.id)
+
+    def _new_keeper(self) -> WindowKeeper:
+        services = Services(self._complete, self._tell)
+        return WindowKeeper(self._session, self._choice.model, self._agent.spec.sessions, services)
+
+    def _tell(self, text: str) -> None:
+        """A caller that is not live hears only the result."""
+        if self._request.live:
+            self._emit(Notice(text))
+        else:
+            self._notices.append(text)
+
+    def _can_keep_notes(self) -> bool:
+        request, choice = self._request, self._choice
+        lasting = request.audience in ("private", "group") and not choice.model.small
+        return lasting and "write" in choice.tools and self._agent.prompt.writable(request.sandbox)
+
+    async def _flush_memory(self, prompt: Prompt) -> None:
+        spec = self._agent.spec
+        model = spec.sessions.compaction.memory_flush.model or self._choice.model
+        await MemoryFlushTurn(spec, prompt, partial(self._complete, model), self._run_tool).run()
+
+    async def _do_chore(self) -> TurnResult:
+        request, session, prompt = self._request, self._session, self._prompt()
+        budget = self._keeper.budget(prompt)
+        if request.chore == "compact":
+            text = await compact_now(session, self._keeper, budget, request.inputs[0].text)
+        else:
+            text = describe_context(session, prompt, budget, self._agent.prompt.files(request, self._choice))
+        if request.live:
+            self._emit(TextDelta(text))
+        self._emit(MessageEnded(text))
+        return TurnResult(session.id, [text], self._choice.model.ref, Usage(), input_ids=[])
 
     def _tools(self) -> list[ToolDefinition]:
         allowed = self._choice.tools
@@ -114,15 +180,27 @@ class Turn:
     async def _run_tool(self, call: ToolCall) -> ToolResult:
         link, run_id, model = self._agent.link, self._request.run_id, self._choice.model
         on_output = (lambda text: self._emit(ToolOutput(call.id, text))) if self._request.live else None
+        if problem := self._argument_problem(call):
+            raise CallFailed(problem)
         if call.name not in self._choice.tools:
             available = ", ".join(self._choice.tools) or "none"
             raise CallFailed(f"The tool `{call.name}` is not available here. Available tools: {available}.")
         if call.name in AGENT_TOOLS:
             await link.call(CheckTool(run_id, model.ref, call.name))
             return await self._agent.toolbox.run(call, self._request, model, on_output)
-        if call.malformed_arguments is not None:
-            raise CallFailed("The arguments were not a JSON object.")
         return await link.call(CallTool(run_id, model.ref, call.name, call.arguments), on_output)
+
+    def _is_for_caller(self, call: ToolCall) -> bool:
+        return call.name in self._client_tools and not self._argument_problem(call)
+
+    def _argument_problem(self, call: ToolCall) -> str | None:
+        """For the tools that run elsewhere. Requests leave out a schema's largest bounds, so they are checked here."""
+        for tool in (*self._request.supervisor_tools, *self._request.client_tools):
+            if tool.name == call.name:
+                if call.malformed_arguments is not None:
+                    return "The arguments were not a JSON object."
+                return broken_bound(call.arguments, tool.parameters)
+        return None
 
     async def _unseen(self, inputs: list[UserInput]) -> list[UserMessage]:
         return [await self._as_message(given) for given in inputs if self._session.since(given.id) is None]
@@ -141,12 +219,12 @@ class Turn:
         last = replies[-1] if replies else None
         return TurnResult(
             session_id=self._session.id,
-            texts=[reply.text for reply in replies if reply.text.strip()],
+            texts=[*(reply.text for reply in replies if reply.text.strip()), *self._notices],
             model_ref=self._choice.model.ref,
             usage=_total([reply.usage for reply in replies]),
             input_ids=[i for message in exchange if isinstance(message, UserMessage) for i in message.source_ids],
             cut_short=last is not None and last.stop_reason == "length",
-            client_calls=[call for call in last.tool_calls if call.name in self._client_tools] if last else [],
+            client_calls=list(filter(self._is_for_caller, last.tool_calls)) if last else [],
         )
 
 

@@ -24,6 +24,7 @@ TREE_TYPES = (
     *("message", "custom_message", "compaction", "branch_summary", "custom"),
     *("model_change", "thinking_level_change", "label", "session_info"),
 )
+END_OF_SUMMARY = "\n[End of summary]"
 KEY_ENTRY = "clawherd:session"
 _TOOL_CALL_TYPES = ("toolCall", "toolUse", "tool_use", "functionCall")
 
@@ -66,7 +67,7 @@ def parse_entry(line: bytes) -> Entry | None:
 
 
 def summary_message(summary: object, timestamp: int) -> UserMessage:
-    return UserMessage(f"[Summary of the conversation before this point]\n{summary}\n[End of summary]", timestamp)
+    return UserMessage(f"[Summary of the conversation before this point]\n{summary}{END_OF_SUMMARY}", timestamp)
 
 
 def message_of(entry: Entry) -> Message | None:

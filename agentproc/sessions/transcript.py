@@ -43,7 +43,7 @@ class Transcript:
         self.path = path
         self.size = 0
         self._header = header
-        self._inode: int | None = None
+        self._stamp: tuple[int, int, int] | None = None  # of the file as we left it
         self._leaf: str | None = None
         self._descriptor: int | None = None
         self._lead_in = _encode(header) + b"\n"  # what the file lacks ahead of the next record
@@ -63,10 +63,9 @@ class Transcript:
 
     def changed_on_disk(self) -> bool:
         try:
-            status = os.lstat(self.path)
+            return _stamp(os.lstat(self.path)) != self._stamp
         except FileNotFoundError:
-            return self._inode is not None
-        return (status.st_ino, status.st_size) != (self._inode, self.size)
+            return self._stamp is not None
 
     def append(self, entry_type: str, fields: dict[str, Any], entry_id: str | None = None) -> str:
         """Write one entry, whole or not at all, and return its id."""
@@ -75,7 +74,6 @@ class Transcript:
         data = b"".join((self._lead_in, _encode(entry), b"\n"))
         if self._descriptor is None:
             self._descriptor = open_regular(self.path, os.O_WRONLY | os.O_APPEND | os.O_CREAT)
-            self._inode = os.fstat(self._descriptor).st_ino
         written = 0
         try:
             while written < len(data):
@@ -99,12 +97,14 @@ class Transcript:
         """Returns whether it had been opened for writing."""
         descriptor, self._descriptor = self._descriptor, None
         if descriptor is not None:
+            status = os.fstat(descriptor)
+            self._stamp = (status.st_ino, self.size, status.st_mtime_ns)
             os.close(descriptor)
         return descriptor is not None
 
     def _read(self) -> tuple[Loaded, bool]:
         with TranscriptReader(self.path) as reader:
-            self._inode, self.size = reader.status.st_ino, reader.status.st_size
+            self._stamp, self.size = _stamp(reader.status), reader.status.st_size
             if not self.size:
                 return Loaded(), True
             self._listed = True
@@ -137,3 +137,7 @@ class Transcript:
             kept.append((summary_message(compaction.summary, epoch_ms(compaction.timestamp)), None))
             loaded.earlier_inputs = compaction.clawherd.inputs if compaction.clawherd else loaded.earlier_inputs
         loaded.messages, loaded.summarised = (recent + kept)[::-1], len(kept)
+
+
+def _stamp(status: os.stat_result) -> tuple[int, int, int]:
+    return status.st_ino, status.st_size, status.st_mtime_ns

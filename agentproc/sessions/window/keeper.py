@@ -12,6 +12,7 @@ from agentproc.protocol.models import ModelSpec
 from agentproc.protocol.sessions import SessionsSpec
 from agentproc.providers.base import ModelError, Prompt
 from agentproc.sessions.context import message_tokens, text_of
+from agentproc.sessions.entries import END_OF_SUMMARY
 from agentproc.sessions.session import Session
 from agentproc.sessions.window.budget import Budget, fixed_tokens, used_tokens
 from agentproc.sessions.window.pruning import cache_is_cold, prune, shorten, squeeze
@@ -21,6 +22,7 @@ log = logging.getLogger(__name__)
 
 MAX_RECOVERIES = 4
 _SHRINK = 0.6
+_LATEST_REQUEST = "\n\nThe user's latest message, to which the messages below respond:\n"
 _INTACT = "Its history is intact."
 
 
@@ -93,9 +95,11 @@ class WindowKeeper:
         older, before = session.messages[:first_kept], used_tokens(session, budget.fixed)
         summariser = Summariser(self._complete, settings.model or self._model, budget, focus)
         summary = await summariser.summarise(older)
-        if session.summary_count <= (start := _turn_start(session.messages)) < first_kept < len(session.messages):
-            request = shorten(text_of(session.messages[start]), budget.summary, budget.summary)
-            summary += f"\n\nThe user's latest message, which the messages below respond to:\n{request}"
+        if (start := _turn_start(session.messages)) < first_kept < len(session.messages):
+            request = text_of(session.messages[start])
+            if start < session.summary_count:  # The turn has been cut once already.
+                request = request.partition(_LATEST_REQUEST)[2].removesuffix(END_OF_SUMMARY)
+            summary += _LATEST_REQUEST + shorten(request, budget.summary, budget.summary) if request else ""
         session.compact(summary, first_kept, before)
         await session.sync()
         log.info("compacted %s from %d to %d tokens", session.key, before, used_tokens(session, budget.fixed))
