@@ -1,17 +1,18 @@
 """Posts an agent's request to its provider with the key added, and relays the reply's bytes."""
 
 import time
+from collections.abc import Awaitable, Callable
 from email.utils import parsedate_to_datetime
 
 import httpx2
 import trio
 
 from agentproc.protocol.frames import CallFailed
-from agentproc.protocol.link import Items
 from agentproc.protocol.models import ModelRefusal
 from supervisor.logs.secrets import SECRETS
 
 _CONNECT_SECONDS = 20
+_PROBE_SECONDS = 2
 _MAX_REFUSAL_BYTES = 64 * 1024
 
 
@@ -24,7 +25,10 @@ def new_client(transport: httpx2.AsyncBaseTransport | None = None) -> httpx2.Asy
 
 
 async def relay(
-    client: httpx2.AsyncClient, request: httpx2.Request, silence_seconds: float, items: Items[bytes]
+    client: httpx2.AsyncClient,
+    request: httpx2.Request,
+    silence_seconds: float,
+    send: Callable[[bytes], Awaitable[None]],
 ) -> ModelRefusal | None:
     host = request.url.netloc.decode()
     try:
@@ -35,7 +39,7 @@ async def relay(
                     return await _refusal(response)
                 async for chunk in response.aiter_bytes():
                     silence.relative_deadline = silence_seconds
-                    await items.send(chunk)
+                    await send(chunk)
             finally:
                 with trio.move_on_after(1, shield=True):
                     await response.aclose()
@@ -46,6 +50,15 @@ async def relay(
             SECRETS.mask(f"the connection to {host} failed: {error or type(error).__name__}"), "network"
         ) from None
     return None
+
+
+async def answers(client: httpx2.AsyncClient, url: str, headers: dict[str, str]) -> bool:
+    """Whether a server is up and ready."""
+    try:
+        async with client.stream("GET", url, headers=headers, timeout=_PROBE_SECONDS) as response:
+            return response.is_success
+    except (httpx2.HTTPError, httpx2.InvalidURL):
+        return False
 
 
 async def _refusal(response: httpx2.Response) -> ModelRefusal:

@@ -17,6 +17,10 @@ def keys_for(settings: Settings, agent: AgentSettings, model: ModelSpec) -> list
     if model.api not in APIS:
         raise UserError(f"clawherd does not speak {model.api}, the api of {model.ref}; it has {', '.join(APIS)}")
     keys = agent.credentials.get(model.provider, ())
+    if model.profile:
+        if pinned := [key for key in keys if key.name in (model.profile, f"{model.provider}:{model.profile}")]:
+            return pinned
+        raise UserError(f"agent {agent.id} has no auth profile {model.profile!r} for {model.provider}")
     if usable := [key for key in keys if not key.pinned_only]:
         return usable
     if provider.without_key:

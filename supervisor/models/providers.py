@@ -1,6 +1,5 @@
 """Where each provider that the owner named is reached."""
 
-from supervisor.config.schema.models import ProviderConfig
 from supervisor.config.schema.root import Config
 from supervisor.config.settings import ProviderSettings
 from supervisor.embedded import catalog as embedded

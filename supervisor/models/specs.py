@@ -41,7 +41,7 @@ def model_spec(config: Config, agent: AgentConfig, ref: ModelRef) -> ModelSpec:
     window = min(window, agent.context_tokens or defaults.context_tokens or window)
     wishes = (agent.experimental.local_model_lean, defaults.experimental.local_model_lean)
     small = next((wish for wish in wishes if wish is not None), spec.small or window <= _SMALL_WINDOW)
-    return msgspec.structs.replace(spec, params=params, context_window=window, small=small)
+    return msgspec.structs.replace(spec, params=params, context_window=window, small=small, profile=ref.profile)
 
 
 def _described(ref: ModelRef, provider: ProviderConfig) -> ModelSpec:

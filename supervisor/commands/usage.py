@@ -1,0 +1,21 @@
+"""Show the tokens and cost of this conversation and its agent."""
+
+from datetime import timedelta
+
+from supervisor.broker.feature import Broker
+from supervisor.commands._base import CommandCall
+from supervisor.models.ledger import dollars, today, total
+
+_DAYS = 30
+
+
+async def run(call: CommandCall) -> str:
+    broker, agent = call.gateway.feature(Broker), call.agent
+    since = today(call.gateway.settings) - timedelta(_DAYS - 1)
+    facts = await broker.session_facts(agent, call.session_key)
+    month = await broker.spending.totals("agent", since=since, agent=agent.id)
+    facts[f"Agent in {_DAYS} days"] = str(total(month.values()))
+    money, tokens = agent.own.daily_budget_usd, agent.own.daily_budget_tokens
+    if limits := [text for text in (money and dollars(money), tokens and f"{tokens:,.0f} tokens") if text]:
+        facts["Daily budget"] = " or ".join(limits)
+    return "\n".join(f"- {name}: {value}" for name, value in facts.items())

@@ -1,0 +1,68 @@
+import json
+
+from supervisor.config.editor import written_config
+from supervisor.config.masking import MASK
+
+
+def test_validate(home):
+    home.write_config("{\n discovery: {},\n tools: {alow: []},\n}")
+    report = home.json("config", "validate", status=78)
+    assert not report["valid"]
+    assert [(error["path"], error["line"]) for error in report["errors"]] == [("tools.alow", 3)]
+    assert [warning["path"] for warning in report["warnings"]] == ["discovery"]
+    home.write_config("{}")
+    assert home.cli("config", "validate").stdout == f"{home.config} is valid\n"
+
+
+def test_get_masks_secrets_wherever_they_are(home):
+    provider = {"apiKey": "marker", "baseUrl": "http://u:marker@x", "headers": {"X-A": "marker"}, "maxTokens": 5}
+    channels = {"other": {"appPassword": "marker", "token": "${TOKEN}"}}
+    home.write_config({"models": {"providers": {"a.b": provider}}, "env": {"K": "marker"}, "channels": channels})
+    whole = home.cli("config", "get").stdout
+    assert "marker" not in whole
+    assert json.loads(whole)["channels"] == {"other": {"appPassword": MASK, "token": "${TOKEN}"}}
+    assert home.cli("config", "get", 'models.providers["a.b"].maxTokens').stdout == "5\n"
+    assert home.cli("config", "get", "env.K", "--reveal").stdout == "marker\n"
+    assert 'did you mean "models"' in home.cli("config", "get", "modls", status=1).stderr
+
+
+def test_set_reads_a_value_as_it_was_meant(home):
+    home.write_config("// mine\n{agents: {list: [{id: 'a'}]}}")
+    home.cli("config", "set", "gateway.port", "19001")
+    home.cli("config", "set", "gateway.auth.token", "12345")
+    home.cli("config", "set", "agents.list[0].name", "+15550100")
+    home.cli("config", "set", "agents.list", "[{id: 'a', default: true}, {id: 'b'}]", "--merge")
+    assert written_config(home.paths) == {
+        "agents": {"list": [{"id": "a", "name": "+15550100", "default": True}, {"id": "b"}]},
+        "gateway": {"port": 19001, "auth": {"token": "12345"}},
+    }
+    assert home.config.read_text().startswith("// mine\n")
+
+
+def test_a_bad_set_changes_nothing(home):
+    home.write_config("{}")
+    assert "whole number" in home.cli("config", "set", "gateway.port", "many", status=78).stderr
+    assert '"workspace"' in home.cli("config", "set", "agents.defaults.worksapce", "~/w", status=78).stderr
+    assert "not JSON5" in home.cli("config", "set", "tools.deny", '["exec"', status=1).stderr
+    assert "masked" in home.cli("config", "set", "gateway.auth.token", MASK, status=1).stderr
+    assert home.config.read_text() == "{}"
+
+
+def test_a_bad_config_can_be_mended_one_key_at_a_time(home):
+    home.write_config("{gateway: {port: 'x'}, tools: {alow: []}}")
+    assert "gateway.port" in home.cli("config", "unset", "tools.alow").stderr
+    home.cli("config", "set", "gateway.port", "1")
+    assert home.config.read_text() == "{gateway: {port: 1}, tools: {}}"
+
+
+def test_adding_an_agent_leaves_main_its_data(home):
+    home.write_config("{\n  // ours\n  agents: { defaults: { workspace: '~/w' } },\n}")
+    home.cli("agents", "add", "Front Desk", "--bind", "telegram:*", "--workspace", "desk")
+    listed = home.json("agents", "list", "--bindings")
+    assert [(agent["id"], agent["workspace"], agent["bindings"]) for agent in listed] == [
+        ("main", str(home.path / "w"), []),
+        ("front-desk", str(home.path / "desk"), ["telegram accountId=*"]),
+    ]
+    assert (home.path / "desk" / "AGENTS.md").exists()
+    assert "// ours" in home.config.read_text()
+    assert "already" in home.cli("agents", "add", "front-desk", status=1).stderr
