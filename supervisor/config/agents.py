@@ -19,6 +19,7 @@ from supervisor.config.schema.root import Config
 from supervisor.config.settings import AgentSettings, WorkerLimits
 from supervisor.errors import UserError
 from supervisor.models.choice import model_chain
+from supervisor.sessions.spec import compaction_settings, pruning_settings
 
 # The key path of an agent that has no entry.
 IMPLIED = "agents.defaults"
@@ -107,7 +108,11 @@ def _spec(config: Config, paths: Paths, entry: AgentConfig, workspace: Path) -> 
             warn_when_cut=defaults.bootstrap_prompt_truncation_warning != "off",
             **limits,
         ),
-        SessionsSpec(str(paths.sessions(entry.id))),
+        SessionsSpec(
+            str(paths.sessions(entry.id)),
+            compaction_settings(defaults.compaction, config, entry),
+            pruning_settings(defaults.context_pruning),
+        ),
         _tools_spec(config, paths, entry),
         timezone=defaults.user_timezone,
     )

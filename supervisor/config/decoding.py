@@ -38,6 +38,8 @@ class Decoder:
         if len(self.problems) >= MAX_PROBLEMS:
             return self._bad("", f"stopped after {MAX_PROBLEMS} problems") if self.problems[-1].path else _BAD
         options = _options(expected)
+        if value is None and NoneType in options:
+            return None
         if any(SECRET in getattr(option, "__metadata__", ()) for option in options):
             return self._secret(value, path)
         if isinstance(value, dict | list):

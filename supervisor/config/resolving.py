@@ -13,6 +13,7 @@ from supervisor.config.settings import AgentSettings, Settings
 from supervisor.models.credentials import Keyring
 from supervisor.models.providers import provider_settings
 from supervisor.models.references import References
+from supervisor.sessions.spec import housekeeping_models
 
 
 def resolve(config: Config, vault: Vault, files: tuple[str, ...]) -> Settings:
@@ -51,6 +52,6 @@ def resolve(config: Config, vault: Vault, files: tuple[str, ...]) -> Settings:
 def _named_providers(config: Config, agents: Iterable[AgentSettings]) -> list[str]:
     names = [*config.models.providers, *(profile.provider for profile in config.auth.profiles.values())]
     for agent in agents:
-        names += [model.provider for model in agent.models]
+        names += [model.provider for model in (*agent.models, *housekeeping_models(agent.spec.sessions))]
         names += [ref.provider for ref in References(config, agent.config).entries]
     return list(dict.fromkeys(name.strip().lower() for name in names))

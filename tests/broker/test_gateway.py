@@ -18,21 +18,26 @@ def acme(**keys):
 
 
 def test_each_protocol_is_reached_with_its_key_and_metered(gateway, model, home):
-    providers = {api: {"baseUrl": model.base_url(api), "api": api, "apiKey": model.key} for api in APIS}
+    providers = {api: {"baseUrl": model.base_url(api), "api": api, "apiKey": "${KEY}"} for api in APIS}
+    providers["acme"], home.env["KEY"] = None, model.key
     agents = [{"id": api, "model": f"{api}/m"} for api in APIS]
     gateway.start({"models": {"providers": providers}, "agents": {"list": agents}})
     model.responder = lambda request: Reply("hello", input_tokens=70, output_tokens=5)
     assert [gateway.ask("hi", agent=api) for api in APIS] == ["hello"] * len(APIS)
     gateway.stop()
     rows = home.json("models", "usage")["rows"]
-    assert {row["agent"]: (row["calls"], row["input"], row["output"]) for row in rows} == dict.fromkeys(APIS, (1, 70, 5))
-    assert not any(model.key.encode() in file.read_bytes() for file in home.state.rglob("*") if file.is_file() and file != home.config)
+    assert {row["agent"]: (row["calls"], row["input"], row["output"]) for row in rows} == dict.fromkeys(
+        APIS, (1, 70, 5)
+    )
+    assert not any(model.key.encode() in file.read_bytes() for file in home.state.rglob("*") if file.is_file())
 
 
 def test_a_limited_key_gives_way_for_that_model_alone(gateway, model, home):
     model.key = None
     home.env["GROQ_API_KEYS"] = "first-key,second-key"
-    gateway.start({"models": {"providers": {"groq": {"baseUrl": model.url}}}, "agents": {"defaults": {"model": "groq/a"}}})
+    gateway.start(
+        {"models": {"providers": {"groq": {"baseUrl": model.url}}}, "agents": {"defaults": {"model": "groq/a"}}}
+    )
     model.script(Reply(status=429))
     for text in ("one", "two"):
         gateway.ask(text)
@@ -75,7 +80,9 @@ def test_usage_by_session_and_agent(gateway, model, home):
     assert "Agent today: 300 tokens in (120 cached), 30 out, $0.25" in shown
     assert "Usage here: 200 tokens" in gateway.say("/status").answer
     rows = home.json("models", "usage", "--by", "session")["rows"]
-    assert {row["session"]: row["cost"] for row in rows} == pytest.approx({"agent:main:main": 0.168, "agent:main:other": 0.084})
+    assert {row["session"]: row["cost"] for row in rows} == pytest.approx(
+        {"agent:main:main": 0.168, "agent:main:other": 0.084}
+    )
 
 
 def test_a_reply_that_reports_no_usage_is_estimated(gateway, model, home):
@@ -141,7 +148,9 @@ def test_a_local_service_starts_on_first_use_stops_when_idle_and_dies_with_the_g
     eventually(lambda: is_gone(second))
 
 
-@pytest.mark.parametrize(("command", "words"), [("/bin/false", "exited with status 1"), ("/absent", "cannot run /absent")])
+@pytest.mark.parametrize(
+    ("command", "words"), [("/bin/false", "exited with status 1"), ("/absent", "cannot run /absent")]
+)
 def test_a_local_service_that_fails_says_why(gateway, service, command, words):
     gateway.start(acme(localService=service | {"command": command}))
     assert words in gateway.error("hi")

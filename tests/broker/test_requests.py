@@ -40,7 +40,10 @@ def test_the_address(request_for, ref, provider, url):
     [
         ({}, {"x-api-key": "k"}),
         ({"authHeader": True}, {"authorization": "Bearer k"}),
-        ({"request": {"auth": {"mode": "header", "headerName": "X-Key", "value": "v", "prefix": "p "}}}, {"x-key": "p v"}),
+        (
+            {"request": {"auth": {"mode": "header", "headerName": "X-Key", "value": "v", "prefix": "p "}}},
+            {"x-key": "p v"},
+        ),
     ],
 )
 def test_the_key_goes_in_one_header(request_for, provider, expected):
@@ -48,7 +51,9 @@ def test_the_key_goes_in_one_header(request_for, provider, expected):
     assert {name: headers[name] for name in ("x-api-key", "authorization", "x-key") if name in headers} == expected
 
 
-@pytest.mark.parametrize("body", [b'{"model":"b"}', b'{"model":"a","MODEL":"b"}', b'{"model":"a","models":["b"]}', b"{}", b"[]"])
+@pytest.mark.parametrize(
+    "body", [b'{"model":"b"}', b'{"model":"a","MODEL":"b"}', b'{"model":"a","models":["b"]}', b"{}", b"[]"]
+)
 def test_a_body_that_asks_for_another_model_is_denied(body):
     check_body_names(ModelSpec("x", "a"), b'{"model":"a"}')
     with pytest.raises(CallFailed):

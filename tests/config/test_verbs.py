@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 from supervisor.config.editor import written_config
 from supervisor.config.masking import MASK
@@ -66,3 +67,30 @@ def test_adding_an_agent_leaves_main_its_data(home):
     assert (home.path / "desk" / "AGENTS.md").exists()
     assert "// ours" in home.config.read_text()
     assert "already" in home.cli("agents", "add", "front-desk", status=1).stderr
+
+
+def test_deleting_an_agent_sets_its_data_aside_and_frees_its_id(home):
+    home.write_config({"clawherd": {"defaults": {"memoryMb": 500}}})
+    home.cli("agents", "add", "kids", "--bind", "telegram")
+    home.cli("config", "set", "clawherd.agents.kids.memoryMb", "100")
+    (home.state / "workspace-kids" / "notes.md").write_text("precious")
+    home.paths.sessions("kids").mkdir(parents=True)
+    (home.paths.sessions("kids") / "a.jsonl").write_text("history")
+    assert "--force" in home.cli("agents", "delete", "kids", status=1).stderr
+    kept = Path(home.json("agents", "delete", "kids", "--force")["setAside"])
+    assert [file.read_text() for name in ("notes.md", "a.jsonl") for file in kept.rglob(name)] == [
+        "precious",
+        "history",
+    ]
+    assert not (home.state / "workspace-kids").exists()
+    assert written_config(home.paths)["bindings"] == []
+    home.cli("agents", "add", "kids")
+    assert "default agent" in home.cli("agents", "delete", "main", "--force", status=1).stderr
+
+
+def test_deleting_an_agent_leaves_a_workspace_that_another_uses(home):
+    home.write_config({"agents": {"entries": {"a": {"workspace": "~/w/inner"}, "b": {"workspace": "~/w"}}}})
+    (home.path / "w" / "inner").mkdir(parents=True)
+    assert home.json("agents", "delete", "b", "--force")["workspaceRetained"]
+    assert (home.path / "w" / "inner").is_dir()
+    assert written_config(home.paths)["agents"] == {"entries": {"a": {"workspace": "~/w/inner"}}}

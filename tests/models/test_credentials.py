@@ -23,7 +23,9 @@ def store(home, agent, profiles):
     folder.mkdir(parents=True)
     with closing(sqlite3.connect(folder / "openclaw-agent.sqlite")) as database, database:
         database.execute("PRAGMA journal_mode = WAL")
-        database.execute("CREATE TABLE auth_profile_store (store_key TEXT PRIMARY KEY, store_json TEXT, updated_at INT)")
+        database.execute(
+            "CREATE TABLE auth_profile_store (store_key TEXT PRIMARY KEY, store_json TEXT, updated_at INT)"
+        )
         row = json.dumps({"version": 1, "profiles": profiles})
         database.execute("INSERT INTO auth_profile_store VALUES ('primary', ?, 0)", [row])
 
@@ -65,8 +67,15 @@ def test_an_order_a_key_in_the_config_and_a_pin_each_stand_alone(home, keys):
 
 
 def test_what_cannot_be_used_is_named(home):
-    profiles = {"o": profile(None, type="oauth"), "t": profile(None, type="token", token="x", expires=1), "k": profile("k")}
-    for agent, name, text in (("main", "auth-profiles.json", json.dumps({"profiles": profiles})), ("kids", "openclaw-agent.sqlite", "damaged" * 99)):
+    profiles = {
+        "o": profile(None, type="oauth"),
+        "t": profile(None, type="token", token="x", expires=1),
+        "k": profile("k"),
+    }
+    for agent, name, text in (
+        ("main", "auth-profiles.json", json.dumps({"profiles": profiles})),
+        ("kids", "openclaw-agent.sqlite", "damaged" * 99),
+    ):
         home.paths.agent_dir(agent).mkdir(parents=True)
         (home.paths.agent_dir(agent) / name).write_text(text)
     settings = settings_from(BASE, home.paths)

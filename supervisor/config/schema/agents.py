@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from agentproc.protocol.models import ThinkingLevel
 from supervisor.config.schema.base import Count, Positive, PositiveNumber, Section
+from supervisor.config.schema.compaction import CompactionConfig, PruningConfig
 from supervisor.config.schema.sandbox import SandboxConfig
 from supervisor.config.schema.tools import AgentToolsConfig
 
@@ -102,7 +103,7 @@ class AgentDefaults(_Inherited, frozen=True):
         + """imageModel imageGenerationModel videoGenerationModel musicGenerationModel voiceModel
         mediaGenerationAutoProviderFallback pdfModel pdfMaxBytesMb pdfMaxPages silentReply repoRoot promptOverlays
         startupContext timeFormat envelopeTimezone
-        envelopeTimestamp envelopeElapsed cliBackends contextPruning compaction imageQuality
+        envelopeTimestamp envelopeElapsed cliBackends imageQuality
         typingIntervalSeconds"""
     )
 
@@ -114,6 +115,8 @@ class AgentDefaults(_Inherited, frozen=True):
     max_concurrent: Positive = 4
     image_max_dimension_px: Positive | None = None
     media_max_mb: PositiveNumber | None = None
+    compaction: CompactionConfig = CompactionConfig()
+    context_pruning: PruningConfig = PruningConfig()
     elevated_default: Literal["off", "on", "ask", "full"] | None = None
     typing_mode: TypingMode | None = None
     block_streaming_default: Literal["off", "on"] = "off"

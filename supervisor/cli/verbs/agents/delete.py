@@ -1,0 +1,101 @@
+"""Remove an agent and its bindings. Its workspace and sessions are set aside, never destroyed."""
+
+import argparse
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from supervisor.cli.output import add_json_option, print_json
+from supervisor.errors import UserError
+
+if TYPE_CHECKING:
+    from supervisor.config.editor import Draft
+    from supervisor.config.settings import AgentSettings, Settings
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("agent", metavar="ID")
+    parser.add_argument("--force", action="store_true", help="do not ask")
+    add_json_option(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from supervisor.config.editor import editing
+    from supervisor.config.loader import inspect_settings
+    from supervisor.control.client import NotRunning, call_gateway
+    from supervisor.control.requests import Reload
+
+    before = inspect_settings()
+    agent = before.agent(args.agent)
+    if agent.id == before.default_agent:
+        raise UserError(f"{agent.id} is the default agent; mark another `default: true` first")
+    if not args.force:
+        _confirm(agent.id)
+    with editing(before.paths) as draft:
+        chats = _remove_from_config(draft, agent.id)
+        after = draft.settings()
+        draft.save()
+    with suppress(NotRunning):  # Its process must be gone before its files move.
+        call_gateway(before.paths, Reload())
+    kept, retained = _set_aside(after, agent)
+    if args.json:
+        workspace = {"workspace": agent.spec.workspace.path, "workspaceRetained": retained}
+        print_json({"agentId": agent.id, "removedBindings": chats, "setAside": kept, **workspace})
+        return
+    print(f"Deleted agent {agent.id}." + (f" Its files are in {kept}." if kept else ""))
+    if retained:
+        print(f"Its workspace, {agent.spec.workspace.path}, is used for more than this agent, and stays.")
+    for described in chats:
+        print(f"Another binding, or else agent {after.default_agent}, now answers {described}")
+
+
+def _confirm(agent_id: str) -> None:
+    if not sys.stdin.isatty():
+        raise UserError(f"add --force to delete agent {agent_id} without being asked")
+    print(f"Delete agent {agent_id}, and set its workspace and sessions aside? [y/N] ", end="", flush=True)
+    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+        raise UserError("nothing was changed")
+
+
+def _remove_from_config(draft: "Draft", agent_id: str) -> list[str]:
+    from supervisor.config.agents import IMPLIED
+    from supervisor.config.editor import REMOVE
+    from supervisor.config.ids import normalize_agent_id
+    from supervisor.routing.editing import unbind
+
+    settings = draft.settings()
+    for name in settings.config.clawherd.agents:
+        if normalize_agent_id(name) == agent_id:
+            draft.change(("clawherd", "agents", name), REMOVE)
+    chats = unbind(draft, agent_id, None)
+    if (entry := settings.agent(agent_id).config_path) != IMPLIED:
+        draft.change(tuple(entry.split(".", 2)), REMOVE)
+    return chats
+
+
+def _set_aside(settings: "Settings", agent: "AgentSettings") -> tuple[Path | None, bool]:
+    """Where its files went, and whether its workspace had to stay."""
+    import shutil
+    import tempfile
+    import time
+
+    from agentproc.protocol.workspace import ResetWorkspace
+    from supervisor.errands import run_errand
+
+    paths, workspace = settings.paths, Path(agent.spec.workspace.path).resolve()
+    others = (other.spec.workspace.path for other in settings.agents.values())
+    needed = (Path(path).resolve() for path in (paths.home, paths.state, *settings.files, *others))
+    retained = any(path.is_relative_to(workspace) for path in needed)
+    (paths.own / "set-aside").mkdir(mode=0o700, parents=True, exist_ok=True)
+    folder = Path(tempfile.mkdtemp(prefix=f"{agent.id}-{time.strftime('%Y%m%d')}-", dir=paths.own / "set-aside"))
+    if not retained:
+        run_errand(ResetWorkspace(agent.spec.workspace, str(folder / "workspace"), []))
+        with suppress(OSError):
+            workspace.rmdir()
+    for name, source in {"agent": paths.sessions(agent.id).parent, "home": paths.own / "private" / agent.id}.items():
+        if source.exists():
+            shutil.move(source, folder / name)
+    with suppress(OSError):
+        folder.rmdir()
+    return folder if folder.exists() else None, retained
