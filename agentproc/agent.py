@@ -12,6 +12,7 @@ from agentproc.protocol.turns import RunTurn, TurnEvent, TurnResult
 from agentproc.protocol.worker import worker_handlers
 from agentproc.protocol.workspace import ContextFile, DescribeWorkspace
 from agentproc.sessions.store import SessionStore
+from agentproc.tools import fetch
 from agentproc.tools.toolbox import Toolbox
 from agentproc.turn import Agent, Turn
 
@@ -41,6 +42,7 @@ async def serve_agent(spec: AgentSpec, connection: socket.socket) -> None:
         handlers.add(DescribeWorkspace, describe_workspace)
         handlers.add_streaming(RunTurn, run_turn)
         sessions.handlers(handlers)
+        fetch.add_handlers(handlers, spec)
         nursery.start_soon(sessions.run)
         await link.serve()
         nursery.cancel_scope.cancel()
