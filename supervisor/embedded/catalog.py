@@ -12,13 +12,15 @@ from supervisor.config.schema.base import Section
 PROVIDER = "embedded"
 # The id of the model that `clawherd.embedded.file` names.
 OWN_FILE = "file"
+# In the name of the first part of a split GGUF file. llama.cpp finds the others beside it.
+FIRST_PART = "-00001-of-"
 
 _GIB = 1 << 30
 
 
 class EmbeddedConfig(Section, frozen=True):
     file: str | None = None
-    tools: bool | None = None
+    tools: bool = True  # whether `file` can call them
     context_tokens: Annotated[int, msgspec.Meta(ge=2048)] | None = None
     threads: Annotated[int, msgspec.Meta(ge=1)] | None = None
 
@@ -46,20 +48,25 @@ LADDER = (
 MODELS = {model.id: model for model in (*LADDER, Model(OWN_FILE, 8192))}
 
 
+def tuned(model_id: str, config: EmbeddedConfig) -> Model:
+    model = MODELS[model_id]
+    tools = config.tools if model_id == OWN_FILE else model.tools
+    return msgspec.structs.replace(model, tools=tools, context_tokens=config.context_tokens or model.context_tokens)
+
+
 def model_spec(model_id: str, config: EmbeddedConfig) -> ModelSpec | None:
     """How agents must treat `embedded/<model_id>`, or None if there is no such model."""
-    if (model := MODELS.get(model_id)) is None:
+    if model_id not in MODELS:
         return None
-    tools = model.tools if config.tools is None else config.tools
-    context = config.context_tokens or model.context_tokens
+    model = tuned(model_id, config)
     return ModelSpec(
         PROVIDER,
         model.id,
-        context_window=context,
+        context_window=model.context_tokens,
         # The models that cannot call tools are also the ones that ramble.
-        max_tokens=context // 4 if tools else 384,
+        max_tokens=model.context_tokens // 4 if model.tools else 384,
         small=True,
-        compat={} if tools else {"supportsTools": False},
+        compat={} if model.tools else {"supportsTools": False},
     )
 
 

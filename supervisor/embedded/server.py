@@ -10,20 +10,20 @@ _HTTP_THREADS = 8
 
 class ServerSpec(msgspec.Struct, frozen=True):
     weights: str
-    address: str  # a host, or a Unix socket whose name ends in `.sock`
     context_tokens: int
     threads: int
+    repeat_penalty: float = 1
     key: str | None = None
     chat_template: str = ""  # in place of the model's own
 
 
 def start_server(spec: ServerSpec) -> Any:
-    """Load the model and listen. The server runs for as long as the result is kept. Raises `RuntimeError`."""
+    """Load the model and listen on a free loopback port, for as long as the result is kept. Raises `RuntimeError`."""
     import xllamacpp
 
     params = xllamacpp.CommonParams()
     params.model.path = spec.weights
-    params.hostnames = [spec.address]
+    params.hostnames = ["127.0.0.1"]
     params.api_keys = [spec.key] if spec.key else []
     params.chat_template = spec.chat_template
     params.n_ctx = spec.context_tokens
@@ -38,9 +38,9 @@ def start_server(spec: ServerSpec) -> Any:
     # On a processor, thinking aloud would add minutes to each answer.
     params.enable_reasoning = 0
     params.default_template_kwargs = {"enable_thinking": "false"}
-    # Small models wander at llama.cpp's default temperature, and loop without a penalty for repeating.
+    # Small models wander at llama.cpp's default temperature.
     params.sampling.temp = 0.5
     params.sampling.top_k = 20
     params.sampling.top_p = 0.8
-    params.sampling.penalty_repeat = 1.1
+    params.sampling.penalty_repeat = spec.repeat_penalty
     return xllamacpp.Server(params)

@@ -10,7 +10,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from agentproc.protocol.disk import sync_directory
-from supervisor.embedded.catalog import LADDER, Model
+from supervisor.embedded.catalog import FIRST_PART, LADDER, Model
 from supervisor.errors import UserError
 
 Say = Callable[[str], None]
@@ -76,11 +76,11 @@ def adopt(path: Path, store: Path, say: Say) -> Path:
     require_extra()
     if not path.is_dir():
         return path
-    # Leave out image projectors, and the later parts of a split file: llama.cpp finds those itself.
+    # Leave out image projectors, and the later parts of a split file.
     found = [
         file
         for file in sorted(path.glob("*.gguf"))
-        if "mmproj" not in file.name and ("-of-0" not in file.name or "-00001-of-" in file.name)
+        if "mmproj" not in file.name and ("-of-0" not in file.name or FIRST_PART in file.name)
     ]
     if len(found) > 1:
         raise UserError(f"{path} holds several models; name one of {', '.join(file.name for file in found)}")

@@ -36,9 +36,9 @@ class Markup:
         if line.startswith("|"):
             return [("", line)]
         if heading := _HEADING.match(line):
-            return _wrap([("class:strong", line[heading.end() :])], width, 0)
+            return wrap([("class:strong", line[heading.end() :])], width, 0)
         indent = _HANGING_INDENT.match(line)
-        return _wrap(_spans(line), width, min(indent.end() if indent else 0, width // 2))
+        return wrap(_spans(line), width, min(indent.end() if indent else 0, width // 2))
 
 
 def _spans(line: str) -> list[tuple[str, str]]:
@@ -49,7 +49,7 @@ def _spans(line: str) -> list[tuple[str, str]]:
     return [*spans, ("", line[done:])]
 
 
-def _wrap(spans: list[tuple[str, str]], width: int, indent: int) -> StyleAndTextTuples:
+def wrap(spans: list[tuple[str, str]], width: int, indent: int) -> StyleAndTextTuples:
     """Break at spaces only. The terminal folds a longer word itself, and a link then stays whole."""
     wrapped: StyleAndTextTuples = []
     column = 0

@@ -1,7 +1,9 @@
 """The terminal: finished lines go to its scrollback, and below them stand what is still changing and the input."""
 
+import asyncio
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from prompt_toolkit import PromptSession
@@ -14,7 +16,7 @@ from prompt_toolkit.output.vt100 import Vt100_Output
 from prompt_toolkit.styles import Style
 
 from supervisor.cli.output import printable
-from supervisor.terminal.markup import Markup
+from supervisor.terminal.markup import Markup, wrap
 
 # Only the terminal's own colours, which suit both light and dark themes.
 _STYLE = Style.from_dict(
@@ -22,7 +24,7 @@ _STYLE = Style.from_dict(
 )
 _PROMPT = "> "
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
-FRAME_SECONDS = 0.1
+_FRAME_SECONDS = 0.1
 _OUTPUT_LINES = 4
 _OUTPUT_CHARACTERS = 4000
 
@@ -66,11 +68,13 @@ class Screen:
         self._status_since: float | None = None
         self._after_gap = True
 
-    async def run(self) -> None:
-        await self._session.prompt_async()
+    async def run(self, begin: Callable[[], None]) -> None:
+        """Until `close` or Ctrl-D."""
+        with suppress(EOFError):
+            await self._session.prompt_async(pre_run=begin)
+        self.end_message()
 
     def close(self) -> None:
-        self.end_message()
         if not self._app.is_done:
             self._app.exit()
 
@@ -82,7 +86,8 @@ class Screen:
 
     def note(self, text: str, style: str = "quiet") -> None:
         self.end_message()
-        self._print([(f"class:{style}", printable(text))])
+        for line in printable(text).split("\n"):
+            self._print(wrap([(f"class:{style}", line)], self._width, 2))
 
     def gap(self) -> None:
         if not self._after_gap:
@@ -106,11 +111,17 @@ class Screen:
 
     def show_status(self, text: str, *, busy: bool = False) -> None:
         self._status = printable(text)
-        self._status_since = (self._status_since or time.monotonic()) if busy else None
+        if not busy:
+            self._status_since = None
+        elif not self._status_since:
+            self._status_since = time.monotonic()
+            self._app.create_background_task(self._spin(self._status_since))
         self._app.invalidate()
 
-    def redraw(self) -> None:
-        self._app.invalidate()
+    async def _spin(self, since: float) -> None:
+        while self._status_since == since:
+            await asyncio.sleep(_FRAME_SECONDS)
+            self._app.invalidate()
 
     @property
     def _width(self) -> int:
@@ -137,7 +148,7 @@ class Screen:
             part.append(("", "\n"))
         if self._status_since:
             elapsed = time.monotonic() - self._status_since
-            part.append(("class:quiet", f"{_SPINNER[int(elapsed / FRAME_SECONDS) % len(_SPINNER)]} {elapsed:.0f}s "))
+            part.append(("class:quiet", f"{_SPINNER[int(elapsed / _FRAME_SECONDS) % len(_SPINNER)]} {elapsed:.0f}s "))
         if self._status:
             part.append(("class:quiet", f"{self._status}\n"))
         return [*part, ("class:you", _PROMPT)]

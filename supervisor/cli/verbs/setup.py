@@ -1,0 +1,45 @@
+"""Write the config and the workspace files that are missing. It is safe to repeat."""
+
+import argparse
+
+from supervisor.cli.output import add_json_option, print_json
+from supervisor.config.paths import Paths
+from supervisor.firstrun.options import add_model_options, may_ask
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--workspace", metavar="DIR", help="set agents.defaults.workspace")
+    parser.add_argument("--wizard", action="store_true", help="also choose a model, as the next two options do")
+    add_model_options(parser)
+    # OpenClaw's, which its scripts pass with --non-interactive.
+    parser.add_argument("--accept-risk", action="store_true", help=argparse.SUPPRESS)
+    parser.add_argument("--mode", choices=["local"], help=argparse.SUPPRESS)
+    add_json_option(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from agentproc.protocol.workspace import SeedWorkspace
+    from supervisor.config.editor import edit_config
+    from supervisor.config.loader import inspect_settings
+    from supervisor.errands import run_errand
+    from supervisor.firstrun.config_file import as_written, create_config
+    from supervisor.firstrun.model_choice import settle_model
+
+    paths = Paths.find()
+    created = create_config(paths)
+    if args.workspace:
+        edit_config(paths, {("agents", "defaults", "workspace"): as_written(paths.expand(args.workspace), paths)})
+    settings = inspect_settings(paths)
+    workspaces = (agent.spec.workspace for agent in settings.agents.values())
+    written = {workspace.path: run_errand(SeedWorkspace(workspace)) for workspace in workspaces}
+    if not args.json:
+        print(f"{'Wrote' if created else 'Kept'} the config, {paths.config}.")
+        for folder, names in written.items():
+            print(f"Wrote {', '.join(names)} in {folder}." if names else f"Kept the workspace, {folder}.", flush=True)
+    if args.wizard or args.non_interactive or args.model:
+        settings = settle_model(settings, args.model, may_ask=may_ask(args))
+    model = next((model.ref for model in settings.agent().models), None)
+    if args.json:
+        print_json({"config": paths.config, "created": created, "written": written, "model": model})
+    else:
+        print(f"Next, `clawherd start` {'' if model else 'chooses a model and '}opens the chat.")
