@@ -1,12 +1,11 @@
 """One reply from a model: the request, the stream, and the retries."""
 
 import logging
-import math
 import random
 
 import trio
 
-from agentproc.protocol.frames import CallFailed, LinkClosed
+from agentproc.protocol.frames import MAX_FRAME_BYTES, CallFailed, LinkClosed
 from agentproc.protocol.link import Link
 from agentproc.protocol.messages import AssistantMessage
 from agentproc.protocol.model_events import MAX_REPLY_BYTES, EventSplitter, TokenCounts, decode_event
@@ -22,6 +21,7 @@ from agentproc.providers.wires import completions as completions
 
 log = logging.getLogger(__name__)
 
+MAX_REQUEST_BYTES = MAX_FRAME_BYTES - 1024 * 1024
 MAX_RETRY_AFTER_SECONDS = 60
 _FIRST_BACK_OFF_SECONDS = 0.5
 # Silence has already cost the user a whole time-out.
@@ -71,6 +71,8 @@ def _final(error: ModelError, draft: Draft) -> ModelError:
 
 
 async def _attempt(link: Link, call: ModelCall, wire: Wire, draft: Draft) -> AssistantMessage:
+    if len(call.body) > MAX_REQUEST_BYTES:
+        raise ModelError(f"the request is over the limit of {MAX_REQUEST_BYTES >> 20} MiB.", "overflow")
     reader = _ReplyReader(wire, draft)
     try:
         with reader.patience:
@@ -98,8 +100,8 @@ class _ReplyReader:
         self._received += len(chunk)
         if self._received > MAX_REPLY_BYTES:
             raise ModelError(f"the reply is over the limit of {MAX_REPLY_BYTES >> 20} MiB.", "invalid")
-        self._read(self._splitter.feed(chunk))
-        if self._draft.stop_reason and self.patience.deadline == math.inf:
+        self._read(events := self._splitter.feed(chunk))
+        if events and self._draft.stop_reason:
             self.patience.deadline = trio.current_time() + _LINGER_SECONDS
 
     def feed_end(self) -> None:

@@ -37,7 +37,9 @@ _DISPENSABLE = (
     *("top_p", "temperature", "frequency_penalty", "presence_penalty", "seed"),
 )
 _REFUSES_REASONING = r"signature|thinking.{0,20}block|redacted_thinking|encrypted.content|reasoning|\brs_"
-_REFUSES_IMAGE = r"image|multimodal|vision"
+_REFUSES_IMAGE = r"\bimage|multimodal|\bvision"
+# llama.cpp and Ollama answer some bad requests with a 500, but most 500s are no comment on the request.
+_FAULTS_THE_REQUEST = r"invalid|support|must|(failed|unable) to (load|process|decode)"
 
 
 class RequestEncoder:
@@ -82,10 +84,12 @@ class RequestEncoder:
 
         The change lasts: one stale signature or bad image would otherwise fail every later turn of the session.
         """
-        if error.kind not in ("invalid", "server", "not_found"):
+        complaint = re.sub(rf"\b{re.escape(self._model.id.lower())}\b", "", str(error).lower())
+        disguised = error.kind in ("server", "not_found") and re.search(_FAULTS_THE_REQUEST, complaint)
+        if error.kind != "invalid" and not disguised:
             return None
         for change in (self._learn_compat, self._leave_out_parameter, self._leave_out_history):
-            if change(str(error).lower(), prompt.messages):
+            if change(complaint, prompt.messages):
                 self._start_over()
                 if (body := self.encode(prompt)) != refused:
                     log.info("%s: changed the request, since the provider said: %s", self._model.ref, error)

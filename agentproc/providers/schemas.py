@@ -5,7 +5,7 @@ from typing import Any
 
 from agentproc.protocol.models import ModelSpec
 
-# llama.cpp, and the servers built on it, unroll these bounds into a grammar, and refuse one that repeats this often.
+# llama.cpp, and the servers built on it, unroll these bounds into a grammar, and some refuse one that grows large.
 _REPETITION_BOUNDS = ("minLength", "maxLength", "minItems", "maxItems")
 _MAX_REPETITIONS = 1000
 

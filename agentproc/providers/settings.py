@@ -3,7 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
+import msgspec
+from msgspec.structs import asdict, replace
+
 from agentproc.protocol.models import ModelSpec, Sampling, ThinkingLevel
+from agentproc.providers.base import ModelError
 from agentproc.providers.wire import Json, present
 
 _EFFORTS = ("minimal", "low", "medium", "high", "xhigh", "max")
@@ -19,21 +23,30 @@ def passed_params(model: ModelSpec, names: Sequence[str]) -> Json:
 
 
 def effective_sampling(run: Sampling, model: ModelSpec) -> Sampling:
-    def setting(own: Any, *spellings: str) -> Any:
-        return param(model, *spellings) if own is None else own
+    own = {name: value for name, value in asdict(run).items() if value not in (None, ())}
+    sampling = replace(_configured_sampling(model), **own)
+    if model.max_tokens:
+        # Servers such as vLLM refuse a request whose limit does not fit in the window beside its prompt.
+        asked = sampling.max_tokens or model.context_window // 2
+        sampling = replace(sampling, max_tokens=min(asked, model.max_tokens))
+    return sampling if model.reasoning else replace(sampling, thinking="off")
 
-    asked = setting(run.max_tokens, "maxTokens", "max_tokens", "max_completion_tokens")
-    stop = setting(run.stop or None, "stop") or ()
-    return Sampling(
-        thinking=run.thinking if model.reasoning else "off",
-        max_tokens=min(filter(None, (asked, model.max_tokens)), default=None),
-        temperature=setting(run.temperature, "temperature"),
-        top_p=setting(run.top_p, "topP", "top_p"),
-        frequency_penalty=setting(run.frequency_penalty, "frequencyPenalty", "frequency_penalty"),
-        presence_penalty=setting(run.presence_penalty, "presencePenalty", "presence_penalty"),
-        seed=setting(run.seed, "seed"),
-        stop=(stop,) if isinstance(stop, str) else tuple(stop),
+
+def _configured_sampling(model: ModelSpec) -> Sampling:
+    stop = model.params.get("stop")
+    fields = present(
+        max_tokens=param(model, "maxTokens", "max_tokens", "max_completion_tokens"),
+        temperature=param(model, "temperature"),
+        top_p=param(model, "topP", "top_p"),
+        frequency_penalty=param(model, "frequencyPenalty", "frequency_penalty"),
+        presence_penalty=param(model, "presencePenalty", "presence_penalty"),
+        seed=param(model, "seed"),
+        stop=[stop] if isinstance(stop, str) else stop,
     )
+    try:
+        return msgspec.convert(fields, Sampling, strict=False)
+    except msgspec.ValidationError as error:
+        raise ModelError(f"{model.ref}: a value in its params is wrong: {error}.", "invalid") from None
 
 
 def common_sampling(sampling: Sampling) -> Json:

@@ -97,8 +97,11 @@ class Conversation:
                 retry_after = response.headers["Retry-After"]
                 return ModelRefusal(response.status, response.read(), retry_after and float(retry_after))
             try:
-                while chunk := await trio.to_thread.run_sync(response.read1):
+                while chunk := await trio.to_thread.run_sync(response.read1, abandon_on_cancel=True):
                     await items.send(chunk)
+            except trio.Cancelled:
+                connection.sock.shutdown(socket.SHUT_RDWR)  # frees the reading thread
+                raise
             except http.client.IncompleteRead:
                 raise CallFailed("the connection was lost.", "network") from None
         return None

@@ -239,6 +239,10 @@ def test_the_run_overrides_params_and_the_models_limit_holds():
     }
 
 
+def test_a_limit_as_large_as_the_window_leaves_room_for_the_prompt():
+    assert request_for(model_of(context_window=8192, max_tokens=8192))["max_tokens"] == 4096
+
+
 def test_the_preface_goes_ahead_of_the_content():
     messages = [UserMessage("Hi", 1, "[Monday]"), UserMessage([Image(PIXEL, "image/png")], 1, "[Tuesday]")]
     first, second = request_for(model_of(images=True), messages)["messages"]

@@ -2,9 +2,11 @@ import json
 
 import pytest
 
+from agentproc.protocol.messages import Image
 from agentproc.protocol.models import ModelRefusal, ModelSpec
 from agentproc.providers.base import ModelError
 from agentproc.providers.failures import from_refusal
+from tests.providers.conversation import PIXEL, model_of
 from tests.support.fake_model import Reply
 
 OVERFLOWS = [
@@ -138,3 +140,31 @@ async def test_an_unknown_protocol_names_the_known_ones(chat):
     chat.model = ModelSpec("aws", "nova", "bedrock-converse-stream")
     with pytest.raises(ModelError, match=r"'bedrock-converse-stream' is not supported.*openai-completions"):
         await chat.say()
+
+
+async def test_an_outage_that_happens_to_mention_images_costs_none(chat, fake):
+    chat.model = model_of(id="llama-vision", images=True)
+    fake.script(Reply("The image service is overloaded", status=503), Reply("llama-vision is invalid", status=400))
+    with pytest.raises(ModelError):
+        await chat.say([Image(PIXEL, "image/png")])
+    await chat.say()
+    assert [PIXEL.encode() in request.raw for request in fake.requests] == [True, True, True]
+
+
+async def test_a_request_too_large_to_send_is_an_overflow(chat, fake, monkeypatch):
+    monkeypatch.setattr("agentproc.providers.completion.MAX_REQUEST_BYTES", 1 << 20)
+    with pytest.raises(ModelError, match="over the limit of 1 MiB") as raised:
+        await chat.say("x" * (1 << 20))
+    assert (raised.value.kind, fake.requests) == ("overflow", [])
+
+
+async def test_a_param_of_the_wrong_type_is_named(chat):
+    chat.model = model_of(params={"temperature": "warm"})
+    with pytest.raises(ModelError, match=r"a value in its params is wrong.*temperature"):
+        await chat.say()
+
+
+async def test_a_whole_reply_counts_though_the_server_never_hangs_up(chat, fake, monkeypatch):
+    monkeypatch.setattr("agentproc.providers.completion._LINGER_SECONDS", 0)
+    fake.script(Reply("Whole.", stall_after=5))
+    assert (await chat.say()).text == "Whole."

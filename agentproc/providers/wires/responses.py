@@ -143,7 +143,7 @@ class Parser:
         self._draft = draft
         self._passage: Passage | None = None
         self._calls: dict[str | None, PendingCall] = {}
-        self._saw_items = False
+        self._ended: set[str] = set()  # the types of the items so far
 
     def read(self, event: Json) -> None:
         parsed = msgspec.convert(event, _Event)
@@ -169,13 +169,16 @@ class Parser:
         pass
 
     def _begin(self, item: _Item) -> None:
+        if item.type == "message" and "message" in self._ended:
+            self._draft.write("\n\n")  # between commentary and the answer
         if item.type in ("message", "reasoning"):
             self._passage = self._draft.begin_passage(thinking=item.type == "reasoning")
         elif item.type == "function_call" and item.call_id not in self._calls:
             self._calls[item.call_id] = self._draft.begin_call(item.call_id, item.name)
 
     def _end(self, whole: Json) -> None:
-        item, self._saw_items = msgspec.convert(whole, _Item), True
+        item = msgspec.convert(whole, _Item)
+        self._ended.add(item.type)
         if item.type == "function_call":
             call = self._calls.pop(item.call_id, None) or self._draft.begin_call(item.call_id, item.name)
             call.add_arguments(item.arguments)
@@ -192,7 +195,7 @@ class Parser:
     def _finish(self, response: _Response) -> None:
         if response.error or response.status == "failed":
             raise failures.from_report(response.error)
-        for item in () if self._saw_items else response.output or ():
+        for item in () if self._ended else response.output or ():
             self._end(item)
         reason = (response.incomplete_details or {}).get("reason")
         self._draft.response_id = response.id
