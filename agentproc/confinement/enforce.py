@@ -1,6 +1,7 @@
 """Confining this process, and all that it will start, for good."""
 
 import contextlib
+import logging
 import os
 import shutil
 import tempfile
@@ -12,6 +13,8 @@ from agentproc.confinement.layout import Layout, UnsafePlan
 from agentproc.protocol.confinement import ConfinementPlan, Enforcer
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.lifecycle import REFUSED
+
+log = logging.getLogger(__name__)
 
 
 def prepare() -> None:
@@ -47,6 +50,8 @@ def confine(plan: ConfinementPlan, in_namespaces: bool) -> Enforcer:
         raise CallFailed(message, REFUSED) from None
     os.environ.update(HOME=plan.home, TMPDIR="/tmp" if in_namespaces else plan.tmp)
     tempfile.tempdir = None
+    for folder, reason in layout.fixed.items():
+        log.warning("nothing can be added to or removed from %s, to protect %s; keep the two apart", folder, reason)
     explain.remember(layout, enforcer)
     return enforcer
 

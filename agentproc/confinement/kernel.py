@@ -5,6 +5,8 @@ import ctypes
 import itertools
 import os
 
+from agentproc.protocol.prctl import prctl
+
 NEW_MOUNT_NS, NEW_IPC_NS, NEW_USER_NS, NEW_PID_NS = 0x20000, 0x8000000, 0x10000000, 0x20000000
 # `mount` and `mount_setattr` give these the same values.
 READ_ONLY, NO_SETUID, NO_DEVICES, NO_EXEC = 1, 2, 4, 8
@@ -72,7 +74,7 @@ def drop_privileges() -> None:
     # It ends past the last capability, or at once in a process that has none.
     with contextlib.suppress(OSError):
         for capability in itertools.count():
-            _call("prctl", _PR_CAPBSET_DROP, capability, 0, 0, 0)
+            prctl(_PR_CAPBSET_DROP, capability)
     _call("capset", _CapabilityHeader(_CAPABILITY_VERSION_3, 0), _CapabilitySets())
-    _call("prctl", _PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
-    _call("prctl", _PR_SET_DUMPABLE, 0, 0, 0, 0)
+    prctl(_PR_SET_NO_NEW_PRIVS, 1)
+    prctl(_PR_SET_DUMPABLE, 0)

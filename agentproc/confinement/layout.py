@@ -93,6 +93,9 @@ class Layout:
         inherited = self.access(folder)
         self.rules[folder] = access
         self.split_folders.add(folder)
+        for path in self.plan.needed:
+            if inherited is Access.WRITE and resolve(os.path.dirname(path))[0] == folder:
+                _make_folder(path)
         for entry in entries(folder):
             if entry.path in self.rules:
                 continue
@@ -189,6 +192,6 @@ def _originals(folder: str, name: str) -> Iterator[str]:
 
 
 def _make_folder(path: str) -> None:
-    if not os.path.exists(path):
+    if not os.path.lexists(path):
         with contextlib.suppress(OSError):  # Then the agent cannot make it either.
             os.makedirs(path, 0o700)

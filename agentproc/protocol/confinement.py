@@ -31,6 +31,8 @@ class ConfinementPlan(msgspec.Struct, frozen=True, omit_defaults=True):
     homes: tuple[str, ...] = ()
     # Folders above those granted here that another agent can write in, so that a link there is not trusted.
     contested: tuple[str, ...] = ()
+    # Folders that the agent will want. They are made beforehand where it could not make them itself.
+    needed: tuple[str, ...] = ()
     enforcer: EnforcerChoice = "auto"
 
     @property

@@ -73,6 +73,7 @@ def plan_confinement(paths: Paths, agents: Sequence[AgentFolders], surroundings:
             readable=readable,
             hidden=(*survey.hidden(writable, readable), *survey.within(writable, surroundings.programs)),
             contested=survey.contested(agent.id, (*writable, *readable)),
+            needed=(f"{agent.workspace}/memory", f"{agent.workspace}/media"),
         )
     return Plans(plans, helper)
 

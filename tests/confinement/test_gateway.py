@@ -129,6 +129,25 @@ def test_a_reload_that_hides_a_path_replaces_only_the_agents_that_must_change(ga
     assert gateway.agent("family")["pid"] == family
 
 
+def test_an_agent_works_in_a_workspace_that_holds_another(gateway, home, enforcer):
+    workspace = home.path / "work"
+    gateway.start(settings(enforcer) | {"agents": TWO_AGENTS | {"defaults": {"workspace": str(workspace)}}})
+    gateway.use_tool("write", {"path": "diary.md", "content": MARKER}, agent="family")
+    assert (workspace / "family/diary.md").read_text() == MARKER
+    assert MARKER not in read(gateway, "family/diary.md") + run(gateway, "grep -r sk-marker .")
+
+    write(gateway, "USER.md")
+    assert (workspace / "USER.md").read_text() == "changed"
+    write(gateway, "memory/today.md")
+    assert (workspace / "memory/today.md").read_text() == "changed"
+    result = write(gateway, "new.md")
+    if enforcer == "namespaces":
+        assert (workspace / "new.md").exists()
+    else:
+        assert f"to protect {workspace}/family" in result
+        assert f"to protect {workspace}/family" in gateway.log
+
+
 def test_the_settings_that_a_refusal_names_do_open_the_path(gateway, home, enforcer):
     shared = home.path / "shared"
     shared.mkdir()
