@@ -1,7 +1,9 @@
 """Whatever a transcript holds, the request made from it is one that the provider accepts."""
 
 import json
+from pathlib import Path
 
+import msgspec
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -9,6 +11,7 @@ from hypothesis import strategies as st
 from agentproc.protocol.messages import (
     AssistantMessage,
     Image,
+    Message,
     Text,
     Thinking,
     ToolCall,
@@ -83,3 +86,13 @@ def test_each_result_stays_with_its_call_when_ids_clash_or_arrive_out_of_order()
     answers = {paths[m["tool_call_id"]]: m["content"] for m in sent if m["role"] == "tool"}
     assert answers == {"a": "a", "b": "b", "c": "c", "d": "interrupted, outcome unknown"}
     assert all(len(call_id) == 9 and call_id.isalnum() for call_id in paths)
+
+
+@pytest.mark.parametrize("api", PROTOCOLS)
+def test_transcripts_written_by_openclaw_are_accepted(api):
+    files = sorted((Path(__file__).parents[1] / "data").rglob("state-2026.6/agents/*/sessions/*.jsonl*"))
+    entries = [json.loads(line) for file in files for line in file.read_bytes().splitlines()]
+    messages = msgspec.convert([entry["message"] for entry in entries if entry["type"] == "message"], list[Message])
+    assert any(isinstance(message, ToolResultMessage) for message in messages)
+    model = model_of(api)
+    assert refusal_of(model, RequestEncoder(model).encode(Prompt("Be brief.", [READ], messages))) is None
