@@ -60,7 +60,7 @@ def decide_tools(
         steps.append(Filter("owner", deny=catalog.OWNER_ONLY, deny_key="commands.ownerAllowFrom"))
     for step in steps:
         for channel in step.channels:
-            if getattr(getattr(config, "channels", None), channel, None) is None:
+            if channel not in config.channels:
                 return _without_channel(step, channel, available)
     return _apply(tuple(steps), tuple(available))
 
