@@ -56,8 +56,11 @@ def _check_lists(path: str, lists: ToolLists) -> Iterator[Problem]:
 def _check_agent(settings: Settings, agent: AgentSettings) -> Iterator[Problem]:
     """Judged in the agent's least restricted session, on its first model."""
     model_ref = agent.models[0].ref if agent.models else ""
-    decision = decide_tools(settings, agent, main_key(settings.config, agent.id), model_ref, _TOOLS)
     path, own = f"{agent.config_path}.tools", agent.config.tools
+    # MCP tools are known only once their servers run, so those that a list asks for are taken to exist.
+    asked = catalog.tool_names((*(settings.config.tools.allow or ()), *(own.allow or ())))
+    mcp = [name if "__" in name else "a__b" for name in asked if "__" in name or name == "bundle-mcp"]
+    decision = decide_tools(settings, agent, main_key(settings.config, agent.id), model_ref, (*_TOOLS, *mcp))
     if decision.abort:
         yield warning(path if own != _UNSET else "tools", f"runs of agent {agent.id} will fail: {decision.abort}")
         return

@@ -64,6 +64,7 @@ def test_a_setting_that_misleads_draws_a_warning(config, path, words):
     "config",
     [
         {},
+        {"tools": {"allow": ["files__*"]}},
         {"tools": {"profile": "coding", "exec": {"mode": "ask"}}},
         agent(tools={"allow": ["read"], "deny": ["exec", "write", "edit", "apply_patch", "discord"]}),
         sandboxed(scope="shared", docker={"binds": ["/srv/photos:/photos:ro"]}),
