@@ -109,10 +109,14 @@ def _place(hunk: Hunk, lines: list[str], start: int, path: str) -> int:
     """The index of the line at which the hunk begins."""
     old = [line for sign, line in hunk.lines if sign != "+"]
     for anchor in hunk.anchors:
-        if (found := _find([anchor], lines, start)) is None:
+        if (found := _find([anchor], lines, start)) is None:  # It is often only the start of a line.
+            found = next(
+                (index for index in range(start, len(lines)) if lines[index].lstrip().startswith(anchor)), None
+            )
+        if found is None:
             raise CallFailed(f"{path}: the line {anchor[:200]!r} was not found. Nothing was changed")
         # The anchor is often repeated as the first line of context.
-        start = found if old and old[0].strip() == anchor else found + 1
+        start = found if old and old[0].strip() == lines[found].strip() else found + 1
     if not old:
         return start if hunk.anchors and not hunk.at_end else len(lines)
     if (found := _find(old, lines, max(start, len(lines) - len(old)) if hunk.at_end else start)) is None:

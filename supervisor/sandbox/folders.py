@@ -1,7 +1,9 @@
 """The host side of a container's mounts. Agents write in these folders, so no link in them is ever followed."""
 
 import contextlib
+import logging
 import os
+import struct
 from pathlib import PurePosixPath
 
 from agentproc.protocol.folders import open_folder
@@ -9,6 +11,10 @@ from agentproc.protocol.tools import Mount
 from supervisor.config.settings import Settings
 from supervisor.errors import UserError
 from supervisor.sandbox.blueprint import Blueprint, empty_folder
+
+log = logging.getLogger("sandbox")
+
+_ACL_VERSION = 2
 
 
 def prepare_folders(settings: Settings, blueprint: Blueprint) -> dict[str, os.stat_result]:
@@ -18,6 +24,8 @@ def prepare_folders(settings: Settings, blueprint: Blueprint) -> dict[str, os.st
         os.makedirs(empty_folder(settings), exist_ok=True)
         if blueprint.own_folder:
             _make_own_folder(view.workspace, blueprint.alias)
+            if (user := (blueprint.docker.user or "").partition(":")[0].strip()).isdecimal():
+                _share(view.workspace, int(user))
         for mount in view.mounts:
             if os.path.isdir(mount.host):
                 _make_mount_point(mount, view.mounts)
@@ -37,6 +45,20 @@ def _make_own_folder(folder: str, alias: str | None) -> None:
             os.symlink(os.path.relpath(folder, os.path.realpath(os.path.dirname(alias))), alias)
         with contextlib.suppress(FileExistsError):
             os.mkdir(name, dir_fd=inside)
+
+
+def _share(folder: str, uid: int) -> None:
+    """Give a container's user and ours both full use of a folder and of whatever either makes in it."""
+    owner, named_user, group, mask, others = 1, 2, 4, 16, 32
+    users = [(named_user, 7, each) for each in sorted({uid, os.geteuid()})]
+    entries = [(owner, 7, 0), *users, (group, 0, 0), (mask, 7, 0), (others, 0, 0)]
+    acl = struct.pack("<I", _ACL_VERSION) + b"".join(struct.pack("<HHI", *entry) for entry in entries)
+    with open_folder(folder) as descriptor:
+        try:
+            for kind in ("access", "default"):
+                os.setxattr(f"/proc/self/fd/{descriptor}", f"system.posix_acl_{kind}", acl)
+        except OSError as error:
+            log.warning("%s could not be opened to sandbox.docker.user %d: %s", folder, uid, error.strerror)
 
 
 def _make_mount_point(mount: Mount, mounts: tuple[Mount, ...]) -> None:

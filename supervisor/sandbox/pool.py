@@ -20,8 +20,8 @@ from supervisor.policy.sandbox import PruneSettings, SandboxSettings, resolve_sa
 from supervisor.sandbox.blueprint import draw_blueprint
 from supervisor.sandbox.commands import in_thread
 from supervisor.sandbox.engine import Engine, Watch
-from supervisor.sandbox.inventory import Container, list_containers, record_use, remove_container
-from supervisor.sandbox.provision import DRAFT_SUFFIX, Provision
+from supervisor.sandbox.inventory import Container, list_containers, record_use, remove_container, use_folder
+from supervisor.sandbox.provision import DRAFT_ENDING, Provision
 
 if TYPE_CHECKING:
     from supervisor.gateway.gateway import Gateway
@@ -75,53 +75,61 @@ class Pool:
         async with self._lock(name):
             ready = self._ready.get(name)
             alive = ready is not None and ready.watch.running
-            if ready and alive and (was := ready.checked.get(agent.id)) and was[0] is settings and was[1] == extra:
+            wanted = (*sandbox.mounts, *extra)
+            if ready and alive and (was := ready.checked.get(agent.id)) and was[0] is settings and was[1] == wanted:
                 return ready
             blueprint = await in_thread(draw_blueprint, settings, agent, sandbox, extra)
             wanted_by = partial(self._wanted_by, agent.id, name)
-            record_use(settings.paths, name)
             provision = Provision(self.engine, settings, agent, session_key, blueprint, wanted_by)
             container = await provision.obtain(in_use=alive)
+            record_use(settings.paths, name)
             if not (ready and alive and ready.container == container):
                 self._forget(name)
                 watch = await in_thread(self.engine.watch, container)
                 self._ready[name] = ready = Ready(container, blueprint.view, watch)
                 self.review()
-            ready.checked[agent.id] = settings, extra
+            ready.checked[agent.id] = settings, wanted
             return ready
 
     async def prune_forever(self) -> None:
         """Sleeps until a container is due, or something changes."""
+        seconds = math.inf
         while True:
+            with trio.move_on_after(max(seconds, 1)):
+                await self._changed.wait()
             self._changed = trio.Event()
             try:
                 seconds = await self._prune() - time.time()
             except (CallFailed, OSError) as error:
                 log.warning("containers cannot be pruned: %s", error)
                 seconds = _RETRY_SECONDS
-            with trio.move_on_after(max(seconds, 1)):
-                await self._changed.wait()
 
     async def _prune(self) -> float:
         """Remove what is outdated or has expired, and return the time at which the next will."""
         settings, next_due = self._gateway.settings, math.inf
         self._spared.clear()
-        for container in await in_thread(list_containers, self.engine, settings.paths):
-            name = container.name.rpartition(DRAFT_SUFFIX)[0] or container.name
+        known = {record.name for record in use_folder(settings.paths).glob("*")}
+        containers = await in_thread(list_containers, self.engine, settings.paths)
+        for name in known - {container.name for container in containers} - self._users.keys():
+            self._forget(name)  # somebody else removed it
+            (use_folder(settings.paths) / name).unlink(missing_ok=True)
+        for container in containers:
+            name = DRAFT_ENDING.sub("", container.name)
             prune = await in_thread(self._prune_rules, container)
             if prune and (due := container.expires(prune)) > time.time():
                 next_due = min(next_due, due)
             elif name in self._users:
                 self._spared.add(name)
             else:
-                async with self._lock(name):
-                    if (ready := self._ready.get(name)) and ready.container == container.id:
-                        self._forget(name)
-                    await in_thread(remove_container, self.engine, settings.paths, container)
-                log.info(
-                    "removed %s, which %s", container.name, "has expired" if prune else "the config no longer asks for"
-                )
+                await self._remove(container, name, "has expired" if prune else "the config no longer asks for")
         return next_due
+
+    async def _remove(self, container: Container, name: str, reason: str) -> None:
+        async with self._lock(name):
+            if (ready := self._ready.get(name)) and ready.container == container.id:
+                self._forget(name)
+            await in_thread(remove_container, self.engine, self._gateway.settings.paths, container)
+        log.info("removed %s, which %s", container.name, reason)
 
     def _prune_rules(self, container: Container) -> PruneSettings | None:
         """None for a container that no longer matches the config."""

@@ -3,6 +3,7 @@
 import contextlib
 import logging
 import os
+import re
 import secrets
 from collections.abc import Callable
 from pathlib import Path
@@ -26,8 +27,8 @@ from supervisor.sandbox.folders import prepare_folders
 log = logging.getLogger("sandbox")
 
 SETUP_SECONDS = 1800
-# A container has this on its name until it is set up, so that a crash never leaves a half-made one in use.
-DRAFT_SUFFIX = ".new"
+# How a container's name ends until it is set up, so that a crash never leaves a half-made one in use.
+DRAFT_ENDING = re.compile(r"\.new[0-9a-f]{6}$")
 _SETUP_OUTPUT_BYTES = 400
 _CLEANUP_SECONDS = 10
 
@@ -96,7 +97,7 @@ class Provision(msgspec.Struct):
             inventory.SESSION_LABEL: self.session_key,
             inventory.FINGERPRINT_LABEL: self.blueprint.fingerprint,
         }
-        draft = f"{name}{DRAFT_SUFFIX}{secrets.token_hex(3)}"
+        draft = f"{name}.new{secrets.token_hex(3)}"
         container = await in_thread(create_container, engine, self.blueprint, draft, labels)
         try:
             await in_thread(self._start, container, sources)

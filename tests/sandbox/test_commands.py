@@ -1,4 +1,4 @@
-"""The real toolbox, sandbox feature and engine in one process, where a test can abort a call or age a container."""
+"""Commands in real containers, without a gateway, so that a test can abort a call or age a container."""
 
 import os
 import time
@@ -7,32 +7,13 @@ from types import SimpleNamespace
 import pytest
 import trio
 
-from agentproc.protocol.link import Handlers
 from agentproc.protocol.tools import Mount
-from supervisor.config.loader import settings_from
-from supervisor.sandbox.feature import Sandboxes
 from supervisor.sandbox.inventory import use_folder
-from tests.tools.bench import Bench, sleepers, until
+from tests.sandbox.bench import SandboxBench
+from tests.tools.bench import sleepers, until
 from tests.tools.shell_contract import ShellContract, telltale  # noqa: F401
 
 pytestmark = pytest.mark.docker
-
-
-class SandboxBench(Bench):
-    def __init__(self, home, nursery, config):
-        home.workspace.mkdir(parents=True, exist_ok=True)
-        settings = settings_from(config, home.paths)
-        gateway = SimpleNamespace(settings=settings, nursery=nursery)
-        gateway.turns = SimpleNamespace(find_run=lambda *_: self.run)
-        self.run = SimpleNamespace(id="run", gateway=gateway, agent=settings.agent(), session_key="agent:main:main")
-        self.run.check_tool = lambda *_: None
-        self.feature = Sandboxes(gateway)
-        self.feature.serve_agent("main", handlers := Handlers())
-        super().__init__(home.workspace, nursery, handlers)
-
-    async def begin(self):
-        await self.feature.prepare(self.run, self.turn)
-        return self
 
 
 @pytest.fixture

@@ -18,7 +18,7 @@ WHERE = {"command": "test -e /workspace && test -e /.dockerenv && echo container
 
 
 def example(name):
-    return next(case.values[0]["config"] for case in cases("tool_policy") if case.id.startswith(f"doc/{name}/"))
+    return next(case.values[0]["config"] for case in cases("tool_policy") if case.id.startswith(f"doc/{name}"))
 
 
 def shell(gateway, command, **options):
@@ -32,14 +32,14 @@ def test_example_1(engine, gateway, home, model):
     family = {"agent": "family", "session": GROUP}
     assert "outside the sandbox" in gateway.use_tool("read", {"path": str(home.config)}, **family)
     assert set(model.requests[-1].tool_names) - {"message"} == {"read"}
-    assert "not allowed" in gateway.use_tool("exec", WHERE, **family)
+    assert "not available" in gateway.use_tool("exec", WHERE, **family)
     soul = (home.state / "workspace-family/SOUL.md").read_text()
     assert gateway.use_tool("read", {"path": "SOUL.md"}, agent="family").strip() == soul.strip()
     assert engine.only().name.startswith(f"{engine.prefix}agent-family-")
 
 
 def test_example_2(engine, gateway, model, tmp_path):
-    config = json.loads(json.dumps(example("example-2")).replace("/tmp/work-sandboxes", str(tmp_path / "work")))
+    config = json.loads(json.dumps(example("example-2/work")).replace("/tmp/work-sandboxes", str(tmp_path / "work")))
     gateway.start(engine.over(config))
     assert gateway.use_tool("exec", WHERE, agent="personal") == "host"
     gateway.use_tool("write", {"path": "/workspace/a.txt", "content": "one\n"}, agent="work")
@@ -132,14 +132,18 @@ def test_a_change_of_binds_replaces_the_container(engine, gateway, tmp_path):
 
 
 def test_docker_settings_reach_the_container(engine, gateway):
-    limits = {"memory": "256m", "memorySwap": "512m", "cpus": 0.5, "pidsLimit": 99}
+    limits = {"memory": "256m", "memorySwap": "512m", "cpus": 0.5, "pidsLimit": 99}  # asked for, but not enforced here
     docker = {"user": "1234:1234", "workdir": "/srv/w", "env": {"WHO": "a b"}, "extraHosts": ["nas:10.1.2.3"]}
-    docker |= {"ulimits": {"nofile": "100:200", "core": 0}, "tmpfs": ["/scratch:size=1m,mode=1777"], **limits}
+    docker |= {"ulimits": {"locks": "100:200", "core": 0}, "tmpfs": ["/scratch:size=1m,mode=1777"], **limits}
     gateway.start(engine.config(docker=docker))
     text = shell(
-        gateway, "echo $(id -u) $PWD $WHO $(ulimit -Sn) $(ulimit -Hn) $(grep nas /etc/hosts); touch /scratch/x"
+        gateway, "echo $(id -u) $PWD $WHO $(ulimit -Sx) $(ulimit -Hx) $(grep nas /etc/hosts); touch /scratch/x"
     )
     assert text == "1234 /srv/w a b 100 200 10.1.2.3 nas"
+    gateway.use_tool("write", {"path": "a/ours", "content": "one\n"})
+    shell(gateway, "echo two >>a/ours; mkdir b; cp a/ours b/theirs")
+    assert "Replaced" in gateway.use_tool("edit", {"path": "b/theirs", "oldText": "two", "newText": "2"})
+    assert shell(gateway, "echo 3 >>b/theirs; cat b/theirs") == "one\n2\n3"
 
 
 def test_a_failed_setup_leaves_no_container(engine, gateway):

@@ -93,7 +93,7 @@ async def test_a_patch_adds_updates_moves_and_deletes(tools, workspace):
     (workspace / "link").symlink_to("kept")
     text = patch(
         *("*** Add File: new/file", "+one", "+", "+three", "*** Delete File: link"),
-        *("*** Update File: run.sh", "*** Move to: bin/run.sh", "@@", "-a", "+b", "@@ g()", "-  x", "+  y"),
+        *("*** Update File: run.sh", "*** Move to: bin/run.sh", "@@", "-a", "+b", "@@ g", "-  x", "+  y"),
         *("@@", " end", "+more", "*** End of File", "*** Update File: new/file", "-one", "+1"),
     )
     assert "Moved run.sh to bin/run.sh" in await tools.ok("apply_patch", input=text.replace("\n", "\r\n"))
