@@ -12,7 +12,7 @@ from tests.tools.shell_contract import FAMILY, telltale  # noqa: F401
 
 @pytest.mark.parametrize("enforcer", ["auto", "landlock"])
 def test_commands_are_killed_reaped_and_given_terminals(gateway, telltale, enforcer):  # noqa: F811
-    gateway.start({"clawherd": {"enforcer": enforcer}})
+    gateway.start({"clawherd": {"confinement": {"enforcer": enforcer}}})
     agent = psutil.Process(gateway.agent()["pid"])
 
     started = gateway.use_tool("exec", {"command": FAMILY.format(telltale), "background": True})
