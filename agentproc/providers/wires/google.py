@@ -29,8 +29,10 @@ def encode_round(round_: Round, model: ModelSpec) -> list[Json]:
     said = [_part(block) for block in round_.said_with_signed_thinking()]
     if round_.results and not _BEFORE_GEMINI_3.search(model.id):
         next(part for part in said if "functionCall" in part).setdefault("thoughtSignature", _FOREIGN_SIGNATURE)
-    heard = [*map(_result, round_.results), *(_part(part) for parts in round_.inputs_after_images() for part in parts)]
-    return [{"role": role, "parts": parts} for role, parts in (("model", said), ("user", heard)) if parts]
+    inputs = [_part(part) for parts in round_.inputs_after_images() for part in parts]
+    # Gemini refuses text or an image in the same content as function responses.
+    contents = (("model", said), ("user", [_result(result) for result in round_.results]), ("user", inputs))
+    return [{"role": role, "parts": parts} for role, parts in contents if parts]
 
 
 def _part(block: Text | Image | Thinking | ToolCall) -> Json:

@@ -69,14 +69,15 @@ def check(request, signatures):
     for declaration in _declarations(body):
         check_tool_schema(declaration["parametersJsonSchema"])
     _check_thinking(body.get("generationConfig", {}).get("thinkingConfig", {}), request.model)
-    roles = [content["role"] for content in body["contents"]]
-    require(roles == ["user", *["model", "user"] * (len(roles) // 2)], "Turns must alternate between user and model.")
+    roles = " ".join(content["role"] for content in body["contents"])
+    require(re.fullmatch(r"user( user| model user)*", roles), "A model turn must stand between two user turns.")
     signed = {signature for model, signature, _ in signatures if model == request.model} | {_UNCHECKED_SIGNATURE}
     asked = []
     for content in body["contents"]:
         _check_content(content, request.model, signed)
         answered = [(response.get("id"), response["name"]) for response in _each(content, "functionResponse")]
         require(answered == asked, "The function response parts must match the function call parts.")
+        require(len(answered) in (0, len(content["parts"])), "Requests ending with a model turn are not supported.")
         asked = [(call.get("id"), call["name"]) for call in _each(content, "functionCall")]
 
 
