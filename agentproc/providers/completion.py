@@ -65,6 +65,8 @@ def _pause(error: ModelError, retries: int) -> float | None:
 
 def _final(error: ModelError, draft: Draft) -> ModelError:
     ref, message = draft.model.ref, str(error)
+    if error.retry_after and error.retry_after > MAX_RETRY_AFTER_SECONDS:
+        message += f" Try again in {error.retry_after / 60:.0f} min."
     final = ModelError(message if ref in message else f"{ref}: {message}", error.kind, error.retry_after)
     final.partial = draft.shown
     return final

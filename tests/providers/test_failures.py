@@ -168,3 +168,9 @@ async def test_a_whole_reply_counts_though_the_server_never_hangs_up(chat, fake,
     monkeypatch.setattr("agentproc.providers.completion._LINGER_SECONDS", 0)
     fake.script(Reply("Whole.", stall_after=5))
     assert (await chat.say()).text == "Whole."
+
+
+async def test_a_wait_too_long_to_take_is_passed_on_to_the_user(chat, fake):
+    fake.script(Reply(status=429, headers={"Retry-After": 3600}))
+    with pytest.raises(ModelError, match="Try again in 60 min"):
+        await chat.say()
