@@ -17,7 +17,15 @@ from supervisor.web.exchange import Exchange, HttpError
 
 _KEEP_ALIVE_SECONDS = 15
 _MAX_UNSENT_CHARS = 32 * 1024 * 1024
-_STATUS_BY_CAUSE = {"invalid": 400, "denied": 403, "budget": 429, "rate_limit": 429, "unavailable": 503, "timeout": 504}
+_STATUS_BY_CAUSE = {
+    "invalid": 400,
+    "denied": 403,
+    "budget": 429,
+    "budget_again": 429,
+    "rate_limit": 429,
+    "unavailable": 503,
+    "timeout": 504,
+}
 
 
 class WholeReply(AwaitedReply):

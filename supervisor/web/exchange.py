@@ -28,7 +28,9 @@ class HttpError(Exception):
 
     @property
     def body(self) -> dict[str, object]:
-        kind = "api_error" if self.status >= 500 else "invalid_request_error"
+        kind = (
+            "api_error" if self.status >= 500 else "rate_limit_error" if self.status == 429 else "invalid_request_error"
+        )
         return {"error": {"message": str(self), "type": kind}}
 
 
