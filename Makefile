@@ -23,10 +23,10 @@ lock:
 	$(COMPILE) -c requirements-dev.lock -o requirements.lock
 
 $(BIN)/pip:
-	$(PYTHON) -m venv .venv
+	@$(PYTHON) -m venv .venv
 
 .venv/.%: requirements-%.lock pyproject.toml | $(BIN)/pip
-	@echo "Installing clawherd's libraries into .venv"
+	@echo "Installing clawherd's libraries into .venv" >&2
 	@$(BIN)/pip install --quiet --require-hashes -r $<
 	@$(BIN)/pip install --quiet --no-deps --editable .
 	@touch $@

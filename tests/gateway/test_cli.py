@@ -23,7 +23,7 @@ def test_mistakes_get_one_line(gateway, home):
     gateway.start()
     for args, status, cause in [
         (["agent", "-m", "hi", "--agent", "nobody"], 1, "the agents are main"),
-        (["agent", "-m", " "], 1, "empty"),
+        (["agent", "-m", " "], 2, "empty"),
         (["agent"], 2, "--message"),
         (["frobnicate"], 2, "invalid choice"),
         (["gateway", "--port", "99999"], 2, "not a port"),

@@ -13,11 +13,12 @@ from supervisor.config.paths import Paths
 from supervisor.control.client import call_gateway
 from supervisor.control.requests import Chat
 from supervisor.errors import UserError
+from supervisor.terminal.options import message_text
 from supervisor.turns.envelope import TurnOptions
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("-m", "--message", required=True, help="the text, or - for standard input")
+    parser.add_argument("-m", "--message", required=True, type=message_text, help="the text, or - for standard input")
     parser.add_argument("--agent", help="by default, the default agent")
     parser.add_argument("--session-key", "--session", help="by default, the agent's main session")
     parser.add_argument("--model", help="a model reference or alias, for this turn")
@@ -27,9 +28,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    raw = sys.stdin.buffer.read() if args.message == "-" else args.message.encode(errors="surrogateescape")
     options = TurnOptions(args.model, args.thinking, timeout_seconds=args.timeout)
-    chat = Chat(raw.decode("utf-8-sig", errors="replace"), args.agent, args.session_key, options=options)
+    chat = Chat(args.message, args.agent, args.session_key, options=options)
     outcome = call_gateway(Paths.find(), chat, _show_notice, timeout=None)
     if outcome.kind not in ("answered", "command"):
         raise UserError(printable(outcome.text) or "the turn was stopped")
