@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger("models")
 
-# The kinds of a refusal. Only the day's first is news to someone who did not ask.
+# The kinds of a refusal. Only the day's first is worth a notice that nobody asked for.
 BUDGET = "budget"
 BUDGET_AGAIN = "budget_again"
 

@@ -16,6 +16,7 @@ from supervisor.config.problems import ConfigError, Problem
 from supervisor.config.schema.agents import AgentConfig
 from supervisor.config.schema.clawherd import OwnAgentConfig
 from supervisor.config.schema.root import Config
+from supervisor.config.secrets import Vault
 from supervisor.config.settings import AgentSettings, WorkerLimits
 from supervisor.errors import UserError
 from supervisor.models.choice import model_chain
@@ -23,6 +24,7 @@ from supervisor.sessions.spec import compaction_settings, pruning_settings
 
 # The key path of an agent that has no entry.
 IMPLIED = "agents.defaults"
+MAX_AGENTS = 256
 
 
 def agent_entries(config: Config) -> list[tuple[str, AgentConfig]]:
@@ -35,7 +37,9 @@ def agent_entries(config: Config) -> list[tuple[str, AgentConfig]]:
     if not written:
         # As in OpenClaw, a binding then makes the agent that it names.
         names = (DEFAULT_AGENT, *(normalize_agent_id(binding.agent_id) for binding in config.bindings))
-        return [(IMPLIED, AgentConfig(id=name)) for name in dict.fromkeys(names) if name]
+        written = [(IMPLIED, name, AgentConfig()) for name in dict.fromkeys(names) if name]
+    if len(written) > MAX_AGENTS:
+        raise ConfigError([Problem("agents", f"there are more agents than the limit of {MAX_AGENTS}")])
     entries = []
     taken: dict[str, str] = {}
     for path, name, entry in written:
@@ -51,12 +55,18 @@ def default_agent(entries: Collection[AgentConfig]) -> str:
     return min(entries, key=lambda entry: not entry.default).id
 
 
-def workspace_of(config: Config, paths: Paths, entry: AgentConfig, default_id: str) -> Path:
+def workspace_of(config: Config, vault: Vault, entry: AgentConfig, default_id: str) -> Path:
+    paths = vault.paths
     if own := (entry.workspace or "").strip():
         return paths.expand(own)
     if shared := (config.agents.defaults.workspace or "").strip():
         return paths.expand(shared) if entry.id == default_id else paths.expand(shared) / entry.id
-    return paths.state / ("workspace" if entry.id == default_id else f"workspace-{entry.id}")
+    if entry.id != default_id:
+        return paths.state / f"workspace-{entry.id}"
+    # OpenClaw keeps this one in the home folder, wherever the state directory is.
+    profile = vault.environ.get("OPENCLAW_PROFILE", "default")
+    suffix = "" if profile.lower() == "default" else f"-{profile}"
+    return paths.expand(vault.environ.get("OPENCLAW_WORKSPACE_DIR", f"~/.openclaw/workspace{suffix}"))
 
 
 def agent_settings(config: Config, paths: Paths, entry: AgentConfig, path: str, workspace: Path) -> AgentSettings:

@@ -24,6 +24,10 @@ def _agents(settings: Settings) -> Iterator[Problem]:
                 f"agents {first} and {agent.id} share one workspace, so each can read and change the other's files"
             )
             yield warning(f"{agent.config_path}.workspace", message)
+        entry_path = agent.config_path if agent.config.workspace else "agents.defaults"
+        written = (agent.config.workspace or settings.config.agents.defaults.workspace or "").strip()
+        if written and not written.startswith(("/", "~/")) and written != "~":
+            yield warning(f"{entry_path}.workspace", "depends on where a command is run; begin it with / or ~/")
         if agent.config.default and agent.id != settings.default_agent:
             yield warning(f"{agent.config_path}.default", f"only the first default counts: {settings.default_agent}")
     for name in settings.config.clawherd.agents:
@@ -32,6 +36,8 @@ def _agents(settings: Settings) -> Iterator[Problem]:
 
 
 def _unimplemented(settings: Settings) -> Iterator[Problem]:
+    if "shellEnv" in settings.config.env:
+        yield warning("env.shellEnv", "clawherd reads no login shell; put the variables in .env")
     for agent in settings.agents.values():
         if agent.config.runtime.type == "acp":
             yield stop_agent(agent.id, f"{agent.config_path}.runtime.type", "clawherd has no ACP runtime")

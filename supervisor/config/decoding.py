@@ -1,6 +1,5 @@
 """From the file's values to the schema's sections, finding every fault in one pass."""
 
-import math
 from functools import cache
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
@@ -13,7 +12,8 @@ from supervisor.config.schema.secrets import SecretRef
 from supervisor.config.secrets import UNFETCHED, Unavailable, Vault
 from supervisor.config.unknown_keys import judge_unknown_key
 
-MAX_PROBLEMS = 200
+MAX_PROBLEMS = 1000
+_LARGEST_NUMBER = 1 << 63
 _BAD: Any = object()
 _KINDS = {
     str: "text",
@@ -50,7 +50,8 @@ class Decoder:
             try:
                 value = self._vault.substitute(value)
             except Unavailable as error:
-                if self._in_use and self._vault.fetches:
+                # A variable for another program is most likely a secret. Any other value would be wrong without it.
+                if self._in_use and (self._vault.fetches or ".env." not in f".{path}"):
                     return self._bad(path, str(error))
         return self._scalar(value, options, path)
 
@@ -121,8 +122,8 @@ class Decoder:
             return self._bad(path, str(error)) if self._in_use and self._vault.fetches else UNFETCHED
 
     def _scalar(self, value: Any, options: tuple[Any, ...], path: str) -> Any:
-        if isinstance(value, float) and not math.isfinite(value):
-            return self._bad(path, "expected a finite number")
+        if isinstance(value, int | float) and not abs(value) < _LARGEST_NUMBER:
+            return self._bad(path, "the number is too large; if it is an id, put it in quotes")
         if isinstance(value, str) and "\0" in value:
             return self._bad(path, "text must not hold a NUL character")
         for option in options:

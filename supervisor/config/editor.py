@@ -81,8 +81,12 @@ class Draft:
     def change(self, path: KeyPath, value: Any) -> None:
         if value is REMOVE:
             self._remove(path)
-        else:
-            self._set(path, msgspec.json.decode(msgspec.json.encode(value, enc_hook=str)))
+            return
+        try:
+            _, as_json = msgspec.json.decode(msgspec.json.encode((path, value), enc_hook=str))
+        except UnicodeEncodeError:
+            raise UserError("the config can hold only UTF-8 text; check the terminal's encoding") from None
+        self._set(path, as_json)
 
     def save(self) -> None:
         for name, text in self._texts.items():
@@ -152,7 +156,7 @@ class Draft:
         """The last value that exists along the path, and the steps that are left."""
         node = self._root()
         for index, step in enumerate(path):
-            child = None if step is APPEND else dict(node.children()).get(str(step))
+            child = None if step is APPEND else node.child(str(step))
             if child is None:
                 return node, path[index:]
             node = child

@@ -4,13 +4,14 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from importlib import import_module
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
 import supervisor
-from supervisor.config.decoding import Decoder
+from supervisor.config.decoding import MAX_PROBLEMS, Decoder
 from supervisor.config.environment import env_files, gather_environment, inline_variables
 from supervisor.config.paths import Paths
 from supervisor.config.problems import ConfigError, Problem
@@ -29,7 +30,7 @@ def load_settings(paths: Paths | None = None, environ: Mapping[str, str] = os.en
 
 
 def inspect_settings(paths: Paths | None = None, environ: Mapping[str, str] = os.environ) -> Settings:
-    """For commands that only look: no secret file is read or command run, and an unset variable is no error."""
+    """For commands that only look: no secret file is read or command run, and a missing secret is no error."""
     return load_from(read_text, paths or Paths.find(environ), environ, fetch_secrets=False)
 
 
@@ -51,7 +52,7 @@ def _build(sources: Sources, vault: Vault) -> Settings:
     _prepare(vault, written)
     decoder = Decoder(vault)
     config: Config = decoder.decode(written, Config, "")
-    warnings = _accept(sources, [*decoder.problems, *sources.repeated_keys()])
+    warnings = _accept(sources, [*decoder.problems, *islice(sources.repeated_keys(), MAX_PROBLEMS)])
     try:
         settings = resolve(config, vault, (*sources.texts, *_secret_files(config, vault.paths)))
     except ConfigError as error:

@@ -20,7 +20,7 @@ def resolve(config: Config, vault: Vault, files: tuple[str, ...]) -> Settings:
     paths, entries, keyring = vault.paths, agent_entries(config), Keyring(config, vault)
     default = default_agent([entry for _, entry in entries])
     agents = {
-        entry.id: agent_settings(config, paths, entry, path, workspace_of(config, paths, entry, default))
+        entry.id: agent_settings(config, paths, entry, path, workspace_of(config, vault, entry, default))
         for path, entry in entries
     }
     providers = {

@@ -58,11 +58,14 @@ class Sources:
         """Add the file and line of the problem's key, or of the nearest key above it that is written."""
         if problem.file:
             return problem
-        node, rest = self.root, f"{problem.path}."
-        # A key may hold dots, as a model's name does, so take the longest that fits.
-        while fits := [(key, child) for key, child in node.children() if rest.startswith(f"{key}.")]:
-            key, node = max(fits, key=lambda fit: len(fit[0]))
-            rest = rest[len(key) + 1 :]
+        node, steps = self.root, problem.path.split(".", MAX_DEPTH)
+        taken = len(steps)
+        while taken:  # A key may hold dots, as a model's name does, so take the longest that fits.
+            if child := node.child(".".join(steps[:taken])):
+                node, steps = child, steps[taken:]
+                taken = len(steps)
+            else:
+                taken -= 1
         return msgspec.structs.replace(problem, file=node.document.path, line=node.document.line(node.entry_start))
 
     def repeated_keys(self) -> Iterator[Problem]:

@@ -5,13 +5,14 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any, NoReturn
+from typing import Any, NoReturn, cast
 
 import msgspec
 
 from supervisor.config.problems import ConfigError, Problem
 
 MAX_DEPTH = 64
+MAX_VALUES = 50_000
 _MAX_JSON5_SCALAR = 16_384
 
 _GAP = re.compile(r"(?:[\s\ufeff]++|//[^\r\n\u2028\u2029]*+|/\*.*?\*/)*+", re.DOTALL)
@@ -47,6 +48,11 @@ class Node(msgspec.Struct):
         elif isinstance(self.value, list):
             yield from ((str(index), item) for index, item in enumerate(self.value))
 
+    def child(self, key: str) -> "Node | None":
+        if isinstance(self.value, list) and key.isdecimal() and len(key) < 10 and int(key) < len(self.value):
+            return cast(Node, self.value[int(key)])
+        return self.value.get(key) if isinstance(self.value, dict) else None
+
     def plain(self) -> Any:
         if isinstance(self.value, dict):
             return {key: child.plain() for key, child in self.value.items()}
@@ -67,6 +73,7 @@ class _Parser:
         self._keys: list[str] = []
         self._start = self._end = self._previous_end = 0
         self._token = ""
+        self._values = 0
 
     def whole(self) -> Node:
         self._advance()
@@ -89,6 +96,9 @@ class _Parser:
 
     def _value(self) -> Node:
         start, opening = self._start, self._token
+        self._values += 1
+        if self._values > MAX_VALUES:
+            self._fail(f"the file holds more values than the limit of {MAX_VALUES:,}")
         if opening in ("{", "["):
             if len(self._keys) >= MAX_DEPTH:
                 self._keys.clear()

@@ -38,13 +38,13 @@ def _provider(path: str, provider: ProviderConfig) -> Iterator[Problem]:
     }
     for place, entry in entries.items():
         headers[f"{place}.headers"] = entry.headers
-        if entry.base_url and "${" not in entry.base_url and not _URL.fullmatch(entry.base_url.strip()):
+        if entry.base_url and not _URL.fullmatch(entry.base_url.strip()):
             yield Problem(f"{place}.baseUrl", 'expected an address such as "http://127.0.0.1:8080/v1"')
     for place, fields in headers.items():
         for name, value in fields.items():
             if not (_HEADER_NAME.fullmatch(name) and _sendable(value)):
                 yield Problem(f"{place}.{name}", f"a header {_NOT_SENDABLE}")
-    if provider.local_service and not provider.local_service.command.startswith(("/", "~/", "${")):
+    if provider.local_service and not provider.local_service.command.startswith(("/", "~/")):
         yield Problem(f"{path}.localService.command", "expected the absolute path of a program")
 
 

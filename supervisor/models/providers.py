@@ -38,6 +38,8 @@ def _unusable(config: Config, name: str, base_url: str) -> str | None:
         return f"the provider {name} is switched off by {key}"
     if entry.request.proxy or entry.request.tls:
         return f"{place}.request sets a proxy or TLS rules, which clawherd cannot follow; remove them to call it"
+    if entry.request.allow_private_network is False and base_url != provider_row(name).base_url:
+        return f"clawherd cannot hold a baseUrl to {place}.request.allowPrivateNetwork; remove that key to call it"
     if entry.auth in ("aws-sdk", "oauth"):
         return f'{place}.auth is "{entry.auth}", which clawherd lacks; use an API key'
     return None

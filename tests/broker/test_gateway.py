@@ -70,6 +70,15 @@ def test_a_rotated_key_is_used_from_the_next_turn(gateway, model):
     assert gateway.agent()["pid"] == pid
 
 
+def test_no_redirect_is_followed_and_a_quoted_key_is_masked(gateway, model):
+    gateway.start()
+    moved = Reply(status=307, headers={"Location": f"{model.url}/chat/completions"})
+    model.script(moved, Reply(f"Incorrect API key: {model.key}", status=401))
+    assert "307" in gateway.error("one")
+    assert "Incorrect API key: ***" in gateway.error("two")
+    assert len(model.requests) == 2
+
+
 def test_usage_by_session_and_agent(gateway, model, home):
     gateway.start(acme(models=[PRICED]))
     model.responder = lambda request: Reply("ok", input_tokens=100, cached_tokens=40, output_tokens=10)

@@ -1,12 +1,20 @@
 import os
+from typing import get_args, get_origin
 
+import hypothesis
+import msgspec
 import pytest
+from hypothesis import HealthCheck, given
+from hypothesis import strategies as st
 
 from agentproc.protocol.sessions import ResetPolicy
 from supervisor.config.accepted import load_accepted, remember_accepted
-from supervisor.config.loader import load_settings
+from supervisor.config.loader import load_settings, settings_from
+from supervisor.config.paths import Paths
 from supervisor.config.problems import ConfigError
 from supervisor.config.resets import reset_policy
+from supervisor.config.schema.base import Section
+from supervisor.config.schema.root import Config
 from supervisor.config.sources import MAX_BYTES
 
 
@@ -43,6 +51,14 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(load):
 )
 def test_each_way_to_write_agents(load, agents, expected):
     assert workspaces(load({"agents": agents})) == expected
+
+
+def test_the_default_workspace_stays_in_the_home_folder_when_the_state_moves(home):
+    paths = Paths.find(home.env | {"OPENCLAW_STATE_DIR": "~/state"})
+    config = {"agents": {"list": [{"id": "a"}, {"id": "b"}]}}
+    assert workspaces(settings_from(config, paths)) == {"a": ".openclaw/workspace", "b": "state/workspace-b"}
+    assert workspaces(settings_from({}, paths, {"OPENCLAW_PROFILE": "x"})) == {"main": ".openclaw/workspace-x"}
+    assert workspaces(settings_from({}, paths, {"OPENCLAW_WORKSPACE_DIR": "~/w"})) == {"main": "w"}
 
 
 def test_a_shared_workspace_draws_a_warning(load):
@@ -96,6 +112,8 @@ def test_every_fault_is_reported_at_once(load):
         ({"agents": {"list": [{"id": "a"}], "entries": {"b": {}}}}, "agents.entries"),
         ({"agents": {"defaults": {"userTimezone": "Europe/Berln"}}}, "agents.defaults.userTimezone"),
         ({"agents": {"defaults": {"workspace": "a\0b"}}}, "agents.defaults.workspace"),
+        ({"agents": {"defaults": {"bootstrapMaxChars": 1e30}}}, "agents.defaults.bootstrapMaxChars"),
+        ({"agents": {"list": [{"id": f"a{number}"} for number in range(257)]}}, "agents"),
         ({"gateway": {"auth": {"mode": "none"}}}, "gateway.auth.mode"),
         ({"gateway": {"auth": {"token": "a", "password": "b"}}}, "gateway.auth.mode"),
         ({"gateway": {"auth": {"mode": "trusted-proxy"}}}, "gateway.auth.mode"),
@@ -227,3 +245,33 @@ def test_the_accepted_config_outlives_its_files_and_holds_no_secret(home, load):
     assert load_accepted(home.paths, {"TOKEN": "second-secret"}).http.secret == "second-secret"
     assert not any(b"first-secret" in file.read_bytes() for file in home.paths.own.iterdir())
     assert load_accepted(home.paths, {}) is None
+
+
+def _key_paths(section, prefix=()):
+    for field in msgspec.structs.fields(section):
+        path = (*prefix, field.encode_name)
+        yield path
+        for kind in (field.type, *get_args(field.type)):
+            if isinstance(kind, type) and issubclass(kind, Section):
+                inside = {tuple: (0,), dict: ("main",)}.get(get_origin(field.type), ())
+                yield from _key_paths(kind, (*path, *inside))
+
+
+@hypothesis.settings(
+    max_examples=400, suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow]
+)
+@given(
+    st.sampled_from(list(_key_paths(Config))),
+    st.sampled_from(
+        [None, True, 0, -1, 1.5, 1e18, "", " ", "/", "~x", "é\n", "${A}", "x" * 600, [], [""], [1], {}, {"": {}}]
+    ),
+)
+def test_any_value_at_any_key_loads_or_is_refused_in_words(home, path, value):
+    for step in reversed(path):
+        value = [{"id": "main"} | value] if step == 0 else {step: value}
+    try:
+        loaded = settings_from(value, home.paths)
+    except ConfigError as error:
+        assert all(problem.line and problem.path for problem in error.problems)
+    else:
+        assert msgspec.msgpack.encode(loaded.agent().spec)

@@ -1,6 +1,7 @@
 import pytest
 
 from supervisor.config.loader import inspect_settings
+from supervisor.config.problems import ConfigError
 
 
 def with_token(token, **providers):
@@ -28,6 +29,12 @@ def test_an_unset_variable_is_an_error_but_not_for_those_who_only_look(home, ref
     assert problem.path == "gateway.auth.token"
     assert "MISSING is not set" in problem.message
     assert inspect_settings(home.paths, {}).default_agent == "main"
+
+
+def test_no_command_acts_on_a_path_with_an_unset_variable(home):
+    home.write_config({"agents": {"defaults": {"workspace": "${DISK}/w"}}})
+    with pytest.raises(ConfigError, match="DISK is not set"):
+        inspect_settings(home.paths, {})
 
 
 def test_what_is_switched_off_needs_no_secret(load):

@@ -60,7 +60,9 @@ def test_joins_the_halves_of_an_escaped_emoji():
         ("{\n a: [1,\n", 3, "a.1", "ends too early"),
         ("{}\n}", 2, "", "after the end"),
         ("[" * 100_000, 1, "", "deeper than the limit of 64"),
+        ("[" + "1," * 500_000, 1, "49999", "more values than the limit"),
     ],
+    ids=lambda value: str(value)[:20],
 )
 def test_a_fault_is_placed_and_never_quoted(text, line, path, words):
     with pytest.raises(ConfigError) as raised:

@@ -85,7 +85,7 @@ def _set_aside(settings: "Settings", agent: "AgentSettings") -> tuple[Path | Non
 
     paths, workspace = settings.paths, Path(agent.spec.workspace.path).resolve()
     others = (other.spec.workspace.path for other in settings.agents.values())
-    needed = (Path(path).resolve() for path in (paths.home, paths.state, *settings.files, *others))
+    needed = (Path(path).resolve() for path in (str(paths.home), str(paths.state), *settings.files, *others))
     retained = any(path.is_relative_to(workspace) for path in needed)
     (paths.own / "set-aside").mkdir(mode=0o700, parents=True, exist_ok=True)
     folder = Path(tempfile.mkdtemp(prefix=f"{agent.id}-{time.strftime('%Y%m%d')}-", dir=paths.own / "set-aside"))

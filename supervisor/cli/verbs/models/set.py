@@ -24,6 +24,8 @@ def run(args: argparse.Namespace) -> None:
         ref = References(before.config, agent.config).resolve(args.ref)
         model = model_spec(before.config, agent.config, ref)
         section, current = agent.config_path, agent.config.model
+        if args.agent and section == IMPLIED and len(before.agents) > 1:
+            raise UserError(f"agent {agent.id} has no entry to hold a model of its own; list it in agents.list")
         if not args.agent or section == IMPLIED:
             section, current = "agents.defaults", before.config.agents.defaults.model
         key = ("model",) if isinstance(current, str) else ("model", "primary")
