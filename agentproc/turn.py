@@ -39,6 +39,7 @@ from agentproc.tools.toolbox import Toolbox, summarize
 
 log = logging.getLogger(__name__)
 
+_OVER_BUDGET = ("budget", "budget_again")
 _LEFT_TO_CALLER = ToolResult.of_text("The caller runs this tool. Its result comes in the next message.")
 
 
@@ -70,20 +71,27 @@ class Turn:
     async def run(self) -> TurnResult:
         if self._request.chore:
             return await self._do_chore()
-        first = self._request.inputs[0].id
-        if not _is_answered(_exchange(self._session.since(first) or [])):
+        exchanges: list[Message] = []
+        # After a crash, an input that has its answer may come again together with one that has none.
+        for given in self._request.inputs:
+            if given.id not in _input_ids(exchanges):
+                exchanges += await self._answer(given)
+        await self._session.sync()
+        return self._result(exchanges)
+
+    async def _answer(self, given: UserInput) -> Sequence[Message]:
+        if not _is_answered(_exchange(self._session.since(given.id) or [])):
             for message in await self._unseen(self._request.inputs):
                 self._session.append(message)
             await converse(self._session, self)
-        await self._session.sync()
-        return self._result(_exchange(self._session.since(first) or []))
+        return _exchange(self._session.since(given.id) or [])
 
     async def ask(self) -> AssistantMessage:
         while True:
             try:
                 message = await self._complete_within_window()
             except ModelError as error:
-                if len(self._choices) == 1 or (error.partial and self._request.live):
+                if len(self._choices) == 1 or error.kind in _OVER_BUDGET or (error.partial and self._request.live):
                     raise CallFailed(str(error), error.kind) from error
                 log.warning("falling back to %s: %s", self._choices[1].model.ref, error)
                 del self._choices[0]
@@ -198,7 +206,7 @@ class Turn:
         for tool in (*self._request.supervisor_tools, *self._request.client_tools):
             if tool.name == call.name:
                 if call.malformed_arguments is not None:
-                    return "The arguments were not a JSON object."
+                    return "The arguments were not a complete JSON object. If your reply was cut, send less at once."
                 return broken_bound(call.arguments, tool.parameters)
         return None
 
@@ -222,10 +230,14 @@ class Turn:
             texts=[*(reply.text for reply in replies if reply.text.strip()), *self._notices],
             model_ref=self._choice.model.ref,
             usage=_total([reply.usage for reply in replies]),
-            input_ids=[i for message in exchange if isinstance(message, UserMessage) for i in message.source_ids],
+            input_ids=_input_ids(exchange),
             cut_short=last is not None and last.stop_reason == "length",
             client_calls=list(filter(self._is_for_caller, last.tool_calls)) if last else [],
         )
+
+
+def _input_ids(messages: Sequence[Message]) -> list[str]:
+    return [source_id for message in messages if isinstance(message, UserMessage) for source_id in message.source_ids]
 
 
 def _is_answered(messages: Sequence[Message]) -> bool:

@@ -26,7 +26,7 @@ class Session:
         self.id = session_id
         self.transcript = transcript
         self.started_ms = loaded.started_ms or now_ms()
-        # Where providers keep the encoded form of `messages`. It is emptied whenever that list is replaced.
+        # Where providers keep the encoded form of `messages`. They notice for themselves when one is replaced.
         self.encoded: dict[Any, Any] = {}
         # Fields of the session's row in the index. The store saves what is changed here.
         self.facts: dict[str, Any] = {}
@@ -117,7 +117,6 @@ class Session:
     def _replace(self, context: Context) -> None:
         self.context = context
         self.measured_from = len(context.messages)
-        self.encoded.clear()
 
     def _write(self, entry_type: str, fields: dict[str, Any], entry_id: str | None = None) -> str:
         size = self.transcript.size

@@ -3,6 +3,8 @@
 import json
 import shutil
 
+import msgspec
+
 from agentproc.protocol.lifecycle import AgentSpec
 from agentproc.protocol.link import Handlers
 from agentproc.protocol.messages import AssistantMessage, Text, ToolCall, ToolResultMessage, Usage, UserMessage, now_ms
@@ -66,6 +68,13 @@ async def ask(store, request):
 def said(entry_id, parent, role, content, **fields):
     message = {"role": role, "content": content, "timestamp": 1}
     return {"type": "message", "id": entry_id, "parentId": parent, "message": message, **fields}
+
+
+def linked(messages):
+    return [
+        {"type": "message", "id": f"m{n}", "parentId": f"m{n - 1}" if n else None, "message": message}
+        for n, message in enumerate(msgspec.to_builtins(messages))
+    ]
 
 
 def write_session(folder, entries, key=KEY, **row):

@@ -49,6 +49,8 @@ def test_scaffolding_is_stripped(text, expected):
 @pytest.mark.parametrize(
     "text",
     [
+        "[Tool Result] is a label, and so is <tool_call>",
+        "A `span over\n<think>two</think>` lines.",
         "In F#, f <| x and x |> f are the same.",
         "Wrap it in <tool_call> and </tool_call> tags.",
         "A <thinker> wrote <function>names</function> and <invoke> them.",

@@ -209,13 +209,12 @@ async def test_the_same_list_grows_until_a_compaction_replaces_it(spec):
     store = SessionStore(spec)
     messages = (await add(store, user("one"))).messages
     async with store.open(KEY, NEVER) as session:
-        session.encoded["provider"] = b"..."
         session.append(reply("broken", stop="error"))
         session.append(user("two"))
         assert session.messages is messages
         assert texts(messages) == ["one", "two"]
         session.compact("gist", 1, 10)
-        assert (session.messages is messages, session.encoded) == (False, {})
+        assert session.messages is not messages
     assert texts((await reloaded(spec)).messages) == texts(session.messages)
 
 

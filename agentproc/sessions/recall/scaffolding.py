@@ -17,9 +17,9 @@ _MARK = re.compile(
       (?: (?P<thinking>{_THINKING}) | (?P<memories>{_MEMORIES}) | (?P<tool>{_TOOL})
         | (?P<minimax>minimax:tool_call) | (?P<invoke>(?:antml:)?invoke) | (?P<final>final)
       ){_ATTRIBUTES}(?:>|\Z)
-    | (?P<token><[|｜][^\s|｜<>]{{1,64}}[|｜]> | <｜[^\n|｜<>]{{1,64}}｜>)
+    | (?P<token><[|｜](?!\s)[^\n|｜<>]{{1,64}}(?<!\s)[|｜]>)
     | (?P<call>\[Tool\ Call:[^\[\]]{{0,500}}\])
-    | (?P<result>\[Tool\ Result\b[^\[\]]{{0,500}}\])
+    | (?P<result>\[Tool\ Result(?:\ for\b|:|\ \()[^\[\]]{{0,500}}\])
     | (?P<historical>\[Historical\ context:[^\]]{{0,1000}}\]\n?)
     | (?P<bracketed>\[TOOL_(?:CALL|RESULT)\](?=\s{{0,20}}[{{\[]))""",
     re.IGNORECASE | re.MULTILINE | re.VERBOSE,
@@ -29,9 +29,9 @@ _NESTED = {
     for kind, names in (("thinking", _THINKING), ("memories", _MEMORIES))
 }
 _JSON_PAYLOAD = re.compile(r"\s*+[{\[]")
-_XML_PAYLOAD = re.compile(r"\s*+<(?:antml:)?(?:function|tool_call|invoke|param|arg|name)|\s*+\Z", re.IGNORECASE)
+_XML_PAYLOAD = re.compile(r"\s*+<(?:antml:)?(?:function|tool_call|invoke|param|arg|name)", re.IGNORECASE)
 _NAMED_PAYLOAD = re.compile(r"\s*+[\w.-]{1,64}\s*+(?:<arg|[({]\s{0,20}[\"{])")
-_STRING = r'"(?:[^"\\\n]++|\\.)*+"?'
+_STRING = r'"(?:[^"\\]++|\\.)*+"?'
 _JSON_PART = re.compile(rf"{_STRING}|[{{}}\[\]]")
 _ARGUMENTS = re.compile(r"\s*+Arguments:? *+", re.IGNORECASE)
 _NEXT_TOOL_LINE = re.compile(r"\n\[Tool ", re.IGNORECASE)
@@ -105,10 +105,10 @@ class _Stripper:
         return mark.end()
 
     def _span_end(self, mark: re.Match[str]) -> int:
-        """Past the same run of backticks in the same line. Longer runs are not tried, which keeps this linear."""
+        """Past the same run of backticks in the same paragraph. Longer runs are not tried, which keeps this linear."""
         if len(mark[0]) <= _MAX_SPAN_TICKS:
-            found = re.compile(rf"(?<!`){mark[0]}(?!`)|\n").search(self._text, mark.end())
-            if found and found[0] != "\n":
+            found = re.compile(rf"(?<!`){mark[0]}(?!`)|\n[ \t\r]*+(?:\n|```|~~~)").search(self._text, mark.end())
+            if found and found[0] == mark[0]:
                 return found.end()
         return mark.end()
 
@@ -134,6 +134,8 @@ class _Stripper:
             return mark.end()
         is_json = _JSON_PAYLOAD.match(text, mark.end())
         payload = is_json or _XML_PAYLOAD.match(text, mark.end()) or _NAMED_PAYLOAD.match(text, mark.end())
+        if not mark[0].endswith(">"):  # The text ends inside the tag.
+            payload = mark
         if name == "function":
             payload = payload if "=" in mark[0] else None
         elif name in ("function_response", "tool_result") and text.startswith("\n", mark.end()):
@@ -155,6 +157,8 @@ class _Stripper:
         if kind == "call":
             if arguments := _ARGUMENTS.match(self._text, end):
                 end = self._value_end(arguments.end())
+            elif self._text.startswith(" ", end):
+                end += 1
             if self._text.startswith("\n", end) and (not self._kept or self._kept[-1].endswith("\n")):
                 end += 1
         return end

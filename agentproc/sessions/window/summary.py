@@ -15,7 +15,7 @@ from agentproc.sessions.window.pruning import shorten
 
 Complete = Callable[[ModelSpec, Prompt], Awaitable[AssistantMessage]]
 
-MAX_PIECES = 64
+MAX_PIECES = 32
 _MIN_PIECE_TOKENS = 128
 _RESULT_CHARS = (1400, 600)
 _ARGUMENT_CHARS = (800, 200)
