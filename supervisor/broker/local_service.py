@@ -52,6 +52,7 @@ class Service:
                 self._gateway.nursery.start_soon(self._stop_when_idle, self._idle)
 
     async def stop(self) -> None:
+        self._idle.cancel()
         async with self._changing:
             await self._stop()
 

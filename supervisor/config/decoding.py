@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 import msgspec
 
-from supervisor.config.problems import Problem, suggestion, warning
+from supervisor.config.problems import ConfigError, Problem, suggestion, warning
 from supervisor.config.schema.base import SECRET, Section
 from supervisor.config.schema.secrets import SecretRef
 from supervisor.config.secrets import UNFETCHED, Unavailable, Vault
@@ -35,8 +35,6 @@ class Decoder:
 
     def decode(self, value: Any, expected: Any, path: str) -> Any:
         """The result means nothing once `problems` holds an error."""
-        if len(self.problems) >= MAX_PROBLEMS:
-            return self._bad("", f"stopped after {MAX_PROBLEMS} problems") if self.problems[-1].path else _BAD
         options = _options(expected)
         if value is None and NoneType in options:
             return None
@@ -78,7 +76,7 @@ class Decoder:
             try:
                 expected = mapping.type_of(key)
             except ValueError as unknown:
-                self.problems.append(warning(_join(path, key), str(unknown)))
+                self._report(warning(_join(path, key), str(unknown)))
             else:
                 values[key] = self.decode(value, expected, _join(path, key))
         return values
@@ -93,12 +91,10 @@ class Decoder:
                 self._bad(_join(path, key), f'is the old name of "{name}", which is set too; keep only that')
             elif name in fields:
                 if name != key:
-                    self.problems.append(warning(_join(path, key), f'is an old name, and is read as "{name}"'))
+                    self._report(warning(_join(path, key), f'is an old name, and is read as "{name}"'))
                 values[fields[name].name] = self.decode(value, fields[name].type, _join(path, key))
-            elif len(self.problems) < MAX_PROBLEMS:
-                self.problems.append(judge_unknown_key(section, _join(path, key), key, value))
             else:
-                return self.decode(value, Any, path)
+                self._report(judge_unknown_key(section, _join(path, key), key, value))
         for name, field in fields.items():
             if field.required and field.name not in values:
                 self._bad(path, f'needs the key "{name}"')
@@ -140,8 +136,13 @@ class Decoder:
         return self._bad(path, f"expected {wanted}, not {found}")
 
     def _bad(self, path: str, message: str) -> Any:
-        self.problems.append(Problem(path, message))
+        self._report(Problem(path, message))
         return _BAD
+
+    def _report(self, problem: Problem) -> None:
+        self.problems.append(problem)
+        if len(self.problems) > MAX_PROBLEMS:
+            raise ConfigError([*self.problems, Problem("", f"stopped after {MAX_PROBLEMS} unknown keys and faults")])
 
 
 def _join(path: str, key: object) -> str:

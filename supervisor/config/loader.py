@@ -48,21 +48,30 @@ def load_from(read: Reader, paths: Paths, environ: Mapping[str, str], *, fetch_s
 
 
 def _build(sources: Sources, vault: Vault) -> Settings:
-    written = sources.root.plain()
-    _prepare(vault, written)
-    decoder = Decoder(vault)
-    config: Config = decoder.decode(written, Config, "")
-    warnings = _accept(sources, [*decoder.problems, *islice(sources.repeated_keys(), MAX_PROBLEMS)])
     try:
-        settings = resolve(config, vault, (*sources.texts, *_secret_files(config, vault.paths)))
+        settings, problems = _judge(sources, vault)
     except ConfigError as error:
-        raise ConfigError([sources.locate(problem) for problem in error.problems]) from None
-    warnings += _accept(sources, [*settings.warnings, *_checks(settings)])
+        raise ConfigError([sources.locate(problem) for problem in error.problems + error.warnings]) from None
+    warnings = tuple(map(sources.locate, dict.fromkeys(problems)))
     agents = dict(settings.agents)
     for problem in warnings:
         if problem.stops_agent and not agents[problem.stops_agent].blocked:
             agents[problem.stops_agent] = msgspec.structs.replace(agents[problem.stops_agent], blocked=str(problem))
     return msgspec.structs.replace(settings, agents=agents, warnings=warnings, sources=sources.texts)
+
+
+def _judge(sources: Sources, vault: Vault) -> tuple[Settings, list[Problem]]:
+    """The settings and their warnings. Neither these nor the errors raised have their places yet."""
+    written = sources.root.plain()
+    _prepare(vault, written)
+    decoder = Decoder(vault)
+    config: Config = decoder.decode(written, Config, "")
+    problems = [*decoder.problems, *islice(sources.repeated_keys(), MAX_PROBLEMS)]
+    _refuse_errors(problems)
+    settings = resolve(config, vault, (*sources.texts, *_secret_files(config, vault.paths)))
+    problems += (*settings.warnings, *_checks(settings))
+    _refuse_errors(problems)
+    return settings, problems
 
 
 def _prepare(vault: Vault, written: dict[str, Any]) -> None:
@@ -89,9 +98,6 @@ def _checks(settings: Settings) -> Iterator[Problem]:
             yield from import_module(f"supervisor.{package}.checks").check(settings)
 
 
-def _accept(sources: Sources, problems: Iterable[Problem]) -> tuple[Problem, ...]:
-    """The warnings, each with its place, if there is no error."""
-    located = [sources.locate(problem) for problem in dict.fromkeys(problems)]
-    if any(problem.severity == "error" for problem in located):
-        raise ConfigError(located)
-    return tuple(located)
+def _refuse_errors(problems: list[Problem]) -> None:
+    if any(problem.severity == "error" for problem in problems):
+        raise ConfigError(list(dict.fromkeys(problems)))
