@@ -52,7 +52,8 @@ def _binds(settings: Settings, agent: AgentSettings) -> Iterator[Mount]:
     if sandbox_rules(settings.config, agent.config).mode != "off":
         for bind in resolve_sandbox(settings, agent, f"agent:{agent.id}:main").docker.binds or ():
             with suppress(UserError):  # Policy's check reports it.
-                yield parse_bind(bind)
+                mount = parse_bind(bind)
+                yield msgspec.structs.replace(mount, host=str(settings.paths.expand(mount.host)))
 
 
 def _programs(settings: Settings) -> Iterator[str]:

@@ -45,4 +45,4 @@ class Paths(msgspec.Struct, frozen=True):
 def _absolute(path: str, home: Path) -> Path:
     if path == "~" or path.startswith("~/"):
         path = f"{home}{path[1:]}"
-    return Path(os.path.abspath(path))
+    return Path("/", os.path.abspath(path).lstrip("/"))  # `abspath` keeps a leading `//`

@@ -263,7 +263,7 @@ def _key_paths(section, prefix=()):
 @given(
     st.sampled_from(list(_key_paths(Config))),
     st.sampled_from(
-        [None, True, 0, -1, 1.5, 1e18, "", " ", "/", "~x", "é\n", "${A}", "x" * 600, [], [""], [1], {}, {"": {}}]
+        [None, True, 0, -1, 1.5, 1e18, "", " ", "/", "~x", "//x", "é\n", "${A}", "x" * 600, [], [""], [1], {}, {"": {}}]
     ),
 )
 def test_any_value_at_any_key_loads_or_is_refused_in_words(home, path, value):
