@@ -31,6 +31,7 @@ from agentproc.protocol.turns import (
 from agentproc.providers.base import ModelError, OnDelta, Prompt
 from agentproc.providers.completion import complete
 from agentproc.providers.schemas import broken_bound
+from agentproc.sessions.context import usable
 from agentproc.sessions.session import Session
 from agentproc.sessions.window.chores import compact_now, describe_context
 from agentproc.sessions.window.keeper import Services, WindowKeeper
@@ -39,6 +40,7 @@ from agentproc.tools.toolbox import Toolbox, summarize
 
 log = logging.getLogger(__name__)
 
+_NO_ROOM_TO_ANSWER = "The model used up its output limit before it answered. Lower /think, or raise its maxTokens."
 _OVER_BUDGET = ("budget", "budget_again")
 _LEFT_TO_CALLER = ToolResult.of_text("The caller runs this tool. Its result comes in the next message.")
 
@@ -63,6 +65,7 @@ class Turn:
         self._client_tools = {tool.name for tool in request.client_tools}
         self._keeper = self._new_keeper()
         self._notices: list[str] = []
+        self._blank_replies: list[AssistantMessage] = []  # The session's context leaves these out.
 
     @property
     def _choice(self) -> ModelChoice:
@@ -77,7 +80,7 @@ class Turn:
             if given.id not in _input_ids(exchanges):
                 exchanges += await self._answer(given)
         await self._session.sync()
-        return self._result(exchanges)
+        return self._result([*exchanges, *self._blank_replies])
 
     async def _answer(self, given: UserInput) -> Sequence[Message]:
         if not _is_answered(_exchange(self._session.since(given.id) or [])):
@@ -98,6 +101,10 @@ class Turn:
                 self._keeper = self._new_keeper()
             else:
                 self._emit(MessageEnded(message.text))
+                if not usable(message):
+                    self._blank_replies.append(message)
+                    if message.stop_reason == "length":
+                        self._tell(_NO_ROOM_TO_ANSWER)
                 return message
 
     async def use(self, call: ToolCall) -> ToolResult:

@@ -122,3 +122,13 @@ def test_new_archives_the_transcript_and_a_stop_writes_the_index(gateway, home, 
     (current,) = folder.glob("*.jsonl")
     assert json.loads((folder / "sessions.json").read_text())["agent:main:main"]["sessionId"] == current.stem
     assert len(list(folder.glob("*.jsonl.reset.*"))) == 1
+
+
+def test_a_reply_that_is_all_thinking_is_explained_and_not_replayed(gateway, model):
+    model.script(Reply(reasoning="hm", cut_short=True))
+    body = gateway.start().post("hard one").json()
+    (choice,) = body["choices"]
+    assert "output limit" in choice["message"]["content"]
+    assert (choice["finish_reason"], body["usage"]["completion_tokens"]) == ("length", 10)
+    gateway.ask("try again")
+    assert model.requests[-1].texts("assistant") == []
