@@ -9,7 +9,7 @@ import trio
 
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.messages import Usage
-from agentproc.protocol.turns import MessageEnded, TextDelta, TurnEvent
+from agentproc.protocol.turns import MessageEnded, Notice, TextDelta, TurnEvent
 from supervisor.turns.envelope import Outcome
 from supervisor.turns.submission import AwaitedReply
 from supervisor.web.chat_request import ChatRequest
@@ -89,6 +89,8 @@ class StreamedReply(WholeReply):
             self._unsent.append(self._separator + event.text)
             self._separator = ""
             self._news.set()
+        elif isinstance(event, Notice):
+            self.event(TextDelta(f"{event.text}\n\n"))
         elif isinstance(event, MessageEnded) and event.text.strip():
             self._separator = "\n\n"
 
