@@ -54,7 +54,7 @@ class Command:
             await emit(b"")
             status = await self._relay(early, emit)
             return await self._engine_status(exec_id) if status is None else status
-        except BaseException:
+        except trio.Cancelled:
             if self._stream and self._launch.id != SETUP_ID:
                 await self._kill(container)
             raise

@@ -70,7 +70,7 @@ class Engine:
             raise UserError(f"Docker: {error.explanation}") from None
         except (DockerException, OSError) as error:
             if client and isinstance(error, DockerException):
-                raise UserError(f"a setting in sandbox.docker is wrong: {error}") from None
+                raise UserError(f"Docker does not take that value: {error}") from None
             raise UserError(self._unreachable(), "unavailable") from None
 
     def _unreachable(self) -> str:

@@ -1,6 +1,7 @@
 """Sandboxes through a real gateway, over HTTP."""
 
 import json
+import re
 import signal
 
 import pytest
@@ -171,6 +172,16 @@ def test_a_bind_that_a_command_turned_into_a_link_is_refused(engine, gateway, ho
     engine.only().remove(force=True)
     assert "is a link that an agent could have made" in gateway.error("hello")
     assert not list((tmp_path / "elsewhere").iterdir())
+
+
+def test_a_container_in_which_a_command_cannot_be_killed_is_removed(engine, gateway, telltale):  # noqa: F811
+    gateway.start(engine.config(docker={"readOnlyRoot": False, "capDrop": [], "user": "0:0"}))
+    arguments = {"command": f"rm /bin/sh; sleep {telltale}", "background": True}
+    job = re.search(r"sessionId (\w+)", gateway.use_tool("exec", arguments))[1]
+    eventually(lambda: sleepers(telltale))
+    gateway.use_tool("process", {"action": "kill", "sessionId": job})
+    assert not sleepers(telltale)
+    assert shell(gateway, "echo back") == "back"
 
 
 def test_a_shared_container_refuses_a_member_with_other_mounts(engine, gateway):
