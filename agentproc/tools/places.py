@@ -144,7 +144,8 @@ def places_for(workspace: str, sandbox: SandboxView | None, only_because: str | 
         mounts = [Mount(real, spelling, writable=True) for spelling in (workspace, real)]
         return MountedPlaces(mounts, workspace, os.path.expanduser("~"), bounds)
     if sandbox:
-        bounds = f"the sandbox's folders ({', '.join(mount.guest for mount in sandbox.mounts)}), which alone file tools reach"
+        folders = ", ".join(mount.guest for mount in sandbox.mounts)
+        bounds = f"the sandbox's folders ({folders}); file tools reach only those"
         return MountedPlaces(sandbox.mounts, sandbox.workdir, sandbox.workdir, bounds)
     return HostPlaces(workspace)
 
