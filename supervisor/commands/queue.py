@@ -3,11 +3,11 @@
 import re
 
 from supervisor.commands._base import CommandCall
+from supervisor.durations import parse_duration
 from supervisor.errors import UserError
 from supervisor.turns.queueing import DROP_POLICIES, MODES, queue_rules
 
 _USAGE = "/queue steer|followup|collect|interrupt|default debounce:500ms cap:20 drop:summarize|old|new"
-_MILLISECONDS = {"": 1, "ms": 1, "s": 1000, "m": 60_000, "h": 3_600_000, "d": 86_400_000}
 
 
 async def run(call: CommandCall) -> str:
@@ -25,8 +25,8 @@ def _parse(word: str) -> dict[str, str | None]:
         return dict.fromkeys(("queue", "debounce", "cap", "drop"))
     if word in MODES:
         return {"queue": MODES[word]}
-    if found := re.fullmatch(r"debounce[:=]([0-9]{1,9}(?:\.[0-9]+)?)(ms|s|m|h|d|)", word):
-        return {"debounce": str(round(float(found[1]) * _MILLISECONDS[found[2]]))}
+    if word[:9] in ("debounce:", "debounce=") and (seconds := parse_duration(word[9:], "ms")) is not None:
+        return {"debounce": str(round(seconds * 1000))}
     if found := re.fullmatch(rf"(cap)[:=]([1-9][0-9]{{0,2}})|(drop)[:=]({'|'.join(DROP_POLICIES)})", word):
         return {found[1] or found[3]: found[2] or found[4]}
     raise UserError(f"Usage: {_USAGE}")

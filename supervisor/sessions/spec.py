@@ -1,6 +1,5 @@
 """An agent's settings for compaction and pruning, from the config."""
 
-import re
 from contextlib import suppress
 from typing import TypeVar
 
@@ -12,6 +11,7 @@ from supervisor.config.problems import ConfigError, Problem
 from supervisor.config.schema.agents import AgentConfig
 from supervisor.config.schema.compaction import CompactionConfig, PruningConfig
 from supervisor.config.schema.root import Config
+from supervisor.durations import parse_duration
 from supervisor.errors import UserError
 from supervisor.models.references import References
 from supervisor.models.specs import model_spec
@@ -20,8 +20,6 @@ SpecT = TypeVar("SpecT", bound=msgspec.Struct)
 
 _RESERVE_TOKENS = 16_384
 _RESERVE_FLOOR = 20_000
-_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "": 60, "h": 3600, "d": 86_400}
-_DURATION_PART = r"([0-9]{1,9}(?:\.[0-9]+)?)(ms|s|m|h|d|$)"
 
 
 def compaction_settings(written: CompactionConfig, config: Config, agent: AgentConfig) -> Compaction:
@@ -65,9 +63,9 @@ def pruning_settings(written: PruningConfig) -> Pruning:
 
 
 def _seconds(duration: str) -> float:
-    if not re.fullmatch(f"(?:{_DURATION_PART})+", duration):
+    if (seconds := parse_duration(duration)) is None:
         raise ConfigError([Problem("agents.defaults.contextPruning.ttl", 'expected a duration such as "5m" or "1h"')])
-    return sum(float(number) * _SECONDS[unit] for number, unit in re.findall(_DURATION_PART, duration))
+    return seconds
 
 
 def _filled(spec: type[SpecT], section: msgspec.Struct, **others: object) -> SpecT:
