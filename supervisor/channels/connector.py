@@ -111,4 +111,4 @@ class Connector(Generic[ConfigT]):
         raise NotImplementedError
 
     async def logout(self) -> None:
-        """Unlink it on the network's side. The account's folder is then set aside for it."""
+        """Unlink it on the network's side. The account's folder is then removed."""

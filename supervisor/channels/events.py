@@ -4,6 +4,9 @@ from typing import Literal
 
 import msgspec
 
+# What one frame between our processes can carry, with room to spare.
+MAX_MEDIA_BYTES = 50 << 20
+
 
 class _Value(msgspec.Struct, frozen=True, omit_defaults=True):
     pass

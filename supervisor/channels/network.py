@@ -4,8 +4,8 @@ A network is a package under `networks/`. Its `network.py` holds a `Network` as 
 Its `connector.py` holds a `Connector` subclass as `CONNECTOR`, and is imported only where that runs.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
-from typing import ClassVar, Generic, Literal, TypeVar
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING, ClassVar, Generic, Literal, TypeVar
 
 from supervisor.channels.events import Address, Chat, Incoming
 from supervisor.config.paths import Paths
@@ -15,6 +15,9 @@ from supervisor.errors import UserError
 from supervisor.routing import ids
 from supervisor.routing.bindings import Inbound
 from supervisor.routing.keys import Peer
+
+if TYPE_CHECKING:
+    from supervisor.config.schema.root import Config
 
 ConfigT = TypeVar("ConfigT", bound=AccountConfig)
 Ability = Literal["edit", "delete", "react", "pin", "read", "typing", "mark_read", "login"]
@@ -46,12 +49,17 @@ class Network(Generic[ConfigT]):
     edit_seconds: ClassVar[float] = 1  # the least time between two edits of a preview
     preview: ClassVar[PreviewMode] = "off"
     coalesce_chars: ClassVar[int | None] = None  # where small blocks would meet a rate limit
+    follows_block_default: ClassVar[bool] = False  # or streams blocks only with a `blockStreaming` of its own
     history_limit: ClassVar[int] = 50
     read_receipts: ClassVar[bool] = False
     command_menu: ClassVar[bool] = False  # what `commands.native: "auto"` means
     # True: `groupPolicy: "allowlist"` admits the rooms that are listed, and all in them unless senders are listed too.
     # False: it admits the senders that are listed, in any group unless groups are listed too.
     lists_rooms: ClassVar[bool] = False
+
+    def is_switched_on(self, root: "Config") -> bool:
+        """For a network that has a switch outside its own section."""
+        return True
 
     def obstacles(self, config: ConfigT) -> Iterator[tuple[str, str]]:
         """Keys that keep an account from running, each with why: a missing credential, a restriction that we lack."""
@@ -69,6 +77,17 @@ class Network(Generic[ConfigT]):
     def entries(self, config: ConfigT, chat: Chat) -> list[Entry] | None:
         """The entries that cover a group chat, the most general first. None shuts it out: only others are listed."""
         return matching("groups", config.groups, (chat.id, *chat.aliases))
+
+    def admits_whole_group(self, config: ConfigT, chat: Chat, senders: Collection[str]) -> bool:
+        """Whether everybody may talk in a chat that `entries` admits, given the account's list of group senders."""
+        return self.lists_rooms and not senders
+
+    def doubt_sender(self, entry: str) -> str | None:
+        """What to write instead, if an entry of `allowFrom` cannot be anybody's id."""
+        return None
+
+    def keeps_history(self, config: ConfigT) -> bool:
+        return True
 
     def inbound(self, config: ConfigT, account_id: str, message: Incoming) -> Inbound:
         """What bindings are matched against, and what the session key is made of."""

@@ -88,10 +88,9 @@ class Driver:
         return Sent(request.message_id, len(parts) > 1)
 
     async def send_file(self, request: SendFile) -> Sent:
-        file = request.file
         if request.maybe_repeat:
-            file = msgspec.structs.replace(file, name=f"{REPEAT_MARK} {file.name}")
-        return Sent(await self.connector.send_file(_keyed(request.posting, 0), file))
+            await self.connector.send(_keyed(request.posting, 1), Rich(f"{REPEAT_MARK} The next file may be a copy."))
+        return Sent(await self.connector.send_file(_keyed(request.posting, 0), request.file))
 
     async def _or_plain(self, text: Rich, put: Callable[[Rich], Awaitable[T]]) -> T:
         try:

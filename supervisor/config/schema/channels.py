@@ -169,5 +169,5 @@ class ChannelsConfig(dict[str, Any]):
 def _channel_section(name: str) -> type:
     """A channel has the keys of an account, which its `accounts` inherit."""
     account = load_member(NETWORKS, f"{name}.network").NETWORK.config
-    fields = [("accounts", dict[str, account], {}), ("default_account", str | None, None)]  # type: ignore[valid-type]
+    fields: Any = [("accounts", dict[str, account], {}), ("default_account", str | None, None)]  # type: ignore[valid-type]
     return msgspec.defstruct(f"{name.title()}Channel", fields, bases=(account,), frozen=True, kw_only=True)

@@ -1,7 +1,7 @@
 """Telegram, as a bot."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Literal
 
 import msgspec
@@ -15,7 +15,6 @@ from supervisor.routing.bindings import Inbound
 from supervisor.routing.keys import Peer
 
 _TARGET = re.compile(r"(?:user:|group:|channel:)?(-?[0-9]{1,20}|@\w{4,32})(?::(?:topic:)?([0-9]{1,10}))?", re.ASCII)
-_TOKEN = re.compile(r"[0-9]+:[\w-]+", re.ASCII)
 
 
 class TopicConfig(ChatConfig, frozen=True):
@@ -64,6 +63,7 @@ class Telegram(Network[TelegramConfig]):
     add_options = {"token": "botToken", "token-file": "tokenFile", "api-root": "apiRoot"}
     text_limit = 4096
     command_menu = True
+    follows_block_default = True
 
     def obstacles(self, config: TelegramConfig) -> Iterator[tuple[str, str]]:
         if not (config.bot_token or config.token_file):
@@ -87,6 +87,15 @@ class Telegram(Network[TelegramConfig]):
             return groups
         topics = (matching(f"{key}.topics", _topics(group), [chat.thread_id]) for key, group in groups)
         return groups + [entry for found in topics for entry in found or ()]
+
+    def admits_whole_group(self, config: TelegramConfig, chat: Chat, senders: Collection[str]) -> bool:
+        return not senders and any(key != "groups.*" for key, _ in super().entries(config, chat) or ())
+
+    def doubt_sender(self, entry: str) -> str | None:
+        return None if entry.lstrip("-").isdecimal() else "use the numeric id, since a @name can change hands"
+
+    def keeps_history(self, config: TelegramConfig) -> bool:
+        return config.include_group_history_context in (None, "recent")
 
     def inbound(self, config: TelegramConfig, account_id: str, message: Incoming) -> Inbound:
         inbound, chat = super().inbound(config, account_id, message), message.chat

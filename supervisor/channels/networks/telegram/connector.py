@@ -1,0 +1,185 @@
+"""Telegram's Bot API through python-telegram-bot, by long polling."""
+
+import asyncio
+import re
+import time
+from contextlib import suppress
+from datetime import timedelta
+from typing import Any
+
+import httpx
+from telegram import Bot, InputFile, MessageEntity, ReactionTypeEmoji, ReplyParameters, Update, error
+from telegram.request import HTTPXRequest
+
+from supervisor.channels.connector import Account, Connector, Inbox
+from supervisor.channels.errors import AccountFailed, FormatRefused, NetworkError, OutcomeUnknown, Rejected, TryLater
+from supervisor.channels.events import Address, File, Media, MessageRef, Posting
+from supervisor.channels.networks.telegram.messages import GENERAL_TOPIC, incoming
+from supervisor.channels.networks.telegram.network import TelegramConfig
+from supervisor.channels.text.rich import Rich
+
+_API_ROOT = "https://api.telegram.org"
+_POLL_SECONDS = 50
+_UPLOAD_SECONDS = 240
+_MAX_ENTITIES = 100  # Telegram drops the formatting beyond these
+_ENTITY_TYPES = {"strike": "strikethrough", "link": "text_link", "quote": "blockquote"}
+_FORMAT_REFUSAL = re.compile(r"entit|url", re.IGNORECASE)
+_PHOTO_TYPES = ("image/jpeg", "image/png")
+_VOICE_TYPES = ("audio/ogg", "audio/mpeg", "audio/mp4")
+# The request never left.
+_NOT_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout, httpx.ProxyError)
+
+
+class TelegramConnector(Connector[TelegramConfig]):
+    def __init__(self, account: Account[TelegramConfig]) -> None:
+        super().__init__(account)
+        config = self.config
+        root = re.sub(r"/bot\d+:[\w-]+$", "", (config.api_root or _API_ROOT).rstrip("/"))
+        seconds = config.timeout_seconds or 30
+        if not re.fullmatch(r"\d+:[\w-]+", config.bot_token or "", re.ASCII):
+            raise AccountFailed("its botToken is not of the form 123456:ABC…; copy it from @BotFather")
+        try:
+            self._http = HTTPXRequest(16, seconds, seconds, 10, seconds, proxy=config.proxy)
+        except (RuntimeError, ValueError, httpx.InvalidURL) as problem:
+            raise AccountFailed(f"its proxy cannot be used: {problem}") from None
+        self._bot = Bot(config.bot_token or "", f"{root}/bot", f"{root}/file/bot", self._http, self._http)
+        # Telegram forgets an update only when a later one is asked for. Until then it delivers it again.
+        self._offset: int | None = None
+
+    def classify(self, failure: Exception) -> NetworkError | None:
+        if isinstance(failure, error.InvalidToken):
+            return AccountFailed("Telegram refuses its botToken; get a new one from @BotFather")
+        if isinstance(failure, error.RetryAfter):
+            pause = failure._retry_after  # The public property warns of a change of type.
+            return TryLater("Telegram asks for a pause", pause / timedelta(seconds=1))
+        if isinstance(failure, error.Conflict):
+            return TryLater("another program is using this bot; stop it (a running OpenClaw, perhaps)", 5)
+        if isinstance(failure, error.BadRequest):
+            return (FormatRefused if _FORMAT_REFUSAL.search(failure.message) else Rejected)(failure.message)
+        if isinstance(failure, error.Forbidden | error.ChatMigrated):
+            return Rejected(failure.message)
+        if isinstance(failure, error.TelegramError):
+            if "(413)" in failure.message or "Too Large" in failure.message:
+                return Rejected("it is too large for Telegram")
+            return (TryLater if isinstance(failure.__cause__, _NOT_SENT) else OutcomeUnknown)(failure.message)
+        return None
+
+    async def check(self) -> str:
+        try:
+            return (await self._bot.get_me()).name
+        finally:
+            await self._http.shutdown()
+
+    async def run(self, inbox: Inbox) -> None:
+        me, began = await self._bot.get_me(), time.time()
+        await self._prepare()
+        # The first poll does not wait, so that a rival poller shows before the account counts as connected.
+        patience = 0
+        while True:
+            updates = await self._poll(patience)
+            inbox.connected(me.name)
+            for update in updates:
+                if update.message and (message := incoming(update.message, me, began)):
+                    await inbox.receive(message)
+            # After a quiet week the ids start again at random, so an offset is not kept once it has been used.
+            self._offset, patience = updates[-1].update_id + 1 if updates else None, _POLL_SECONDS
+
+    async def send(self, posting: Posting, text: Rich) -> str:
+        sent = await self._bot.send_message(**_placed(posting), **self._written(text))
+        return str(sent.message_id)
+
+    async def edit(self, at: Address, message_id: str, text: Rich) -> None:
+        try:
+            await self._bot.edit_message_text(chat_id=at.chat_id, message_id=_number(message_id), **self._written(text))
+        except error.BadRequest as refusal:
+            if "not modified" not in refusal.message:
+                raise
+
+    async def send_file(self, posting: Posting, file: File) -> str:
+        upload = InputFile(file.data, file.name)
+        options = _placed(posting) | {"write_timeout": _UPLOAD_SECONDS, "read_timeout": _UPLOAD_SECONDS}
+        try:
+            if file.as_voice and file.mime_type in _VOICE_TYPES:
+                return str((await self._bot.send_voice(voice=upload, **options)).message_id)
+            if file.mime_type in _PHOTO_TYPES:
+                return str((await self._bot.send_photo(photo=upload, **options)).message_id)
+        except error.BadRequest:
+            pass  # Photos have limits of size and shape, and people can refuse voice notes. Documents have neither.
+        return str((await self._bot.send_document(document=upload, **options)).message_id)
+
+    async def download(self, media: Media, max_bytes: int) -> bytes:
+        file = await self._bot.get_file(media.ref.decode())
+        if (file.file_size or 0) > max_bytes:
+            raise Rejected("it is over the size limit (mediaMaxMb)")
+        try:
+            return bytes(await file.download_as_bytearray(read_timeout=_UPLOAD_SECONDS))
+        except error.InvalidToken:  # The library takes any 404 for that.
+            raise Rejected("Telegram no longer has it") from None
+
+    async def delete(self, at: Address, message: MessageRef) -> None:
+        await self._bot.delete_message(at.chat_id, _number(message.id))
+
+    async def react(self, at: Address, message: MessageRef, emoji: str, remove: bool) -> None:
+        reaction = [] if remove else [ReactionTypeEmoji(emoji.replace("\ufe0f", ""))]
+        await self._bot.set_message_reaction(at.chat_id, _number(message.id), reaction)
+
+    async def pin(self, at: Address, message: MessageRef, remove: bool) -> None:
+        if remove:
+            await self._bot.unpin_chat_message(at.chat_id, _number(message.id))
+        else:
+            await self._bot.pin_chat_message(at.chat_id, _number(message.id), disable_notification=True)
+
+    async def typing(self, at: Address, active: bool) -> None:
+        if active:
+            await self._bot.send_chat_action(at.chat_id, "typing", _number(at.thread_id) if at.thread_id else None)
+
+    async def _prepare(self) -> None:
+        """A webhook would make polling fail. The menu is a courtesy, which may fail by itself."""
+        await self._bot.delete_webhook(drop_pending_updates=False)
+        if menu := [(name, summary[:256]) for name, summary in self.account.commands.items()]:
+            with suppress(error.TelegramError):
+                await self._bot.set_my_commands(menu)
+
+    async def _poll(self, seconds: int) -> tuple[Update, ...]:
+        began = time.monotonic()
+        updates = await self._bot.get_updates(self._offset, timeout=seconds, allowed_updates=["message"])
+        if seconds and not updates:  # A relay that does not hold the request must not make us spin.
+            await asyncio.sleep(0.2 - (time.monotonic() - began))
+        return updates
+
+    def _written(self, text: Rich) -> dict[str, Any]:
+        """Entities, not markup: nothing in the text can then be mistaken for formatting."""
+        if len(text.spans) > _MAX_ENTITIES:
+            text = text.with_addresses()
+        entities = [
+            MessageEntity(
+                _ENTITY_TYPES.get(span.kind, span.kind),
+                *text.in_units(span),
+                url=span.value if span.kind == "link" else None,
+                language=span.value or None if span.kind == "pre" else None,
+            )
+            for span in text.spans[:_MAX_ENTITIES]
+        ]
+        no_preview = {"disable_web_page_preview": True} if self.config.link_preview is False else {}
+        return {"text": text.text, "entities": entities, **no_preview}
+
+
+def _placed(posting: Posting) -> dict[str, Any]:
+    thread, quoted = posting.to.thread_id, posting.reply_to
+    reply = ReplyParameters(int(quoted.id), allow_sending_without_reply=True) if quoted and quoted.id.isdecimal() else None
+    return {
+        "chat_id": posting.to.chat_id,
+        # Telegram refuses the id of a forum's general topic.
+        "message_thread_id": _number(thread) if thread and thread != GENERAL_TOPIC else None,
+        "reply_parameters": reply,
+        "disable_notification": posting.silent or None,
+    }
+
+
+def _number(text: str) -> int:
+    if not text.isdecimal() or len(text) > 18:
+        raise Rejected(f"{text[:40]!r} is not the id of a Telegram message or topic")
+    return int(text)
+
+
+CONNECTOR = TelegramConnector

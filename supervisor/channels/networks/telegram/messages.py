@@ -1,0 +1,109 @@
+"""A Telegram message in our terms."""
+
+import re
+
+from telegram import Message, MessageEntity, User
+
+from supervisor.channels.events import Chat, Incoming, Media, Person, Quote
+
+GENERAL_TOPIC = "1"
+_COMMAND = re.compile(r"(/\w+)@(\w+)")
+_CLOCK_SLACK = 5
+# The attribute that holds each kind of file, and the name and type of one that gives none.
+_FILES = {
+    "voice": ("voice.ogg", "audio/ogg"),
+    "audio": ("audio.mp3", "audio/mpeg"),
+    "video": ("video.mp4", "video/mp4"),
+    "video_note": ("video.mp4", "video/mp4"),
+    "document": ("file", "application/octet-stream"),  # an animation is one too
+}
+
+
+def incoming(message: Message, me: User, connected_at: float) -> Incoming | None:
+    """None for what is no message to us: a service notice, or a command for another bot."""
+    text, media = _text(message), _media(message)
+    if not message.from_user or not (text or media):
+        return None
+    mentioned = _mentioned(message)
+    ours = {str(me.id), me.name.lower()}
+    text = re.sub(rf"^{re.escape(me.name)}\b[\s,:]*(?=[^\s,:])", "", text, flags=re.IGNORECASE)
+    if command := _COMMAND.match(text):
+        if f"@{command[2].lower()}" not in ours:
+            return None
+        text, mentioned = command[1] + text[command.end() :], mentioned | ours
+    return Incoming(
+        id=str(message.message_id),
+        chat=_chat(message),
+        sender=_sender(message),
+        text=text,
+        sent_ms=int(message.date.timestamp() * 1000),
+        mentions_me=bool(mentioned & ours),
+        mentions_others=bool(mentioned - ours),
+        quote=_quote(message, me),
+        media=media,
+        backlog=message.date.timestamp() < connected_at - _CLOCK_SLACK,
+        in_album=bool(message.media_group_id),
+    )
+
+
+def _chat(message: Message) -> Chat:
+    chat = message.chat
+    # Outside topics, `message_thread_id` names a chain of replies, which is no chat of its own.
+    topic = str(message.message_thread_id) if message.is_topic_message else GENERAL_TOPIC if chat.is_forum else None
+    if chat.type == "private":
+        return Chat(str(chat.id), "direct", topic if message.is_topic_message else None)
+    return Chat(str(chat.id), "group", topic, chat.title)
+
+
+def _sender(message: Message) -> Person:
+    if chat := message.sender_chat:  # `from` is then one stand-in for everybody who writes in a chat's name.
+        return Person(str(chat.id), chat.title, chat.username)
+    user = message.from_user
+    assert user
+    return Person(str(user.id), user.full_name, user.username, is_bot=user.is_bot)
+
+
+def _entities(message: Message, *types: str) -> dict[MessageEntity, str]:
+    return message.parse_entities(list(types)) if message.text else message.parse_caption_entities(list(types))
+
+
+def _mentioned(message: Message) -> set[str]:
+    found = _entities(message, MessageEntity.MENTION, MessageEntity.TEXT_MENTION)
+    return {str(entity.user.id) if entity.user else text.lower() for entity, text in found.items()}
+
+
+def _text(message: Message) -> str:
+    lines = [message.text or message.caption or ""]
+    lines += (f"[Link {text!r}: {entity.url}]" for entity, text in _entities(message, MessageEntity.TEXT_LINK).items())
+    if place := message.location:
+        venue = f" ({message.venue.title}, {message.venue.address})" if message.venue else ""
+        lines.append(f"[Location: {place.latitude}, {place.longitude}{venue}]")
+    if contact := message.contact:
+        lines.append(f"[Contact: {contact.first_name} {contact.last_name or ''}, {contact.phone_number}]")
+    if sticker := message.sticker:
+        lines.append(f"[Sticker {sticker.emoji or ''}]")
+    if poll := message.poll:
+        lines.append(f"[Poll: {poll.question} ({', '.join(option.text for option in poll.options)})]")
+    text = "\n".join(filter(None, lines))
+    # Someone else's words, which must not be taken for the sender's own command.
+    return f"[Forwarded]\n{text}" if message.forward_origin and text else text
+
+
+def _media(message: Message) -> tuple[Media, ...]:
+    if message.photo:
+        largest = max(message.photo, key=lambda size: size.width * size.height)
+        return (Media(largest.file_id.encode(), "photo.jpg", "image/jpeg", largest.file_size),)
+    for kind, (name, mime_type) in _FILES.items():
+        if file := getattr(message, kind):
+            name, mime_type = getattr(file, "file_name", None) or name, getattr(file, "mime_type", None) or mime_type
+            return (Media(file.file_id.encode(), name, mime_type, file.file_size, is_voice=kind == "voice"),)
+    return ()
+
+
+def _quote(message: Message, me: User) -> Quote | None:
+    quoted = message.reply_to_message
+    # Every message in a topic is a reply to the notice that opened it.
+    if not quoted or quoted.forum_topic_created or not quoted.from_user:
+        return None
+    text = message.quote.text if message.quote else _text(quoted) or "".join(f"[{m.name}]" for m in _media(quoted))
+    return Quote(str(quoted.message_id), _sender(quoted), text, from_me=quoted.from_user.id == me.id)

@@ -1,0 +1,173 @@
+"""What becomes of a letter's run. Its answer enters the outbox in the commit that marks the letter as done."""
+
+import logging
+from typing import TYPE_CHECKING
+
+import trio
+
+from agentproc.protocol.frames import CallFailed
+from agentproc.protocol.turns import MessageEnded, Notice, TextDelta, ToolStarted, TurnEvent, TurnResult
+from supervisor.channels.events import File
+from supervisor.channels.files import fetch_file, is_link
+from supervisor.channels.presence import keep_typing, withdraw_acknowledgement
+from supervisor.channels.speech import Speech, Voice, speech_for
+from supervisor.channels.text.visible import Directives, visible
+from supervisor.mailbox.records import Letter, Parcel, digest
+from supervisor.turns.envelope import Outcome
+from supervisor.turns.plan import is_verbose
+from supervisor.turns.submission import Reply
+
+if TYPE_CHECKING:
+    from supervisor.channels.office import PostOffice
+    from supervisor.turns.run import Run
+
+log = logging.getLogger("mailbox")
+
+MAX_FILES = 10
+_SUMMARY_CHARS = 200
+
+
+class LetterReply(Reply):
+    def __init__(self, office: "PostOffice", letter: Letter) -> None:
+        self.letter = letter
+        self._office = office
+        self._run: Run | None = None
+        self._voice: Voice | None = None
+        self._speech: Speech | None = None
+        self._typing = trio.CancelScope()
+
+    def started(self, run: "Run") -> None:
+        letter, self._run = self.letter, run
+        letter.progress.starts += 1
+        if letter.command_text:  # It has been carried out, and left this text. A second `/new` would lose the run.
+            letter.command_text, letter.input.text = None, run.lead.input.text
+        self._office.inbox.update(letter)
+        self._hush()
+        if letter.destination and (account := self._office.host(letter.destination.account).account):
+            self._voice = self._voice or Voice(self._office, account, letter, letter.destination, Directives())
+            # A resumed run does not tell again of what it said before, so only its result has all in order.
+            streams = letter.progress.starts == 1 and not letter.progress.posted and not self._wants_tool_only
+            self._speech = speech_for(self._voice) if streams else None
+            self._start_typing(self._voice)
+        self.live = bool(self._speech and self._speech.live)
+
+    def event(self, event: TurnEvent) -> None:
+        if isinstance(event, TextDelta) and self._speech:
+            self._speech.delta(event.text)
+        elif isinstance(event, MessageEnded) and self._speech:
+            self._speech.message_ended(event.text)
+        elif isinstance(event, Notice):
+            self.interject(event.text)
+        elif isinstance(event, ToolStarted) and self._is_verbose:
+            summary = " ".join(event.summary.replace("`", "'").split())[:_SUMMARY_CHARS]
+            self.interject(f"🛠️ {event.name[:80]}" + (f" `{summary}`" if summary else ""))
+
+    def interject(self, text: str) -> None:
+        """Say something that is not the model's word."""
+        self.make_way()
+        if self.letter.destination and not self._office.outbox.is_full(parcel := Parcel(self.letter.destination, text)):
+            self._office.outbox.post(parcel)
+
+    def make_way(self) -> None:
+        if self._speech:
+            self._speech.flush()
+
+    async def finish(self, outcome: Outcome) -> None:
+        letter = self.letter
+        self._hush()
+        if outcome.kind == "postponed":
+            letter.progress.starts -= bool(self._run)
+            self._office.inbox.update(letter)
+        else:
+            if outcome.result:
+                await self._answer(outcome.result)
+            elif outcome.text and letter.destination:
+                self._office.outbox.post(Parcel(letter.destination, self._explained(outcome)))
+            self._office.inbox.finish(letter)
+            withdraw_acknowledgement(self._office, letter)
+        await self._office.database.synced()
+
+    async def _answer(self, result: TurnResult) -> None:
+        if not (destination := self.letter.destination) or self._speaks_by_tool:
+            return
+        directives = self._voice.directives if self._voice else Directives()
+        wanted = Directives()
+        for text in result.texts:
+            visible(text, wanted)
+        files = [await self._fetched(path, wanted.as_voice) for path in wanted.media[:MAX_FILES]]
+        # No `await` from here on: all of the answer is stored together.
+        unsaid, regenerated = self._unsaid(result.texts)
+        shown = (visible(text, directives) for text in unsaid)
+        if text := "\n\n".join(each for each in shown if each and digest(each) not in self.letter.progress.told):
+            if self._voice:
+                self._voice.say(text, regenerated=regenerated)
+            else:
+                self._office.outbox.post(Parcel(destination, text, regenerated=regenerated))
+        for file in files:
+            if isinstance(file, File):
+                self._office.outbox.post(Parcel(destination, file_name=file.name), file)
+            else:
+                self.interject(file)
+        if result.cut_short:
+            self.interject("⚠️ The answer was cut off at the model's output limit.")
+        elif not result.texts and not self.letter.progress.told and self.letter.source:
+            self.interject("⚠️ The model gave no answer. Please try again.")
+
+    def _unsaid(self, texts: list[str]) -> tuple[list[str], bool]:
+        """The messages that are not in the outbox, and whether the chat has text that the transcript lost."""
+        posted, unsaid = list(self.letter.progress.posted), []
+        for text in texts:
+            if digest(text) in posted:
+                posted.remove(digest(text))
+            else:
+                unsaid.append(text)
+        return unsaid, self.letter.progress.partial or bool(posted)
+
+    async def _fetched(self, path: str, as_voice: bool) -> File | str:
+        """The file, or what to say in its place."""
+        assert self._run and self.letter.destination
+        if is_link(path):
+            return path
+        try:
+            limit = self._office.host(self.letter.destination.account).media_bytes
+            return await fetch_file(self._run, path, limit, as_voice=as_voice)
+        except CallFailed as error:
+            return f"⚠️ A file could not be attached: {error}"
+
+    def _explained(self, outcome: Outcome) -> str:
+        if outcome.kind == "command" or (self.letter.command_text and outcome.kind == "failed"):
+            return outcome.text
+        if outcome.cause == "crashed":
+            return f"⚠️ Your message was set aside unanswered: {outcome.text}. Some of its work may have been done."
+        return f"⚠️ Your message could not be answered: {outcome.text}"
+
+    def _hush(self) -> None:
+        self._typing.cancel()
+        if self._speech:
+            self._speech.close()
+            self._speech = None
+
+    def _start_typing(self, voice: Voice) -> None:
+        config = voice.account.root
+        if self.letter.origin.sender_id and (config.session.typing_mode or config.agents.defaults.typing_mode) != "never":
+            self._typing = trio.CancelScope()
+            host = self._office.host(voice.account.name)
+            self._office.gateway.nursery.start_soon(keep_typing, host, voice.destination.to, self._typing)
+
+    @property
+    def _is_verbose(self) -> bool:
+        gateway = self._office.gateway
+        agent = gateway.settings.agents.get(self.letter.agent_id)
+        return bool(agent and is_verbose(gateway, agent, self.letter.session_key))
+
+    @property
+    def _wants_tool_only(self) -> bool:
+        messages = self._office.gateway.settings.config.messages
+        in_groups = messages.group_chat.visible_replies if self.letter.origin.is_group else None
+        return (messages.visible_replies if in_groups is None else in_groups) in ("message_tool", False)
+
+    @property
+    def _speaks_by_tool(self) -> bool:
+        """`visibleReplies: "message_tool"`, unless that would leave the agent with no way to speak."""
+        turn = self._run and self._run.turn
+        return bool(self._wants_tool_only and self.letter.source and turn and "message" in turn.choices[0].tools)

@@ -1,0 +1,3 @@
+"""Connect chat networks, and see how they fare."""
+
+DEFAULT = "list"

@@ -1,0 +1,40 @@
+"""Link an account by scanning a QR code with the phone."""
+
+import argparse
+import sys
+
+from supervisor.cli.output import printable
+from supervisor.cli.verbs.channels._options import add_account_options
+from supervisor.errors import UserError
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_account_options(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from supervisor.channels.accounts import find_account
+    from supervisor.channels.local import borrowed, with_connector
+    from supervisor.channels.network import network_named
+    from supervisor.config.editor import edit_config
+    from supervisor.config.loader import load_settings
+
+    settings = load_settings()
+    network = network_named(args.channel) if args.channel else find_account(settings, None).network
+    if "login" not in network.abilities:
+        raise UserError(f"{network.title} needs no login; give its credential to `clawherd channels add`")
+    if network.name not in settings.config.channels and not args.account:
+        edit_config(settings.paths, {("channels", network.name, "enabled"): True})
+        settings = load_settings()
+    account = find_account(settings, network.name, args.account)
+    with borrowed(account, settings.paths):
+        identity = with_connector(account, settings.paths, lambda connector: connector.login(_show))
+    print(printable(f"Linked {account.name} as {identity}."))
+
+
+def _show(code: str) -> None:
+    import segno
+
+    print("\nOn the phone, open Linked devices and scan this:")
+    segno.make_qr(code, error="l").terminal(compact=True)
+    sys.stdout.flush()

@@ -1,0 +1,3 @@
+"""Let in people who have written to an agent."""
+
+DEFAULT = "list"

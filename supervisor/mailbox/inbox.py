@@ -1,0 +1,75 @@
+"""Letters, from before they are acknowledged until their answer is in the outbox, and what is kept about chats."""
+
+import msgspec
+
+from agentproc.protocol.messages import now_ms
+from supervisor.mailbox.database import Database
+from supervisor.mailbox.records import Destination, Letter
+
+_DAY_MS = 86_400_000
+KEPT_MS = 7 * _DAY_MS
+
+
+class Inbox:
+    """Every change is only queued: wait for `Database.synced` before relying on it."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        rows = database.read("SELECT letter FROM inbox WHERE letter IS NOT NULL ORDER BY seq")
+        letters = (msgspec.msgpack.decode(letter, type=Letter) for (letter,) in rows)
+        self.unfinished = {letter.input.id: letter for letter in letters}
+        self._pruned_ms = 0
+
+    def knows(self, input_id: str) -> bool:
+        return input_id in self.unfinished or bool(self._database.read("SELECT 1 FROM inbox WHERE id = ?", input_id))
+
+    def sender_of(self, input_id: str) -> str | None:
+        return next((row[0] for row in self._database.read("SELECT sender FROM inbox WHERE id = ?", input_id)), None)
+
+    def note(self, input_id: str, sender_id: str | None) -> None:
+        """Remember a message that needs no answer of its own."""
+        now = now_ms()
+        self._database.write("INSERT OR IGNORE INTO inbox VALUES (NULL, ?, ?, ?, NULL)", input_id, now, sender_id)
+        if abs(now - self._pruned_ms) > _DAY_MS:
+            self._pruned_ms = now
+            self._database.write("DELETE FROM inbox WHERE at_ms < ? AND letter IS NULL", now - KEPT_MS)
+            self._database.write("DELETE FROM history WHERE at_ms < ?", now - KEPT_MS)
+
+    def add(self, letter: Letter) -> None:
+        self.unfinished[letter.input.id] = letter
+        self.note(letter.input.id, letter.origin.sender_id)
+        self.update(letter)
+
+    def update(self, letter: Letter) -> None:
+        if letter.input.id in self.unfinished:
+            body = msgspec.msgpack.encode(letter)
+            self._database.write("UPDATE inbox SET letter = ? WHERE id = ?", body, letter.input.id)
+
+    def finish(self, letter: Letter) -> None:
+        self.unfinished.pop(letter.input.id, None)
+        self._database.write("UPDATE inbox SET letter = NULL WHERE id = ?", letter.input.id)
+
+    def set_route(self, session_key: str, destination: Destination) -> None:
+        body = msgspec.msgpack.encode(destination)
+        self._database.write("INSERT OR REPLACE INTO routes VALUES (?, ?)", session_key, body)
+
+    def route(self, session_key: str) -> Destination | None:
+        rows = self._database.read("SELECT destination FROM routes WHERE session_key = ?", session_key)
+        return msgspec.msgpack.decode(rows[0][0], type=Destination) if rows else None
+
+    def add_history(self, chat: Destination, line: str, limit: int) -> None:
+        key = _history_key(chat)
+        self._database.write("INSERT INTO history VALUES (NULL, ?, ?, ?)", key, now_ms(), line)
+        beyond = "SELECT seq FROM history WHERE chat = ? ORDER BY seq DESC LIMIT -1 OFFSET ?"
+        self._database.write(f"DELETE FROM history WHERE seq IN ({beyond})", key, limit)
+
+    def take_history(self, chat: Destination) -> list[str]:
+        """What was said in a group since the agent was last addressed there."""
+        rows = self._database.read("SELECT line FROM history WHERE chat = ? ORDER BY seq", _history_key(chat))
+        if rows:
+            self._database.write("DELETE FROM history WHERE chat = ?", _history_key(chat))
+        return [line for (line,) in rows]
+
+
+def _history_key(chat: Destination) -> str:
+    return chat.input_id(chat.to.thread_id or "")

@@ -1,0 +1,131 @@
+"""Parcels, from when they are written until the network has them. Each chat's go out one at a time, in order."""
+
+import logging
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import msgspec
+import trio
+
+from agentproc.protocol.frames import CallFailed
+from supervisor.channels.errors import Rejected
+from supervisor.channels.events import File
+from supervisor.mailbox.courier import Carrier, Courier
+from supervisor.mailbox.database import Database
+from supervisor.mailbox.records import Parcel
+
+log = logging.getLogger("mailbox")
+
+MAX_WAITING = 2000  # for one chat
+_FAILURES_KEPT = 3
+
+
+@dataclass(eq=False)
+class Delivery:
+    parcel: Parcel
+    ended: trio.Event = field(default_factory=trio.Event)
+    message_id: str | None = None  # of its first message
+    failure: str | None = None
+    # For a draft: what its preview shows, and when that may change next.
+    previewed: str = ""
+    next_preview: float = 0
+
+
+@dataclass
+class _Queue:
+    waiting: list[Delivery] = field(default_factory=list)
+    changed: trio.Event = field(default_factory=trio.Event)
+
+
+class Outbox:
+    def __init__(self, database: Database, carriers: Callable[[str], Carrier], nursery: trio.Nursery) -> None:
+        self.failures: deque[str] = deque(maxlen=_FAILURES_KEPT)
+        self._database = database
+        self._carriers = carriers
+        self._nursery = nursery
+        self._queues: dict[tuple[str, str], _Queue] = {}
+        for (body,) in database.read("SELECT parcel FROM outbox ORDER BY seq"):
+            parcel = msgspec.msgpack.decode(body, type=Parcel)
+            if parcel.is_draft:
+                parcel.is_draft, parcel.text = False, ""
+            self._enqueue(parcel)
+
+    def post(self, parcel: Parcel, file: File | None = None) -> Delivery:
+        """It is on disk after the next `Database.synced`, and is not sent before."""
+        self._database.write("INSERT INTO outbox VALUES (NULL, ?, ?)", parcel.key, msgspec.msgpack.encode(parcel))
+        if file:
+            self._database.write("INSERT INTO files VALUES (?, ?)", parcel.key, msgspec.msgpack.encode(file))
+        return self._enqueue(parcel)
+
+    def revise(self, draft: Delivery, text: str, *, final: bool) -> None:
+        """Give a draft more text. One that ends with none is withdrawn."""
+        draft.parcel.text, draft.parcel.is_draft = text, not final
+        if final:
+            self._save(draft.parcel)
+        self._queues[_chat(draft.parcel)].changed.set()
+
+    def waiting(self, account: str) -> list[Delivery]:
+        return [each for (name, _), queue in self._queues.items() if name == account for each in queue.waiting]
+
+    def is_full(self, parcel: Parcel) -> bool:
+        return len(self._queues.get(_chat(parcel), _Queue()).waiting) >= MAX_WAITING
+
+    def _enqueue(self, parcel: Parcel) -> Delivery:
+        if (chat := _chat(parcel)) not in self._queues:
+            self._queues[chat] = _Queue()
+            self._nursery.start_soon(self._work, chat)
+        self._queues[chat].waiting.append(delivery := Delivery(parcel))
+        self._queues[chat].changed.set()
+        return delivery
+
+    async def _work(self, chat: tuple[str, str]) -> None:
+        queue = self._queues[chat]
+        while queue.waiting:
+            queue.changed = trio.Event()
+            if ready := next((each for each in queue.waiting if not each.parcel.is_draft), None):
+                await self._deliver(ready)
+                queue.waiting.remove(ready)
+                continue
+            stale = [each for each in queue.waiting if each.parcel.text != each.previewed]
+            draft = min(stale, key=lambda each: each.next_preview, default=None)
+            if draft and draft.next_preview <= trio.current_time():
+                draft.previewed = draft.parcel.text
+                draft.next_preview = await self._courier(draft.parcel).preview()
+            else:
+                with trio.move_on_at(draft.next_preview if draft else float("inf")):
+                    await queue.changed.wait()
+        del self._queues[chat]
+
+    async def _deliver(self, delivery: Delivery) -> None:
+        parcel = delivery.parcel
+        try:
+            delivery.message_id = await self._courier(parcel).deliver()
+        except Rejected as refusal:
+            self._give_up(delivery, refusal)
+        except Exception:
+            log.exception("a message could not be sent")
+            self._give_up(delivery, CallFailed("internal error; see `clawherd logs`"))
+        self._database.write("DELETE FROM outbox WHERE key = ?", parcel.key)
+        if parcel.file_name:
+            self._database.write("DELETE FROM files WHERE key = ?", parcel.key)
+        delivery.ended.set()
+
+    def _give_up(self, delivery: Delivery, why: CallFailed) -> None:
+        parcel, delivery.failure = delivery.parcel, str(why)
+        if parcel.is_notice:
+            return
+        self.failures.append(f"a message to {parcel.destination.to.chat_id} on {parcel.destination.account}: {why}")
+        log.error("gave up on %s", self.failures[-1])
+        what = f"The file `{parcel.file_name}`" if parcel.file_name else "A message"
+        self.post(Parcel(parcel.destination, f"⚠️ {what} could not be delivered: {why}", is_notice=True))
+
+    def _courier(self, parcel: Parcel) -> Courier:
+        return Courier(parcel, self._carriers(parcel.destination.account), self._database, self._save)
+
+    def _save(self, parcel: Parcel) -> None:
+        self._database.write("UPDATE outbox SET parcel = ? WHERE key = ?", msgspec.msgpack.encode(parcel), parcel.key)
+
+
+def _chat(parcel: Parcel) -> tuple[str, str]:
+    return parcel.destination.account, parcel.destination.to.chat_id
