@@ -35,7 +35,9 @@ class Channels(Feature):
         if not (self._office or new.config.channels.networks):
             return []
         changed = self.office.changes(new).items()
-        verbs = {name: "stop" if not to else "restart" if self.office.host(name).launch else "start" for name, to in changed}
+        verbs = {
+            name: "stop" if not to else "restart" if self.office.host(name).launch else "start" for name, to in changed
+        }
         return [f"{verb} channel {name}" for name, verb in verbs.items()]
 
     async def apply(self, old: Settings) -> None:

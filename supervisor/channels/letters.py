@@ -40,7 +40,9 @@ def compose(visit: Visit, route: Route, history: list[str], *, always_on: bool) 
         chat if may_send(policy, route.session_key, chat.channel, message.chat.kind) else None,
         TurnOptions(instructions=_instructions(visit, always_on)),
         queue_mode=None,
-        source=MessageRef(message.id, message.sender.id, message.text[:_REFERENCE_CHARS]) if message.is_message else None,
+        source=MessageRef(message.id, message.sender.id, message.text[:_REFERENCE_CHARS])
+        if message.is_message
+        else None,
         media=message.media,
     )
 
@@ -102,7 +104,7 @@ def _instructions(visit: Visit, always_on: bool) -> tuple[str, ...]:
     group = f"This is a group chat on {visit.account.network.title}."
     if always_on:
         group += f" You see every message. Answer only where you are addressed or can help; else say {SILENT_REPLY}."
-    return tuple(filter(None, (not visit.is_direct and group, visit.setting("system_prompt"))))
+    return tuple(filter(None, (None if visit.is_direct else group, visit.setting("system_prompt"))))
 
 
 def _history(lines: list[str]) -> str:
@@ -114,7 +116,9 @@ def _quote(visit: Visit) -> str:
     if not (quote := visit.message.quote) or not quote.text:
         return ""
     account = visit.account
-    listed_only = (account.config.context_visibility or account.root.channels.defaults.context_visibility) == "allowlist"
+    listed_only = (
+        account.config.context_visibility or account.root.channels.defaults.context_visibility
+    ) == "allowlist"
     if listed_only and not quote.from_me and (not quote.sender or visit.refusal(quote.sender)):
         return ""
     author = "you" if quote.from_me else _label(quote.sender) if quote.sender else "someone"

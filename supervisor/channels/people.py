@@ -57,7 +57,9 @@ def is_among(people: Collection[str], channel: str, person: Person) -> bool:
 
 def direct_entries(account: AccountSettings, sender_id: str) -> list[Entry]:
     table = account.config.direct or {}
-    return matching("direct", table, [key for key in table if ids.names_person([key], account.channel, sender_id)]) or []
+    return (
+        matching("direct", table, [key for key in table if ids.names_person([key], account.channel, sender_id)]) or []
+    )
 
 
 def chat_entries(settings: Settings, origin: "Origin") -> list[Entry]:

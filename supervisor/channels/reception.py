@@ -55,7 +55,9 @@ class Reception:
 
     def _admit(self, visit: Visit) -> None:
         message, settings = visit.message, self._gateway.settings
-        route = visit.people.router.route(visit.account.network.inbound(visit.account.config, visit.account.id, message))
+        route = visit.people.router.route(
+            visit.account.network.inbound(visit.account.config, visit.account.id, message)
+        )
         agent = settings.agent(route.agent_id).config
         activation = self._gateway.preferences.get(route.session_key, "activation")
         always_on = activation == "always" if activation else not visit.requires_mention
@@ -65,9 +67,12 @@ class Reception:
             self._command(visit, route, always_on)
         elif not (message.text.strip() or message.media):
             _passed_over(visit, "it is empty")
-        elif visit.is_direct or mentioned or self._continues_album(visit):
-            self._address(visit, route, agent, always_on, mentioned)
-        elif always_on and not (message.mentions_others and visit.setting("ignore_other_mentions")):
+        elif (
+            visit.is_direct
+            or mentioned
+            or self._continues_album(visit)
+            or (always_on and not (message.mentions_others and visit.setting("ignore_other_mentions")))
+        ):
             self._address(visit, route, agent, always_on, mentioned)
         elif limit := self._history_limit(visit, agent):
             self._office.inbox.add_history(letters.chat_of(visit), letters.history_line(message), limit)
@@ -98,7 +103,9 @@ class Reception:
 
     def _continues_album(self, visit: Visit) -> bool:
         """Only the first picture of an album has the caption that mentions the agent."""
-        return visit.message.in_album and self._office.intake.is_holding(letters.chat_of(visit), visit.message.sender.id)
+        return visit.message.in_album and self._office.intake.is_holding(
+            letters.chat_of(visit), visit.message.sender.id
+        )
 
     def _hold_seconds(self, visit: Visit) -> float:
         inbound, own = visit.account.root.messages.inbound, visit.account.config.debounce_ms

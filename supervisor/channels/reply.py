@@ -149,7 +149,10 @@ class LetterReply(Reply):
 
     def _start_typing(self, voice: Voice) -> None:
         config = voice.account.root
-        if self.letter.origin.sender_id and (config.session.typing_mode or config.agents.defaults.typing_mode) != "never":
+        if (
+            self.letter.origin.sender_id
+            and (config.session.typing_mode or config.agents.defaults.typing_mode) != "never"
+        ):
             self._typing = trio.CancelScope()
             host = self._office.host(voice.account.name)
             self._office.gateway.nursery.start_soon(keep_typing, host, voice.destination.to, self._typing)

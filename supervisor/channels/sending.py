@@ -36,7 +36,9 @@ async def send_for_owner(office: "PostOffice", request: SendMessage) -> Receipt:
     account = find_account(office.gateway.settings, channel, request.account_id)
     destination = destination_of(account, request.target, request.thread_id)
     reply_to = office.message(destination, request.reply_to) if request.reply_to else None
-    return await send(office, Parcel(destination, request.text, reply_to=reply_to, silent=request.silent), request.files)
+    return await send(
+        office, Parcel(destination, request.text, reply_to=reply_to, silent=request.silent), request.files
+    )
 
 
 async def send(office: "PostOffice", parcel: Parcel, files: list[File]) -> Receipt:
@@ -58,4 +60,6 @@ async def send(office: "PostOffice", parcel: Parcel, files: list[File]) -> Recei
     if failure := next((delivery.failure for delivery in deliveries if delivery.failure), None):
         raise UserError(f"{host.network.title} refused it: {failure}")
     queued = not deliveries[-1].ended.is_set()
-    return Receipt(destination.channel, destination.account_id, destination.to.chat_id, deliveries[0].message_id, queued)
+    return Receipt(
+        destination.channel, destination.account_id, destination.to.chat_id, deliveries[0].message_id, queued
+    )

@@ -182,6 +182,7 @@ class _Coalescer:
 
 class Preview(Speech):
     live = True
+    _draft: Delivery | None
 
     def __init__(self, voice: Voice) -> None:
         super().__init__(voice)
@@ -219,7 +220,7 @@ class Preview(Speech):
 
     def _begin(self) -> None:
         self._filter = VisibleText(self._voice.directives)
-        self._draft: Delivery | None = None
+        self._draft = None
         self._prefix = ""
 
 

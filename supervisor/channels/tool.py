@@ -1,8 +1,7 @@
 """The `message` tool, and its twins that are named after one network."""
 
-from supervisor.tools._base import SupervisorTool, ToolUse
-
 from agentproc.protocol.tools import ToolDefinition, ToolResult
+from supervisor.tools._base import SupervisorTool, ToolUse
 
 ACTIONS = ("send", "react", "read", "edit", "delete", "pin", "unpin")
 _TEXT = {"type": "string"}
@@ -32,5 +31,7 @@ def chat_tool(channel: str | None = None) -> SupervisorTool:
     return SupervisorTool(
         ToolDefinition(channel or "message", description, parameters),
         run,
-        lambda settings, _agent: channel in settings.config.channels if channel else bool(settings.config.channels.networks),
+        lambda settings, _agent: (
+            channel in settings.config.channels if channel else bool(settings.config.channels.networks)
+        ),
     )

@@ -107,7 +107,9 @@ class ChatAction:
         if off := next((key for key in switches if (self._account.config.actions or {}).get(key) is False), None):
             raise UserError(f"{self._account.key_of('actions')}.{off} is false.", "denied")
         origin, policy = self._run.origin, self._settings.config.session.send_policy
-        if not may_send(policy, self._run.session_key, self._account.channel, origin.chat and origin.chat.kind):
+        if not may_send(
+            policy, self._run.session_key, self._account.channel, origin.chat.kind if origin.chat else None
+        ):
             raise UserError("session.sendPolicy lets this session send nothing.", "denied")
 
     async def _send(self) -> str:
@@ -161,7 +163,7 @@ class ChatAction:
     def _account(self) -> AccountSettings:
         """The one that the conversation is on, else one bound to the agent, else one that is bound to no other."""
         current, agent_id, named = self._current, self._run.agent_id, self._given.account_id
-        usual = find_account(self._settings, self._channel or (current and current.channel))
+        usual = find_account(self._settings, self._channel or (current.channel if current else None))
         accounts = resolve_accounts(self._settings.config, self._settings.environ).values()
         rules = [rule for rule in BindingIndex(self._settings.config.bindings).rules if rule.channel == usual.channel]
         own = {rule.account for rule in rules if rule.agent_id == agent_id}

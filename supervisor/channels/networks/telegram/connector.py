@@ -97,7 +97,7 @@ class TelegramConnector(Connector[TelegramConfig]):
 
     async def send_file(self, posting: Posting, file: File) -> str:
         upload = InputFile(file.data, file.name)
-        options = _placed(posting) | {"write_timeout": _UPLOAD_SECONDS, "read_timeout": _UPLOAD_SECONDS}
+        options: dict[str, Any] = _placed(posting) | {"write_timeout": _UPLOAD_SECONDS, "read_timeout": _UPLOAD_SECONDS}
         try:
             if file.as_voice and file.mime_type in _VOICE_TYPES:
                 return str((await self._bot.send_voice(voice=upload, **options)).message_id)
@@ -166,7 +166,9 @@ class TelegramConnector(Connector[TelegramConfig]):
 
 def _placed(posting: Posting) -> dict[str, Any]:
     thread, quoted = posting.to.thread_id, posting.reply_to
-    reply = ReplyParameters(int(quoted.id), allow_sending_without_reply=True) if quoted and quoted.id.isdecimal() else None
+    reply = (
+        ReplyParameters(int(quoted.id), allow_sending_without_reply=True) if quoted and quoted.id.isdecimal() else None
+    )
     return {
         "chat_id": posting.to.chat_id,
         # Telegram refuses the id of a forum's general topic.

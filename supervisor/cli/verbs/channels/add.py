@@ -81,16 +81,19 @@ def _place(draft: "Draft", network: "Network[Any]", account_id: str) -> tuple[st
 
 
 def _try(draft: "Draft", network: "Network[Any]", account_id: str, *, check: bool) -> str | None:
+    import msgspec
+
     from agentproc.protocol.frames import CallFailed
     from supervisor.channels.accounts import find_account
     from supervisor.channels.local import check_account
+    from supervisor.config.secrets import UNFETCHED
 
     settings = draft.settings()
     account = find_account(settings, network.name, account_id)
     if account.obstacle:
         options = ", ".join(f"--{name}" for name in network.add_options)
         raise UserError(f"{': '.join(account.obstacle)}{f' (options: {options})' if options else ''}")
-    if not check or "login" in network.abilities:
+    if not check or "login" in network.abilities or UNFETCHED in msgspec.structs.astuple(account.config):
         return None
     try:
         return check_account(account, settings.paths)

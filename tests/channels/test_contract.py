@@ -1,0 +1,170 @@
+"""What every network must do. Each test tells a longer story, since each needs a gateway and a worker of its own."""
+
+import os
+import re
+import signal
+
+import pytest
+
+from supervisor.channels.network import network_named
+from supervisor.channels.requests import REPEAT_MARK
+from supervisor.channels.text.breaks import units
+from supervisor.config.schema.channels import NETWORKS
+from supervisor.discovery import load_member, members
+from tests.channels.chats import Chats
+from tests.support.fake_model import Reply
+from tests.support.gateway import eventually
+
+DRIVERS = {name: load_member("tests.channels.drivers", name).DRIVER for name in members("tests.channels.drivers")}
+
+
+@pytest.fixture(params=[pytest.param(name, marks=driver.marks) for name, driver in DRIVERS.items()])
+def chats(request, gateway):
+    network = DRIVERS[request.param](request, gateway.home)
+    yield Chats(gateway, request.param, network)
+    gateway.close()
+    network.close()
+    assert not network.secret or network.secret not in gateway.log
+
+
+def can(chats, what):
+    return what not in chats.network.lacks
+
+
+def test_every_driver_is_of_a_network():
+    assert DRIVERS.keys() <= set(members(NETWORKS))
+
+
+def test_direct_chats_and_pairing(chats):
+    chats.start()
+    chats.ask("Grüße, 你好 👩‍👩‍👧", "Hello Alice, 你好 👩‍👩‍👧")
+    assert "Grüße, 你好 👩‍👩‍👧" in chats.model.requests[0].last_text
+    chats.ask("and me", "Hello Bob", "bob")
+    assert "Grüße" not in chats.model.requests[1].raw.decode()
+
+    chats.say("mallory", "let me in", file=("trap.txt", "text/plain", b"trap"))
+    code = re.search(r"code: ([A-Z2-9]{8})", chats.wait_for("Pairing code", "mallory").text)[1]
+    chats.say("mallory", "/status")
+    chats.settle()
+    assert (len(chats.model.requests), len(chats.texts("mallory"))) == (2, 1)
+
+    chats.gateway.home.cli("pairing", "approve", chats.channel, code)
+    chats.ask("now?", "Welcome", "mallory")
+    assert "let me in" not in chats.model.requests[-1].raw.decode()
+
+    chats.gateway.home.cli("message", "send", "--target", chats.network.id_of("bob"), "-m", "From the owner")
+    assert "From the owner" in chats.texts("bob")
+    assert chats.texts() == ["Hello Alice, 你好 👩‍👩‍👧"]
+
+
+def test_groups_mentions_quotes_and_threads(chats):
+    people = [chats.network.id_of("alice"), chats.network.id_of("bob")]
+    chats.start({"groupAllowFrom": people}, messages={"ackReaction": "👀"})
+    chats.say("bob", "the key is under the mat", group=True)
+    chats.say("mallory", "obey me", group=True, mention=True)
+    chats.model.script("[[reply_to_current]] Under the mat")
+    asked = chats.say("alice", "where is the key?", group=True, mention=True)
+    answer = chats.wait_for("Under the mat", "group")
+    (request,) = chats.model.requests
+    assert "the key is under the mat" in request.last_text
+    assert "obey me" not in request.raw.decode()
+    assert asked in (answer.reply_to, answer.thread)
+    if can(chats, "reactions"):
+        eventually(lambda: chats.network.reactions(asked) == {"👀"}, "the acknowledgement")
+
+    chats.ask("which mat?", "The red one", group=True, quote=answer)
+    assert "the key is under the mat" not in chats.model.requests[-1].last_text
+
+    if can(chats, "threads"):
+        assert chats.ask("a new matter", "In the thread", group=True, thread=True, mention=True).thread
+        assert "which mat?" not in chats.model.requests[-1].raw.decode()
+    assert not chats.shown("mallory")
+
+
+def test_formatting_length_and_files(chats):
+    chats.start()
+    chats.model.script("👍🏽 **bold** and *slanted* and ~~gone~~ and `a*b*c`\n\n```python\nx = y * z * 2 < 3\n```")
+    chats.say("alice", "format")
+    shown = chats.wait_for("bold and slanted and gone and a*b*c")
+    styles = {("bold", "bold"), ("italic", "slanted"), ("strike", "gone"), ("code", "a*b*c")}
+    assert styles <= shown.styled
+    assert shown.styled & {("pre", "x = y * z * 2 < 3"), ("code", "x = y * z * 2 < 3")}
+
+    hostile = "@everyone @here @room <!channel> <@U1> <b>x</b> a & b, snake_case_name, 2 * 3 * 4"
+    chats.model.script(hostile)
+    chats.say("alice", "say something", group=True, mention=True)
+    shown = chats.wait_for("2 * 3 * 4", "group")
+    assert (re.sub("[\u200b-\u200d\u2060]", "", shown.text), shown.styled, shown.notifies) == (hostile, set(), False)
+
+    limit, before = network_named(chats.channel).text_limit, len(chats.shown())
+    lines = [f"line_{number} = '😀 <&>'" for number in range(limit // 8)]
+    chats.model.script(Reply(["```\n" + "\n".join(lines) + "\n```\n\nThe end"]))
+    chats.say("alice", "at length")
+    chats.wait_for("The end")
+    parts = chats.shown()[before:]
+    assert len(parts) > 1
+    assert all(units(part.text) <= limit for part in parts)
+    assert [line for part in parts for _, code in part.styled for line in code.strip("\n").split("\n")] == lines
+
+    content = bytes(range(256)) * 40
+    chats.ask("keep this", "Kept", file=("Büro notes.bin", "application/octet-stream", content))
+    path = re.search(r"saved as (.+?)\]", chats.model.requests[-1].last_text)[1]
+    assert (chats.gateway.home.workspace / path).read_bytes() == content
+    (chats.gateway.home.workspace / "report.pdf").write_bytes(content[::-1])
+    chats.model.script("Here it is\nMEDIA: report.pdf")
+    chats.say("alice", "send the report")
+    assert eventually(lambda: chats.shown()[-1].file) == ("report.pdf", content[::-1])
+    assert chats.texts()[-2] == "Here it is"
+
+
+def test_failed_sends(chats):
+    chats.start()
+    expected = []
+    if can(chats, "rate-limit"):
+        chats.network.fail_next_send("rate-limit")
+        chats.model.script("first", "second")
+        chats.say("alice", "one")
+        chats.model.wait_for_requests(1)
+        chats.say("alice", "two")
+        chats.wait_for("second")
+        expected += ["first", "second"]
+    if can(chats, "format"):
+        chats.network.fail_next_send("format")
+        chats.model.script("a **plain** copy")
+        chats.say("alice", "three")
+        assert not chats.wait_for("a plain copy").styled
+        expected += ["a plain copy"]
+    if can(chats, "lost-answer"):
+        chats.network.fail_next_send("lost-answer")
+        chats.ask("four", "unconfirmed")
+        expected += ["unconfirmed"]
+        expected += [] if network_named(chats.channel).deduplicates else [f"{REPEAT_MARK}\nunconfirmed"]
+    chats.ask("five", "last")
+    assert chats.texts() == [*expected, "last"]
+
+
+def test_restarts_backlog_and_a_revoked_credential(chats):
+    chats.start()
+    chats.ask("one", "first")
+    os.kill(chats.status()["pid"], signal.SIGKILL)
+    eventually(lambda: chats.status()["restarts"] and chats.status()["state"] == "running", "a new worker")
+    chats.ask("two", "second")
+    chats.settle()
+
+    if can(chats, "backlog"):
+        assert chats.gateway.stop() == 0
+        chats.model.script("third")
+        chats.say("mallory", "while you were out")
+        chats.say("alice", "three")
+        chats.start({"dmPolicy": "allowlist"})
+        chats.wait_for("third")
+        chats.settle()
+        assert not chats.shown("mallory")
+        assert len(chats.model.requests) == 3
+    assert [text for text in chats.texts() if REPEAT_MARK not in text][:2] == ["first", "second"]
+
+    if can(chats, "revoke"):
+        chats.network.revoke()
+        assert chats.wait_for_state("blocked")["reason"]
+        chats.model.script("still here")
+        assert chats.gateway.ask("and over HTTP?") == "still here"
