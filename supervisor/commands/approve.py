@@ -3,8 +3,10 @@
 from supervisor.approvals.feature import Approvals
 from supervisor.approvals.prompt import describe, how_to_answer
 from supervisor.approvals.requests import Approval, Decision
+from supervisor.channels.people import approval_rules
 from supervisor.commands._base import CommandCall
 from supervisor.errors import UserError
+from supervisor.policy.senders import sender_rank
 
 _DECISIONS: dict[str, Decision] = {
     "allow-once": "allow-once",
@@ -29,14 +31,19 @@ async def run(call: CommandCall) -> str:
         raise UserError("Usage: /approve ID allow-once|allow-always|deny")
     approval, decision = pending.find(words[0]), _DECISIONS[words[1]]
     if not _may_answer(call, approval):
-        raise UserError("Only an owner (commands.ownerAllowFrom) can answer this request.")
+        raise UserError("You may not answer this request. The owner can, with `clawherd approvals`.")
     pending.answer(approval.id, decision, f"{origin.channel}:{origin.sender_id or 'owner'}")
     return approval.outcome(decision)
 
 
 def _may_answer(call: CommandCall, approval: Approval) -> bool:
-    """An owner may. While there is none, so may whoever can give commands in the direct chat that asked."""
+    """A channel's own approvers, else the owners, else whoever can give commands in the direct chat that asked."""
     origin = call.submission.origin
+    rules = approval_rules(call.gateway.settings, origin)
+    if rules.enabled is False:
+        return False
+    if rules.approvers:
+        return any(sender_rank(entry, origin) is not None for entry in rules.approvers)
     if origin.is_owner:
         return True
     has_owners = bool(call.gateway.settings.config.commands.owner_allow_from)

@@ -51,6 +51,7 @@ def decide_tools(
     steps = [
         *filters.apply_patch_filter(config, agent, model_ref),
         *filters.configured_filters(config, agent, model_ref),
+        *_chat_filters(settings, session_key, origin),
         *sender_filter(config, agent, origin),
         *_sandbox_filters(settings, agent, session_key),
     ]
@@ -69,6 +70,13 @@ def _without_channel(step: Filter, name: str, available: Iterable[str]) -> ToolD
     abort = f"{step.allow_key} asks for the {name} tool, but channels.{name} is not configured"
     removed = dict.fromkeys(available, Removal(step.name, step.allow_key))
     return ToolDecision((), removed, f"{abort}; set that channel up, or remove the entry")
+
+
+def _chat_filters(settings: Settings, session_key: str, origin: Origin) -> Iterator[Filter]:
+    if settings.config.channels:  # Without any, none of their code is loaded.
+        from supervisor.policy.chats import chat_filters
+
+        yield from chat_filters(settings, session_key, origin)
 
 
 def _sandbox_filters(settings: Settings, agent: AgentSettings, session_key: str) -> Iterator[Filter]:

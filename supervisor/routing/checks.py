@@ -10,6 +10,7 @@ from supervisor.routing.bindings import Rule
 
 
 def check(settings: Settings) -> Iterator[Problem]:
+    accounts = _accounts(settings)
     first_for_chats: dict[object, Rule] = {}
     for position, binding in enumerate(settings.config.bindings):
         path, rule = f"bindings.{position}", Rule.of(binding, position)
@@ -17,7 +18,7 @@ def check(settings: Settings) -> Iterator[Problem]:
             yield from errors
         elif (earlier := first_for_chats.setdefault(rule.chats, rule)) is not rule:
             yield warning(path, f"can never match: bindings.{earlier.position} comes first and covers the same chats")
-        elif reason := _never_matches(rule):
+        elif reason := _missing_account(rule, accounts.get(rule.channel)) or _never_matches(rule):
             yield warning(path, f"can never match: {reason}")
         if binding.type == "acp":
             yield warning(f"{path}.type", f"ACP is not supported, so agent {rule.agent_id} answers these chats itself")
@@ -33,6 +34,25 @@ def _errors(settings: Settings, binding: Binding, rule: Rule, path: str) -> Iter
     if rule.agent_id not in settings.agents and (listed or not rule.agent_id):
         hint = suggestion(binding.agent_id, settings.agents) or f"; the agents are {', '.join(settings.agents)}"
         yield Problem(f"{path}.agentId", f'there is no agent "{binding.agent_id}"{hint}')
+
+
+def _accounts(settings: Settings) -> dict[str, list[str]]:
+    """The accounts of each configured channel."""
+    by_channel: dict[str, list[str]] = {}
+    if settings.config.bindings and settings.config.channels:
+        from supervisor.channels.accounts import resolve_accounts
+
+        for account in resolve_accounts(settings.config, settings.environ).values():
+            by_channel.setdefault(account.channel, []).append(account.id)
+    return by_channel
+
+
+def _missing_account(rule: Rule, accounts: list[str] | None) -> str | None:
+    if not accounts or rule.account in (ids.ANY, *accounts):
+        return None
+    default = ', which is what a binding without accountId covers' if rule.account == ids.DEFAULT_ACCOUNT else ""
+    choices = ", ".join(f'"{name}"' for name in accounts)
+    return f'{rule.channel} has no account "{rule.account}"{default}; set accountId to {choices} or "*"'
 
 
 def _never_matches(rule: Rule) -> str | None:

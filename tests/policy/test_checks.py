@@ -8,6 +8,7 @@ from tests.support.policy import settings_of
 
 OWN = "agents.list.0"
 SANDBOX = "agents.defaults.sandbox"
+NAMED_ACCOUNT = {"channels": {"telegram": {"accounts": {"home": {"botToken": "1:abc"}}}}}
 
 
 def agent(**entry):
@@ -50,6 +51,7 @@ def warnings(config):
         (agent(sandbox={"docker": {"image": "x"}}), f"{OWN}.sandbox.docker", "no effect"),
         (sandboxed(scope="shared", workspaceAccess="rw"), f"{SANDBOX}.scope", "different folders"),
         (sandboxed(docker={"binds": ["/etc:/host-etc"]}), f"{SANDBOX}.docker.binds", "system folder"),
+        (NAMED_ACCOUNT | bound({"channel": "telegram"}), "bindings.0", 'set accountId to "home"'),
         (bound({"channel": "telgram"}), "bindings.0", 'did you mean "telegram"'),
         (bound({"channel": "slack"}, {"channel": "Slack", "accountId": "default"}), "bindings.1", "bindings.0"),
         (bound({"channel": "telegram", "peer": {"kind": "direct", "id": "@kai"}}), "bindings.0", "its number"),
@@ -64,6 +66,7 @@ def test_a_setting_that_misleads_draws_a_warning(config, path, words):
     "config",
     [
         {},
+        NAMED_ACCOUNT | bound({"channel": "telegram", "accountId": "Home"}),
         {"tools": {"allow": ["files__*"]}},
         {"tools": {"profile": "coding", "exec": {"mode": "ask"}}},
         agent(tools={"allow": ["read"], "deny": ["exec", "write", "edit", "apply_patch", "discord"]}),

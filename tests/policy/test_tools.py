@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from supervisor.policy import catalog
 from supervisor.policy.tools import Removal, decide_tools
-from supervisor.turns.envelope import Origin
+from supervisor.turns.envelope import OPERATOR, Origin
 from tests.support.policy import UNIVERSE, settings_of
 
 MAIN = "agent:main:main"
@@ -106,6 +106,36 @@ def test_the_most_exact_sender_entry_applies(origin, tool):
     entries["channel:telegram:7"] = "read"
     config = {"tools": {"toolsBySender": {key: {"deny": [name]} for key, name in entries.items()}}}
     assert [name for name, by in decide(config, origin=origin).removed.items() if by.filter == "sender"] == [tool]
+
+
+GROUPS = {
+    "*": {"tools": {"deny": ["edit"]}},
+    "-100": {"tools": NO_EXEC, "toolsBySender": {"id:7": {"deny": ["write"]}}},
+    "-200": {"requireMention": False},
+}
+
+
+@pytest.mark.parametrize(
+    ("group", "origin", "tool"),
+    [
+        ("-100", Origin("telegram", "home", "-100", sender_id="8", is_group=True), "exec"),
+        ("-100", Origin("telegram", "home", "-100", sender_id="7", is_group=True), "write"),
+        ("-200", Origin("telegram", "home", "-200", sender_id="7", is_group=True), "edit"),
+        ("-100:topic:4", OPERATOR, "exec"),
+    ],
+)
+def test_a_group_has_its_own_lists(group, origin, tool):
+    config = {"channels": {"telegram": {"accounts": {"home": {"botToken": "1:abc", "groups": GROUPS}}}}}
+    removed = decide(config, f"agent:main:telegram:group:{group}", origin=origin).removed
+    assert [name for name, by in removed.items() if by.filter == "chat"] == [tool]
+    assert removed[tool].key.startswith("channels.telegram.accounts.home.groups.")
+
+
+def test_a_channel_tool_beside_the_messaging_profile_adds_to_it():
+    config = agent_with({"profile": "messaging", "allow": ["telegram"]})
+    assert "channels.telegram is not configured" in decide(config).abort
+    config["channels"] = {"telegram": {"botToken": "1:abc"}}
+    assert decide(config, available=["exec", "message", "telegram"]).allowed == ("message", "telegram")
 
 
 names = st.sampled_from([*UNIVERSE, *catalog.GROUPS, "group:plugins", "*", "web_*", "*s", "BASH", "query_db"])

@@ -39,6 +39,13 @@ def test_bind_route_and_unbind(home):
     assert "// the household" in home.config.read_text()
 
 
+def test_route_knows_who_a_channel_admits(home):
+    route = ("agents", "route", "--channel", "telegram", "--peer", "direct:7")
+    for senders, key in (([7], "agent:main:main"), ([7, 8], "agent:main:telegram:direct:7")):
+        home.write_config({"channels": {"telegram": {"botToken": "1:abc", "allowFrom": senders}}})
+        assert home.json(*route)["sessionKey"] == key
+
+
 def test_naming_an_account_updates_a_binding_that_had_none(home):
     home.write_config({"bindings": [{"agentId": "main", "match": {"channel": "telegram"}}]})
     home.cli("agents", "bind", "--bind", "telegram:alerts", "--bind", "matrix")

@@ -15,14 +15,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from supervisor.channels.people import router_for
     from supervisor.config.loader import inspect_settings
     from supervisor.routing.bindings import Inbound
     from supervisor.routing.keys import Peer
-    from supervisor.routing.router import Router
 
     chat, parent = (given and Peer(**given) for given in (args.peer, args.parent_peer))
     inbound = Inbound(args.channel, args.account, chat, parent, args.guild, tuple(args.role), args.team)
-    route = Router(inspect_settings()).route(inbound)
+    route = router_for(inspect_settings()).route(inbound)
     if args.json:
         print_json(route)
     else:
