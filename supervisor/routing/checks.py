@@ -50,7 +50,7 @@ def _accounts(settings: Settings) -> dict[str, list[str]]:
 def _missing_account(rule: Rule, accounts: list[str] | None) -> str | None:
     if not accounts or rule.account in (ids.ANY, *accounts):
         return None
-    default = ', which is what a binding without accountId covers' if rule.account == ids.DEFAULT_ACCOUNT else ""
+    default = ", which is what a binding without accountId covers" if rule.account == ids.DEFAULT_ACCOUNT else ""
     choices = ", ".join(f'"{name}"' for name in accounts)
     return f'{rule.channel} has no account "{rule.account}"{default}; set accountId to {choices} or "*"'
 

@@ -45,7 +45,7 @@ class SafeBinProfile(GuardedSection, frozen=True):
 
 
 class ExecConfig(GuardedSection, frozen=True):
-    IGNORED = "node reviewer commandHighlighting approvalRunningNoticeMs"
+    IGNORED = "node reviewer commandHighlighting approvalRunningNoticeMs notifyOnExit notifyOnExitEmptySuccess"
 
     host: ExecHost | None = None
     mode: ExecMode | None = None
@@ -59,8 +59,6 @@ class ExecConfig(GuardedSection, frozen=True):
     background_ms: Positive | None = None
     timeout_sec: Positive | None = None
     cleanup_ms: Positive | None = None
-    notify_on_exit: bool | None = None
-    notify_on_exit_empty_success: bool | None = None
     apply_patch: ApplyPatchConfig = ApplyPatchConfig()
 
 
@@ -68,49 +66,23 @@ class FsConfig(GuardedSection, frozen=True):
     workspace_only: bool | None = None
 
 
-class LoopDetectors(GuardedSection, frozen=True):
-    generic_repeat: bool | None = None
-    known_poll_no_progress: bool | None = None
-    ping_pong: bool | None = None
-
-
-class LoopDetectionConfig(GuardedSection, frozen=True):
-    IGNORED = "postCompactionGuard"
-
-    enabled: bool | None = None
-    history_size: Positive | None = None
-    warning_threshold: Positive | None = None
-    unknown_tool_threshold: Positive | None = None
-    critical_threshold: Positive | None = None
-    global_circuit_breaker_threshold: Positive | None = None
-    detectors: LoopDetectors = LoopDetectors()
-
-
-class CrossContextMarker(Section, frozen=True):
-    enabled: bool | None = None
-    prefix: str | None = None
-    suffix: str | None = None
-
-
 class CrossContextConfig(GuardedSection, frozen=True):
+    IGNORED = "marker"
+
     allow_within_provider: bool | None = None
     allow_across_providers: bool | None = None
-    marker: CrossContextMarker = CrossContextMarker()
 
 
 class MessageActions(GuardedSection, frozen=True):
     allow: Names | None = None
 
 
-class MessageBroadcast(GuardedSection, frozen=True):
-    enabled: bool | None = None
-
-
 class MessageToolConfig(GuardedSection, frozen=True):
+    IGNORED = "broadcast"
+
     allow_cross_context_send: bool | None = None
     cross_context: CrossContextConfig = CrossContextConfig()
     actions: MessageActions = MessageActions()
-    broadcast: MessageBroadcast = MessageBroadcast()
 
 
 class SessionToolsConfig(GuardedSection, frozen=True):
@@ -123,7 +95,7 @@ class AgentToAgentConfig(GuardedSection, frozen=True):
 
 
 class AgentToolsConfig(ProfiledToolLists, frozen=True):
-    IGNORED = "codeMode"
+    IGNORED = "loopDetection codeMode"
 
     by_provider: dict[str, ProfiledToolLists] = {}
     tools_by_sender: dict[str, ToolLists] = {}
@@ -131,12 +103,11 @@ class AgentToolsConfig(ProfiledToolLists, frozen=True):
     elevated: ElevatedConfig = ElevatedConfig()
     exec: ExecConfig = ExecConfig()
     fs: FsConfig = FsConfig()
-    loop_detection: LoopDetectionConfig = LoopDetectionConfig()
     message: MessageToolConfig = MessageToolConfig()
 
 
 class ToolsConfig(AgentToolsConfig, frozen=True):
-    IGNORED = "codeMode sessions_spawn web media links toolSearch experimental"
+    IGNORED = "loopDetection codeMode sessions_spawn web media links toolSearch experimental"
 
     subagents: NestedToolLists = NestedToolLists()
     sessions: SessionToolsConfig = SessionToolsConfig()
