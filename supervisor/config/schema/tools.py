@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from supervisor.config.schema.base import Count, GuardedSection, Positive, Section
+from supervisor.config.schema.base import Count, GuardedSection, Positive
 
 Names = tuple[str, ...]
 Profile = Literal["minimal", "coding", "messaging", "full"]
