@@ -89,6 +89,10 @@ def _prepare(vault: Vault, written: dict[str, Any]) -> None:
 def _secret_files(config: Config, paths: Paths) -> Iterator[str]:
     yield from map(str, env_files(paths))
     yield from (str(paths.expand(store.path)) for store in config.secrets.providers.values() if store.path)
+    if config.channels:
+        from supervisor.channels.accounts import private_paths
+
+        yield from private_paths(config, paths)
 
 
 def _checks(settings: Settings) -> Iterator[Problem]:

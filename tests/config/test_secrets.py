@@ -49,6 +49,12 @@ def test_a_secret_from_the_environment_is_known_for_masking(load, token):
     assert "marker" in settings.secrets
 
 
+def test_a_channels_token_file_is_hidden_from_agents(home, load):
+    (home.path / "token").write_text("1:marker")
+    settings = load({"channels": {"telegram": {"tokenFile": "~/token"}}})
+    assert str(home.path / "token") in settings.agent().spec.confinement.hidden
+
+
 def test_a_secret_in_a_file(home, load, refusal):
     store = {"source": "file", "path": "~/.openclaw/keys"}
     files = {"keys": '{"a/b": {"list": ["marker"]}}'}
