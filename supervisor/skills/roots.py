@@ -1,0 +1,58 @@
+"""The folders that skills come from, and the one in which a sandbox finds them."""
+
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from supervisor.config.settings import AgentSettings, Settings
+from supervisor.policy.sandbox import sandbox_rules
+
+Source = Literal["workspace", "project", "personal", "managed", "bundled", "extra"]
+
+
+class Root(msgspec.Struct, frozen=True):
+    source: Source
+    base: str  # the part of its path that only the owner can change
+    below: str = ""
+    link_targets: tuple[str, ...] = ()  # where its links may lead, beyond the root itself
+
+    @property
+    def path(self) -> str:
+        return f"{self.base}/{self.below}" if self.below else self.base
+
+    @property
+    def agent_writable(self) -> bool:
+        return self.source in ("workspace", "project")
+
+
+def skill_roots(settings: Settings, agent: AgentSettings) -> list[Root]:
+    """In order: of two skills with one name, the first wins."""
+    paths, load, workspace = settings.paths, settings.config.skills.load, agent.spec.workspace.path
+    targets = _absolute(settings, load.allow_symlink_targets)
+    return [
+        Root("workspace", workspace, "skills", targets),
+        Root("project", workspace, ".agents/skills", targets),
+        Root("personal", str(paths.home / ".agents/skills"), link_targets=("/",)),
+        Root("managed", str(paths.state / "skills"), link_targets=("/",)),
+        Root("bundled", str(Path(__file__).with_name("bundled"))),
+        *(Root("extra", folder, link_targets=targets) for folder in _absolute(settings, load.extra_dirs)),
+    ]
+
+
+def configured_roots(settings: Settings) -> tuple[str, ...]:
+    """The folders that the config adds, which confinement keeps visible and read-only."""
+    load = settings.config.skills.load
+    return _absolute(settings, (*load.extra_dirs, *load.allow_symlink_targets))
+
+
+def shelf_of(settings: Settings, agent: AgentSettings) -> Path | None:
+    """The folder of copies that the agent's containers mount. The members of a shared container must mount the same."""
+    rules = sandbox_rules(settings.config, agent.config)
+    if rules.mode == "off":
+        return None
+    return settings.paths.own / "skills" / (".shared" if rules.scope == "shared" else agent.id)
+
+
+def _absolute(settings: Settings, written: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(str(settings.paths.expand(path.strip())) for path in written if path.strip()))
