@@ -1,0 +1,108 @@
+"""The SQLite index of an agent's notes. The notes are the truth: it can be deleted at any time."""
+
+import hashlib
+import os
+import sqlite3
+import time
+from pathlib import Path
+
+from agentproc.memory import notes, vectors
+from agentproc.memory.chunks import chunks
+from agentproc.memory.terms import terms
+from agentproc.protocol.memory import IndexState, Notebook
+
+VERSION = 1  # of the tables, and of how text becomes chunks and terms
+_FILE = "memory.sqlite"
+_SCHEMA = f"""
+BEGIN;
+CREATE TABLE files (path TEXT PRIMARY KEY, signature TEXT NOT NULL, problem TEXT);
+CREATE TABLE chunks (
+    id INTEGER PRIMARY KEY, path TEXT, start_line INT, end_line INT, heading TEXT, text TEXT, digest BLOB
+);
+CREATE INDEX by_path ON chunks (path);
+CREATE INDEX by_digest ON chunks (digest);
+CREATE VIRTUAL TABLE words USING fts5 (terms, tokenize = 'porter ascii');
+CREATE TABLE vectors (digest BLOB PRIMARY KEY, embedder TEXT, signs BLOB, vector BLOB);
+CREATE INDEX sketches ON vectors (embedder, digest, signs);
+PRAGMA user_version = {VERSION};
+COMMIT;
+"""
+_EMBEDDED = "digest IN (SELECT digest FROM vectors WHERE embedder = ?)"
+# A file that changed this recently could change again and keep its times.
+_SETTLING_SECONDS = 0.05
+
+
+class Index:
+    def __init__(self, notebook: Notebook) -> None:
+        self.notebook = notebook
+        if notebook.index_folder:
+            os.makedirs(notebook.index_folder, 0o700, exist_ok=True)
+        self.db = sqlite3.connect(Path(notebook.index_folder, _FILE) if notebook.index_folder else ":memory:")
+        (version,) = self.db.execute("PRAGMA user_version").fetchone()
+        if version == 0:
+            self.db.executescript(_SCHEMA)
+        elif version != VERSION:
+            raise sqlite3.DatabaseError(f"it is of version {version}")
+
+    def close(self) -> None:
+        self.db.close()
+
+    def refresh(self) -> None:
+        """Read again each note that has changed, and forget those that are gone."""
+        known = dict(self.db.execute("SELECT path, signature FROM files"))
+        found = {source.name(self.notebook): (source, status) for source, status in notes.walk(self.notebook)}
+        with self.db:
+            for path in known.keys() - found.keys():
+                self._forget(path)
+            for path, (source, status) in found.items():
+                signature = f"{status.st_ino} {status.st_size} {status.st_ctime_ns}"
+                if known.get(path) != signature:
+                    self._forget(path)
+                    self._add(path, source, signature if abs(time.time() - status.st_ctime) > _SETTLING_SECONDS else "")
+            if self.db.in_transaction:
+                self.db.execute("DELETE FROM vectors WHERE digest NOT IN (SELECT digest FROM chunks)")
+
+    def state(self) -> IndexState:
+        files, passages, embedded = self.db.execute(
+            f"SELECT (SELECT count(*) FROM files WHERE problem IS NULL), count(*), total({_EMBEDDED}) FROM chunks",
+            [self.notebook.embedder],
+        ).fetchone()
+        skipped = self.db.execute("SELECT path, problem FROM files WHERE problem IS NOT NULL")
+        return IndexState(files, passages, int(embedded), [f"{path}: {problem}" for path, problem in skipped])
+
+    def unembedded(self, limit: int) -> dict[bytes, str]:
+        query = f"SELECT digest, heading, text FROM chunks WHERE NOT {_EMBEDDED} LIMIT ?"
+        rows = self.db.execute(query, [self.notebook.embedder, limit])
+        return {digest: f"{heading}\n{text}".strip() for digest, heading, text in rows}
+
+    def add_vectors(self, given: dict[bytes, list[float]]) -> None:
+        embedder = self.notebook.embedder
+        rows = [(digest, embedder, vectors.signs(each), vectors.pack(each)) for digest, each in given.items()]
+        with self.db:
+            self.db.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?, ?, ?)", rows)
+
+    def _forget(self, path: str) -> None:
+        self.db.execute("DELETE FROM words WHERE rowid IN (SELECT id FROM chunks WHERE path = ?)", [path])
+        self.db.execute("DELETE FROM chunks WHERE path = ?", [path])
+        self.db.execute("DELETE FROM files WHERE path = ?", [path])
+
+    def _add(self, path: str, source: notes.Source, signature: str) -> None:
+        try:
+            lines, problem = source.lines(), None
+        except OSError as error:
+            lines, problem = [], error.strerror
+        self.db.execute("INSERT INTO files VALUES (?, ?, ?)", [path, signature, problem])
+        title = Path(path).stem
+        for chunk in chunks(lines):
+            content = f"{chunk.heading}\n{chunk.text}"
+            digest = hashlib.sha256(content.encode()).digest()[:16]
+            row = (path, chunk.start_line, chunk.end_line, chunk.heading, chunk.text, digest)
+            rowid = self.db.execute("INSERT INTO chunks VALUES (NULL, ?, ?, ?, ?, ?, ?)", row).lastrowid
+            words = " ".join(terms(f"{title}\n{content}"))
+            self.db.execute("INSERT INTO words (rowid, terms) VALUES (?, ?)", [rowid, words])
+
+
+def discard(notebook: Notebook) -> None:
+    if notebook.index_folder:
+        for part in Path(notebook.index_folder).glob(f"{_FILE}*"):
+            part.unlink()

@@ -1,0 +1,42 @@
+"""Answers a memory request. It blocks."""
+
+import logging
+import sqlite3
+from contextlib import closing
+
+from agentproc.memory import notes
+from agentproc.memory.index import Index, discard
+from agentproc.memory.ranking import search
+from agentproc.protocol.frames import CallFailed
+from agentproc.protocol.memory import ExchangeVectors, IndexMemory, MemoryRequest, ReadMemory, SearchMemory
+
+log = logging.getLogger(__name__)
+
+
+def answer(request: MemoryRequest) -> object:
+    if isinstance(request, ReadMemory):
+        return notes.excerpt(request)
+    try:
+        if isinstance(request, IndexMemory) and request.rebuild:
+            discard(request.notebook)
+        try:
+            return _from_index(request)
+        except sqlite3.DatabaseError as error:
+            if getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
+                raise
+            log.warning("rebuilding the memory index: %s", error)
+            discard(request.notebook)
+            return _from_index(request)
+    except (sqlite3.Error, OSError) as error:
+        raise CallFailed(f"the memory index in {request.notebook.index_folder} cannot be written: {error}") from None
+
+
+def _from_index(request: SearchMemory | IndexMemory | ExchangeVectors) -> object:
+    with closing(Index(request.notebook)) as index:
+        if isinstance(request, ExchangeVectors) and request.vectors:
+            index.add_vectors(request.vectors)
+        else:
+            index.refresh()
+        if isinstance(request, ExchangeVectors):
+            return index.unembedded(request.wanted)
+        return search(index, request) if isinstance(request, SearchMemory) else index.state()

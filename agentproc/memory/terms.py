@@ -1,0 +1,63 @@
+"""Text in any script as search terms, with no dictionary and no setting for its language.
+
+SQLite's own tokenizers take a Chinese sentence for one word, and an Arabic word with its article for another word.
+"""
+
+import unicodedata
+from functools import lru_cache
+
+import regex
+
+# Scripts that put no space between words, or, as Korean does, join particles to them.
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_WORD = regex.compile(rf"[[{_UNSPACED}]--\p{{P}}]+|[[\p{{L}}\p{{M}}\p{{N}}]--[{_UNSPACED}]]+", regex.V1)
+_IS_UNSPACED = regex.compile(f"[{_UNSPACED}]").match
+_IS_HAN = regex.compile(r"\p{Han}").match
+# Scripts that join articles and prepositions to the front of a word.
+_IS_SEMITIC = regex.compile(r"[\p{Arabic}\p{Hebrew}]").match
+# Accents, vowel points and stretching, which people leave out. The marks of Indic scripts are letters, and stay.
+_OPTIONAL_MARKS = regex.compile("[\u0300-\u036f\u0591-\u05c7\u0610-\u061a\u0640\u064b-\u065f\u0670\u06d6-\u06ed]")
+_SPELLINGS = str.maketrans("ٱىیکةøłđı", "اييكهoldi")
+_STEM_MARK = "·"
+_FILLERS = frozenset(
+    regex.findall(
+        r"\w+",
+        """a an and are as at be by did do does for from had has have how i in is it me my of on or s that the this
+        to was we were what when where which who why with you your""",
+    )
+)
+
+
+def terms(text: str) -> list[str]:
+    return [term for word in _words(text) for term in _terms_of(word)]
+
+
+def query_terms(text: str) -> list[str]:
+    """Each once, and without the English words that would match every note, unless there are no others."""
+    words = _words(text)
+    telling = [word for word in words if word not in _FILLERS] or words
+    return list(dict.fromkeys(term for word in telling for term in _terms_of(word)))
+
+
+def _words(text: str) -> list[str]:
+    return _WORD.findall(unicodedata.normalize("NFKC", text).casefold())
+
+
+@lru_cache(maxsize=4096)
+def _terms_of(word: str) -> tuple[str, ...]:
+    if word.isdecimal():
+        return ("".join(str(unicodedata.decimal(digit)) for digit in word),)
+    if _IS_UNSPACED(word):
+        return (*filter(_IS_HAN, word), *_pieces(word, 2)) or (word,)
+    bare = unicodedata.normalize("NFC", _OPTIONAL_MARKS.sub("", unicodedata.normalize("NFD", word)))
+    if not (word := bare.translate(_SPELLINGS)):
+        return ()
+    if _IS_SEMITIC(word):
+        return (word, *(piece + _STEM_MARK for piece in _pieces(word, 3)))
+    # A word's first letters stand in for its stem, in whatever language.
+    stem = 5 if word.isascii() else 4
+    return (word, word[:stem] + _STEM_MARK) if len(word) >= stem else (word,)
+
+
+def _pieces(word: str, size: int) -> list[str]:
+    return [word[start : start + size] for start in range(len(word) - size + 1)]

@@ -1,0 +1,49 @@
+"""`memorySearch`. Every default is `None`, so that an agent inherits what it does not set."""
+
+from typing import Annotated
+
+import msgspec
+
+from supervisor.config.schema.base import Positive, Secret, Section
+
+Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
+
+
+class Remote(Section, frozen=True):
+    IGNORED = "batch nonBatchConcurrency"
+
+    base_url: str | None = None
+    api_key: Secret | None = None
+    headers: dict[str, Secret] | None = None
+
+
+class Local(Section, frozen=True):
+    IGNORED = "modelCacheDir contextSize"
+
+    model_path: str | None = None
+
+
+class Hybrid(Section, frozen=True):
+    IGNORED = "enabled candidateMultiplier mmr temporalDecay"
+
+    vector_weight: Share | None = None
+    text_weight: Share | None = None
+
+
+class Query(Section, frozen=True):
+    max_results: Positive | None = None
+    min_score: Share | None = None
+    hybrid: Hybrid = Hybrid()
+
+
+class MemorySearchConfig(Section, frozen=True):
+    IGNORED = """sources qmd multimodal experimental fallback inputType queryInputType documentInputType
+        outputDimensionality store chunking sync cache"""
+
+    enabled: bool | None = None
+    extra_paths: tuple[str, ...] | None = None
+    provider: str | None = None
+    model: str | None = None
+    remote: Remote = Remote()
+    local: Local = Local()
+    query: Query = Query()

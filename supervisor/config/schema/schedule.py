@@ -1,0 +1,76 @@
+"""`cron`, `hooks` and the `heartbeat` sections."""
+
+from typing import Annotated, Literal
+
+import msgspec
+
+from supervisor.config.schema.base import Count, GuardedSection, Positive, Secret, Section
+
+_TIME = r"([01]?[0-9]|2[0-3]):[0-5][0-9]"
+
+
+class Retry(Section, frozen=True):
+    IGNORED = "retryOn"
+
+    max_attempts: Count = 3
+    backoff_ms: Annotated[tuple[Count, ...], msgspec.Meta(min_length=1)] = (60_000, 120_000, 300_000)
+
+
+class RunLog(Section, frozen=True):
+    IGNORED = "maxBytes"
+
+    keep_lines: Positive = 2000
+
+
+class CronConfig(Section, frozen=True):
+    IGNORED = "webhook webhookToken sessionRetention failureAlert failureDestination"
+
+    enabled: bool = True
+    store: str | None = None
+    max_concurrent_runs: Positive = 8
+    retry: Retry = Retry()
+    run_log: RunLog = RunLog()
+
+
+class HooksConfig(GuardedSection, frozen=True):
+    IGNORED = "presets transformsDir mappings gmail internal"
+
+    enabled: bool = False
+    token: Secret | None = None
+    path: str = "/hooks"
+    max_body_bytes: Positive = 262_144
+    default_session_key: str | None = None
+    allow_request_session_key: bool = False
+    allowed_session_key_prefixes: tuple[str, ...] = ()
+    allowed_agent_ids: tuple[str, ...] | None = None
+
+
+class ActiveHours(Section, frozen=True):
+    start: Annotated[str, msgspec.Meta(pattern=f"^{_TIME}$")] | None = None
+    end: Annotated[str, msgspec.Meta(pattern=f"^({_TIME}|24:00)$")] | None = None
+    timezone: str | None = None
+
+
+class HeartbeatConfig(Section, frozen=True):
+    IGNORED = "includeReasoning includeSystemPromptSection suppressToolErrorWarnings"
+
+    every: str | None = None
+    active_hours: ActiveHours = ActiveHours()
+    model: str | None = None
+    session: str | None = None
+    isolated_session: bool | None = None
+    light_context: bool | None = None
+    skip_when_busy: bool | None = None
+    target: str | None = None
+    to: str | int | None = None
+    account_id: str | None = None
+    direct_policy: Literal["allow", "block"] | None = None
+    prompt: str | None = None
+    ack_max_chars: Count | None = None
+    timeout_seconds: Positive | None = None
+
+
+class HeartbeatVisibility(Section, frozen=True):
+    IGNORED = "showOk useIndicator"
+
+    show_alerts: bool | None = None
