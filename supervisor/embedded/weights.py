@@ -12,6 +12,7 @@ from pathlib import Path
 from agentproc.protocol.disk import sync_directory
 from supervisor.embedded.catalog import FIRST_PART, LADDER, Model
 from supervisor.errors import UserError
+from supervisor.systemd.extras import ask_for_install, how_to_install
 
 Say = Callable[[str], None]
 
@@ -30,10 +31,11 @@ class _Offline(_Unavailable):
 
 
 def require_extra() -> None:
+    ask_for_install()
     if not all(map(find_spec, _EXTRA)):
         raise UserError(
-            "the embedded model is not installed: reinstall clawherd with its `local` extra "
-            "(`pip install '.[local]'` in its source), or name another with `clawherd start --model PROVIDER/MODEL`"
+            f"the embedded model is not installed: {how_to_install('local')}, "
+            "or name another with `clawherd start --model PROVIDER/MODEL`"
         )
 
 

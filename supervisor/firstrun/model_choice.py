@@ -23,6 +23,7 @@ from supervisor.models.catalog import PROVIDERS
 from supervisor.models.choice import model_chain
 from supervisor.models.references import References, chain
 from supervisor.models.specs import model_spec
+from supervisor.systemd.package import FOR_SERVICE
 
 Changes = dict[KeyPath, Any]
 
@@ -53,7 +54,9 @@ def settle_model(settings: Settings, wish: str | None, *, may_ask: bool) -> Sett
         return settings
     else:
         # A gateway that runs already has an environment of its own. It shares only the `.env` files with us.
-        environ = gather_environment(paths, {}) if is_running(paths) else settings.environ
+        # The package's launcher has given us the service's.
+        apart = is_running(paths) and FOR_SERVICE not in os.environ
+        environ = gather_environment(paths, {}) if apart else settings.environ
         choice = (may_ask and _offered_key(environ)) or _local_server(settings.environ) or _embedded(paths)
     settings = _save(choice.changes | _naming(choice.ref, settings), paths)
     say(f"The model is {choice.ref}{choice.remark}.")

@@ -1,0 +1,3 @@
+"""Add the Debian package's optional parts, such as the embedded model."""
+
+DEFAULT = "list"

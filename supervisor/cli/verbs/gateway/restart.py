@@ -1,0 +1,14 @@
+"""Restart the service, after its running turns."""
+
+import argparse
+
+from supervisor.cli.output import add_json_option
+from supervisor.cli.verbs.gateway._service import control_and_report
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_json_option(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    control_and_report("restart", args)

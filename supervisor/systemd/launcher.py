@@ -1,0 +1,93 @@
+"""The Debian package's `clawherd` command. Run by root, it acts on the system service, as the service's user."""
+
+import os
+import pwd
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+from supervisor.config.paths import Paths
+from supervisor.systemd import package
+
+_MANAGING = ("install", "uninstall", "start", "stop", "restart", "status")
+_KEPT_PREFIXES = ("TERM", "COLORTERM", "NO_COLOR", "COLUMNS", "HF_", "OLLAMA_HOST", "LLAMA_ARG_")
+_HANDOVER_SECONDS = 5
+
+
+def main() -> int:
+    from supervisor.cli.main import main as run_verb
+
+    words = sys.argv[1:]
+    service = pwd.getpwnam(package.USER)
+    if os.geteuid() == 0 and _means_the_service(service):
+        os.environ[package.FOR_SERVICE] = "1"
+        if not _needs_root(words):
+            _run_as(service, words)
+    elif words and words[0] not in ("completion", "extras") and words[0][:1] != "-" and not Paths.find().state.exists():
+        print("clawherd: this is your own set-up; `sudo clawherd` reaches the system service.", file=sys.stderr)
+    return run_verb()
+
+
+def _means_the_service(service: pwd.struct_passwd) -> bool:
+    """Root may name another set-up, with OpenClaw's variables."""
+    named = (os.environ.get(f"OPENCLAW_{name}") for name in ("HOME", "STATE_DIR", "CONFIG_PATH"))
+    paths = [Path(path).resolve() for path in named if path]
+    return not paths or any(path.is_relative_to(Path(service.pw_dir).resolve()) for path in paths)
+
+
+def _needs_root(words: list[str]) -> bool:
+    verb, action, *_ = (*words, "", "")
+    return verb == "extras" or (verb == "gateway" and action in _MANAGING)
+
+
+def _run_as(service: pwd.struct_passwd, words: list[str]) -> None:
+    """Replace this process, so that nothing of root's is left in it."""
+    variables = _read_environment_file()
+    environ = _service_environment(service) | variables
+    if words[:1] in (["start"], ["setup"]) and not {"-h", "--help"} & set(words):
+        from supervisor.systemd import extras, systemctl
+
+        if words[0] == "start":
+            systemctl.start_if_possible()
+        environ |= extras.stand_by("local")
+    if package.CREDENTIALS.is_dir():
+        environ["CREDENTIALS_DIRECTORY"] = str(package.CREDENTIALS)
+    os.initgroups(service.pw_name, service.pw_gid)
+    os.setgid(service.pw_gid)
+    os.setuid(service.pw_uid)
+    os.umask(0o077)
+    try:
+        os.chdir(os.getcwd())
+    except OSError:
+        os.chdir(service.pw_dir)
+    if variables:
+        _hand_over(variables, Paths.find(environ))
+    os.execve(sys.executable, [sys.executable, "-I", "-m", "supervisor", *words], environ)
+
+
+def _read_environment_file() -> dict[str, str]:
+    if not package.ENVIRONMENT_FILE.exists():
+        return {}
+    from dotenv import dotenv_values
+
+    values = dotenv_values(package.ENVIRONMENT_FILE, interpolate=False, encoding="utf-8-sig")
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def _service_environment(service: pwd.struct_passwd) -> dict[str, str]:
+    """No key of the caller's passes: a config that needed it would fail in the service."""
+    from supervisor.processes.environment import clean_environment
+
+    kept = {name: value for name, value in os.environ.items() if name.startswith(_KEPT_PREFIXES)}
+    account = {"HOME": service.pw_dir, "USER": service.pw_name, "LOGNAME": service.pw_name, "SHELL": "/bin/bash"}
+    return clean_environment() | kept | account | {"PATH": "/usr/local/bin:/usr/bin:/bin", package.FOR_SERVICE: "1"}
+
+
+def _hand_over(variables: dict[str, str], paths: Paths) -> None:
+    """Any command may lead to a reload, which must then see the variables that the command saw."""
+    from agentproc.protocol.frames import CallFailed
+    from supervisor.control.client import call_gateway
+    from supervisor.systemd.requests import SetVariables
+
+    with suppress(CallFailed, OSError):  # A command that needs the gateway will say that it is away.
+        call_gateway(paths, SetVariables(variables), timeout=_HANDOVER_SECONDS)
