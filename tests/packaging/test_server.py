@@ -1,0 +1,320 @@
+"""The package's life on a real Debian server, from `apt install` to `apt purge`.
+
+It runs as root with CI=true, or when asked for with `-m server`. SUITE=trixie chooses Debian 13.
+"""
+
+import json
+import os
+import platform
+import re
+import subprocess
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+from tests.packaging.server import MODEL_PORT, Server, eventually, free_port
+from tests.support import rigs
+from tests.support.fake_model import Reply
+from tests.support.gateway import TOKEN, base_config, merged
+
+SOURCE = Path(__file__).parents[2]
+SUITE = os.environ.get("SUITE", "bookworm")
+CONFIG = "/etc/clawherd/openclaw.json"
+DROP_INS = "/etc/systemd/system/clawherd.service.d"
+FAMILY = {"id": "family", "sandbox": {"mode": "all", "workspaceRoot": "/tmp/boxes", "docker": {"memory": "64m"}}}
+AGENTS = [{"id": "main", "workspace": "/srv/main"}, FAMILY]
+
+pytestmark = [pytest.mark.server, pytest.mark.timeout(1080)]
+
+
+@pytest.fixture
+def packages(request, tmp_path):
+    """The package and a later version of it, built and checked while the server boots."""
+    if os.environ.get("CI") != "true" and request.config.getoption("markexpr") != "server":
+        pytest.skip("takes minutes; as root, ask for it with `pytest -m server`")
+    if os.geteuid() != 0:
+        rigs.unavailable("the server rig needs root")
+    with ThreadPoolExecutor(1) as builder:
+        package = builder.submit(build, tmp_path)
+        yield package, builder.submit(lambda: checked_and_renumbered(package.result()))
+
+
+@pytest.fixture
+def server(packages, model):
+    with rigs.exclusively("server" if SUITE == "bookworm" else f"server-{SUITE}") as folder:
+        server = Server(folder, model)
+        server.rig("down")
+        try:
+            server.rig("up", env=os.environ | {"PORT": str(free_port())})
+            server.connect()
+            yield server
+            print(server.sh("timeout 60 journalctl -u clawherd -n 150", status=None))
+        finally:
+            server.disconnect()
+            server.rig("down")
+
+
+def test_from_install_to_purge(server, packages):
+    first, second = packages
+    for step in (
+        lambda server: install(server, first.result()),
+        first_answer,
+        host_and_sandboxed_commands,
+        both_enforcers_under_the_units_filters,
+        rotate_a_key,
+        reload_under_load,
+        run_out_of_memory,
+        hang,
+        reboot_with_a_bad_config,
+        lambda server: upgrade_during_a_turn(server, second.result()),
+        admin_agent,
+        no_usable_config,
+        user_unit,
+        purge,
+    ):
+        began = time.monotonic()
+        step(server)
+        print(f"{time.monotonic() - began:4.0f} s  {step.__name__}", flush=True)
+
+
+def on_host(*command):
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout.strip()
+
+
+def build(folder):
+    other = [] if platform.freedesktop_os_release().get("VERSION_CODENAME") == SUITE else [SUITE]
+    return Path(on_host(SOURCE / "packaging/build-deb", folder, *other))
+
+
+def checked_and_renumbered(package):
+    on_host("apt-get", "-o", "DPkg::Lock::Timeout=300", "install", "-y", "--no-install-recommends", "lintian")
+    on_host("lintian", "--allow-root", "--fail-on", "error", package)
+    tree, later = package.with_name("tree"), package.with_name("later.deb")
+    on_host("dpkg-deb", "--raw-extract", package, tree)
+    on_host("sed", "-i", "/^Version:/s/$/.1/", tree / "DEBIAN/control")
+    on_host("dpkg-deb", "-Znone", "--build", tree, later)
+    return later
+
+
+def configure(server, changes=None):
+    provider = {"baseUrl": f"http://127.0.0.1:{MODEL_PORT}/v1", "apiKey": "${ACME_KEY}"}
+    ours = {"models": {"providers": {"acme": provider}}, "gateway": {"auth": {"token": "${GATEWAY_TOKEN}"}}}
+    config = merged(merged(base_config(server.model), ours | {"agents": {"list": AGENTS}}), changes or {})
+    server.write("/root/config", json.dumps(config))
+    server.sh(f"install -o clawherd -g clawherd -m 600 /root/config {CONFIG}.new; mv {CONFIG}.new {CONFIG}")
+
+
+def break_config(server):
+    configure(server, {"tools": {"dény": ["exec"]}})
+
+
+def assert_nothing_is_roots(server):
+    assert server.sh("find /var/lib/clawherd /srv/main ! -user clawherd") == ""
+
+
+def install(server, package):
+    assert "sudo clawherd start" in server.rig("install", package)
+    assert (server.unit("ActiveState"), server.unit("UnitFileState")) == ("active", "enabled")
+    assert "no model yet" in server.unit("StatusText")
+    modes = server.sh(f"stat -L -c '%U %a' /etc/default/clawherd /var/lib/clawherd {CONFIG}")
+    assert modes.splitlines() == ["root 600", "clawherd 700", "clawherd 600"]
+    assert re.search(r'token: "[0-9a-f]{48}"', server.sh(f"cat {CONFIG}"))
+    assert "config validate" in server.sh("zcat /usr/share/man/man1/clawherd.1.gz")
+    score = server.sh("systemd-analyze security clawherd | tail -1")
+    assert float(re.search(r"\d\.\d", score)[0]) < 4.5, score
+    print(score)
+
+
+def first_answer(server):
+    """With no network, the embedded model cannot be had. The service is none the worse."""
+    pid = server.unit("MainPID")
+    refusal = server.sh("PIP_NO_INDEX=1 clawherd start --message hello", status=1)
+    assert "sudo clawherd extras install local" in refusal.splitlines()[-1]
+    assert (server.unit("MainPID"), server.unit("NRestarts")) == (pid, "0")
+
+    server.sh("systemctl stop clawherd; adduser clawherd docker; install -d -o clawherd /srv/main")
+    server.write("/etc/default/clawherd", f"ACME_KEY={server.model.key}\n")
+    server.write("/root/token", TOKEN)
+    server.write(f"{DROP_INS}/token.conf", "[Service]\nLoadCredential=GATEWAY_TOKEN:/root/token\n")
+    configure(server)
+    server.http.headers["Authorization"] = f"Bearer {TOKEN}"
+    server.model.script("Hello from the server.")
+    assert server.sh("systemctl daemon-reload; sudo clawherd start --message hello") == "Hello from the server."
+    assert server.unit("StatusText").startswith("2 of 2 agents running")
+    assert_nothing_is_roots(server)
+
+
+def host_and_sandboxed_commands(server):
+    assert [agent["confinement"] for agent in server.status()["agents"]] == ["namespaces"] * 2
+    assert "clawherd on server" in server.run_command("echo $(id -un) on $(uname -n) | tee made-on-host")
+    server.sh("test -s /srv/main/made-on-host")
+    secrets = f"{CONFIG} /etc/default/clawherd /run/credentials/clawherd.service/GATEWAY_TOKEN"
+    seen = server.run_command(f"cat {secrets}; env; docker ps || echo no-docker")
+    assert "no-docker" in seen and not re.search(r"acme|\*\*\*|ACME_KEY|GATEWAY_TOKEN=|NOTIFY_SOCKET", seen), seen
+
+    server.sh(
+        "programs=$(which sh cat sleep id tee grep tr); "
+        "tar -ch $programs /bin/sh $(ldd $programs | grep -o '/lib[^ ]*' | sort -u) 2>/dev/null | "
+        "docker import - openclaw-sandbox:bookworm-slim"
+    )
+    command = "test -e /.dockerenv && cat /sys/fs/cgroup/memory.max | tee made-in-box"
+    assert str(64 << 20) in server.run_command(command, agent="family")
+    assert server.sh("find /tmp/boxes -name made-in-box -printf %u") == "clawherd"
+
+
+def both_enforcers_under_the_units_filters(server):
+    server.rig("exec", "tar", "-C", "/srv", "-x", input=tar_of(SOURCE / "tests/confinement/check"))
+    hardening = "^(User|SystemCall|Restrict|Protect|Lock|NoNew|Capability)"
+    for enforcer in ("namespaces", "landlock"):
+        server.sh(
+            f"mapfile -t options < <(systemctl cat clawherd | grep -E '{hardening}' | sed s/^/--property=/); "
+            'systemd-run --quiet --wait --pipe "${options[@]}" '
+            f"/usr/lib/clawherd/venv/bin/python /srv/check {enforcer}"
+        )
+
+
+def tar_of(folder):
+    return subprocess.check_output(["tar", "-C", folder.parent, "--mode=a+rX", "-c", folder.name])
+
+
+def rotate_a_key(server):
+    pid = server.unit("MainPID")
+    old, server.model.key = server.model.key, "sk-rotated-key-9876543210"
+    server.write("/etc/default/clawherd", f"ACME_KEY={server.model.key}\n")
+    server.sh("systemctl reload clawherd")
+    assert "rotated" in server.ask("rotated")
+    assert (server.unit("MainPID"), server.unit("ActiveState")) == (pid, "active")
+    assert not any(secret in server.journal() for secret in (old, server.model.key, TOKEN))
+
+
+def reload_under_load(server):
+    def chat(agent, session):
+        count = 0
+        while not enough.is_set():
+            assert f"turn {count}" in server.ask(f"turn {count}", agent=agent, session=f"{session}-{count // 10}")
+            count += 1
+        return count
+
+    enough = threading.Event()
+    before = server.status()
+    with ThreadPoolExecutor() as threads:
+        chats = [threads.submit(chat, *who) for who in [("main", "a"), ("main", "b"), ("family", "c")]]
+        try:
+            configure(server, {"clawherd": {"agents": {"main": {"writable": ["/srv/main/more"]}}}})
+            server.sh("systemctl reload clawherd")
+            break_config(server)
+            server.sh("systemctl reload clawherd", status=1)
+            assert "tools.dény" in server.sh("systemctl status -l clawherd")
+            configure(server, {"agents": {"defaults": {"model": {"primary": "acme/deep-2"}}}})
+            server.sh("systemctl reload clawherd")
+        finally:
+            enough.set()
+    assert all(turns.result() for turns in chats)
+    server.ask("which model?")
+    assert server.model.requests[-1].model == "deep-2"
+    after = server.status()
+    assert after["gateway"]["pid"] == before["gateway"]["pid"] and not after["warnings"]
+    assert after["agents"][0]["pid"] != before["agents"][0]["pid"]
+    assert "reload refused" in server.journal("-p err")
+    assert "reloaded" not in server.journal("-p err")
+
+
+def run_out_of_memory(server):
+    """Here it is the kernel that ends the command, well below the agent's own cap."""
+    pid = server.unit("MainPID")
+    server.sh(f"systemctl set-property --runtime clawherd MemoryMax={int(server.unit('MemoryCurrent')) + (32 << 20)}")
+    assert "ended with 137" in server.run_command("tail /dev/zero; echo ended with $?")
+    server.sh("systemctl set-property --runtime clawherd MemoryMax=infinity")
+    assert (server.unit("MainPID"), server.unit("ActiveState")) == (pid, "active")
+
+
+def hang(server):
+    pid = server.unit("MainPID")
+    server.sh(f"kill -STOP {pid}")
+    eventually(lambda: server.unit("NRestarts") == "1" and server.unit("ActiveState") == "active", "the watchdog")
+    assert "Watchdog timeout" in server.journal()
+    assert "restored" in server.ask("restored")
+
+
+def reboot_with_a_bad_config(server):
+    break_config(server)
+    server.reboot()
+    assert "rebooted" in server.ask("rebooted")
+    assert any("restored" in text for text in server.model.requests[-1].texts("user"))
+    for report in (server.unit("StatusText"), server.journal("-p err"), server.sh("sudo clawherd status")):
+        assert "last accepted" in report and "tools.dény" in report
+
+
+def upgrade_during_a_turn(server, package):
+    configure(server, {"identity": {"name": "a retired key"}})
+    kept = f"sha256sum {CONFIG} /etc/default/clawherd /srv/main/*.md"
+    before, pid = server.sh(kept), server.unit("MainPID")
+    go, asked = threading.Event(), len(server.model.requests)
+    server.model.script(Reply("finished", gate=go))
+    with ThreadPoolExecutor() as threads:
+        turn = threads.submit(server.ask, "slow")
+        server.model.wait_for_requests(asked + 1)
+        upgrade = threads.submit(server.rig, "install", package)
+        try:
+            eventually(lambda: upgrade.done() or server.unit("ActiveState") == "deactivating", "the old one to stop")
+        finally:
+            go.set()
+    assert turn.result() == "finished"
+    assert "Setting up clawherd" in upgrade.result()
+    assert server.sh(kept) == before
+    assert server.unit("MainPID") != pid and server.unit("NRestarts") == "0"
+    assert "upgraded" in server.ask("upgraded")
+    assert "identity: is retired" in server.journal("-p warning")
+    assert_nothing_is_roots(server)
+
+
+def admin_agent(server):
+    server.write("/etc/sudoers.d/clawherd", "clawherd ALL=(root) NOPASSWD: ALL\n")
+    configure(
+        server, {"agents": {"list": [*AGENTS, {"id": "admin"}]}, "clawherd": {"agents": {"admin": {"confine": False}}}}
+    )
+    server.sh(f"cp /usr/share/clawherd/admin-agent.conf {DROP_INS}; systemctl daemon-reload; clawherd gateway restart")
+    command = "sudo -n sh -c 'touch /etc/by-admin && chown nobody /etc/by-admin && echo as $(id -un)'"
+    assert "as root" in server.run_command(command, agent="admin")
+    assert "as root" not in server.run_command(command, agent="main")
+
+
+def no_usable_config(server):
+    server.sh("systemctl stop clawherd; rm /etc/clawherd/clawherd/accepted-config.json")
+    assert server.unit("Result") == "success"
+    break_config(server)
+    assert "journalctl" in server.sh("clawherd gateway start", status=1)
+    # Between two tries it would be `activating`.
+    assert (server.unit("ActiveState"), server.unit("ExecMainStatus")) == ("failed", "78")
+    assert "tools.dény" in server.journal("-n 6")
+
+
+def user_unit(server):
+    def as_user(command):
+        return server.sh(
+            f"sudo -iu guest XDG_RUNTIME_DIR=/run/user/1500 OPENCLAW_STATE_DIR='/home/guest/50% é' {command}"
+        )
+
+    server.sh("useradd -m -u 1500 guest; loginctl enable-linger guest; systemctl start user@1500")
+    assert "The user service is active, and enabled." in as_user("clawherd gateway install")
+    as_user("systemctl --user reload clawherd")
+    assert json.loads(as_user("clawherd status --json"))["agents"][0]["confinement"] == "namespaces"
+    assert "not installed" in as_user("clawherd gateway uninstall")
+    assert server.sh("pgrep -u guest -f 'clawherd|supervisor'", status=1) == ""
+
+
+def purge(server):
+    data = "find /var/lib/clawherd /srv/main -name '*.md' -o -path '*/sessions/*.jsonl' | sort | xargs sha256sum"
+    before = server.sh(data)
+    assert ".jsonl" in before and "AGENTS.md" in before
+    assert "kept /var/lib/clawherd" in server.sh("dpkg --purge clawherd")
+    assert server.sh(data) == before
+    server.sh(
+        "for path in /usr/lib/clawherd /etc/{,default/}clawherd /var/lib/clawherd-extras; do test ! -e $path; done"
+    )
+    assert server.unit("LoadState") == "not-found"
