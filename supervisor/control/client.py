@@ -1,5 +1,6 @@
 """Calls the running gateway from the command line, without the cost of importing Trio."""
 
+import os
 import socket
 from collections.abc import Callable
 from contextlib import suppress
@@ -22,6 +23,7 @@ from agentproc.protocol.frames import (
 from supervisor.config.paths import Paths
 from supervisor.control.address import socket_address
 from supervisor.errors import UserError
+from supervisor.systemd.package import FOR_SERVICE
 
 
 class NotRunning(UserError):
@@ -36,7 +38,8 @@ def connect(paths: Paths) -> socket.socket:
             connection.connect(address)
     except (FileNotFoundError, ConnectionRefusedError):
         connection.close()
-        raise NotRunning(f"no gateway is running on {paths.state}; start one with `clawherd gateway`") from None
+        remedy = "sudo systemctl start clawherd" if FOR_SERVICE in os.environ else "clawherd gateway"
+        raise NotRunning(f"no gateway is running on {paths.state}; start one with `{remedy}`") from None
     return connection
 
 

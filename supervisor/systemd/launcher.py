@@ -10,29 +10,36 @@ from supervisor.config.paths import Paths
 from supervisor.systemd import package
 
 _MANAGING = ("install", "uninstall", "start", "stop", "restart", "status")
-_KEPT_PREFIXES = ("TERM", "COLORTERM", "NO_COLOR", "COLUMNS", "HF_", "OLLAMA_HOST", "LLAMA_ARG_")
+_PLACES = ("OPENCLAW_HOME", "OPENCLAW_STATE_DIR", "OPENCLAW_CONFIG_PATH")
+_KEPT_PREFIXES = (*_PLACES, "TERM", "COLORTERM", "NO_COLOR", "COLUMNS", "HF_", "OLLAMA_HOST", "LLAMA_ARG_")
 _HANDOVER_SECONDS = 5
 
 
 def main() -> int:
+    words = sys.argv[1:]
+    if os.geteuid() == 0:
+        service, variables = pwd.getpwnam(package.USER), _read_environment_file()
+        if _means_the_service(service, variables):
+            os.environ[package.FOR_SERVICE] = "1"
+            if not _needs_root(words):
+                _run_as(service, variables, words)
+    elif _is_a_first_use(words):
+        print("clawherd: this is your own set-up; `sudo clawherd` reaches the system service.", file=sys.stderr)
+
     from supervisor.cli.main import main as run_verb
 
-    words = sys.argv[1:]
-    service = pwd.getpwnam(package.USER)
-    if os.geteuid() == 0 and _means_the_service(service):
-        os.environ[package.FOR_SERVICE] = "1"
-        if not _needs_root(words):
-            _run_as(service, words)
-    elif words and words[0] not in ("completion", "extras") and words[0][:1] != "-" and not Paths.find().state.exists():
-        print("clawherd: this is your own set-up; `sudo clawherd` reaches the system service.", file=sys.stderr)
     return run_verb()
 
 
-def _means_the_service(service: pwd.struct_passwd) -> bool:
+def _means_the_service(service: pwd.struct_passwd, variables: dict[str, str]) -> bool:
     """Root may name another set-up, with OpenClaw's variables."""
-    named = (os.environ.get(f"OPENCLAW_{name}") for name in ("HOME", "STATE_DIR", "CONFIG_PATH"))
-    paths = [Path(path).resolve() for path in named if path]
-    return not paths or any(path.is_relative_to(Path(service.pw_dir).resolve()) for path in paths)
+    named = [Path(path).resolve() for name in _PLACES if (path := os.environ.get(name)) and path != variables.get(name)]
+    return not named or any(path.is_relative_to(Path(service.pw_dir).resolve()) for path in named)
+
+
+def _is_a_first_use(words: list[str]) -> bool:
+    needs_state = words and not words[0].startswith(("-", "completion", "extras"))
+    return bool(needs_state) and not os.path.exists(Paths.find().state)
 
 
 def _needs_root(words: list[str]) -> bool:
@@ -40,9 +47,8 @@ def _needs_root(words: list[str]) -> bool:
     return verb == "extras" or (verb == "gateway" and action in _MANAGING)
 
 
-def _run_as(service: pwd.struct_passwd, words: list[str]) -> None:
+def _run_as(service: pwd.struct_passwd, variables: dict[str, str], words: list[str]) -> None:
     """Replace this process, so that nothing of root's is left in it."""
-    variables = _read_environment_file()
     environ = _service_environment(service) | variables
     if words[:1] in (["start"], ["setup"]) and not {"-h", "--help"} & set(words):
         from supervisor.systemd import extras, systemctl
@@ -70,7 +76,8 @@ def _read_environment_file() -> dict[str, str]:
         return {}
     from dotenv import dotenv_values
 
-    values = dotenv_values(package.ENVIRONMENT_FILE, interpolate=False, encoding="utf-8-sig")
+    with package.ENVIRONMENT_FILE.open(encoding="utf-8-sig", errors="replace") as file:
+        values = dotenv_values(stream=file, interpolate=False)
     return {name: value for name, value in values.items() if value is not None}
 
 
