@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from agentproc.protocol.frames import Call, CallFailed, Done, Failed, FrameReader, encode_frame, pack, unpack
+from agentproc.protocol.memory import IndexMemory, SearchMemory
 from agentproc.protocol.sessions import ListStoredSessions, SessionList
 from agentproc.protocol.workspace import ResetWorkspace, SeedWorkspace
 
@@ -32,8 +33,16 @@ def _reset(request: ResetWorkspace) -> str | None:
     return reset_workspace(request)
 
 
+def _consult_memory(request: IndexMemory | SearchMemory) -> object:
+    from agentproc.memory.service import answer
+
+    return answer(request)
+
+
 _ERRANDS: dict[type, Callable[[Any], object]] = {
     ListStoredSessions: _list_sessions,
+    IndexMemory: _consult_memory,
+    SearchMemory: _consult_memory,
     SeedWorkspace: _seed,
     ResetWorkspace: _reset,
 }

@@ -15,6 +15,7 @@ class ServerSpec(msgspec.Struct, frozen=True):
     repeat_penalty: float = 1
     key: str | None = None
     chat_template: str = ""  # in place of the model's own
+    embeddings: bool = False  # serve `/v1/embeddings` in place of chat
 
 
 def start_server(spec: ServerSpec) -> Any:
@@ -43,4 +44,8 @@ def start_server(spec: ServerSpec) -> Any:
     params.sampling.top_k = 20
     params.sampling.top_p = 0.8
     params.sampling.penalty_repeat = spec.repeat_penalty
+    if spec.embeddings:
+        # Such a model takes each text in one batch.
+        params.embedding, params.n_parallel, params.cache_ram_mib = True, 1, 0
+        params.n_batch = params.n_ubatch = spec.context_tokens
     return xllamacpp.Server(params)

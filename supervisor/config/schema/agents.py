@@ -5,7 +5,9 @@ from typing import Any, Literal
 from agentproc.protocol.models import ThinkingLevel
 from supervisor.config.schema.base import Count, Positive, PositiveNumber, Section
 from supervisor.config.schema.compaction import CompactionConfig, PruningConfig
+from supervisor.config.schema.memory import MemorySearchConfig
 from supervisor.config.schema.sandbox import SandboxConfig
+from supervisor.config.schema.schedule import HeartbeatConfig
 from supervisor.config.schema.tools import AgentToolsConfig
 
 VisibleReplies = Literal["automatic", "message_tool"] | bool
@@ -79,7 +81,7 @@ class Runtime(Section, frozen=True):
 class _Inherited(Section, frozen=True):
     """What `agents.defaults` sets for all, and an agent's entry for itself."""
 
-    IGNORED = """toolProgressDetail reasoningDefault memorySearch humanDelay contextLimits heartbeat
+    IGNORED = """toolProgressDetail reasoningDefault humanDelay contextLimits
         runRetries embeddedAgent skills """
 
     workspace: str | None = None
@@ -95,6 +97,8 @@ class _Inherited(Section, frozen=True):
     experimental: Experimental = Experimental()
     subagents: Subagents = Subagents()
     sandbox: SandboxConfig = SandboxConfig()
+    heartbeat: HeartbeatConfig | None = None
+    memory_search: MemorySearchConfig = MemorySearchConfig()
 
 
 class AgentDefaults(_Inherited, frozen=True):

@@ -13,6 +13,7 @@ from supervisor.config.schema.gateway import GatewayConfig, LoggingConfig
 from supervisor.config.schema.messages import CommandsConfig, MessagesConfig
 from supervisor.config.schema.models import AuthConfig, ModelsConfig
 from supervisor.config.schema.plugins import PluginsConfig, WebConfig
+from supervisor.config.schema.schedule import CronConfig, HooksConfig
 from supervisor.config.schema.secrets import SecretsConfig
 from supervisor.config.schema.session import SessionConfig
 from supervisor.config.schema.tools import ToolsConfig
@@ -20,7 +21,7 @@ from supervisor.config.schema.tools import ToolsConfig
 
 class Config(Section, frozen=True):
     IGNORED = """diagnostics cli crestodian update browser ui tui acp nodeHost security broadcast audio
-        media approvals cron transcripts commitments hooks discovery talk memory mcp skills surfaces"""
+        media approvals transcripts commitments discovery talk memory mcp skills surfaces"""
 
     agents: AgentsConfig = AgentsConfig()
     models: ModelsConfig = ModelsConfig()
@@ -36,6 +37,8 @@ class Config(Section, frozen=True):
     logging: LoggingConfig = LoggingConfig()
     secrets: SecretsConfig = SecretsConfig()
     plugins: PluginsConfig = PluginsConfig()
+    cron: CronConfig = CronConfig()
+    hooks: HooksConfig = HooksConfig()
     web: WebConfig = WebConfig()
     clawherd: OwnConfig = OwnConfig()
     env: dict[str, Any] = {}
