@@ -23,6 +23,7 @@ from supervisor.models.catalog import PROVIDERS
 from supervisor.models.choice import model_chain
 from supervisor.models.references import References, chain
 from supervisor.models.specs import model_spec
+from supervisor.systemd.extras import ask_for_install
 from supervisor.systemd.package import FOR_SERVICE
 
 Changes = dict[KeyPath, Any]
@@ -146,6 +147,8 @@ def _embedded(paths: Paths) -> _Choice:
 
 
 def _fetch_if_embedded(ref: str, paths: Paths) -> None:
+    if ref.startswith(f"{catalog.PROVIDER}/"):
+        ask_for_install()  # The weights may have come from a backup.
     store = catalog.store(paths)
     for model in catalog.LADDER:
         if ref == f"{catalog.PROVIDER}/{model.id}" and not model.file_in(store).exists():

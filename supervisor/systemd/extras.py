@@ -18,7 +18,6 @@ from supervisor.errors import UserError
 from supervisor.systemd import package
 
 _STAMP = ".installed"
-_STAND_BY = "CLAWHERD_INSTALLER_FD"
 
 
 def how_to_install(name: str) -> str:
@@ -53,7 +52,7 @@ def install(name: str) -> None:
             umask=0o022,
         )
         if done.returncode:
-            cause = done.stderr.strip().rpartition("\n")[2].removeprefix("ERROR: ")
+            cause = done.stderr.rpartition("ERROR: ")[2].strip().partition("\n")[0]
             raise UserError(
                 f"could not install the `{name}` extra ({cause}); "
                 f"check the network and the disk, then {how_to_install(name)}"
@@ -81,7 +80,7 @@ def stand_by(name: str) -> dict[str, str]:
     if os.fork():
         theirs.close()
         ours.set_inheritable(True)
-        return {_STAND_BY: str(ours.detach())}
+        return {_installer_variable(): str(ours.detach())}
     try:
         ours.close()
         signal.signal(signal.SIGINT, signal.SIG_IGN)
@@ -96,12 +95,17 @@ def stand_by(name: str) -> dict[str, str]:
 
 def ask_for_install() -> None:
     """Returns once the extra is there, or at once if nobody stands by."""
-    if descriptor := os.environ.pop(_STAND_BY, None):
+    if descriptor := os.environ.pop(_installer_variable(), None):
         with socket.socket(fileno=int(descriptor)) as installer, installer.makefile(encoding="utf-8") as answer:
             installer.sendall(b"?")
             if failure := answer.read():
                 raise UserError(f"{failure}, or name a model with `sudo clawherd start --model PROVIDER/MODEL`")
         importlib.invalidate_caches()
+
+
+def _installer_variable() -> str:
+    """It is named for this process, since our children inherit the variable and not the descriptor in it."""
+    return f"CLAWHERD_INSTALLER_OF_{os.getpid()}"
 
 
 def _state(name: str) -> str:

@@ -26,6 +26,8 @@ CONFIG = "/etc/clawherd/openclaw.json"
 DROP_INS = "/etc/systemd/system/clawherd.service.d"
 FAMILY = {"id": "family", "sandbox": {"mode": "all", "workspaceRoot": "/tmp/boxes", "docker": {"memory": "64m"}}}
 AGENTS = [{"id": "main", "workspace": "/srv/main"}, FAMILY]
+# All of them would take four minutes here. These two meet the most of the unit's filters.
+CONFINEMENT_CASES = "other_processes_are_out_of_reach temporary_files"
 
 pytestmark = [pytest.mark.server, pytest.mark.timeout(1080)]
 
@@ -63,11 +65,12 @@ def test_from_install_to_purge(server, packages):
         lambda server: install(server, first.result()),
         first_answer,
         host_and_sandboxed_commands,
-        both_enforcers_under_the_units_filters,
         rotate_a_key,
         reload_under_load,
         run_out_of_memory,
         hang,
+        both_enforcers_under_the_units_filters,  # while the watchdog waits
+        recover,
         reboot_with_a_bad_config,
         lambda server: upgrade_during_a_turn(server, second.result()),
         admin_agent,
@@ -97,7 +100,7 @@ def checked_and_renumbered(package):
     tree, later = package.with_name("tree"), package.with_name("later.deb")
     on_host("dpkg-deb", "--raw-extract", package, tree)
     on_host("sed", "-i", "/^Version:/s/$/.1/", tree / "DEBIAN/control")
-    on_host("dpkg-deb", "-Znone", "--build", tree, later)
+    on_host("dpkg-deb", "-Zzstd", "-z1", "--build", tree, later)
     return later
 
 
@@ -174,7 +177,7 @@ def both_enforcers_under_the_units_filters(server):
         server.sh(
             f"mapfile -t options < <(systemctl cat clawherd | grep -E '{hardening}' | sed s/^/--property=/); "
             'systemd-run --quiet --wait --pipe "${options[@]}" '
-            f"/usr/lib/clawherd/venv/bin/python /srv/check {enforcer}"
+            f"/usr/lib/clawherd/venv/bin/python /srv/check {enforcer} {CONFINEMENT_CASES}"
         )
 
 
@@ -195,7 +198,7 @@ def rotate_a_key(server):
 def reload_under_load(server):
     def chat(agent, session):
         count = 0
-        while not enough.is_set():
+        while not enough.wait(0.5):
             assert f"turn {count}" in server.ask(f"turn {count}", agent=agent, session=f"{session}-{count // 10}")
             count += 1
         return count
@@ -234,8 +237,10 @@ def run_out_of_memory(server):
 
 
 def hang(server):
-    pid = server.unit("MainPID")
-    server.sh(f"kill -STOP {pid}")
+    server.sh(f"kill -STOP {server.unit('MainPID')}")
+
+
+def recover(server):
     eventually(lambda: server.unit("NRestarts") == "1" and server.unit("ActiveState") == "active", "the watchdog")
     assert "Watchdog timeout" in server.journal()
     assert "restored" in server.ask("restored")
@@ -274,14 +279,16 @@ def upgrade_during_a_turn(server, package):
 
 
 def admin_agent(server):
-    server.write("/etc/sudoers.d/clawherd", "clawherd ALL=(root) NOPASSWD: ALL\n")
+    rules = "Defaults:clawherd umask=0022, umask_override\nclawherd ALL=(root) NOPASSWD: ALL\n"
+    server.write("/etc/sudoers.d/clawherd", rules)
     configure(
         server, {"agents": {"list": [*AGENTS, {"id": "admin"}]}, "clawherd": {"agents": {"admin": {"confine": False}}}}
     )
     server.sh(f"cp /usr/share/clawherd/admin-agent.conf {DROP_INS}; systemctl daemon-reload; clawherd gateway restart")
-    command = "sudo -n sh -c 'touch /etc/by-admin && chown nobody /etc/by-admin && echo as $(id -un)'"
-    assert "as root" in server.run_command(command, agent="admin")
-    assert "as root" not in server.run_command(command, agent="main")
+    command = "sudo -n sh -c 'touch /etc/by-admin && chown nobody /etc/by-admin && echo I am $(id -un)'"
+    assert "I am root" in server.run_command(command, agent="admin")
+    assert server.sh("stat -c '%U %a' /etc/by-admin") == "nobody 644"
+    assert "I am root" not in server.run_command(command, agent="main")
 
 
 def no_usable_config(server):

@@ -1,0 +1,67 @@
+"""The package's extras, with real pip and a wheel of our own in scratch folders."""
+
+import hashlib
+import os
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from supervisor.errors import UserError
+from supervisor.systemd import extras, package
+
+pytestmark = pytest.mark.skipif(
+    os.geteuid() != 0 or not any(Path("/usr/share/python-wheels").glob("pip-*.whl")),
+    reason="needs root and Debian's python3-pip-whl",
+)
+
+
+@pytest.fixture
+def offer(tmp_path, monkeypatch):
+    """Locks the extra `local` to a version of the library `tiny`."""
+    (tmp_path / "extras/local").mkdir(parents=True)
+    monkeypatch.setattr(package, "LOCKS", tmp_path)
+    monkeypatch.setattr(package, "EXTRAS", tmp_path / "extras")
+    monkeypatch.setattr(package, "is_packaged", lambda: True)
+    monkeypatch.setenv("PIP_NO_INDEX", "1")
+    monkeypatch.setenv("PIP_FIND_LINKS", str(tmp_path))
+
+    def offer(version, digest=None):
+        path, info = tmp_path / f"tiny-{version}-py3-none-any.whl", f"tiny-{version}.dist-info"
+        with zipfile.ZipFile(path, "w") as wheel:
+            wheel.writestr("tiny.py", f"VERSION = {version}")
+            wheel.writestr(f"{info}/METADATA", f"Metadata-Version: 2.1\nName: tiny\nVersion: {version}\n")
+            wheel.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
+            wheel.writestr(f"{info}/RECORD", "")
+        digest = digest or hashlib.sha256(path.read_bytes()).hexdigest()
+        (tmp_path / "local.lock").write_text(f"tiny=={version} --hash=sha256:{digest}\n")
+
+    return offer
+
+
+def test_an_extra_follows_its_lock_and_a_failed_install_keeps_the_old_one(offer):
+    library = package.EXTRAS / "local/tiny.py"
+    offer(1)
+    extras.install("local")
+    assert extras.states() == {"local": "installed"}
+    offer(2, digest="0" * 64)
+    with pytest.raises(UserError, match=r"(?i)hashes.*sudo clawherd extras install local"):
+        extras.install("local")
+    assert (extras.states(), library.read_text()) == ({"local": "outdated"}, "VERSION = 1")
+    offer(2)
+    extras.install("local")
+    assert library.read_text() == "VERSION = 2"
+    extras.remove("local")
+    assert extras.states() == {"local": "absent"} and not any(library.parent.iterdir())
+
+
+def test_the_installer_stands_by_for_this_process_alone(offer, monkeypatch):
+    offer(1)
+    for name, value in extras.stand_by("local").items():
+        monkeypatch.setenv(name, value)
+    subprocess.run([sys.executable, "-c", f"import {extras.__name__} as extras; extras.ask_for_install()"], check=True)
+    assert extras.states() == {"local": "absent"}
+    extras.ask_for_install()
+    assert extras.states() == {"local": "installed"}
