@@ -1,80 +1,77 @@
 """Starts an embedded model when an agent first calls it, and stops it when the config has no more use for it."""
 
-from functools import cached_property
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+import secrets
+from functools import cached_property, partial
+from typing import TYPE_CHECKING
 
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.models import ModelSpec
 from supervisor.broker.feature import Broker
 from supervisor.config.settings import Settings
-from supervisor.embedded.catalog import OWN_FILE, PROVIDER
+from supervisor.embedded.catalog import OWN_FILE, PROVIDER, weights_file
 from supervisor.errors import UserError
-from supervisor.gateway.feature import Feature
-from supervisor.processes.worker import State
+from supervisor.processes.on_demand import Helper, OnDemand
+from supervisor.processes.program import Program
 
 if TYPE_CHECKING:
     import httpx2
 
-    from supervisor.embedded.host import ModelHost
 
-
-class EmbeddedModels(Feature):
-    @cached_property
-    def _hosts(self) -> dict[str, "ModelHost"]:
-        return {}
+class EmbeddedModels(OnDemand):
+    """Each helper is named by its model's reference."""
 
     async def run(self) -> None:
         self.gateway.feature(Broker).local_clients[PROVIDER] = self._client
 
-    def changes(self, new: Settings) -> list[str]:
-        return [f"stop model {name}" for name in self._outdated(self.gateway.settings, new)]
+    def helper(self, name: str, settings: Settings) -> Helper:
+        from supervisor.embedded.host import model_helper
 
-    async def apply(self, old: Settings) -> None:
-        for host in [self._hosts.pop(name) for name in self._outdated(old, self.gateway.settings)]:
-            await host.worker.stop()
+        return model_helper(_model_id(name), settings, self._key)
 
-    async def drain(self) -> None:
-        for host in list(self._hosts.values()):
-            await host.worker.stop()
-
-    async def status(self) -> dict[str, Any]:
-        return {"helpers": [host.worker.status(f"{PROVIDER}/{name}") for name, host in self._hosts.items()]}
-
-    async def _client(self, model: ModelSpec) -> "httpx2.AsyncClient":
-        host = self._hosts.get(model.id) or self._start(model)
-        if host.worker.state is State.BLOCKED:  # The owner may have mended its file since.
-            host.worker.restart()
-        await host.worker.link()
-        return host.client
-
-    def _start(self, model: ModelSpec) -> "ModelHost":
-        from supervisor.embedded.host import ModelHost, terms_for
+    def program(self, name: str, helper: Helper) -> Program:
         from supervisor.embedded.weights import require_extra
 
         try:
             require_extra()
         except UserError as error:
             raise CallFailed(str(error), "unavailable") from None
-        terms = terms_for(model.id, self.gateway.settings)
-        if not Path(terms.server.weights).is_file():
-            remedy = "correct clawherd.embedded.file" if model.id == OWN_FILE else "`clawherd start` downloads it"
-            raise CallFailed(f"the model {model.ref} is not at {terms.server.weights}; {remedy}", "unavailable")
-        self._hosts[model.id] = host = ModelHost(model.id, terms, self.gateway.processes)
-        self.gateway.nursery.start_soon(host.worker.run)
-        return host
+        settings = self.gateway.settings
+        if not (weights := weights_file(_model_id(name), settings.config.clawherd.embedded, settings.paths)).is_file():
+            remedy = (
+                "correct clawherd.embedded.file" if _model_id(name) == OWN_FILE else "`clawherd start` downloads it"
+            )
+            raise CallFailed(f"the model {name} is not at {weights}; {remedy}", "unavailable")
+        return super().program(name, helper)
 
-    def _outdated(self, old: Settings, new: Settings) -> list[str]:
-        if not self._hosts:
-            return []
-        from supervisor.embedded.host import terms_for
+    def is_outdated(self, name: str, old: Settings, new: Settings) -> bool:
+        return name in _used(old) - _used(new) or super().is_outdated(name, old, new)
 
-        dropped = _used(old) - _used(new)
-        return [name for name, host in self._hosts.items() if name in dropped or host.terms != terms_for(name, new)]
+    @cached_property
+    def _key(self) -> str:
+        """Agents share the network, so a server takes only calls that carry this, which only the broker has."""
+        return secrets.token_hex(24)
+
+    @cached_property
+    def _clients(self) -> dict[str, "httpx2.AsyncClient"]:
+        return {}
+
+    async def _client(self, model: ModelSpec) -> "httpx2.AsyncClient":
+        from supervisor.embedded.host import model_client
+        from supervisor.embedded.process import ServerUrl
+
+        find_server = partial(self.call, model.ref, ServerUrl())
+        await find_server()  # The time that loading takes must not count as the model's silence.
+        if model.ref not in self._clients:
+            self._clients[model.ref] = model_client(find_server, self._key)
+        return self._clients[model.ref]
+
+
+def _model_id(ref: str) -> str:
+    return ref.removeprefix(f"{PROVIDER}/")
 
 
 def _used(settings: Settings) -> set[str]:
-    return {model.id for agent in settings.agents.values() for model in agent.models if model.provider == PROVIDER}
+    return {model.ref for agent in settings.agents.values() for model in agent.models}
 
 
 FEATURE = EmbeddedModels

@@ -133,7 +133,7 @@ def resolve_sandbox(settings: Settings, agent: AgentSettings, session_key: str) 
         return sandbox
     if agent.id != settings.default_agent and not session_key.startswith("agent:"):
         session_key = f"agent:{agent.id}:{session_key}"  # Each agent has its own `global`, and they must not meet.
-    slug = _slug(rules.scope, agent.id, session_key)
+    slug = scope_slug(rules.scope, agent.id, session_key)
     name = f"{sandbox.docker.container_prefix}{slug}"[:MAX_NAME_CHARS]
     return msgspec.structs.replace(sandbox, container_name=name, mounts=_mounts(sandbox, agent, slug))
 
@@ -148,7 +148,7 @@ def own_folder(settings: Settings, agent: AgentSettings) -> Path | None:
     if rules.mode == "off" or rules.workspace_access == "rw":
         return None
     root = workspace_root(settings, agent)
-    return root / ".sessions" / agent.id if rules.scope == "session" else root / _slug(rules.scope, agent.id, "")
+    return root / ".sessions" / agent.id if rules.scope == "session" else root / scope_slug(rules.scope, agent.id, "")
 
 
 def workspace_root(settings: Settings, agent: AgentSettings) -> Path:
@@ -170,7 +170,7 @@ def _docker(layers: list[DockerConfig]) -> DockerSettings:
     return overlay(DockerSettings(), merged, combined)
 
 
-def _slug(scope: SandboxScope, agent_id: str, session_key: str) -> str:
+def scope_slug(scope: SandboxScope, agent_id: str, session_key: str) -> str:
     if scope == _SHARED:
         return _SHARED
     key = session_key.strip() if scope == "session" else f"agent:{agent_id}"

@@ -52,8 +52,11 @@ class ModuleProgram(Program):
         self.confinement = confinement
 
     async def launch(self, connection: socket.socket, log: int, link: Link) -> int:
+        return await self.fork(connection, log, log)
+
+    async def fork(self, connection: socket.socket, stdout: int, log: int) -> int:
         self._start = HelperStart(Launch(self.confinement, tuple(self.command), self._environment))
-        return await self._start.fork(connection.fileno(), log, log)
+        return await self._start.fork(connection.fileno(), stdout, log)
 
     async def greet(self, link: Link) -> None:
         await self._start.run()

@@ -3,6 +3,8 @@
 from typing import Literal
 
 from supervisor.config.schema.base import Count, GuardedSection, PositiveNumber
+from supervisor.config.schema.mcp import OwnMcpServerConfig
+from supervisor.config.schema.web_tools import OwnWebConfig
 from supervisor.embedded.catalog import EmbeddedConfig
 
 
@@ -26,4 +28,6 @@ class OwnConfig(GuardedSection, frozen=True):
     confinement: ConfinementConfig = ConfinementConfig()
     hang_seconds: PositiveNumber = 30
     model_silence_seconds: PositiveNumber | None = None
+    mcp: dict[str, OwnMcpServerConfig] = {}
+    web: OwnWebConfig = OwnWebConfig()
     embedded: EmbeddedConfig = EmbeddedConfig()

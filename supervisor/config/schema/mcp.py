@@ -42,6 +42,14 @@ class McpServerConfig(Section, frozen=True):
     tool_filter: ToolFilter = ToolFilter()
 
     @property
+    def unusable(self) -> str | None:
+        if self.auth:
+            return "clawherd has no OAuth login for MCP; give a token in `headers`, and remove `auth`"
+        if not self.command and not (self.url or "").lower().startswith(("http://", "https://")):
+            return "it needs a `command`, or an http or https `url`"
+        return None
+
+    @property
     def request_seconds(self) -> float:
         return self.request_timeout_ms / 1000 if self.request_timeout_ms else self.timeout
 

@@ -1,12 +1,27 @@
 """`plugins` and `web`. We have no plugins, but what they switch off in OpenClaw stays off."""
 
+import msgspec
+
 from supervisor.config.schema.base import Section
+from supervisor.config.schema.web_tools import SearchPluginConfig
+
+SEARCH_PLUGINS = ("brave", "searxng", "duckduckgo")  # in the order in which one is chosen
 
 
 class PluginEntry(Section, frozen=True):
     IGNORED = "config hooks subagent llm apiKey env"
 
     enabled: bool = True
+
+
+class SearchPluginEntry(PluginEntry, frozen=True):
+    config: SearchPluginConfig = SearchPluginConfig()
+
+
+class PluginEntries(dict[str, PluginEntry]):
+    @staticmethod
+    def type_of(plugin: str) -> type[PluginEntry]:
+        return SearchPluginEntry if plugin in SEARCH_PLUGINS else PluginEntry
 
 
 class PluginsConfig(Section, frozen=True):
@@ -16,7 +31,7 @@ class PluginsConfig(Section, frozen=True):
     allow: tuple[str, ...] = ()
     deny: tuple[str, ...] = ()
     slots: dict[str, str] = {}
-    entries: dict[str, PluginEntry] = {}
+    entries: PluginEntries = msgspec.field(default_factory=PluginEntries)
 
     def switches_off(self, plugin: str) -> str | None:
         """The key that turns this plugin off. `allow` is not asked: a plugin that the config sets up passes it."""

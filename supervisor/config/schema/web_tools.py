@@ -78,7 +78,7 @@ class BrowserConfig(GuardedSection, frozen=True):
     IGNORED = """cdpUrl remoteCdpTimeoutMs remoteCdpHandshakeTimeoutMs localLaunchTimeoutMs localCdpReadyTimeoutMs
         color headless attachOnly cdpPortRangeStart defaultProfile profiles snapshotDefaults"""
 
-    enabled: bool = True
+    enabled: bool | None = None
     evaluate_enabled: bool = True
     executable_path: str | None = None
     no_sandbox: bool = False
