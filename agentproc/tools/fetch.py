@@ -1,4 +1,4 @@
-"""Files that pass between an agent and a chat."""
+"""Files that pass between an agent and a chat, or its owner's editor."""
 
 import hashlib
 import os
@@ -11,7 +11,7 @@ from agentproc.protocol.lifecycle import AgentSpec
 from agentproc.protocol.link import Handlers
 from agentproc.protocol.tools import FetchFile, Mount, SandboxView
 from agentproc.protocol.turns import Attachment
-from agentproc.tools import files
+from agentproc.tools import browsing, files
 from agentproc.tools.places import MountedPlaces, Places, places_for
 
 _MAX_FETCH_BYTES = MAX_FRAME_BYTES - 1024
@@ -34,6 +34,7 @@ def add_handlers(handlers: Handlers, spec: AgentSpec) -> None:
         return data
 
     handlers.add(FetchFile, fetch)
+    browsing.add_handlers(handlers, spec.workspace.path)
 
 
 def save_attachment(workspace: str, sandbox: SandboxView | None, attachment: Attachment) -> str:
