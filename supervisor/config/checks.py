@@ -47,8 +47,6 @@ def _unimplemented(settings: Settings) -> Iterator[Problem]:
 
 def _gateway(settings: Settings) -> Iterator[Problem]:
     gateway = settings.config.gateway
-    if gateway.tls.enabled:
-        yield Problem("gateway.tls.enabled", "clawherd does not serve TLS; remove this, and put a TLS proxy in front")
     if gateway.mode == "remote":
         yield warning("gateway.mode", "clawherd has no remote mode; its commands act on this machine's gateway")
     if gateway.bind == "tailnet":

@@ -88,6 +88,10 @@ class Draft:
             raise UserError("the config can hold only UTF-8 text; check the terminal's encoding") from None
         self._set(path, as_json)
 
+    def rewrite(self, file: str, text: str) -> None:
+        """Replace the whole text of the config or of one of its includes."""
+        self._texts[file] = text
+
     def save(self) -> None:
         for name, text in self._texts.items():
             path = Path(os.path.realpath(name))

@@ -88,6 +88,8 @@ def _prepare(vault: Vault, written: dict[str, Any]) -> None:
 
 def _secret_files(config: Config, paths: Paths) -> Iterator[str]:
     yield from map(str, env_files(paths))
+    tls = config.gateway.tls
+    yield from (str(paths.expand(file)) for file in (tls.cert_path, tls.key_path) if file)
     yield from (str(paths.expand(store.path)) for store in config.secrets.providers.values() if store.path)
     if config.channels:
         from supervisor.channels.accounts import private_paths

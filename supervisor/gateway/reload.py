@@ -1,20 +1,23 @@
 """Which config runs: the one at start-up, and each that replaces it. A reload is all or nothing."""
 
 import logging
+import os
 from typing import TYPE_CHECKING
 
 import msgspec
 import trio
 
 from supervisor.config.accepted import load_accepted, remember_accepted
-from supervisor.config.loader import load_settings
+from supervisor.config.loader import load_from
 from supervisor.config.paths import Paths
 from supervisor.config.problems import ConfigError
 from supervisor.config.settings import Settings
+from supervisor.config.sources import Reader, read_text
 from supervisor.errors import UserError
 from supervisor.gateway.watch import FileWatch
 from supervisor.logs.secrets import SECRETS
 from supervisor.logs.writer import configure_logging
+from supervisor.web.tls import tls_context
 
 if TYPE_CHECKING:
     from supervisor.gateway.gateway import Gateway
@@ -67,7 +70,7 @@ class Reloader:
             if gateway.phase == "stopping":
                 raise UserError("the gateway is stopping")
             if dry_run:
-                return _changes(gateway, await trio.to_thread.run_sync(self._load))
+                return (await self.preview(gateway))[1]
             gateway.announce("reloading")
             try:
                 return await self._replace(gateway)
@@ -77,6 +80,11 @@ class Reloader:
                 raise
             finally:
                 gateway.announce("ready")
+
+    async def preview(self, gateway: "Gateway", read: Reader = read_text) -> tuple[Settings, list[str]]:
+        """The settings that a reload would load if the files held what `read` gives, and what it would change."""
+        new = await trio.to_thread.run_sync(self._load, read)
+        return new, _changes(gateway, new)
 
     async def reload_quietly(self, gateway: "Gateway") -> None:
         """For a reload that nobody waits for. The log and `status` tell of a failure."""
@@ -95,6 +103,7 @@ class Reloader:
 
     async def _replace(self, gateway: "Gateway") -> list[str]:
         new = await trio.to_thread.run_sync(self._load)
+        tls = await trio.to_thread.run_sync(tls_context, new)
         if gateway.phase == "stopping":
             raise UserError("the gateway is stopping")
         changes = _changes(gateway, new)
@@ -103,6 +112,7 @@ class Reloader:
         with trio.move_on_after(_SETTLE_SECONDS, shield=True):
             old, gateway.settings, self.rejection = gateway.settings, new, None
             self.accept(new)
+            gateway.endpoint.tls = tls
             if listener:
                 gateway.endpoint.serve(listener)
             gateway.agents.apply(new)
@@ -113,8 +123,8 @@ class Reloader:
         log.info("reloaded: %s", "; ".join(changes) or "no process needed a restart")
         return changes
 
-    def _load(self) -> Settings:
-        return self._with_port(load_settings(self._paths))
+    def _load(self, read: Reader = read_text) -> Settings:
+        return self._with_port(load_from(read, self._paths, os.environ, fetch_secrets=True))
 
     def _with_port(self, settings: Settings) -> Settings:
         if self._port is None:
@@ -128,5 +138,7 @@ def _moves(old: Settings, new: Settings) -> bool:
 
 def _changes(gateway: "Gateway", new: Settings) -> list[str]:
     changes = [f"listen on {new.http.host}:{new.http.port}"] if _moves(gateway.settings, new) else []
+    if (secure := new.config.gateway.tls.enabled) != gateway.settings.config.gateway.tls.enabled:
+        changes.append(f"serve {'HTTPS' if secure else 'plain HTTP'}")
     changes += gateway.agents.changes(new)
     return changes + [change for feature in gateway.features for change in feature.changes(new)]

@@ -13,6 +13,7 @@ from supervisor.web.auth import Doorman
 from supervisor.web.chat import add_chat_routes
 from supervisor.web.exchange import Exchange
 from supervisor.web.server import HttpServer, Routes
+from supervisor.web.tls import tls_context
 
 if TYPE_CHECKING:
     from supervisor.gateway.gateway import Gateway
@@ -20,11 +21,16 @@ if TYPE_CHECKING:
 
 class Endpoint:
     def __init__(self, gateway: "Gateway") -> None:
-        self.url = ""
+        self.tls = tls_context(gateway.settings)  # for new connections
         self.doorman = Doorman()
         self._gateway = gateway
+        self._address = ""
         self._server: HttpServer | None = None
         self._accepting = trio.CancelScope()
+
+    @property
+    def url(self) -> str:
+        return f"{'https' if self.tls else 'http'}://{self._address}"
 
     def listen(self, http: HttpSettings) -> socket.socket:
         """The step that can fail, apart from `serve`, so that a reload can back out."""
@@ -39,7 +45,7 @@ class Endpoint:
         """Accept on `listener` in place of any earlier one. Open connections are kept."""
         self._server = self._server or HttpServer(self._routes())
         host, port = listener.getsockname()[:2]
-        self.url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+        self._address = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
         self._accepting.cancel()
         self._accepting = trio.CancelScope()
         self._gateway.nursery.start_soon(self._accept, listener, self._accepting)
@@ -57,7 +63,8 @@ class Endpoint:
     async def _attend(self, stream: trio.SocketStream) -> None:
         assert self._server
         with suppress(OSError):  # It has already hung up.
-            await self._server.attend(stream, stream.socket.getpeername()[0])
+            secured = self.tls and trio.SSLStream(stream, self.tls, server_side=True, https_compatible=True)
+            await self._server.attend(secured or stream, stream.socket.getpeername()[0])
 
     def _routes(self) -> Routes:
         routes = Routes()

@@ -69,6 +69,11 @@ class Exchange:
         """Whether the status has gone out."""
         return self._connection.protocol.our_state is not h11.SEND_RESPONSE
 
+    @property
+    def bearer(self) -> str:
+        scheme, _, credential = self.headers.get("authorization", "").partition(" ")
+        return credential.strip() if scheme.lower() == "bearer" else ""
+
     async def body(self, limit: int) -> bytes:
         too_large = HttpError(413, f"the request body is over the limit of {limit} bytes")
         if int(self.headers.get("content-length", 0)) > limit:
@@ -106,6 +111,7 @@ class Exchange:
     async def send_events(self, data: bytes, *, last: bool = False) -> None:
         """Send server-sent events, and before the first of them the response's head."""
         head = [("content-type", "text/event-stream; charset=utf-8"), ("cache-control", "no-cache")]
+        head.append(("x-accel-buffering", "no"))  # or nginx holds the events back
         await self._connection.send(
             *([] if self.answered else [response_head(200, head)]), h11.Data(data), *([h11.EndOfMessage()] * last)
         )

@@ -52,13 +52,30 @@ class Reload(Section, frozen=True):
 
 
 class Tls(Section, frozen=True):
-    IGNORED = "autoGenerate certPath keyPath caPath"
+    IGNORED = "caPath"
 
     enabled: bool = False
+    auto_generate: bool = True
+    cert_path: str | None = None
+    key_path: str | None = None
+
+
+class ControlUi(Section, frozen=True):
+    IGNORED = """root embedSandbox allowExternalEmbedUrls chatMessageMaxWidth allowInsecureAuth
+        dangerouslyAllowHostHeaderOriginFallback dangerouslyDisableDeviceAuth"""
+
+    enabled: bool = True
+    base_path: str = ""
+    allowed_origins: tuple[str, ...] = ()
+
+    @property
+    def root_path(self) -> str:
+        """Where the page is, with a slash at each end."""
+        return f"/{self.base_path.strip().strip('/')}/".replace("//", "/")
 
 
 class GatewayConfig(Section, frozen=True):
-    IGNORED = """controlUi trustedProxies allowRealIpFallback tools handshakeTimeoutMs channelHealthCheckMinutes
+    IGNORED = """tools handshakeTimeoutMs channelHealthCheckMinutes
         channelStaleEventThresholdMinutes channelMaxRestartsPerHour tailscale remote push nodes"""
 
     mode: Literal["local", "remote"] = "local"
@@ -70,6 +87,9 @@ class GatewayConfig(Section, frozen=True):
     http: Http = Http()
     reload: Reload = Reload()
     tls: Tls = Tls()
+    control_ui: ControlUi = ControlUi()
+    trusted_proxies: tuple[str, ...] = ()
+    allow_real_ip_fallback: bool = False
 
 
 class LoggingConfig(Section, frozen=True):
