@@ -2,6 +2,7 @@
 
 import logging
 import secrets
+from collections.abc import Callable
 from contextlib import nullcontext
 from typing import TYPE_CHECKING
 
@@ -41,6 +42,7 @@ class Run:
         self.tools: dict[str, SupervisorTool] = {}  # those that exist, before policy
         self.turn: RunTurn | None = None  # as it was sent
         self.heard_from_agent = False
+        self.onlookers: list[Callable[[TurnEvent], None]] = []  # hear what its reply hears, and must not block
         self._scope = trio.CancelScope()
         self._cancelled: Outcome | None = None
 
@@ -68,6 +70,8 @@ class Run:
 
     def emit(self, event: TurnEvent) -> None:
         self.lead.reply.event(event)
+        for onlooker in self.onlookers:
+            onlooker(event)
 
     def cancel(self, outcome: Outcome) -> bool:
         """False if it was already being cancelled."""

@@ -1,0 +1,183 @@
+"""The chat page's calls. The transcript is the truth, and what is in flight is laid over it."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import msgspec
+import trio
+
+from agentproc.protocol.frames import CallFailed, Request
+from agentproc.protocol.link import Handlers, Items
+from agentproc.protocol.messages import AssistantMessage, Image, Message, UserMessage
+from agentproc.protocol.sessions import ListSessions, MessagePage, ReadMessages, SessionList
+from agentproc.protocol.turns import Attachment
+from supervisor.channels.text.visible import VisibleText
+from supervisor.commands._base import command_summaries
+from supervisor.errors import UserError
+from supervisor.turns.envelope import OPERATOR
+from supervisor.turns.queueing import queue_rules
+from supervisor.turns.run import Run
+from supervisor.turns.session_keys import operator_session
+from supervisor.turns.submission import Submission, new_input
+from supervisor.ui.conversation import Conversation, PageReply
+from supervisor.ui.entries import Entry, transcript_entries
+from supervisor.ui.markdown import tree
+
+if TYPE_CHECKING:
+    from supervisor.gateway.gateway import Gateway
+
+PAGE_MESSAGES = 50
+MAX_PAGES = 40
+_MAX_UNWATCHED = 16
+_UPDATE_SECONDS = 0.05
+_PAUSE_PER_BUSY_SECOND = 5
+
+
+class Update(msgspec.Struct, rename="camel"):
+    order: list[str]  # the key of every entry
+    changed: list[Entry]
+    busy: bool
+    queue_mode: str
+    has_earlier: bool
+
+
+class ChatSessions(Request[None, SessionList], rename="camel"):
+    agent_id: str
+
+
+class ChatCommands(Request[None, dict[str, str]]):
+    pass
+
+
+class WatchChat(Request[Update, None], rename="camel"):
+    agent_id: str
+    session_key: str
+    pages: Annotated[int, msgspec.Meta(ge=1, le=MAX_PAGES)] = 1
+
+
+class Say(Request[None, None], rename="camel"):
+    """Answered once the message is queued. `WatchChat` shows what comes of it."""
+
+    session_key: str
+    text: str
+    images: list[Image] = []
+    attachments: list[Attachment] = []
+
+
+class Chats:
+    def __init__(self, gateway: "Gateway") -> None:
+        self._gateway = gateway
+        self._conversations: dict[str, Conversation] = {}  # the most recently opened last
+
+    def add_handlers(self, handlers: Handlers) -> None:
+        handlers.add(ChatSessions, self._sessions)
+        handlers.add(ChatCommands, self._commands)
+        handlers.add(Say, self._say)
+        handlers.add_streaming(WatchChat, self._watch)
+
+    def began(self, run: Run) -> None:
+        if conversation := self._conversations.get(run.session_key):
+            conversation.follow(run)
+
+    def ended(self, run: Run) -> None:
+        if conversation := self._conversations.get(run.session_key):
+            conversation.run_ended()
+
+    async def _sessions(self, request: ChatSessions) -> SessionList:
+        return await self._gateway.agents[request.agent_id].call(ListSessions())
+
+    async def _commands(self, _: ChatCommands) -> dict[str, str]:
+        return command_summaries()
+
+    async def _say(self, request: Say) -> None:
+        if not (request.text.strip() or request.images or request.attachments):
+            raise UserError("the message is empty")
+        agent_id, key = operator_session(self._gateway.settings, None, request.session_key)
+        if request.session_key.startswith(f"agent:{agent_id}:"):
+            key = request.session_key  # Some networks' ids keep their case.
+        given = new_input(request.text, request.images)
+        given.attachments = request.attachments
+        conversation = self._open(key)
+        reply = PageReply(conversation)
+        self._gateway.turns.submit(Submission(agent_id, key, given, OPERATOR, reply, command_text=request.text))
+        conversation.touch(transcript=False)
+
+    async def _watch(self, request: WatchChat, updates: Items[Update]) -> None:
+        conversation = self._open(request.session_key)
+        conversation.watchers += 1
+        try:
+            await self._send_updates(request, conversation, updates)
+        finally:
+            conversation.watchers -= 1
+
+    async def _send_updates(self, request: WatchChat, conversation: Conversation, updates: Items[Update]) -> None:
+        page, version = MessagePage("", [], None), -1
+        sent: dict[str, Entry] = {}
+        while True:
+            changed, began = conversation.changed, trio.current_time()
+            if version != conversation.transcript_version:
+                version = conversation.transcript_version
+                page = await self._read(request)
+            lane = self._gateway.turns.lanes.get(request.session_key)
+            inputs = [*(lane.run.submissions if lane.run else ()), *lane.waiting] if lane else []
+            entries = await _entries(page, conversation, inputs)
+            pause = max(_UPDATE_SECONDS, (trio.current_time() - began) * _PAUSE_PER_BUSY_SECOND)
+            mode = queue_rules(self._gateway, request.session_key, OPERATOR.channel).mode
+            fresh = [entry for entry in entries if sent.get(entry.key) != entry]
+            sent = {entry.key: entry for entry in entries}
+            await updates.send(Update(list(sent), fresh, bool(inputs), mode, bool(page.earlier)))
+            await trio.sleep(min(pause, 1))
+            await changed.wait()
+
+    async def _read(self, request: WatchChat) -> MessagePage:
+        agent, whole = self._gateway.agents[request.agent_id], MessagePage("", [], None)
+        try:
+            for _ in range(request.pages):
+                page = await agent.call(ReadMessages(request.session_key, PAGE_MESSAGES, whole.earlier))
+                whole = MessagePage(page.session_id, page.messages + whole.messages, page.earlier)
+                if not whole.earlier:
+                    break
+        except CallFailed as error:
+            if error.kind != "unknown-session":
+                raise
+        return whole
+
+    def _open(self, key: str) -> Conversation:
+        lanes = self._gateway.turns.lanes
+        idle = [name for name, each in self._conversations.items() if not each.watchers and name not in lanes]
+        for name in idle[:-_MAX_UNWATCHED]:
+            del self._conversations[name]
+        conversation = self._conversations.pop(key, Conversation())
+        self._conversations[key] = conversation
+        if key in lanes and (run := lanes[key].run):
+            conversation.follow(run)
+        return conversation
+
+
+async def _entries(page: MessagePage, conversation: Conversation, inputs: list[Submission]) -> list[Entry]:
+    outputs, draft, thought = dict(conversation.outputs), conversation.draft, conversation.thought
+    entries = await trio.to_thread.run_sync(transcript_entries, page.messages, outputs)
+    oldest = page.messages[0].timestamp if page.earlier else 0
+    for note in list(conversation.notes):
+        if note.time >= oldest:
+            entries.insert(next((at for at, each in enumerate(entries) if each.time > note.time), len(entries)), note)
+    if not _is_stored(draft, page.messages, has_calls=bool(outputs)):
+        if thought:
+            entries.append(Entry("thought", "thinking", 0, thought, state="running"))
+        if text := VisibleText().feed(draft):
+            markdown = await trio.to_thread.run_sync(tree, text)
+            entries.append(Entry("draft", "assistant", 0, markdown=markdown, state="running"))
+    stored = {name for message in page.messages if isinstance(message, UserMessage) for name in message.source_ids}
+    for given in (each.input for each in inputs if not each.options.chore):
+        if given.id not in stored and given.received_ms >= oldest:
+            entries.append(Entry(given.id, "user", given.received_ms, given.text, state="waiting"))
+    return entries
+
+
+def _is_stored(draft: str, messages: list[Message], *, has_calls: bool) -> bool:
+    """Whether the model's newest message has reached the transcript."""
+    for message in reversed(messages):
+        if isinstance(message, UserMessage) and not has_calls:
+            break
+        if isinstance(message, AssistantMessage):
+            return message.text.strip() == draft.strip()
+    return False

@@ -1,0 +1,75 @@
+"""A conversation as the chat page shows it: a list of entries, each with a key that stays the same."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Literal
+
+import msgspec
+
+from agentproc.protocol.messages import AssistantMessage, Image, Message, Text, Thinking, ToolResultMessage, UserMessage
+from supervisor.channels.text.visible import Directives, visible
+from supervisor.ui.markdown import Node, settled_tree
+
+MAX_OUTPUT_CHARS = 20_000
+_IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
+
+
+class Entry(msgspec.Struct, omit_defaults=True):
+    key: str
+    kind: Literal["user", "assistant", "thinking", "tool", "note", "error"]
+    time: int
+    text: str = ""
+    markdown: list[Node] = []
+    images: list[str] = []  # data URLs
+    title: str = ""
+    arguments: dict[str, object] = {}
+    state: Literal["", "waiting", "running", "done", "failed", "interrupted"] = ""
+
+
+def transcript_entries(messages: Sequence[Message], running: Mapping[str, str]) -> list[Entry]:
+    """`running` has the output so far of each tool call that has not ended."""
+    entries: list[Entry] = []
+    unanswered: dict[str, Entry] = {}  # Some providers use a call's id again in a later message.
+    for message in messages:
+        if isinstance(message, UserMessage):
+            entries.append(_with_content(Entry("", "user", message.timestamp), message.content))
+        elif isinstance(message, AssistantMessage):
+            entries += _said(message)
+            for call in message.tool_calls:
+                entry = Entry("", "tool", message.timestamp, title=call.name, arguments=call.arguments)
+                entry.state, unanswered[call.id] = "interrupted", entry
+                entries.append(entry)
+        else:
+            if message.tool_call_id not in unanswered:  # Its call is on an earlier page.
+                entries.append(Entry("", "tool", message.timestamp, title=message.tool_name))
+            _add_result(unanswered.pop(message.tool_call_id, entries[-1]), message)
+    for call_id in unanswered.keys() & running.keys():
+        unanswered[call_id].state, unanswered[call_id].text = "running", running[call_id]
+    seen: Counter[int] = Counter()
+    for entry in entries:
+        seen[entry.time] += 1
+        entry.key = f"{entry.time}.{seen[entry.time]}"
+    return entries
+
+
+def _said(message: AssistantMessage) -> Iterator[Entry]:
+    if thought := "".join(block.thinking for block in message.content if isinstance(block, Thinking)).strip():
+        yield Entry("", "thinking", message.timestamp, thought)
+    directives = Directives()
+    if text := visible(message.text, directives):
+        yield Entry("", "assistant", message.timestamp, markdown=settled_tree(text), title=message.model)
+    for path in directives.media:
+        yield Entry("", "note", message.timestamp, f"Attached {path}")
+
+
+def _add_result(entry: Entry, result: ToolResultMessage) -> None:
+    _with_content(entry, result.content).state = "failed" if result.is_error else "done"
+    if len(entry.text) > MAX_OUTPUT_CHARS:
+        entry.text = f"{entry.text[:MAX_OUTPUT_CHARS]}\n[{len(entry.text) - MAX_OUTPUT_CHARS:,} more characters]"
+
+
+def _with_content(entry: Entry, content: str | Sequence[Text | Image]) -> Entry:
+    blocks = [Text(content)] if isinstance(content, str) else content
+    entry.text = "\n".join(block.text for block in blocks if isinstance(block, Text))
+    entry.images = [each.data_url for each in blocks if isinstance(each, Image) and each.mime_type in _IMAGE_TYPES]
+    return entry

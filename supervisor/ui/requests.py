@@ -1,0 +1,9 @@
+"""What `clawherd dashboard` asks of the gateway."""
+
+from agentproc.protocol.frames import Request
+
+LINK_MINUTES = 10
+
+
+class SignInLinks(Request[None, list[str]]):
+    """A link for each address of the Control UI, this machine's own first. Each signs one browser in."""

@@ -1,0 +1,65 @@
+// Builds elements. Text only ever becomes text nodes, and the content policy forbids parsing a string as markup.
+
+const SVG = "http://www.w3.org/2000/svg";
+const ICONS = {
+  chat: "M4 5h16v11H10l-4 4v-4H4z",
+  overview: "M4 4h7v9H4zM14 4h6v5h-6zM14 12h6v8h-6zM4 16h7v4H4z",
+  approvals: "M12 3l8 3v6c0 4-3 7.5-8 9-5-1.5-8-5-8-9V6zM8.5 12l2.5 2.5 4.5-5",
+  why: "M12 3a9 9 0 100 18 9 9 0 000-18zM9.5 9.5a2.5 2.5 0 114 2c-1 .7-1.5 1.2-1.5 2M12 17v.01",
+  schedule: "M12 3a9 9 0 100 18 9 9 0 000-18zM12 7v5l3 2",
+  files: "M3 5h6l2 3h10v11H3z",
+  file: "M6 3h8l4 4v14H6zM14 3v4h4",
+  config: "M4 7h9M19 7h1M4 17h1M11 17h9M16 4a3 3 0 100 6 3 3 0 000-6zM8 14a3 3 0 100 6 3 3 0 000-6z",
+  logs: "M4 6h16M4 10h11M4 14h16M4 18h8",
+  more: "M5 12h.01M12 12h.01M19 12h.01",
+  theme: "M20 14A8 8 0 1110 4a6.5 6.5 0 0010 10z",
+  leave: "M10 4H5v16h5M15 8l4 4-4 4M19 12H9",
+  plus: "M12 5v14M5 12h14",
+  send: "M12 19V5M6 11l6-6 6 6",
+  stop: "M7 7h10v10H7z",
+  attach: "M19 11l-7 7a4.5 4.5 0 01-6.5-6.5l7.5-7.5a3 3 0 014.5 4.5l-7.5 7.5a1.5 1.5 0 01-2-2l6.5-6.5",
+  close: "M6 6l12 12M18 6L6 18",
+  back: "M14 6l-6 6 6 6",
+  alert: "M12 4l9 16H3zM12 10v4M12 17v.01",
+};
+
+/** `h("a.big", { href }, "text", child)`. Attributes are optional, and false or missing children are left out. */
+export function h(selector, ...rest) {
+  const [tag, ...classes] = selector.split(".");
+  const element = document.createElement(tag);
+  element.classList.add(...classes);
+  return fill(element, rest);
+}
+
+export const svg = (tag, ...rest) => fill(document.createElementNS(SVG, tag), rest);
+
+export const icon = (name) =>
+  svg("svg", { class: "icon", viewBox: "0 0 24 24", "aria-hidden": "true" }, svg("path", { d: ICONS[name] }));
+
+/** Replaces an element's children, which are given as to `h`. */
+export const put = (element, ...children) => element.replaceChildren(...present(children));
+
+/** Like `put`, for what is drawn again and again: if nothing differs, focus and selection stay. */
+export function refresh(element, ...children) {
+  const next = present(children);
+  const same = (child, index) => child.isEqualNode(element.childNodes[index]);
+  if (next.length !== element.childNodes.length || !next.every(same)) element.replaceChildren(...next);
+}
+
+export const address = (page, params) => `#/${page}?${new URLSearchParams(params)}`;
+
+export function go(page, params) {
+  location.hash = address(page, params);
+}
+
+const present = (children) => children.flat(Infinity).filter((child) => child !== false && child != null && child !== "");
+
+function fill(element, rest) {
+  const attributes = rest[0]?.constructor === Object ? rest.shift() : {};
+  for (const [name, value] of Object.entries(attributes)) {
+    if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
+    else if (value !== false && value != null) element.setAttribute(name, value === true ? "" : value);
+  }
+  element.append(...present(rest));
+  return element;
+}

@@ -1,0 +1,76 @@
+// The messages of a conversation, kept in step with the gateway's updates.
+
+import { h, put } from "../../lib/dom.js";
+import { dateTime } from "../../lib/format.js";
+import { button, empty, failure } from "../../lib/widgets.js";
+
+const TAGS = new Set("p h1 h2 h3 h4 h5 h6 ul ol li blockquote pre code em strong s a br hr table thead tbody tr th td".split(" "));
+const NEAR_END_PIXELS = 80;
+
+export function thread(agent, loadEarlier) {
+  const list = h("div.entries", { role: "log", "aria-label": "Messages" });
+  const earlier = h("div.earlier", { hidden: true }, button("Show earlier messages", loadEarlier));
+  const welcome = empty("chat", `Say hello to ${agent}`, "Ask anything, attach a file, or type `/` for commands.");
+  const working = h("div.working", { role: "status", "aria-label": "Working", hidden: true }, h("i"), h("i"), h("i"));
+  const content = h("div", earlier, welcome, list, working);
+  const element = h("div.thread", { tabindex: 0 }, content);
+  const toEnd = () => (element.scrollTop = element.scrollHeight);
+  let drawn = new Map();
+  welcome.hidden = true;
+
+  function update({ order, changed, busy, hasEarlier }) {
+    const atEnd = element.scrollHeight - element.scrollTop - element.clientHeight < NEAR_END_PIXELS;
+    for (const entry of changed) drawn.set(entry.key, draw(entry, drawn.get(entry.key)));
+    drawn = new Map(order.map((key) => [key, drawn.get(key)]));
+    const wanted = new Set(drawn.values());
+    for (const child of [...list.children]) if (!wanted.has(child)) child.remove();
+    [...wanted].forEach((child, index) => list.children[index] !== child && list.insertBefore(child, list.children[index] ?? null));
+    earlier.hidden = !hasEarlier;
+    welcome.hidden = order.length > 0;
+    working.hidden = !busy;
+    if (atEnd) toEnd();
+  }
+
+  return { element, update, toEnd };
+}
+
+function draw(entry, before) {
+  const element = before ?? h(["tool", "thinking"].includes(entry.kind) ? "details" : "div");
+  const wasRunning = element.classList.contains("running");
+  element.className = `entry ${entry.kind} ${entry.state ?? ""}`;
+  element.ariaBusy = entry.state === "running" ? "true" : null;
+  put(element, CONTENT[entry.kind](entry));
+  if (entry.kind === "tool" && entry.state === "running") {
+    if (!wasRunning) element.open = true;
+    element.querySelector(".output")?.scrollTo(0, 1e9);
+  }
+  return element;
+}
+
+const CONTENT = {
+  user: ({ text, images, time }) => h("div.bubble", { title: dateTime(time) }, pictures(images), text),
+  assistant: ({ markdown = [] }) => markdown.map(fromTree),
+  thinking: ({ text }) => [h("summary", "Thinking"), h("p", text)],
+  note: ({ text }) => text,
+  error: ({ text }) => failure({ message: text }),
+  tool({ title, arguments: given = {}, text, images, state }) {
+    const values = Object.values(given);
+    const subject = given.command ?? given.path ?? values.find((value) => typeof value === "string");
+    const isPlain = values.length === 0 || (values.length === 1 && values[0] === subject && subject.length < 60);
+    return [
+      h("summary", h("b", title), h("code", String(subject ?? "")), h("small", state)),
+      !isPlain && h("pre", JSON.stringify(given, null, 2)),
+      text && h("pre.output", text),
+      pictures(images),
+    ];
+  },
+};
+
+const pictures = (urls = []) => urls.map((src) => h("img", { src, alt: "An attached picture" }));
+
+function fromTree(node) {
+  if (typeof node === "string") return node;
+  const [tag, { href, start }, ...children] = node;
+  const link = tag === "a" && { href, title: href, target: "_blank", rel: "noopener noreferrer" };
+  return h(TAGS.has(tag) ? tag : "span", { start, ...link }, children.map(fromTree));
+}

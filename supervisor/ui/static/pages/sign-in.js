@@ -1,0 +1,32 @@
+// The sign-in form.
+
+import { signIn } from "../lib/api.js";
+import { h, put } from "../lib/dom.js";
+import { failure, field, form, input, prose, submit } from "../lib/widgets.js";
+
+const ADVICE = {
+  401: "That is not this gateway's token or password.",
+  429: "Too many failed attempts. Wait a few minutes, or use a link from `clawherd dashboard`.",
+};
+
+export function showSignIn(refusal) {
+  const problem = h("div", refusal && failure(refusal));
+  const secret = input("secret", { type: "password", autocomplete: "current-password", required: true });
+  const enter = (credentials) =>
+    signIn(credentials).then(
+      () => location.reload(),
+      (error) => put(problem, failure({ message: ADVICE[error.status] ?? error.message })),
+    );
+  const card = form(
+    enter,
+    h("img", { src: "ui/logo.svg", alt: "" }),
+    h("h1", "Sign in to clawherd"),
+    h("p", prose("Run `clawherd dashboard` on the server for a link, or enter the gateway's token.")),
+    problem,
+    field("Token or password", secret),
+    submit("Sign in"),
+    !isSecureContext && h("p", prose("This connection is not encrypted. Set `gateway.tls.enabled` to protect it.")),
+  );
+  put(document.body, h("main.sign-in", card));
+  secret.focus();
+}
