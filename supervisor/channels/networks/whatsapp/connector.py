@@ -1,0 +1,229 @@
+"""WhatsApp through neonize, as a linked device."""
+
+import asyncio
+import re
+import time
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from cachetools import LRUCache
+from neonize import events, exc
+from neonize.aioze.client import NewAClient
+from neonize.proto.Neonize_pb2 import JID
+from neonize.proto.waCommon.WACommon_pb2 import MessageKey
+from neonize.proto.waE2E.WAWebProtobufsE2E_pb2 import ContextInfo, Message, ProtocolMessage
+from neonize.utils.enum import ChatPresence, ChatPresenceMedia, ReceiptType
+from neonize.utils.jid import Jid2String, build_jid
+
+from supervisor.channels.connector import Account, Connector, Inbox
+from supervisor.channels.errors import AccountFailed, NetworkError, OutcomeUnknown, Rejected, TryLater
+from supervisor.channels.events import Address, File, Media, MessageRef, Posting
+from supervisor.channels.networks.whatsapp.device import (
+    LINK_IT,
+    Code,
+    Login,
+    connection,
+    ending,
+    person_id,
+    stored_login,
+)
+from supervisor.channels.networks.whatsapp.files import uploaded
+from supervisor.channels.networks.whatsapp.marks import marked
+from supervisor.channels.networks.whatsapp.messages import GROUPS, Reader, context_of
+from supervisor.channels.networks.whatsapp.network import WhatsAppConfig
+from supervisor.channels.text.breaks import units
+from supervisor.channels.text.rich import Rich
+
+_UP = (events.ConnectedEv, events.KeepAliveRestoredEv)
+_DOWN = (events.DisconnectedEv, events.KeepAliveTimeoutEv)
+_CODE_SECONDS = 70  # the longest that WhatsApp keeps one QR code is 60
+_FIRST_SYNC_SECONDS = 20
+_RATE_PAUSE = 5
+_REMEMBERED = 5000
+# Errors reach Python as whatsmeow's text only.
+_STATUS = re.compile(r"(?:server returned error|returned status|status code) (\d{3})")
+_NOT_SENT = re.compile(r"websocket not connected|contain a device JID|info query|failed to get (?:device|group|user)")
+_REFUSED = re.compile(
+    r"not participating|does not exist|no LID found|unknown server|invalid media|hash of media|no url"
+)
+
+
+class WhatsAppConnector(Connector[WhatsAppConfig]):
+    _client: NewAClient
+    _login: Login
+
+    def __init__(self, account: Account[WhatsAppConfig]) -> None:
+        super().__init__(account)
+        # The library has acknowledged these and cannot be slowed down, so this has no bound and outlives `run`.
+        self._unstored: deque[events.MessageEv] = deque()
+        self._sent = LRUCache[str, bool](_REMEMBERED)
+        # By message: its sender as that chat names them, which a quote or a reaction must repeat.
+        self._authors = LRUCache[str, str](_REMEMBERED)
+        self._timers = LRUCache[str, int](_REMEMBERED)  # by chat: after how long its messages disappear
+
+    def classify(self, error: Exception) -> NetworkError | None:
+        if not isinstance(error, exc.NeonizeError):
+            return None
+        text = str(error)
+        status = int(found[1]) if (found := _STATUS.search(text)) else 0
+        if status == 429:
+            return TryLater("WhatsApp asks for a pause", _RATE_PAUSE)
+        if 400 <= status < 500 or _REFUSED.search(text):
+            return Rejected(text)
+        nothing_left = status or _NOT_SENT.search(text) or not isinstance(error, exc.SendMessageError)
+        return TryLater(text) if nothing_left else OutcomeUnknown(text)
+
+    def size(self, text: Rich) -> int:
+        return units(marked(text))
+
+    async def check(self) -> str:
+        """Only the stored login: a second connection would push the gateway's out."""
+        return self._linked().phone
+
+    async def run(self, inbox: Inbox) -> None:
+        self._login = self._linked()
+        reader = Reader(self._login, self.config, self._phone_of, self._sent.__contains__)
+        news: asyncio.Queue[Any] = asyncio.Queue()
+
+        def put(event: Any) -> None:
+            if isinstance(event, events.MessageEv):
+                self._unstored.append(event)
+            news.put_nowait(event)
+
+        async with connection(self.account.folder, (events.MessageEv, *_UP, *_DOWN), put) as self._client:
+            while True:
+                event = await news.get()
+                if isinstance(event, _UP):
+                    reader.connected_ms = time.time() * 1000
+                    inbox.connected(self._login.phone)
+                elif isinstance(event, _DOWN):
+                    inbox.disconnected("the connection was lost")
+                elif not isinstance(event, events.MessageEv):
+                    raise ending(event, self.account.id) or self._not_linked()
+                while self._unstored:
+                    await self._store(self._unstored[0], reader, inbox)
+                    self._unstored.popleft()
+
+    async def send(self, posting: Posting, text: Rich) -> str:
+        # Given a string, the library would turn each `@number` in it into a mention.
+        context = self._context(posting)
+        if context.ListFields():
+            return await self._put(
+                posting.to, Message(extendedTextMessage={"text": marked(text), "contextInfo": context})
+            )
+        return await self._put(posting.to, Message(conversation=marked(text)))
+
+    async def send_file(self, posting: Posting, file: File) -> str:
+        return await self._put(posting.to, await uploaded(self._client, file, self._context(posting)))
+
+    async def download(self, media: Media, max_bytes: int) -> bytes:
+        if (media.size or 0) <= max_bytes:
+            data: bytes = await self._client.download_any(Message.FromString(media.ref))
+            if len(data) <= max_bytes:
+                return data
+        raise Rejected("it is over the size limit (mediaMaxMb)")
+
+    async def edit(self, at: Address, message_id: str, text: Rich) -> None:
+        await self._client.edit_message(_jid(at.chat_id), message_id, Message(conversation=marked(text)))
+
+    async def delete(self, at: Address, message: MessageRef) -> None:
+        await self._put(at, Message(protocolMessage={"type": ProtocolMessage.REVOKE, "key": self._key(at, message)}))
+
+    async def react(self, at: Address, message: MessageRef, emoji: str, remove: bool) -> None:
+        reaction = {"text": "" if remove else emoji, "senderTimestampMS": int(time.time() * 1000)}
+        await self._put(at, Message(reactionMessage=reaction | {"key": self._key(at, message)}))
+
+    async def typing(self, at: Address, active: bool) -> None:
+        state = ChatPresence.CHAT_PRESENCE_COMPOSING if active else ChatPresence.CHAT_PRESENCE_PAUSED
+        await self._client.send_chat_presence(_jid(at.chat_id), state, ChatPresenceMedia.CHAT_PRESENCE_MEDIA_TEXT)
+
+    async def mark_read(self, at: Address, message: MessageRef) -> None:
+        if not self._key(at, message).fromMe:
+            sender = self._author(message)
+            chat = _jid(at.chat_id) if at.chat_id.endswith(GROUPS) else sender
+            await self._client.mark_read(message.id, chat=chat, sender=sender, receipt=ReceiptType.READ)
+
+    async def login(self, show_qr: Callable[[str], None]) -> str:
+        if login := stored_login(self.account.folder):
+            return login.phone
+        news: asyncio.Queue[Any] = asyncio.Queue()
+        wanted = (events.PairStatusEv, events.ConnectedEv, events.HistorySyncEv)
+        async with connection(self.account.folder, wanted, news.put_nowait) as client:
+            try:
+                while not isinstance(event := await self._next(news, _CODE_SECONDS), events.ConnectedEv):
+                    if isinstance(event, Code):
+                        show_qr(event.content)
+                    elif isinstance(event, events.PairStatusEv) and event.Error:
+                        raise Rejected(f"linking failed: {event.Error}")
+            except TimeoutError:
+                raise Rejected("the code was not scanned in time; run the command again") from None
+            # The phone shows the device as linking until it has handed over its first data.
+            with suppress(TimeoutError):
+                await self._next(news, _FIRST_SYNC_SECONDS)
+            return person_id(Jid2String((await client.get_me()).JID))
+
+    async def logout(self) -> None:
+        if stored_login(self.account.folder):
+            news: asyncio.Queue[Any] = asyncio.Queue()
+            async with connection(self.account.folder, (events.ConnectedEv,), news.put_nowait) as client:
+                await self._next(news, None)
+                await client.logout()
+
+    async def _next(self, news: asyncio.Queue[Any], seconds: float | None) -> Any:
+        event = await asyncio.wait_for(news.get(), seconds)
+        if error := ending(event, self.account.id):
+            raise error
+        return event
+
+    def _linked(self) -> Login:
+        if not (login := stored_login(self.account.folder)):
+            raise self._not_linked()
+        return login
+
+    def _not_linked(self) -> AccountFailed:
+        return AccountFailed(f"it is not linked to a phone; {LINK_IT.format(self.account.id)}")
+
+    async def _store(self, event: events.MessageEv, reader: Reader, inbox: Inbox) -> None:
+        if not (message := await reader.incoming(event)):
+            return
+        self._authors[message.id] = person_id(Jid2String(event.Info.MessageSource.Sender))
+        self._timers[message.chat.id] = context_of(event.Message).expiration
+        await inbox.receive(message)
+
+    async def _phone_of(self, lid: str) -> str | None:
+        with suppress(exc.NeonizeError):
+            if (found := await self._client.get_pn_from_lid(_jid(lid))).User:
+                return person_id(Jid2String(found))
+        return None
+
+    async def _put(self, at: Address, message: Message) -> str:
+        message_id: str = (await self._client.send_message(_jid(at.chat_id), message)).ID
+        self._sent[message_id] = True
+        return message_id
+
+    def _author(self, message: MessageRef) -> JID:
+        return _jid(self._authors.get(message.id) or message.sender_id or self._login.phone)
+
+    def _key(self, at: Address, message: MessageRef) -> MessageKey:
+        author = Jid2String(self._author(message))
+        is_mine = person_id(author) in (self._login.phone, self._login.lid)
+        participant = author if at.chat_id.endswith(GROUPS) and not is_mine else None
+        return MessageKey(
+            remoteJID=Jid2String(_jid(at.chat_id)), ID=message.id, fromMe=is_mine, participant=participant
+        )
+
+    def _context(self, posting: Posting) -> ContextInfo:
+        context = ContextInfo(expiration=self._timers.get(posting.to.chat_id) or None)
+        if quoted := posting.reply_to:
+            context.stanzaID, context.participant = quoted.id, Jid2String(self._author(quoted))
+            context.quotedMessage.conversation = quoted.text
+        return context
+
+
+def _jid(chat_id: str) -> JID:
+    return build_jid(chat_id[1:]) if chat_id.startswith("+") else build_jid(*chat_id.split("@", 1))
+
+
+CONNECTOR = WhatsAppConnector
