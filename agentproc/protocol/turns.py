@@ -117,6 +117,8 @@ class RunTurn(Request[TurnEvent, TurnResult], omit_defaults=True):
     # Added to the environment of commands. The values of `secret_env` are also masked in their output.
     env: dict[str, str] = {}
     secret_env: dict[str, str] = {}
+    # The host folders, each with its real path, that hold skills and so stay readable under `tools.fs.workspaceOnly`.
+    skill_folders: dict[str, str] = {}
     # Whether to send deltas and tool output. Text that was sent is never retried, since it cannot be taken back.
     live: bool = False
     # Do this to the session in place of answering. The input's text is its argument.

@@ -4,13 +4,14 @@ import contextlib
 import errno
 import os
 import stat
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from typing import Literal, NamedTuple, Protocol
 
 from agentproc.confinement.explain import explain_path
 from agentproc.protocol.folders import FOLDER_FLAGS, open_folder
 from agentproc.protocol.frames import CallFailed
+from agentproc.protocol.skills import SANDBOX_SKILLS
 from agentproc.protocol.tools import Mount, SandboxView
 
 _MAX_LINKS = 40
@@ -132,16 +133,20 @@ class MountedPlaces:
             raise CallFailed(f"{path} cannot be changed: {mount.guest} is mounted read-only")
 
 
-def places_for(workspace: str, sandbox: SandboxView | None, only_because: str | None) -> Places:
-    """What a run's file tools reach. `only_because` names a setting that holds them to the workspace."""
+def places_for(
+    workspace: str, sandbox: SandboxView | None, only_because: str | None, skills: Mapping[str, str] | None = None
+) -> Places:
+    """What a run's file tools reach. `only_because` names a setting that holds them to the workspace and `skills`."""
     if only_because:
         bounds = f"the workspace, and {only_because} is on"
         if sandbox:
             workdir = _parts(sandbox.workdir)
             inside = [mount for mount in sandbox.mounts if _parts(mount.guest)[: len(workdir)] == workdir]
+            inside += [mount for mount in sandbox.mounts if mount.guest == SANDBOX_SKILLS]
             return MountedPlaces(inside, sandbox.workdir, sandbox.workdir, bounds)
         real = os.path.realpath(workspace)
         mounts = [Mount(real, spelling, writable=True) for spelling in (workspace, real)]
+        mounts += [Mount(host, spelling, writable=False) for spelling, host in (skills or {}).items()]
         return MountedPlaces(mounts, workspace, os.path.expanduser("~"), bounds)
     if sandbox:
         folders = ", ".join(mount.guest for mount in sandbox.mounts)

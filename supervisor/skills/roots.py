@@ -1,5 +1,6 @@
 """The folders that skills come from, and the one in which a sandbox finds them."""
 
+import os
 from pathlib import Path
 from typing import Literal
 
@@ -20,6 +21,11 @@ class Root(msgspec.Struct, frozen=True):
     @property
     def path(self) -> str:
         return f"{self.base}/{self.below}" if self.below else self.base
+
+    @property
+    def real(self) -> str:
+        """With the owner's links resolved, and none that an agent could have made."""
+        return os.path.normpath(f"{os.path.realpath(self.base)}/{self.below}")
 
     @property
     def agent_writable(self) -> bool:

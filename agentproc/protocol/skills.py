@@ -1,0 +1,32 @@
+"""What a skill's front matter says about it."""
+
+import msgspec
+
+from agentproc.protocol.frames import Request
+
+MAX_FRONT_MATTER_BYTES = 32 * 1024
+# Where a container finds its skills.
+SANDBOX_SKILLS = "/.skills"
+
+
+class SkillCard(msgspec.Struct, frozen=True, omit_defaults=True):
+    description: str = ""
+    name: str | None = None  # else it goes by its folder's
+    key: str | None = None  # under `skills.entries`, if that is not its name
+    for_users: bool = True
+    for_model: bool = True
+    always: bool = False
+    systems: tuple[str, ...] = ()
+    bins: tuple[str, ...] = ()
+    any_bins: tuple[str, ...] = ()
+    env: tuple[str, ...] = ()
+    config: tuple[str, ...] = ()
+    primary_env: str | None = None
+    # Why the file is not a skill. Nothing else is then set.
+    fault: str | None = None
+
+
+class ParseSkills(Request[None, list[SkillCard]]):
+    """An errand: a card for the beginning of each `SKILL.md`."""
+
+    heads: list[bytes]

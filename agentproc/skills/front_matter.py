@@ -1,0 +1,113 @@
+"""From the beginning of a `SKILL.md` to its card. Agents write these files, so this never runs in the supervisor."""
+
+import re
+from typing import Any
+
+import json5
+import msgspec
+import yaml
+
+from agentproc.protocol.skills import MAX_FRONT_MATTER_BYTES, SkillCard
+
+MAX_DESCRIPTION_CHARS = 1024
+_BLOCK = re.compile(r"\s*---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
+# Such as `description: Use when: asked`, which is not YAML but is what people write.
+_PROSE = re.compile(r"""^(description:[ \t]+)([^\s"'|>].*)$""", re.MULTILINE)
+
+_Names = str | list[str]
+
+
+class _Requires(msgspec.Struct, rename="camel"):
+    bins: _Names = []
+    any_bins: _Names = []
+    env: _Names = []
+    config: _Names = []
+
+
+class _Gates(msgspec.Struct, rename="camel"):
+    always: str = "false"
+    os: _Names = []
+    skill_key: str | None = None
+    primary_env: str | None = None
+    requires: _Requires = msgspec.field(default_factory=_Requires)
+
+
+class _FrontMatter(msgspec.Struct, rename="kebab"):
+    name: str = ""
+    description: str = ""
+    user_invocable: str = "true"
+    disable_model_invocation: str = "false"
+    metadata: Any = None
+
+
+class _Loader(yaml.BaseLoader):
+    """Every scalar is text. Aliases are refused, since a few lines of them can stand for gigabytes."""
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        if self.check_event(yaml.AliasEvent):
+            raise ValueError("its front matter uses a YAML alias; write the value out")
+        return super().compose_node(parent, index)
+
+
+def read_card(head: bytes) -> SkillCard:
+    try:
+        return _card(_front_matter(head))
+    except yaml.MarkedYAMLError as error:
+        line = f" on line {error.problem_mark.line + 2}" if error.problem_mark else ""
+        return SkillCard(fault=f"its front matter is not YAML{line}: {error.problem}")
+    except RecursionError:
+        return SkillCard(fault="its front matter is nested too deeply")
+    except (ValueError, yaml.YAMLError) as error:
+        return SkillCard(fault=_one_line(str(error).replace("`$.", "`"))[:200])
+
+
+def _front_matter(head: bytes) -> _FrontMatter:
+    if not (block := _BLOCK.match(head.decode("utf-8-sig", "replace").replace("\r\n", "\n"))):
+        limit = MAX_FRONT_MATTER_BYTES >> 10
+        raise ValueError(f"it must be UTF-8, and begin with at most {limit} KiB of front matter between two --- lines")
+    try:
+        written = yaml.load(block[1], _Loader)
+    except (yaml.YAMLError, ValueError):
+        written = yaml.load(_PROSE.sub(r"\1>-\n \2", block[1]), _Loader)
+    return msgspec.convert(written or {}, _FrontMatter)
+
+
+def _card(front: _FrontMatter) -> SkillCard:
+    if not (description := _one_line(front.description)):
+        raise ValueError("its front matter has no description")
+    gates = _gates(front.metadata)
+    return SkillCard(
+        description[:MAX_DESCRIPTION_CHARS],
+        name=_one_line(front.name) or None,
+        key=_one_line(gates.skill_key or "") or None,
+        for_users=_is_true(front.user_invocable),
+        for_model=not _is_true(front.disable_model_invocation),
+        always=_is_true(gates.always),
+        systems=_names(gates.os),
+        bins=_names(gates.requires.bins),
+        any_bins=_names(gates.requires.any_bins),
+        env=_names(gates.requires.env),
+        config=_names(gates.requires.config),
+        primary_env=_one_line(gates.primary_env or "") or None,
+    )
+
+
+def _gates(metadata: Any) -> _Gates:
+    if isinstance(metadata, str) and metadata.lstrip().startswith("{"):
+        metadata = json5.loads(metadata)
+    written = metadata.get("openclaw") or metadata.get("clawdbot") if isinstance(metadata, dict) else None
+    if isinstance(written, dict) and "always" in written:
+        written["always"] = str(written["always"])
+    return msgspec.convert(written or {}, _Gates)
+
+
+def _names(written: _Names) -> tuple[str, ...]:
+    return tuple(filter(None, map(_one_line, written.split(",") if isinstance(written, str) else written)))
+
+
+def _is_true(word: str) -> bool:
+    return word.strip().lower() in ("true", "yes", "on", "1")
+
+
+def _one_line(text: str) -> str:
+    return " ".join(re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", " ", text).split())

@@ -1,0 +1,3 @@
+"""List, check and install skills."""
+
+DEFAULT = "list"
