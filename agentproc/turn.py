@@ -11,10 +11,22 @@ from agentproc.prompt.system import SystemPrompt
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.lifecycle import AgentSpec
 from agentproc.protocol.link import Link
-from agentproc.protocol.messages import AssistantMessage, Cost, Image, Message, Text, ToolCall, Usage, UserMessage
+from agentproc.protocol.messages import (
+    AssistantMessage,
+    Cost,
+    Image,
+    Message,
+    Text,
+    ToolCall,
+    ToolResultMessage,
+    Usage,
+    UserMessage,
+)
 from agentproc.protocol.models import ModelSpec
 from agentproc.protocol.tools import AGENT_TOOLS, CallTool, CheckTool, ToolDefinition, ToolResult
 from agentproc.protocol.turns import (
+    SILENT_REPLY,
+    YIELDED,
     MessageEnded,
     ModelChoice,
     Notice,
@@ -83,7 +95,8 @@ class Turn:
         return self._result([*exchanges, *self._blank_replies])
 
     async def _answer(self, given: UserInput) -> Sequence[Message]:
-        if not _is_answered(_exchange(self._session.since(given.id) or [])):
+        so_far = _exchange(self._session.since(given.id) or [])
+        if not (_is_answered(so_far) or _has_yielded(so_far)):
             for message in await self._unseen(self._request.inputs):
                 self._session.append(message)
             await converse(self._session, self)
@@ -122,7 +135,7 @@ class Turn:
         return await self._unseen(await self._agent.link.call(TakeSteering(self._request.run_id)))
 
     def ends_turn(self, message: AssistantMessage) -> bool:
-        return any(map(self._is_for_caller, message.tool_calls))
+        return any(map(self._is_for_caller, message.tool_calls)) or _has_yielded(self._session.messages)
 
     async def _complete_within_window(self) -> AssistantMessage:
         keeper, prompt = self._keeper, self._prompt()
@@ -232,9 +245,10 @@ class Turn:
     def _result(self, exchange: Sequence[Message]) -> TurnResult:
         replies = [message for message in exchange if isinstance(message, AssistantMessage)]
         last = replies[-1] if replies else None
+        texts = [*(reply.text for reply in replies if reply.text.strip()), *self._notices]
         return TurnResult(
             session_id=self._session.id,
-            texts=[*(reply.text for reply in replies if reply.text.strip()), *self._notices],
+            texts=texts or ([SILENT_REPLY] if _has_yielded(exchange) else []),
             model_ref=self._choice.model.ref,
             usage=_total([reply.usage for reply in replies]),
             input_ids=_input_ids(exchange),
@@ -249,6 +263,16 @@ def _input_ids(messages: Sequence[Message]) -> list[str]:
 
 def _is_answered(messages: Sequence[Message]) -> bool:
     return bool(messages) and isinstance(messages[-1], AssistantMessage) and not messages[-1].tool_calls
+
+
+def _has_yielded(messages: Sequence[Message]) -> bool:
+    """Whether one of the tool results that `messages` end in ended the turn."""
+    for message in reversed(messages):
+        if not isinstance(message, ToolResultMessage):
+            break
+        if message.details == YIELDED:
+            return True
+    return False
 
 
 def _exchange(messages: Sequence[Message]) -> Sequence[Message]:

@@ -11,6 +11,8 @@ from agentproc.protocol.sessions import ResetPolicy
 from agentproc.protocol.tools import SandboxView, ToolDefinition
 
 SILENT_REPLY = "NO_REPLY"
+# The `details` of a tool result that ends the turn.
+YIELDED = {"status": "yielded"}
 
 
 class Attachment(msgspec.Struct, frozen=True):

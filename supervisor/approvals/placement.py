@@ -31,6 +31,10 @@ def session_level(gateway: "Gateway", session_key: str) -> str | None:
 def is_elevated(run: "Run", asked: bool | None = None) -> bool:
     """Whether a command of this run leaves its sandbox. Raises `CallFailed` if it asks to and may not."""
     level = MESSAGE_LEVELS.get(run.lead) or session_level(run.gateway, run.session_key)
+    if run.options.spawn_depth:
+        if asked:
+            raise denied("a subagent's commands are never elevated")
+        return False
     if asked is False or (asked is None and level in (None, "off")):
         return False
     refusal = elevation_refusal(run.gateway.settings.config, run.agent, run.origin)

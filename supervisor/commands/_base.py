@@ -14,6 +14,7 @@ import msgspec
 from agentproc.protocol.frames import CallFailed
 from supervisor.discovery import load_member, members, summary
 from supervisor.errors import UserError
+from supervisor.subagents.feature import Subagents
 from supervisor.turns.envelope import Outcome, QueueMode
 
 if TYPE_CHECKING:
@@ -58,9 +59,10 @@ class CommandCall:
         self.submission.queue_mode = queue_mode or self.submission.queue_mode
         self.lane.enqueue(self.submission)
 
-    def stop_earlier(self) -> int:
-        """End the run, and the messages that came before this one."""
-        return self.lane.stop(lambda other: other.arrival < self.submission.arrival)
+    async def stop_earlier(self) -> int:
+        """End the run, the messages that came before this one, and the session's subagents."""
+        stopped = self.lane.stop(lambda other: other.arrival < self.submission.arrival)
+        return stopped + await self.gateway.feature(Subagents).stop(self.submission.agent_id, self.session_key)
 
     async def set_choice(self, name: str, choices: Sequence[str], current: str) -> str:
         """The whole of a command that shows, sets or clears one of the session's choices."""

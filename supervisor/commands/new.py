@@ -5,7 +5,7 @@ from supervisor.commands._base import CommandCall
 
 
 async def run(call: CommandCall) -> str | None:
-    call.stop_earlier()
+    await call.stop_earlier()
     await call.gateway.agents[call.agent.id].call(ResetSession(call.session_key))
     if not call.argument:
         return "Started a new conversation."

@@ -68,6 +68,15 @@ def session_models(
     return agent.models
 
 
+async def switch_model(gateway: "Gateway", agent: AgentSettings, session_key: str, ref: str) -> None:
+    """Keep a session on one model, or with `default` let it follow the config again."""
+    choice = None
+    if ref.lower() not in ("default", "reset"):
+        model = choose_model(gateway.settings, agent, ref)
+        choice = f"{model.ref}@{model.profile}" if model.profile else model.ref
+    await gateway.preferences.set(session_key, model=choice)
+
+
 def session_thinking(gateway: "Gateway", agent: AgentSettings, session_key: str) -> ThinkingLevel:
     return cast(ThinkingLevel | None, gateway.preferences.get(session_key, "thinking")) or agent.thinking
 

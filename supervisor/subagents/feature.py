@@ -1,0 +1,40 @@
+"""Subagents, and messages between sessions. Nothing is loaded until a session tool is used, or work was left."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from supervisor.gateway.feature import Feature
+
+if TYPE_CHECKING:
+    from supervisor.subagents.board import Board
+
+
+class Subagents(Feature):
+    _is_open = False
+
+    @cached_property
+    def board(self) -> "Board":
+        from supervisor.subagents.board import Board
+
+        self._is_open = True
+        return Board(self.gateway, self._file)
+
+    async def run(self) -> None:
+        if self._file.exists():
+            await self.board.resume()
+
+    async def stop(self, agent_id: str, session_key: str) -> int:
+        """End all that a session has set going. Returns how many jobs that was."""
+        if not self._is_open:
+            return 0
+        from supervisor.subagents.jobs import Session
+
+        return await self.board.stop(Session(agent_id, session_key))
+
+    @property
+    def _file(self) -> Path:
+        return self.gateway.settings.paths.own / "subagents.json"
+
+
+FEATURE = Subagents

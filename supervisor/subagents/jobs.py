@@ -1,0 +1,129 @@
+"""Work that one session has given another: a subagent's task, or a message. The record of it outlives the gateway."""
+
+import logging
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+import msgspec
+import trio
+
+from agentproc.protocol.disk import replace_file
+from agentproc.protocol.messages import now_ms
+from supervisor.errors import UserError
+from supervisor.mailbox.records import Destination
+from supervisor.turns.envelope import Origin, TurnOptions
+
+log = logging.getLogger("routing")
+
+_VERSION = 1
+_KEPT = 300
+_KEPT_TEXT_CHARS = 200
+_RELAYED = "relay"
+
+
+class Session(NamedTuple):
+    agent_id: str
+    key: str
+
+
+class Party(msgspec.Struct, omit_defaults=True):
+    """A session, and the rights with which a job's turns run there."""
+
+    session: Session
+    origin: Origin
+    options: TurnOptions
+    destination: Destination | None = None  # of its answers
+
+
+class Chain(msgspec.Struct, frozen=True):
+    """All the jobs that follow from one outside message. It travels in the ids of their inputs."""
+
+    id: str
+    hops: int = 0  # messages between sessions, on the way here
+
+    def input_id(self, name: str) -> str:
+        return f"{_RELAYED}:{self.id}:{self.hops}:{name}"
+
+    @classmethod
+    def of_input(cls, input_id: str) -> "Chain | None":
+        match input_id.split(":"):
+            case [kind, chain_id, hops, _] if kind == _RELAYED and hops.isdecimal():
+                return cls(chain_id, int(hops))
+        return None
+
+
+class Job(msgspec.Struct, omit_defaults=True, eq=False):
+    id: str
+    kind: Literal["subagent", "message"]
+    chain: Chain
+    requester: Party
+    worker: Party
+    text: str
+    label: str | None = None
+    status: Literal["queued", "running", "ok", "error", "timeout", "stopped"] = "queued"
+    starts: int = 0
+    created_ms: int = msgspec.field(default_factory=now_ms)
+    ended_ms: int | None = None
+    report: str | None = None  # until the requester has it
+
+    @property
+    def is_subagent(self) -> bool:
+        return self.kind == "subagent"
+
+    @property
+    def is_open(self) -> bool:
+        return self.ended_ms is None
+
+    def close(self, status: Literal["ok", "error", "timeout", "stopped"]) -> None:
+        self.status, self.ended_ms, self.text = status, now_ms(), self.text[:_KEPT_TEXT_CHARS]
+
+
+class _Stored(msgspec.Struct):
+    version: int
+    jobs: list[Job] = []
+
+
+class Jobs:
+    """Oldest first."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._saving = trio.Lock()
+        self._stored = _Stored(_VERSION)
+        try:
+            self._stored = msgspec.json.decode(path.read_bytes(), type=_Stored)
+        except FileNotFoundError:
+            pass
+        except ValueError as error:
+            log.warning("set aside %s: %s", path.replace(f"{path}.damaged"), error)
+        if self._stored.version > _VERSION:
+            raise UserError(f"{path} was written by a newer clawherd; upgrade, or move that file away")
+
+    def __iter__(self) -> Iterator[Job]:
+        return iter(self._stored.jobs)
+
+    def add(self, job: Job) -> None:
+        jobs = [*self, job]
+        live = {each.chain.id for each in jobs if each.is_open or each.report}
+        self._stored.jobs = [each for each in jobs[:-_KEPT] if each.chain.id in live] + jobs[-_KEPT:]
+
+    def given_by(self, session: Session) -> list[Job]:
+        return [job for job in self if job.requester.session == session]
+
+    def task_of(self, session: Session) -> Job | None:
+        """The job for which a subagent's session was made."""
+        return next((job for job in self if job.is_subagent and job.worker.session == session), None)
+
+    def descendants(self, session: Session) -> Iterator[Job]:
+        for job in self.given_by(session):
+            if job.is_subagent:
+                yield job
+                yield from self.descendants(job.worker.session)
+
+    async def save(self) -> None:
+        async with self._saving:
+            try:
+                await trio.to_thread.run_sync(replace_file, self._path, msgspec.json.encode(self._stored))
+            except OSError as error:
+                log.error("subagents will not survive a restart, since %s cannot be written: %s", self._path, error)

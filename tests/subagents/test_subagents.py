@@ -1,0 +1,139 @@
+import json
+import signal
+import threading
+
+import pytest
+
+from tests.channels.conftest import telegram  # noqa: F401
+from tests.sandbox.conftest import docker_host, engine  # noqa: F401
+from tests.subagents.test_session_tools import TWO, call, is_idle
+from tests.support.fake_model import Reply
+from tests.support.gateway import eventually, merged
+
+
+def limits(**rules):
+    return {"agents": {"defaults": {"subagents": rules}}}
+
+
+def task_of(request):
+    """None for a request that is not a subagent's."""
+    return request.texts("user")[0].partition("[Subagent task]\n")[2] or None
+
+
+def delegating(tasks, work, *, waits=True):
+    """A model that spawns `tasks[its own task]`, yields, and repeats the reports. `work` does any other task."""
+
+    def respond(request):
+        if (task := task_of(request)) not in tasks:
+            return work(request)
+        if reports := [text for text in request.texts("user") if "Report of" in text]:
+            return "heard " + " ".join(sorted(report.split("```")[1].strip() for report in reports))
+        if request.last_role == "tool":
+            return "started"
+        spawns = [("sessions_spawn", each if isinstance(each, dict) else {"task": each}) for each in tasks[task]]
+        return Reply(calls=spawns + [("sessions_yield", {})] * (waits is True or (waits == "top" and not task)))
+
+    return respond
+
+
+def children(model):
+    return [request for request in list(model.requests) if task_of(request)]
+
+
+def test_a_waiting_caller_gets_the_reports_in_its_own_turn(gateway, model):
+    model.responder = delegating({None: "abcde"}, lambda request: task_of(request).upper())
+    gateway.start(merged(limits(model="acme/deep-2"), {"agents": {"defaults": {"maxConcurrent": 1}}}))
+    assert gateway.ask("go") == "heard A B C D E"
+    child = children(model)[0]
+    assert child.model == "deep-2" and "SOUL.md (" not in child.system
+    assert "exec" in child.tool_names and not {"sessions_spawn", "sessions_send", "cron"} & set(child.tool_names)
+    recent = json.loads(gateway.use_tool("subagents", {}))["recent"]
+    assert [(row["task"], row["status"]) for row in recent] == [(task, "ok") for task in "abcde"]
+    key = {"sessionKey": recent[0]["sessionKey"]}
+    assert json.loads(gateway.use_tool("sessions_history", key))["messages"][-1]["text"] == "A"
+    assert "out of reach" in gateway.use_tool("sessions_history", key, session="another")
+
+
+def test_an_orchestrator_needs_no_slot_while_it_waits(gateway, model):
+    model.responder = delegating({None: ["lead"], "lead": "xy"}, lambda request: task_of(request).upper())
+    gateway.start(limits(maxSpawnDepth=2, maxConcurrent=1))
+    assert gateway.ask("go") == "heard heard X Y"
+    assert "sessions_spawn" not in next(each for each in children(model) if task_of(each) == "x").tool_names
+
+
+def test_a_report_that_outlives_its_orchestrator_goes_up(gateway, model):
+    gate = threading.Event()
+    model.responder = delegating({None: ["lead"], "lead": "x"}, lambda _: Reply("X", gate=gate), waits="top")
+    gateway.start(limits(maxSpawnDepth=2))
+    assert gateway.ask("go") == "heard started"
+    gate.set()
+    eventually(lambda: not task_of(last := model.requests[-1]) and "\nX\n" in last.last_text, "the report")
+
+
+def test_a_child_has_no_more_than_its_parent(gateway, model):
+    main = {"id": "main", "tools": {"deny": ["exec"]}, "subagents": {"allowAgents": ["work", "admin"]}}
+    agents = [main, {"id": "work"}, {"id": "admin"}, {"id": "other"}]
+    tasks = {None: [{"task": "t", "agentId": name} for name in ("work", "admin", "other")]}
+    tasks[None].append({"task": "t", "sandbox": "require"})
+    model.responder = delegating(
+        tasks, lambda request: request.tool_results[-1] if request.tool_results else call("exec", command="true")
+    )
+    gateway.start({"agents": {"list": agents}, "clawherd": {"agents": {"admin": {"confine": False}}}})
+    assert "`exec` is not available" in gateway.ask("go")
+    assert "Agent: work" in children(model)[0].system
+    _, admin, other, unboxed, _ = model.requests[-1].tool_results
+    assert "not confined" in admin and "allowAgents" in other and "outside a sandbox" in unboxed
+
+
+def test_a_failure_and_a_timeout_are_reported(gateway, model):
+    replies = {"slow": Reply(gate=threading.Event()), "bad": Reply("nope", status=400), "quiet": "ANNOUNCE_SKIP"}
+    model.responder = delegating({None: replies}, lambda request: replies[task_of(request)])
+    gateway.start(limits(runTimeoutSeconds=3)).ask("go")
+    reports = "\n".join(model.requests[-1].texts("user"))
+    assert "status timeout" in reports and "status error" in reports and reports.count("Report of") == 2
+
+
+def test_stop_reaches_children_and_theirs_after_the_parents_turn(gateway, model):
+    model.responder = delegating({None: ["lead"], "lead": "xyz"}, lambda _: Reply(gate=threading.Event()), waits=False)
+    gateway.start(limits(maxSpawnDepth=2, maxChildrenPerAgent=2))
+    assert gateway.ask("go") == "started"
+    eventually(lambda: any("maxChildrenPerAgent" in "".join(each.tool_results) for each in children(model)))
+    held = eventually(lambda: len(found := [r for r in children(model) if task_of(r) != "lead"]) == 2 and found)
+    assert "- running: x\n- running: y" in gateway.say("/subagents").text
+    assert gateway.say("/stop").text == "Stopped."
+    assert all(request.abandoned.wait(60) for request in held)
+    eventually(lambda: is_idle(gateway), "quiet")
+    gateway.stop()
+    asked = len(model.requests)
+    assert gateway.start().say("/stop").text == "Nothing was running." and len(model.requests) == asked
+
+
+@pytest.mark.parametrize("crash", [False, True])
+def test_a_chat_hears_the_result_once(telegram, crash):  # noqa: F811
+    gateway, model, gate = telegram.gateway, telegram.model, threading.Event()
+    model.responder = delegating({None: ["dig"]}, lambda _: Reply("gold", gate=gate))
+    telegram.start().say("alice", "go")
+    eventually(lambda: children(model) and gateway.agent()["running"] == 1, "the parent's turn to end")
+    if crash:
+        gateway.stop(signal.SIGKILL)
+        telegram.start()
+    gate.set()
+    telegram.wait_for("heard gold")
+    telegram.settle()
+    gateway.stop()
+    telegram.start().settle()
+    assert telegram.texts() == ["heard gold"]
+    assert len([request for request in model.requests if not task_of(request)]) == 2
+
+
+@pytest.mark.docker
+def test_a_sandboxed_parent_sees_only_its_tree_and_its_child_stays_inside(engine, gateway, model):  # noqa: F811
+    tools = {"sessions": {"visibility": "agent"}, "elevated": {"allowFrom": {"webchat": ["*"]}}}
+    agents = [{"id": "main", "subagents": {"allowAgents": ["*"]}}, {"id": "work", "sandbox": {"mode": "off"}}]
+    gateway.start(merged(engine.config(), merged(TWO, {"agents": {"list": agents}, "tools": tools})))
+    assert "is sandboxed" in gateway.use_tool("sessions_history", {"sessionKey": "trip"})
+    assert "outside a sandbox" in gateway.use_tool("sessions_spawn", {"task": "t", "agentId": "work"})
+    model.responder = delegating(
+        {None: "t"}, lambda r: r.tool_results[-1] if r.tool_results else call("exec", command="true", elevated=True)
+    )
+    assert "never elevated" in gateway.ask("go")
