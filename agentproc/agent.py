@@ -4,6 +4,7 @@ import socket
 
 import trio
 
+from agentproc.memory.handlers import add_memory_handlers
 from agentproc.prompt.system import SystemPrompt
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.lifecycle import REFUSED, AgentSpec
@@ -43,6 +44,7 @@ async def serve_agent(spec: AgentSpec, connection: socket.socket) -> None:
         handlers.add_streaming(RunTurn, run_turn)
         sessions.handlers(handlers)
         fetch.add_handlers(handlers, spec)
+        add_memory_handlers(handlers)
         nursery.start_soon(sessions.run)
         await link.serve()
         nursery.cancel_scope.cancel()

@@ -11,6 +11,7 @@ from typing import Any
 from agentproc.protocol.frames import Call, CallFailed, Done, Failed, FrameReader, encode_frame, pack, unpack
 from agentproc.protocol.memory import IndexMemory, SearchMemory
 from agentproc.protocol.sessions import ListStoredSessions, SessionList
+from agentproc.protocol.skills import ParseSkills, SkillCard
 from agentproc.protocol.workspace import ResetWorkspace, SeedWorkspace
 
 
@@ -39,12 +40,19 @@ def _consult_memory(request: IndexMemory | SearchMemory) -> object:
     return answer(request)
 
 
+def _parse_skills(request: ParseSkills) -> list[SkillCard]:
+    from agentproc.skills.front_matter import read_cards
+
+    return read_cards(request.heads)
+
+
 _ERRANDS: dict[type, Callable[[Any], object]] = {
     ListStoredSessions: _list_sessions,
     IndexMemory: _consult_memory,
     SearchMemory: _consult_memory,
     SeedWorkspace: _seed,
     ResetWorkspace: _reset,
+    ParseSkills: _parse_skills,
 }
 
 

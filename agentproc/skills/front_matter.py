@@ -1,6 +1,7 @@
 """From the beginning of a `SKILL.md` to its card. Agents write these files, so this never runs in the supervisor."""
 
 import re
+import time
 from typing import Any
 
 import json5
@@ -10,6 +11,7 @@ import yaml
 from agentproc.protocol.skills import MAX_FRONT_MATTER_BYTES, SkillCard
 
 MAX_DESCRIPTION_CHARS = 1024
+_CPU_SECONDS = 5
 _BLOCK = re.compile(r"\s*---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
 # Such as `description: Use when: asked`, which is not YAML but is what people write.
 _PROSE = re.compile(r"""^(description:[ \t]+)([^\s"'|>].*)$""", re.MULTILINE)
@@ -47,6 +49,11 @@ class _Loader(yaml.BaseLoader):
         if self.check_event(yaml.AliasEvent):
             raise ValueError("its front matter uses a YAML alias; write the value out")
         return super().compose_node(parent, index)
+
+
+def read_cards(heads: list[bytes]) -> list[SkillCard]:
+    deadline = time.process_time() + _CPU_SECONDS
+    return [read_card(head) for head in heads if time.process_time() < deadline]
 
 
 def read_card(head: bytes) -> SkillCard:

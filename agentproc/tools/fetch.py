@@ -18,8 +18,9 @@ _MAX_FETCH_BYTES = MAX_FRAME_BYTES - 1024
 _NAME_BYTES = 150
 
 
-def run_places(spec: AgentSpec, sandbox: SandboxView | None) -> Places:
-    return places_for(spec.workspace.path, sandbox, "tools.fs.workspaceOnly" if spec.tools.workspace_only else None)
+def run_places(spec: AgentSpec, sandbox: SandboxView | None, skills: dict[str, str] | None = None) -> Places:
+    only_because = "tools.fs.workspaceOnly" if spec.tools.workspace_only else None
+    return places_for(spec.workspace.path, sandbox, only_because, skills)
 
 
 def add_handlers(handlers: Handlers, spec: AgentSpec) -> None:

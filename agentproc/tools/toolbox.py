@@ -91,7 +91,7 @@ class Toolbox:
         if isinstance(args, Process):
             return await process(self._jobs, args, context)
         spec, sandbox = self._spec, context.turn.sandbox
-        places = run_places(spec, sandbox)
+        places = run_places(spec, sandbox, context.turn.skill_folders)
         if isinstance(args, Read):
             pixels = spec.tools.image_max_pixels if context.model.images else None
             return await trio.to_thread.run_sync(read, places, args, context.page_bytes, pixels, abandon_on_cancel=True)

@@ -14,12 +14,17 @@ from supervisor.confinement.plan import AgentFolders, Surroundings, plan_confine
 from supervisor.errors import UserError
 from supervisor.policy.binds import parse_bind
 from supervisor.policy.sandbox import own_folder, resolve_sandbox, sandbox_rules, workspace_root
+from supervisor.skills.roots import configured_roots, shelf_of
 
 
 def with_confinement(settings: Settings) -> Settings:
     own = settings.config.clawherd.confinement
     surroundings = Surroundings(
-        files=settings.files, programs=tuple(_programs(settings)), enforcer=own.enforcer, environ=settings.environ
+        skill_roots=configured_roots(settings),
+        files=settings.files,
+        programs=tuple(_programs(settings)),
+        enforcer=own.enforcer,
+        environ=settings.environ,
     )
     plans = plan_confinement(
         settings.paths, [_folders(settings, agent) for agent in settings.agents.values()], surroundings
@@ -37,6 +42,7 @@ def _folders(settings: Settings, agent: AgentSettings) -> AgentFolders:
         return [str(settings.paths.expand(path)) for path in paths or ()]
 
     binds, folder = list(_binds(settings, agent)), own_folder(settings, agent)
+    skills = [str(shelf)] if (shelf := shelf_of(settings, agent)) else []
     return AgentFolders(
         agent.id,
         agent.spec.workspace.path,
@@ -44,7 +50,7 @@ def _folders(settings: Settings, agent: AgentSettings) -> AgentFolders:
         sandbox_root=str(workspace_root(settings, agent)),
         sandbox_folders=[*([str(folder)] if folder else []), *(bind.host for bind in binds if bind.writable)],
         writable=absolute(agent.own.writable),
-        readable=[*absolute(agent.own.readable), *(bind.host for bind in binds if not bind.writable)],
+        readable=[*absolute(agent.own.readable), *skills, *(bind.host for bind in binds if not bind.writable)],
     )
 
 

@@ -12,7 +12,6 @@ from agentproc.protocol.skills import ParseSkills, SkillCard
 from agentproc.protocol.version import VERSION
 
 _KEPT = 5000
-_BATCH = 1000  # fits in a frame
 
 
 class _Stored(msgspec.Struct):
@@ -33,14 +32,15 @@ class Cards:
         """Blocks."""
         hashes = [hashlib.sha256(head).hexdigest()[:32] for head in heads]
         unknown = {name: head for name, head in zip(hashes, heads, strict=True) if name not in self._cards}
+        unread = SkillCard(fault="it was not read yet, since its root took too long; run `clawherd reload`")
         try:
-            self._cards |= dict(zip(unknown, parse_skills(list(unknown.values())), strict=True))
+            self._cards |= zip(unknown, parse_skills(list(unknown.values())), strict=False)
         except CallFailed as error:
-            return [self._cards.get(name) or SkillCard(fault=str(error)) for name in hashes]
+            unread = SkillCard(fault=str(error))
         self._unsaved |= bool(unknown)
-        for name in hashes:
+        for name in filter(self._cards.__contains__, hashes):
             self._cards[name] = self._cards.pop(name)  # the least recently used go first
-        return [self._cards[name] for name in hashes]
+        return [self._cards.get(name, unread) for name in hashes]
 
     def save(self) -> None:
         if self._unsaved:
@@ -50,7 +50,9 @@ class Cards:
 
 
 def parse_skills(heads: list[bytes]) -> list[SkillCard]:
+    """A root's worth of heads fits in one frame."""
+    if not heads:
+        return []
     from supervisor.errands import run_errand
 
-    batches = (heads[start : start + _BATCH] for start in range(0, len(heads), _BATCH))
-    return [card for batch in batches for card in run_errand(ParseSkills(batch))]
+    return run_errand(ParseSkills(heads))

@@ -30,7 +30,7 @@ class Discovery:
         self._root = root
         self._watch = watch
         self._base = os.path.realpath(root.base)
-        inside = ("skills", ".agents/skills") if root.agent_writable else ("",)
+        inside = (root.below, "skills", ".agents/skills") if root.agent_writable else ("",)
         self._bounds = [*(f"{self._base}/{below}" for below in inside), *map(os.path.realpath, root.link_targets)]
 
     def finds(self) -> Iterator[Find]:

@@ -12,8 +12,8 @@ from supervisor.errors import UserError
 from supervisor.skills.cards import parse_skills
 from supervisor.skills.discovery import SKILL_FILE, read_skill
 from supervisor.skills.library import NAME
-from supervisor.skills.roots import Root
 from supervisor.skills.mirror import Mirror
+from supervisor.skills.roots import Root
 
 _GIT_SECONDS = 300
 _REPOSITORY = re.compile(r"git:.+|[a-z+]+://.+|[\w.-]+@[\w.-]+:.+")

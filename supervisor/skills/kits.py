@@ -1,6 +1,7 @@
 """What each agent's turns get from its skills, worked out once and kept until a file or the config changes."""
 
 import logging
+import math
 from dataclasses import dataclass, field
 
 import trio
@@ -19,6 +20,7 @@ log = logging.getLogger("skills")
 
 # Masking a shorter value, such as a region's code, would garble ordinary output.
 _SHORTEST_SECRET = 8
+_PATIENCE_SECONDS = 1
 
 
 @dataclass
@@ -59,9 +61,15 @@ class Kits:
             self._drop_outdated()
             if kit := self._kits.get(key):
                 return kit
-        async with self._busy:
-            self._drop_outdated()
-            return await trio.to_thread.run_sync(self._current, settings, agent, sandboxed)
+        # Another agent's slow folder holds this turn up only briefly: it then takes what it had before.
+        had = self._kits.get(key) if settings is self._settings else None
+        with trio.move_on_after(_PATIENCE_SECONDS if had else math.inf) as patience:
+            async with self._busy:
+                patience.deadline = math.inf
+                self._drop_outdated()
+                return await trio.to_thread.run_sync(self._current, settings, agent, sandboxed)
+        assert had
+        return had
 
     def _drop_outdated(self) -> None:
         if changed := self._watch.take_changed():

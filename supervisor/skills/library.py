@@ -41,12 +41,13 @@ class Library:
 
     def skills(self, roots: list[Root]) -> list[Skill]:
         """In the order of their roots, the malformed ones included. Blocks."""
-        finds = {root: list(Discovery(root, self.watch).finds()) for root in roots if root not in self._by_root}
-        cards = iter(self.cards.of([find.head for found in finds.values() for find in found if not find.fault]))
-        for root, found in finds.items():
-            self._by_root[root] = [
-                _skill(root, find, SkillCard(fault=find.fault) if find.fault else next(cards)) for find in found
-            ]
+        for root in roots:
+            if root not in self._by_root:
+                finds = list(Discovery(root, self.watch).finds())
+                cards = iter(self.cards.of([find.head for find in finds if not find.fault]))
+                self._by_root[root] = [
+                    _skill(root, find, SkillCard(fault=find.fault) if find.fault else next(cards)) for find in finds
+                ]
         return [skill for root in roots for skill in self._by_root[root]]
 
     def forget(self, subjects: Iterable[object]) -> None:

@@ -29,7 +29,7 @@ class Root(msgspec.Struct, frozen=True):
 
     @property
     def agent_writable(self) -> bool:
-        return self.source in ("workspace", "project")
+        return bool(self.below)
 
 
 def skill_roots(settings: Settings, agent: AgentSettings) -> list[Root]:
@@ -42,14 +42,16 @@ def skill_roots(settings: Settings, agent: AgentSettings) -> list[Root]:
         Root("personal", str(paths.home / ".agents/skills"), link_targets=("/",)),
         Root("managed", str(paths.state / "skills"), link_targets=("/",)),
         Root("bundled", str(Path(__file__).with_name("bundled"))),
-        *(Root("extra", folder, link_targets=targets) for folder in _absolute(settings, load.extra_dirs)),
+        *(_extra_root(settings, folder, targets) for folder in _absolute(settings, load.extra_dirs)),
     ]
 
 
 def configured_roots(settings: Settings) -> tuple[str, ...]:
-    """The folders that the config adds, which confinement keeps visible and read-only."""
-    load = settings.config.skills.load
-    return _absolute(settings, (*load.extra_dirs, *load.allow_symlink_targets))
+    """The folders that the owner adds, by the config or by a link. Confinement keeps them visible and read-only."""
+    load, paths = settings.config.skills.load, settings.paths
+    shared = (*paths.home.glob(".agents/skills/*"), *paths.state.glob("skills/*"))
+    linked = sorted(str(link.parent / link.readlink()) for link in shared if link.is_symlink())
+    return _absolute(settings, (*load.extra_dirs, *load.allow_symlink_targets, *linked))
 
 
 def shelf_of(settings: Settings, agent: AgentSettings) -> Path | None:
@@ -58,6 +60,12 @@ def shelf_of(settings: Settings, agent: AgentSettings) -> Path | None:
     if rules.mode == "off":
         return None
     return settings.paths.own / "skills" / (".shared" if rules.scope == "shared" else agent.id)
+
+
+def _extra_root(settings: Settings, folder: str, targets: tuple[str, ...]) -> Root:
+    workspaces = sorted(agent.spec.workspace.path for agent in settings.agents.values())
+    base = next((workspace for workspace in workspaces if folder.startswith(f"{workspace}/")), folder)
+    return Root("extra", base, folder[len(base) + 1 :], targets)
 
 
 def _absolute(settings: Settings, written: tuple[str, ...]) -> tuple[str, ...]:

@@ -82,7 +82,7 @@ class _Inherited(Section, frozen=True):
     """What `agents.defaults` sets for all, and an agent's entry for itself."""
 
     IGNORED = """toolProgressDetail reasoningDefault humanDelay contextLimits
-        runRetries embeddedAgent skills """
+        runRetries embeddedAgent """
 
     workspace: str | None = None
     model: str | ModelChain | None = None
@@ -95,6 +95,7 @@ class _Inherited(Section, frozen=True):
     bootstrap_max_chars: Positive | None = None
     bootstrap_total_max_chars: Positive | None = None
     experimental: Experimental = Experimental()
+    skills: tuple[str, ...] | None = None
     subagents: Subagents = Subagents()
     sandbox: SandboxConfig = SandboxConfig()
     heartbeat: HeartbeatConfig | None = None

@@ -16,17 +16,20 @@ from supervisor.config.schema.plugins import PluginsConfig, WebConfig
 from supervisor.config.schema.schedule import CronConfig, HooksConfig
 from supervisor.config.schema.secrets import SecretsConfig
 from supervisor.config.schema.session import SessionConfig
+from supervisor.config.schema.skills import SecurityConfig, SkillsConfig
 from supervisor.config.schema.tools import ToolsConfig
 
 
 class Config(Section, frozen=True):
-    IGNORED = """diagnostics cli crestodian update browser ui tui acp nodeHost security broadcast audio
-        media approvals transcripts commitments discovery talk memory mcp skills surfaces"""
+    IGNORED = """diagnostics cli crestodian update browser ui tui acp nodeHost broadcast audio
+        media approvals transcripts commitments discovery talk memory mcp surfaces"""
 
     agents: AgentsConfig = AgentsConfig()
     models: ModelsConfig = ModelsConfig()
     auth: AuthConfig = AuthConfig()
     tools: ToolsConfig = ToolsConfig()
+    skills: SkillsConfig = SkillsConfig()
+    security: SecurityConfig = SecurityConfig()
     bindings: tuple[Binding, ...] = ()
     channels: ChannelsConfig = msgspec.field(default_factory=ChannelsConfig)
     access_groups: dict[str, AccessGroup] = {}

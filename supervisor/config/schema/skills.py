@@ -1,4 +1,4 @@
-"""`skills`."""
+"""`skills`, and `security`, whose one setting guards their installation."""
 
 from typing import Any
 
@@ -33,3 +33,9 @@ class SkillsConfig(Section, frozen=True):
     load: SkillLoading = SkillLoading()
     limits: SkillLimits = SkillLimits()
     entries: dict[str, SkillEntry] = {}
+
+
+class SecurityConfig(Section, frozen=True):
+    IGNORED = "audit"
+
+    install_policy: dict[str, Any] = {}

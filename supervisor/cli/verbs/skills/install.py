@@ -24,6 +24,10 @@ def run(args: argparse.Namespace) -> None:
     if args.shared and args.agent:
         raise UserError("give --global or --agent, not both")
     settings, source = inspect_settings(), "managed" if args.shared else "workspace"
+    if settings.config.security.install_policy.get("enabled"):
+        raise UserError(
+            "security.installPolicy is enabled, and clawherd cannot run it; check and copy the skill by hand"
+        )
     root = next(root for root in skill_roots(settings, settings.agent(args.agent)) if root.source == source)
     name, folder = install(args.source, root, args.folder, replace=args.force)
     rows = (row for row in skill_rows(args.agent) if row["filePath"].startswith(f"{folder}/"))

@@ -1,0 +1,64 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from agentproc.skills.front_matter import read_card
+
+CLEAN = """---
+name: väder
+description: Säger vädret.
+metadata:
+  {
+    "openclaw": { "os": ["linux"], "primaryEnv": "KEY", "requires": { "bins": ["curl",], "env": ["KEY"] }, },
+  }
+---
+Body
+---
+"""
+
+
+@pytest.mark.parametrize("text", [CLEAN, "\ufeff" + CLEAN, CLEAN.replace("\n", "\r\n"), "\n" + CLEAN])
+def test_a_file_reads_the_same_however_it_was_saved(text):
+    card = read_card(text.encode())
+    assert (card.name, card.description, card.fault) == ("väder", "Säger vädret.", None)
+    assert (card.systems, card.bins, card.env, card.primary_env) == (("linux",), ("curl",), ("KEY",), "KEY")
+
+
+@pytest.mark.parametrize(
+    ("written", "description"),
+    [("Use when: asked", "Use when: asked"), ("|\n  one\n  two", "one two"), ("2024", "2024"), ('"a\\e[0m"', "a [0m")],
+)
+def test_descriptions_as_people_write_them(written, description):
+    assert read_card(f"---\ndescription: {written}\n---".encode()).description == description
+
+
+@pytest.mark.parametrize(
+    "metadata", ["'{clawdbot: {always: true, os: \"darwin\"}}'", "\n  openclaw:\n    always: yes\n    os: [darwin]"]
+)
+def test_other_spellings_of_the_gates(metadata):
+    card = read_card(f"---\ndescription: d\nmetadata: {metadata}\n---\n".encode())
+    assert (card.always, card.systems) == (True, ("darwin",))
+
+
+@pytest.mark.parametrize(
+    ("front", "fault"),
+    [
+        ("name: x", "no description"),
+        ("description: d\nname: [", "not YAML on line"),
+        ("description: d\na: &a [x]\nb: *a", "alias"),
+        ("description: d\na: " + "[" * 600, "nested too deeply"),
+        ("description: d\nmetadata: {openclaw: {requires: [curl]}}", "requires"),
+        ("- a list", "object"),
+    ],
+    ids=range(6),
+)
+def test_faults_are_named(front, fault):
+    assert fault in read_card(f"---\n{front}\n---\n".encode()).fault
+
+
+@given(
+    st.text(alphabet="ab:-[]{}'\"\\|>&*!%# \n\0?", max_size=40), st.sampled_from(["", "description: ", "metadata: "])
+)
+def test_any_front_matter_gives_one_line_or_a_fault(text, start):
+    card = read_card(f"---\n{start}{text}\n---\n".encode())
+    assert bool(card.fault) != bool(card.description) and "\n" not in card.description
