@@ -10,6 +10,7 @@ from supervisor.config.schema.bindings import Binding
 from supervisor.config.schema.channels import AccessGroup, ChannelsConfig
 from supervisor.config.schema.clawherd import OwnConfig
 from supervisor.config.schema.gateway import GatewayConfig, LoggingConfig
+from supervisor.config.schema.mcp import McpConfig
 from supervisor.config.schema.messages import CommandsConfig, MessagesConfig
 from supervisor.config.schema.models import AuthConfig, ModelsConfig
 from supervisor.config.schema.plugins import PluginsConfig, WebConfig
@@ -18,11 +19,12 @@ from supervisor.config.schema.secrets import SecretsConfig
 from supervisor.config.schema.session import SessionConfig
 from supervisor.config.schema.skills import SecurityConfig, SkillsConfig
 from supervisor.config.schema.tools import ToolsConfig
+from supervisor.config.schema.web_tools import BrowserConfig
 
 
 class Config(Section, frozen=True):
-    IGNORED = """diagnostics cli crestodian update browser ui tui acp nodeHost broadcast audio
-        media approvals transcripts commitments discovery talk memory mcp surfaces"""
+    IGNORED = """diagnostics cli crestodian update ui tui acp nodeHost broadcast audio
+        media approvals transcripts commitments discovery talk memory surfaces"""
 
     agents: AgentsConfig = AgentsConfig()
     models: ModelsConfig = ModelsConfig()
@@ -39,6 +41,8 @@ class Config(Section, frozen=True):
     gateway: GatewayConfig = GatewayConfig()
     logging: LoggingConfig = LoggingConfig()
     secrets: SecretsConfig = SecretsConfig()
+    mcp: McpConfig = McpConfig()
+    browser: BrowserConfig = BrowserConfig()
     plugins: PluginsConfig = PluginsConfig()
     cron: CronConfig = CronConfig()
     hooks: HooksConfig = HooksConfig()
