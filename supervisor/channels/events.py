@@ -76,8 +76,9 @@ class Incoming(_Value, frozen=True):
     mentions_others: bool = False
     quote: Quote | None = None
     media: tuple[Media, ...] = ()
-    backlog: bool = False  # written while we were away: a stranger gets no pairing code for it
+    backlog: bool = False  # written while we were away, or not to us: a stranger gets no pairing code for it
     in_album: bool = False  # more of the same may follow at once, and share its turn
+    stamp: str = ""  # where ids can come round again: what else tells it apart, and is the same on each delivery
     is_message: bool = True  # False for a native slash command, which cannot be quoted or reacted to
 
 

@@ -28,6 +28,10 @@ def chat_of(visit: Visit) -> Destination:
     return Destination(visit.account.channel, visit.account.id, visit.message.chat.address)
 
 
+def input_id(visit: Visit) -> str:
+    return chat_of(visit).input_id(visit.message.id, visit.message.stamp)
+
+
 def compose(visit: Visit, route: Route, history: list[str], *, always_on: bool) -> Letter:
     message, chat = visit.message, chat_of(visit)
     text = "\n".join(part for part in (_history(history), _quote(visit), message.text) if part)
@@ -35,7 +39,7 @@ def compose(visit: Visit, route: Route, history: list[str], *, always_on: bool) 
     return Letter(
         route.agent_id,
         route.session_key,
-        UserInput(chat.input_id(message.id), text, message.sent_ms, _label(message.sender)),
+        UserInput(input_id(visit), text, message.sent_ms, _label(message.sender)),
         _origin(visit),
         chat if may_send(policy, route.session_key, chat.channel, message.chat.kind) else None,
         TurnOptions(instructions=_instructions(visit, always_on)),
@@ -44,6 +48,7 @@ def compose(visit: Visit, route: Route, history: list[str], *, always_on: bool) 
         if message.is_message
         else None,
         media=message.media,
+        from_self=message.sender.is_self,
     )
 
 

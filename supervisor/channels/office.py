@@ -64,7 +64,7 @@ class PostOffice:
         return self.inbox.route(session_key)
 
     def message(self, chat: Destination, message_id: str) -> MessageRef:
-        return MessageRef(message_id, self.inbox.sender_of(chat.input_id(message_id)))
+        return MessageRef(message_id, self.inbox.sender_of(chat, message_id))
 
     def host(self, name: str) -> AccountHost:
         if name not in self._hosts:

@@ -49,7 +49,7 @@ class Reception:
         else:
             # Each must find the one before it on disk: it may be the same message, or its history.
             async with self._one_at_a_time:
-                if not self._office.inbox.knows(letters.chat_of(visit).input_id(message.id)):
+                if not self._office.inbox.knows(letters.input_id(visit)):
                     self._admit(visit)
                 await self._office.database.synced()
 
@@ -62,7 +62,7 @@ class Reception:
         activation = self._gateway.preferences.get(route.session_key, "activation")
         always_on = activation == "always" if activation else not visit.requires_mention
         mentioned = not visit.is_direct and visit.mentions(agent)
-        self._office.inbox.note(letters.chat_of(visit).input_id(message.id), message.sender.id)
+        self._office.inbox.note(letters.input_id(visit), message.sender.id)
         if (settings.config.commands.text or not message.is_message) and parse_command(message.text):
             self._command(visit, route, always_on)
         elif not (message.text.strip() or message.media):

@@ -45,6 +45,7 @@ class Voice:
     def prefixed(self, text: str) -> str:
         prefix = self.account.config.response_prefix
         prefix = self.account.root.messages.response_prefix if prefix is None else prefix
+        prefix = "auto" if prefix is None and self.letter.from_self else prefix
         if not prefix or not text or self.has_spoken:
             return text
         agent = self.office.gateway.settings.agents.get(self.letter.agent_id)

@@ -90,6 +90,11 @@ class ChatAction:
             await host.call(Pin(at, self._message, remove=given.action == "unpin"))
         return "Done."
 
+    def allowed_destination(self) -> Destination:
+        """The chat that the arguments name, or `UserError` if this run may not act there."""
+        self._check()
+        return self._destination
+
     def _check(self) -> None:
         action, rules, current = self._given.action, self._rules, self._current
         if action not in ACTIONS:

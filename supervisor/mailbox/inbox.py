@@ -23,8 +23,10 @@ class Inbox:
     def knows(self, input_id: str) -> bool:
         return input_id in self.unfinished or bool(self._database.read("SELECT 1 FROM inbox WHERE id = ?", input_id))
 
-    def sender_of(self, input_id: str) -> str | None:
-        return next((row[0] for row in self._database.read("SELECT sender FROM inbox WHERE id = ?", input_id)), None)
+    def sender_of(self, chat: Destination, message_id: str) -> str | None:
+        stamps = chat.input_id(message_id), chat.input_id(message_id, "\U0010ffff")
+        rows = self._database.read("SELECT sender FROM inbox WHERE id BETWEEN ? AND ? ORDER BY seq DESC", *stamps)
+        return rows[0][0] if rows else None
 
     def note(self, input_id: str, sender_id: str | None) -> None:
         """Remember a message that needs no answer of its own."""

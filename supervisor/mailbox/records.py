@@ -20,9 +20,9 @@ class Destination(msgspec.Struct, frozen=True):
     def account(self) -> str:
         return f"{self.channel}:{self.account_id}"
 
-    def input_id(self, message_id: str) -> str:
+    def input_id(self, message_id: str, stamp: str = "") -> str:
         """The id, in the mailbox and the transcript, of a message that came from this chat."""
-        return f"{self.account}:{self.to.chat_id}:{message_id}"
+        return f"{self.account}:{self.to.chat_id}:{message_id}#{stamp}"
 
 
 class Progress(msgspec.Struct, omit_defaults=True):
@@ -48,6 +48,7 @@ class Letter(msgspec.Struct, omit_defaults=True):
     source: MessageRef | None = None  # the chat message that it came from
     media: tuple[Media, ...] = ()  # to download before it is submitted
     ack: str | None = None  # the emoji that tells its sender it has arrived
+    from_self: bool = False  # in a chat with oneself, where both sides look alike
     progress: Progress = msgspec.field(default_factory=Progress)
 
 

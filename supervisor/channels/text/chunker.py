@@ -56,7 +56,7 @@ class Chunker:
                 yield block
 
     def _cuts(self, window: str, fences: list[_Fence], kind: str, low: int, high: int) -> list[int]:
-        found = [cut for cut in breaks(window, kind, high) if low < cut < len(window)]
+        found = [cut for cut in breaks(window, kind, high) if low < cut and (cut < len(window) or window[-1] == "\n")]
         if not found:
             return []
         closed = [(fence.start, fence.end) for fence in fences]

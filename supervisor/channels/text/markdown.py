@@ -11,6 +11,8 @@ from supervisor.channels.text.rich import Kind, Rich, Span
 _INLINE: dict[str, Kind] = {"strong": "bold", "em": "italic", "s": "strike"}
 _LINKABLE = re.compile(r"(?:https?://|mailto:|tel:)\S+", re.IGNORECASE)
 _LANGUAGE = re.compile(r"[\w+#.-]{0,32}", re.ASCII)
+# CommonMark leaves `**注意：**这里` as it is, since no space follows the punctuation.
+_CJK_BOLD = re.compile(r"\*\*(?=[^*]*[\u3000-\u9fff\uac00-\ud7af\uff00-\uffef])([^*\s](?:[^*]*[^*\s])?)\*\*")
 _DEEPEST = 100
 
 
@@ -28,7 +30,10 @@ def parse_markdown(markdown: str) -> Rich:
         return Rich(markdown.strip())
     writer = _Writer()
     writer.blocks(SyntaxTreeNode(tokens).children, "\n\n")
-    return Rich("".join(writer.pieces), tuple(span for span in writer.spans if span.start < span.end))
+    text = "".join(writer.pieces)
+    if not text.strip("• \n"):  # A lone `#` or `-` is the answer itself.
+        return Rich(markdown.strip())
+    return Rich(text, tuple(span for span in writer.spans if span.start < span.end))
 
 
 class _Writer:
@@ -58,7 +63,14 @@ class _Writer:
             elif node.children:
                 self.inline(node.children)
             else:
-                self._write(node.content)
+                self._text(node.content)
+
+    def _text(self, text: str) -> None:
+        for index, piece in enumerate(_CJK_BOLD.split(text)):
+            if index % 2:
+                self._literal("bold", piece)
+            else:
+                self._write(piece)
 
     def _block(self, node: SyntaxTreeNode) -> None:
         if node.type in ("fence", "code_block"):

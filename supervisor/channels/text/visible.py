@@ -47,6 +47,7 @@ class VisibleText:
         self._blanks = ""
         self._began = False
         self._opening = ""
+        self._silenced = False
 
     def feed(self, delta: str) -> str:
         self._pending += delta
@@ -59,7 +60,7 @@ class VisibleText:
             text += self._thought + self._pending[1:]
         text = self._release(text)
         held = self._opening.strip(_DECORATION)
-        return text if "_" in held else text + self._opening.strip()
+        return text if "_" in held or (self._silenced and not held) else text + self._opening.strip()
 
     def _scan(self) -> str:
         shown: list[str] = []
@@ -114,6 +115,8 @@ class VisibleText:
             self.directives.as_voice = True
         elif found[0].startswith("[["):
             self.directives.quotes, self.directives.quoted_id = True, found["reply"]
+        else:
+            self._silenced = True
 
     def _release(self, text: str) -> str:
         """Blanks wait for what follows them, and the opening waits while it could be a silent token in any dress."""

@@ -8,6 +8,7 @@ import msgspec
 from supervisor.config.problems import suggestion
 from supervisor.config.schema.agents import BlockCoalesce
 from supervisor.config.schema.base import Count, GuardedSection, Positive, PositiveNumber, Section
+from supervisor.config.schema.schedule import HeartbeatVisibility
 from supervisor.config.schema.tools import ToolLists
 from supervisor.discovery import load_member, members
 
@@ -92,7 +93,7 @@ class NativeCommands(Section, frozen=True):
 class AccountConfig(Section, frozen=True):
     """Every default is `None`, so that an account inherits from its channel what it does not set."""
 
-    IGNORED = """capabilities markdown configWrites dmHistoryLimit dms retry heartbeat healthMonitor reactionLevel
+    IGNORED = """capabilities markdown configWrites dmHistoryLimit dms retry healthMonitor reactionLevel
         reactionNotifications reactionAllowlist threadBindings dangerouslyAllowNameMatching """
 
     name: str | None = None
@@ -126,11 +127,13 @@ class AccountConfig(Section, frozen=True):
     actions: dict[str, bool] | None = None
     exec_approvals: ExecApprovals | None = None
     commands: NativeCommands | None = None
+    heartbeat: HeartbeatVisibility | None = None
 
 
 class ChannelDefaults(Section, frozen=True):
-    IGNORED = "heartbeat botLoopProtection"
+    IGNORED = "botLoopProtection"
 
+    heartbeat: HeartbeatVisibility | None = None
     group_policy: GroupPolicy | None = None
     context_visibility: ContextVisibility | None = None
 

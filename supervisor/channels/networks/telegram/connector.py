@@ -39,7 +39,9 @@ class TelegramConnector(Connector[TelegramConfig]):
         if not re.fullmatch(r"\d+:[\w-]+", config.bot_token or "", re.ASCII):
             raise AccountFailed("its botToken is not of the form 123456:ABC…; copy it from @BotFather")
         try:
-            self._http = HTTPXRequest(16, seconds, seconds, 10, seconds, proxy=config.proxy)
+            self._http = HTTPXRequest(
+                16, seconds, seconds, connect_timeout=10, pool_timeout=seconds, proxy=config.proxy
+            )
         except (RuntimeError, ValueError, httpx.InvalidURL) as problem:
             raise AccountFailed(f"its proxy cannot be used: {problem}") from None
         self._bot = Bot(config.bot_token or "", f"{root}/bot", f"{root}/file/bot", self._http, self._http)
@@ -48,11 +50,15 @@ class TelegramConnector(Connector[TelegramConfig]):
 
     def classify(self, failure: Exception) -> NetworkError | None:
         if isinstance(failure, error.InvalidToken):
+            if "Unauthorized" not in failure.message and "401" not in failure.message:  # The library adds any 404.
+                return TryLater("the Bot API was not found; check apiRoot")
             return AccountFailed("Telegram refuses its botToken; get a new one from @BotFather")
         if isinstance(failure, error.RetryAfter):
             pause = failure._retry_after  # The public property warns of a change of type.
             return TryLater("Telegram asks for a pause", pause / timedelta(seconds=1))
         if isinstance(failure, error.Conflict):
+            if "webhook" in failure.message:
+                return TryLater("a webhook is set for this bot", 5)
             return TryLater("another program is using this bot; stop it (a running OpenClaw, perhaps)", 5)
         if isinstance(failure, error.BadRequest):
             return (FormatRefused if _FORMAT_REFUSAL.search(failure.message) else Rejected)(failure.message)
@@ -134,8 +140,9 @@ class TelegramConnector(Connector[TelegramConfig]):
             await self._bot.send_chat_action(at.chat_id, "typing", _number(at.thread_id) if at.thread_id else None)
 
     async def _prepare(self) -> None:
-        """A webhook would make polling fail. The menu is a courtesy, which may fail by itself."""
-        await self._bot.delete_webhook(drop_pending_updates=False)
+        """A webhook would make polling fail. If either call fails, polling says what is wrong."""
+        with suppress(error.TelegramError):
+            await self._bot.delete_webhook(drop_pending_updates=False)
         if menu := [(name, summary[:256]) for name, summary in self.account.commands.items()]:
             with suppress(error.TelegramError):
                 await self._bot.set_my_commands(menu)

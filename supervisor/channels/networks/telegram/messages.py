@@ -42,6 +42,7 @@ def incoming(message: Message, me: User, connected_at: float) -> Incoming | None
         quote=_quote(message, me),
         media=media,
         backlog=message.date.timestamp() < connected_at - _CLOCK_SLACK,
+        stamp=f"{me.id}.{message.date.timestamp():.0f}",  # Another bot, in the same account, counts from 1 again.
         in_album=bool(message.media_group_id),
     )
 

@@ -1,6 +1,7 @@
 """Link an account by scanning a QR code with the phone."""
 
 import argparse
+import json
 import sys
 
 from supervisor.cli.output import printable
@@ -10,6 +11,7 @@ from supervisor.errors import UserError
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_account_options(parser)
+    parser.add_argument("--json", action="store_true", help="print a line of JSON for each code, and one when linked")
 
 
 def run(args: argparse.Namespace) -> None:
@@ -27,9 +29,11 @@ def run(args: argparse.Namespace) -> None:
         edit_config(settings.paths, {("channels", network.name, "enabled"): True})
         settings = load_settings()
     account = find_account(settings, network.name, args.account)
+    show = (lambda code: print(json.dumps({"qr": code}), flush=True)) if args.json else _show
     with borrowed(account, settings.paths):
-        identity = with_connector(account, settings.paths, lambda connector: connector.login(_show))
-    print(printable(f"Linked {account.name} as {identity}."))
+        identity = with_connector(account, settings.paths, lambda connector: connector.login(show))
+    linked = {"linked": account.name, "identity": identity}
+    print(json.dumps(linked) if args.json else printable(f"Linked {account.name} as {identity}."))
 
 
 def _show(code: str) -> None:
