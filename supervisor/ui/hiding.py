@@ -9,9 +9,13 @@ from supervisor.config.syntax import Document, Node, parse
 from supervisor.errors import UserError
 
 _PLACEHOLDER = re.compile(r"__HIDDEN_([0-9]{1,6})__")
-_REMNANT = re.compile(r"_HIDDEN_?[0-9]|__HIDDEN|HIDDEN_[0-9]+_")
+_REMNANT = re.compile(r"__HID\w*+|HIDDEN_?[0-9]++_|_HIDDEN_?[0-9]")
 # For what no tree holds: a setting in a comment, or the first of two with one key.
 _SETTING = re.compile(r"""(?<!\w)(\w++)["']?[ \t]*+[:=][ \t]*+(?=(["'])((?:\\.|(?!\2)[^\\\n])++)\2)""")
+# The same with no quotes, as in a URL's query, a command's arguments or a note. A digit tells a secret from prose.
+_BARE_SETTING = re.compile(
+    r"""(?<!\w)(\w++)(?:[ \t]*+[:=][ \t]*+|["'],\s*+["'])(?=(?=[\w.+/:~-]{0,200}\d)([\w.+/:~-]{12,}+))"""
+)
 _SHORTEST_KNOWN = 8
 
 Span = tuple[int, int]
@@ -63,6 +67,8 @@ def _in_tree(root: Node, document: Document) -> Iterator[Span]:
 def _in_text(text: str) -> Iterator[Span]:
     for found in _SETTING.finditer(text):
         yield from _secret_part(found[3], (found[1],), *found.span(3))
+    for found in _BARE_SETTING.finditer(text):
+        yield from _secret_part(found[2], (found[1],), *found.span(2))
     yield from (found.span() for found in _REMNANT.finditer(text))  # so that the file's own look-alikes survive
 
 

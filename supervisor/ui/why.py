@@ -1,24 +1,32 @@
 """Answers "Why?" with the functions that route messages and enforce policy."""
 
-from typing import TYPE_CHECKING, Any, Literal
+import re
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 import trio
 
 from agentproc.protocol.frames import Request
 from agentproc.protocol.link import Handlers
+from supervisor.channels.people import People, router_for
 from supervisor.config.settings import Settings
 from supervisor.policy.explain import Question, explain
 from supervisor.routing import ids
 from supervisor.routing.bindings import BindingIndex, Inbound
-from supervisor.routing.keys import Peer
+from supervisor.routing.keys import Peer, PeerKind
 
 if TYPE_CHECKING:
     from supervisor.gateway.gateway import Gateway
 
+_CHAT_KEY = re.compile(r"agent:[^:]+:([^:]+)(?::([^:]+))?:(direct|group|channel):(.+)")
+
+
+class KnownSenders(Request[None, dict[str, list[str]]]):
+    """For each channel that is set up, the people whom its accounts admit."""
+
 
 class WhySession(Request[None, dict[str, Any]]):
-    """What `sandbox explain` reports."""
+    """What `sandbox explain` reports. For a chat's session, also `matchedBy` and the `binding` that matched."""
 
     agent: str
     session: str
@@ -26,11 +34,11 @@ class WhySession(Request[None, dict[str, Any]]):
 
 
 class WhySender(Request[None, dict[str, Any]]):
-    """The same for the session that a message would reach, with `matchedBy` and the `binding` that matched."""
+    """The same for the session that a person's message would reach."""
 
     channel: str
     sender: str
-    kind: Literal["direct", "group", "channel"] = "direct"
+    kind: PeerKind = "direct"
     chat: str = ""
     account: str | None = None
     guild: str | None = None
@@ -40,26 +48,41 @@ class WhySender(Request[None, dict[str, Any]]):
 
 
 def add_handlers(handlers: Handlers, gateway: "Gateway") -> None:
-    async def session(request: WhySession) -> dict[str, Any]:
-        question = Question(request.agent, request.session, request.model, None, None)
-        return await trio.to_thread.run_sync(explain, gateway.settings, question)
+    handlers.add(KnownSenders, lambda _: trio.to_thread.run_sync(_known_senders, gateway.settings))
+    handlers.add(WhySession, lambda asked: trio.to_thread.run_sync(_explain_session, gateway.settings, asked))
+    handlers.add(WhySender, lambda asked: trio.to_thread.run_sync(_explain_sender, gateway.settings, asked))
 
-    async def sender(request: WhySender) -> dict[str, Any]:
-        return await trio.to_thread.run_sync(_explain_sender, gateway.settings, request)
 
-    handlers.add(WhySession, session)
-    handlers.add(WhySender, sender)
+def _known_senders(settings: Settings) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    for (channel, _), senders in People(settings).admitted.items():
+        found[channel] = sorted({*found.get(channel, ()), *senders} - {ids.ANY})
+    return found
+
+
+def _explain_session(settings: Settings, asked: WhySession) -> dict[str, Any]:
+    report = explain(settings, Question(asked.agent, asked.session, asked.model, None, None))
+    if chat := _CHAT_KEY.fullmatch(report["sessionKey"]):
+        channel, account, kind, peer = chat.groups()
+        inbound = Inbound(channel, ids.account_id(account), Peer(kind, peer))  # type: ignore[arg-type]
+        # A key does not name every fact that a binding can match, so this is a guess unless it leads here.
+        if router_for(settings).route(inbound).session_key == report["sessionKey"]:
+            return report | _binding(settings, inbound)
+    return report
 
 
 def _explain_sender(settings: Settings, asked: WhySender) -> dict[str, Any]:
-    from supervisor.channels.people import router_for
-
     channel, account = asked.channel.strip().lower(), ids.account_id(asked.account)
     peer = Peer(asked.kind, (asked.sender if asked.kind == "direct" else asked.chat).strip())
     inbound = Inbound(channel, account, peer, None, asked.guild, asked.roles, asked.team)
     route = router_for(settings).route(inbound)
-    rule, _ = BindingIndex(settings.config.bindings).find(inbound)
-    match = rule and msgspec.to_builtins(settings.config.bindings[rule.position].match)
     question = Question(route.agent_id, route.session_key, asked.model, f"{channel}:{asked.sender.strip()}", account)
-    binding = rule and {"key": f"bindings.{rule.position}", "match": match}
-    return explain(settings, question) | {"matchedBy": route.matched_by, "binding": binding}
+    return explain(settings, question) | _binding(settings, inbound)
+
+
+def _binding(settings: Settings, inbound: Inbound) -> dict[str, Any]:
+    rule, matched_by = BindingIndex(settings.config.bindings).find(inbound)
+    if not rule:
+        return {"matchedBy": matched_by}
+    match = msgspec.to_builtins(settings.config.bindings[rule.position].match)
+    return {"matchedBy": matched_by, "binding": {"key": f"bindings.{rule.position}", "match": match}}

@@ -39,11 +39,14 @@ export const icon = (name) =>
 /** Replaces an element's children, which are given as to `h`. */
 export const put = (element, ...children) => element.replaceChildren(...present(children));
 
-/** Like `put`, for what is drawn again and again: if nothing differs, focus and selection stay. */
+/** Like `put`, for what is drawn again and again: it changes nothing needlessly, and keeps the keyboard's place. */
 export function refresh(element, ...children) {
   const next = present(children);
   const same = (child, index) => child.isEqualNode(element.childNodes[index]);
-  if (next.length !== element.childNodes.length || !next.every(same)) element.replaceChildren(...next);
+  if (next.length === element.childNodes.length && next.every(same)) return;
+  const focused = element.contains(document.activeElement) && placeOf(document.activeElement);
+  element.replaceChildren(...next);
+  if (focused) [...element.querySelectorAll("a, button")].find((each) => placeOf(each) === focused)?.focus({ preventScroll: true });
 }
 
 export const address = (page, params) => `#/${page}?${new URLSearchParams(params)}`;
@@ -51,6 +54,8 @@ export const address = (page, params) => `#/${page}?${new URLSearchParams(params
 export function go(page, params) {
   location.hash = address(page, params);
 }
+
+const placeOf = (control) => [control.closest("[data-id]")?.dataset.id, control.href ?? control.textContent].join();
 
 const present = (children) => children.flat(Infinity).filter((child) => child !== false && child != null && child !== "");
 

@@ -21,6 +21,11 @@ export function duration(seconds) {
   return plural(Math.floor(seconds / size), unit);
 }
 
+export function exactDuration(ms) {
+  const [unit, size] = UNITS.find(([, size]) => ms % (size * 1000) === 0) ?? ["second", 1];
+  return plural(ms / 1000 / size, unit);
+}
+
 export function relative(ms) {
   const seconds = (ms - Date.now()) / 1000;
   const [unit, size] = UNITS.find(([, size]) => Math.abs(seconds) >= size) ?? [];

@@ -3,7 +3,7 @@
 import { call } from "../lib/api.js";
 import { h, refresh } from "../lib/dom.js";
 import { relative, sessionName } from "../lib/format.js";
-import { button, empty, heading, notice, pill, prose, toast } from "../lib/widgets.js";
+import { button, empty, heading, notice, pill, toast } from "../lib/widgets.js";
 
 export default async function approvals(root, { signal }) {
   const list = h("div.stack");
@@ -38,10 +38,11 @@ function pairingCard({ channel, id, code, meta, createdAt }, firstOwner) {
   const approve = () => settle(call("ApprovePairing", { channel, code }), `Let ${meta.name ?? id} in.`);
   return h(
     "section.card.request",
+    { "data-id": code },
     h("header", h("h3", h("bdi", meta.name ?? id), " asks to be let in"), pill(relative(Date.parse(createdAt)))),
     h("p", "Check that they were sent the code ", h("code", code), ". Anyone can choose a name."),
     h("small", `${channel}:${id} · account ${meta.accountId ?? "default"} · unanswered, it lapses after an hour`),
-    firstOwner && notice("warn", prose("Nobody is the owner yet, so this person will be (`commands.ownerAllowFrom`).")),
+    firstOwner && notice("warn", "There is no owner yet, so this person becomes the owner."),
     h("div.actions", button("Let in", approve, { kind: "primary" })),
   );
 }

@@ -40,7 +40,7 @@ export default function chat(root, { agent, agents, params, signal }) {
   const header = h(
     "header",
     h("span.narrow", toggle("Agents and sessions", "logs")),
-    h("h1", agent, h("small", sessionName(key))),
+    h("h1", agent, h("small", `${sessionName(key)} session`)),
     h("a", { href: address("why", { agent, session: key }) }, "Tools and sandbox"),
   );
   const top = h("div.top", field("Agent", chooser), h("span.narrow", toggle("Back to the chat", "close")));

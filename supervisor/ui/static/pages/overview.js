@@ -24,22 +24,14 @@ export default function overview(root, { signal }) {
     put(summary, `clawherd ${gateway.version} · up ${duration(gateway.uptimeSeconds)} · ${mebibytes(memory)} in all`);
     refresh(notices, status.warnings.map((warning) => notice("warn", prose(warning))));
     refresh(totals, total("Tokens", usage.days, "tokens", compact), total("Cost", usage.days, "cost", dollars));
-    refreshCards(agents, status.agents.map((agent) => agentCard(agent, usage.agents[agent.id])));
+    refresh(agents, status.agents.map((agent) => agentCard(agent, usage.agents[agent.id])));
     const advice = "Add one with `clawherd channels add`, or link WhatsApp here.";
-    refreshCards(channels, status.channels.length ? status.channels.map(channelCard) : [empty("chat", "No chat app is connected", advice)]);
+    refresh(channels, status.channels.length ? status.channels.map(channelCard) : [empty("chat", "No chat app is connected", advice)]);
     const helperCards = status.helpers.map((helper) => card(helper));
     refresh(helpers, helperCards.length > 0 && [h("h2", "Helpers"), h("div.cards", helperCards)]);
   }
 
   poll(REFRESH_SECONDS, signal, () => draw().catch((error) => error.kind !== "offline" && refresh(notices, failure(error))));
-}
-
-/** A card is drawn again when its figures change, and must not take the keyboard's place with it. */
-function refreshCards(container, cards) {
-  const controls = () => [...container.querySelectorAll("a, button")];
-  const focused = controls().indexOf(document.activeElement);
-  refresh(container, cards);
-  controls()[focused]?.focus({ preventScroll: true });
 }
 
 const sum = (rows, measure) => rows.reduce((all, row) => all + (row[measure] ?? 0), 0);
@@ -55,8 +47,8 @@ function card(worker, { subtitle, more = [], chart, actions } = {}) {
   const reason = worker.reason && (tone === "good" ? `Last restart: ${worker.reason}` : worker.reason);
   return h(
     "section.card",
-    { "aria-label": worker.id },
-    h("header", h("div", h("h3", worker.id), h("small", subtitle)), pill(worker.state, tone)),
+    { "aria-label": worker.id, "data-id": worker.id },
+    h("div", h("header", h("h3", worker.id), pill(worker.state, tone)), h("small", subtitle)),
     reason && notice(tone === "bad" ? "bad" : "warn", prose(reason)),
     facts(["Memory", mebibytes(worker.memoryBytes)], ["Restarts", worker.restarts], ...more),
     chart,
@@ -71,7 +63,7 @@ function agentCard(agent, days = []) {
     toast(`Restarted ${agent.id}.`);
   };
   const spent = `${compact(sum(days, "tokens"))} tokens · ${dollars(sum(days, "cost"))}`;
-  const confinement = agent.confinement === "off" ? "not confined" : agent.confinement && `confined by ${agent.confinement}`;
+  const confinement = agent.confinement === "off" ? "not confined" : agent.confinement && "confined";
   return card(agent, {
     subtitle: [agent.model ?? "no model", confinement].filter(Boolean).join(" · "),
     more: [["Running", agent.running], ["Queued", agent.queued]],

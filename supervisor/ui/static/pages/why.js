@@ -13,10 +13,12 @@ export default async function why(root, { agent, agents, params }) {
   const bySender = params.has("channel");
   const asked = Object.fromEntries([...params].filter(([, value]) => value));
   const tab = (label, query, current) => h("a", { href: address("why", query), "aria-current": current && "true" }, label);
-  const tabs = h("div.tabs", tab("A session", {}, !bySender), tab("A sender", { channel: CHANNELS[0] }, bySender));
+  const senders = await call("KnownSenders");
+  const usual = Object.keys(senders)[0] ?? CHANNELS[0];
+  const tabs = h("div.tabs", tab("A session", {}, !bySender), tab("A sender", { channel: usual }, bySender));
   const text = (label, name, more) => field(label, input(name, { value: asked[name], ...more }));
-  const fields = bySender ? senderFields(asked, text) : sessionFields(agent, agents, text);
-  const question = form((values) => go("why", values), { class: "card fields" }, fields, text("Model", "model", { placeholder: "the agent's own" }), submit("Explain"));
+  const fields = bySender ? senderFields(asked, senders, text) : sessionFields(agent, agents, text);
+  const question = form((values) => go("why", values), { class: "card fields" }, fields, text("Model", "model", { placeholder: "its own" }), submit("Explain"));
   const answer = h("div.stack");
   root.append(heading("Why?", "Where a message goes, where its commands run, and which setting took each tool away."), tabs, question, answer);
   if (bySender && !asked.sender) {
@@ -36,9 +38,10 @@ function sessionFields(agent, agents, text) {
   return [field("Agent", chooser), text("Session", "session", { list: "sessions", placeholder: "main" }), known];
 }
 
-function senderFields(asked, text) {
+function senderFields(asked, senders, text) {
   const channel = select(CHANNELS, asked.channel, { name: "channel", onchange: showRelevant });
   const kind = select(KINDS, asked.kind, { name: "kind", onchange: showRelevant });
+  const known = h("datalist", { id: "senders" });
   const optional = [
     [text("Chat id", "chat", { required: true }), () => kind.value !== "direct"],
     [text("Server id", "guild"), () => channel.value === "discord"],
@@ -47,11 +50,13 @@ function senderFields(asked, text) {
   ];
   function showRelevant() {
     for (const [label, applies] of optional) label.hidden = label.lastChild.disabled = !applies();
+    put(known, senders[channel.value]?.map((value) => h("option", { value })));
   }
   showRelevant();
   return [
     field("Channel", channel),
-    text("Sender id", "sender", { required: true }),
+    text("Sender id", "sender", { required: true, list: "senders" }),
+    known,
     field("Writing in", kind),
     optional.map(([label]) => label),
     text("Account", "account", { placeholder: "default" }),
