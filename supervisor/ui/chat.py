@@ -13,13 +13,14 @@ from agentproc.protocol.turns import Attachment
 from supervisor.channels.text.visible import VisibleText
 from supervisor.commands._base import command_summaries
 from supervisor.errors import UserError
+from supervisor.routing.keys import GLOBAL_KEY
 from supervisor.turns.envelope import OPERATOR
 from supervisor.turns.queueing import queue_rules
 from supervisor.turns.run import Run
 from supervisor.turns.session_keys import operator_session
 from supervisor.turns.submission import Submission, new_input
 from supervisor.ui.conversation import Conversation, PageReply
-from supervisor.ui.entries import Entry, transcript_entries
+from supervisor.ui.entries import Entry, thinking_of, transcript_entries
 from supervisor.ui.markdown import tree
 
 if TYPE_CHECKING:
@@ -57,6 +58,7 @@ class WatchChat(Request[Update, None], rename="camel"):
 class Say(Request[None, None], rename="camel"):
     """Answered once the message is queued. `WatchChat` shows what comes of it."""
 
+    agent_id: str
     session_key: str
     text: str
     images: list[Image] = []
@@ -91,9 +93,9 @@ class Chats:
     async def _say(self, request: Say) -> None:
         if not (request.text.strip() or request.images or request.attachments):
             raise UserError("the message is empty")
-        agent_id, key = operator_session(self._gateway.settings, None, request.session_key)
-        if request.session_key.startswith(f"agent:{agent_id}:"):
-            key = request.session_key  # Some networks' ids keep their case.
+        agent_id, key = operator_session(self._gateway.settings, request.agent_id, request.session_key)
+        if request.session_key == GLOBAL_KEY or request.session_key.startswith(f"agent:{agent_id}:"):
+            key = request.session_key  # It is as the agent lists it, and some networks' ids keep their case.
         given = new_input(request.text, request.images)
         given.attachments = request.attachments
         conversation = self._open(key)
@@ -160,7 +162,7 @@ async def _entries(page: MessagePage, conversation: Conversation, inputs: list[S
     for note in list(conversation.notes):
         if note.time >= oldest:
             entries.insert(next((at for at, each in enumerate(entries) if each.time > note.time), len(entries)), note)
-    if not _is_stored(draft, page.messages, has_calls=bool(outputs)):
+    if not _is_stored(draft, thought, page.messages, has_calls=bool(outputs)):
         if thought:
             entries.append(Entry("thought", "thinking", 0, thought, state="running"))
         if text := VisibleText().feed(draft):
@@ -173,11 +175,13 @@ async def _entries(page: MessagePage, conversation: Conversation, inputs: list[S
     return entries
 
 
-def _is_stored(draft: str, messages: list[Message], *, has_calls: bool) -> bool:
+def _is_stored(draft: str, thought: str, messages: list[Message], *, has_calls: bool) -> bool:
     """Whether the model's newest message has reached the transcript."""
     for message in reversed(messages):
         if isinstance(message, UserMessage) and not has_calls:
             break
         if isinstance(message, AssistantMessage):
-            return message.text.strip() == draft.strip()
+            return message.text.strip() == draft.strip() and bool(
+                draft or thought.strip()[:100] in thinking_of(message)
+            )
     return False

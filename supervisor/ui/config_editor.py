@@ -56,7 +56,7 @@ def add_handlers(handlers: Handlers, gateway: "Gateway") -> None:
 
 def _show(settings: Settings, file: str | None) -> ConfigFile:
     file = file or str(settings.paths.config)
-    sources = Sources(settings.paths.config, settings.environ)
+    sources = _sources(settings)
     hidden = _hide(settings, sources, file)
     return ConfigFile(file, hidden.text, _revision(hidden), list(sources.texts))
 
@@ -84,10 +84,17 @@ def _save(settings: Settings, edit: EditConfig, text: str) -> None:
 
 
 def _as_opened(settings: Settings, edit: EditConfig) -> HiddenText:
-    hidden = _hide(settings, Sources(settings.paths.config, settings.environ), edit.file)
+    hidden = _hide(settings, _sources(settings), edit.file)
     if _revision(hidden) != edit.revision:
         raise UserError(f"{edit.file} has changed since you opened it, so nothing was saved", CONFLICT)
     return hidden
+
+
+def _sources(settings: Settings) -> Sources:
+    try:
+        return Sources(settings.paths.config, settings.environ)
+    except ConfigError as error:
+        raise UserError(f"{error}. Mend that on the server: until then its secrets cannot be hidden") from None
 
 
 def _hide(settings: Settings, sources: Sources, file: str) -> HiddenText:

@@ -52,8 +52,12 @@ def transcript_entries(messages: Sequence[Message], running: Mapping[str, str]) 
     return entries
 
 
+def thinking_of(message: AssistantMessage) -> str:
+    return "".join(block.thinking for block in message.content if isinstance(block, Thinking)).strip()
+
+
 def _said(message: AssistantMessage) -> Iterator[Entry]:
-    if thought := "".join(block.thinking for block in message.content if isinstance(block, Thinking)).strip():
+    if thought := thinking_of(message):
         yield Entry("", "thinking", message.timestamp, thought)
     directives = Directives()
     if text := visible(message.text, directives):

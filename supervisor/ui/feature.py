@@ -45,7 +45,7 @@ class ControlUi(Feature):
             self._site.chats.ended(run)
 
     async def apply(self, old: "Settings") -> None:
-        if self._site:
+        if self._site and _admission(old) != _admission(self.gateway.settings):
             self._site.api.end_streams()  # Pages connect again, and are judged by the new settings.
 
     async def drain(self) -> None:
@@ -65,6 +65,10 @@ class ControlUi(Feature):
         if not self.gateway.settings.config.gateway.control_ui.enabled:
             raise UserError(_OFF)
         return self.site.sign_in_links()
+
+
+def _admission(settings: "Settings") -> object:
+    return settings.http.secret, settings.config.gateway.control_ui
 
 
 FEATURE = ControlUi

@@ -9,7 +9,8 @@ import { composer } from "./chat/composer.js";
 import { thread } from "./chat/thread.js";
 
 export default function chat(root, { agent, agents, params, signal }) {
-  const key = params.get("session") ?? `agent:${agent}:main`;
+  const named = params.get("session") || "main";
+  const key = /^(agent:|global$)/.test(named) ? named : `agent:${agent}:${named}`;
   const sessions = h("ul.list");
   const trouble = h("div");
   const waiting = h("div.requests");

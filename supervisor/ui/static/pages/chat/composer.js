@@ -20,7 +20,7 @@ export function composer(agent, sessionKey, onSent) {
   const chips = h("div.chips");
   const suggestions = h("div.suggestions");
   const sendLabel = h("span", "Send");
-  const stop = button("Stop", () => call("Say", { sessionKey, text: "/stop" }), { icon: "stop" });
+  const stop = button("Stop", () => call("Say", { agentId: agent, sessionKey, text: "/stop" }), { icon: "stop" });
   const choose = button("Attach files", () => picker.click(), { icon: "attach", kind: "quiet", bare: true });
   const row = h("div.row", choose, area, stop, h("button.primary", icon("send"), sendLabel));
   const element = form(send, { class: "composer" }, suggestions, chips, row, picker);
@@ -31,7 +31,7 @@ export function composer(agent, sessionKey, onSent) {
     if (!text.trim() && !files.length) return;
     change({ text: "", files: [] });
     try {
-      await call("Say", { sessionKey, text, ...(await packFiles(files)) });
+      await call("Say", { agentId: agent, sessionKey, text, ...(await packFiles(files)) });
     } catch (error) {
       change({ text: text + draft.text, files: [...files, ...draft.files] });
       throw error;
