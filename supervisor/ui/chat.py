@@ -181,7 +181,5 @@ def _is_stored(draft: str, thought: str, messages: list[Message], *, has_calls: 
         if isinstance(message, UserMessage) and not has_calls:
             break
         if isinstance(message, AssistantMessage):
-            return message.text.strip() == draft.strip() and bool(
-                draft or thought.strip()[:100] in thinking_of(message)
-            )
+            return message.text.strip() == draft.strip() and bool(draft or thought.strip() in thinking_of(message))
     return False

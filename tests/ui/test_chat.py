@@ -1,0 +1,110 @@
+import io
+import threading
+
+import pytest
+from PIL import Image
+from playwright.sync_api import expect
+
+from tests.support.fake_model import Reply
+from tests.ui.visitor import press, send
+
+pytestmark = pytest.mark.chromium
+
+WAITS_FOR_GO = "echo first line; until [ -e go ]; do sleep 0.02; done; echo second line"
+
+
+def test_text_and_tool_output_stream_and_outlast_a_reload(gateway, visitor, model, home):
+    gateway.start()
+    page = visitor.open()
+    expect(page.get_by_text("Say hello to main")).to_be_visible()
+    resume = threading.Event()
+    words = ["<think>secret plan</think>", "Half of ", "it, ", "and ", "the ", "**rest**."]
+    model.script(Reply(words, calls=[("exec", {"command": WAITS_FOR_GO})], stall_after=4, resume=resume), "All done.")
+    send(page, "begin")
+    expect(page.locator(".assistant")).to_contain_text("Half of")
+    expect(page.locator(".assistant")).not_to_contain_text("rest")
+    resume.set()
+    expect(page.locator(".tool.running .output")).to_have_text("first line")
+
+    page.reload()
+    expect(page.locator(".tool.running .output")).to_have_text("first line")
+    page.get_by_label("Message", exact=True).fill("and be brief")
+    press(page, "Steer")
+    expect(page.locator(".user.waiting")).to_have_text("and be brief")
+    (home.workspace / "go").touch()
+    expect(page.get_by_role("button", name="Send")).to_be_visible()
+    expect(page.locator(".user")).to_have_text(["begin", "and be brief"])
+    expect(page.locator(".assistant")).to_have_text(["Half of it, and the rest.", "All done."])
+    expect(page.locator(".tool.done .output")).to_contain_text("second line")
+    assert len(model.requests) == 2
+    assert "and be brief" in model.requests[1].last_text
+
+
+def test_stop_commands_and_failures(gateway, visitor, model):
+    gateway.start()
+    page = visitor.open()
+    model.script(Reply("never", gate=threading.Event()))
+    send(page, "think for ever")
+    request = model.wait_for_requests(1)
+    press(page, "Stop")
+    expect(page.locator(".note")).to_have_text("Stopped.")
+    assert request.abandoned.wait(60)
+
+    page.get_by_label("Message", exact=True).fill("/cont")
+    page.get_by_role("button", name="/context").click()
+    page.keyboard.press("Enter")
+    expect(page.locator(".note").last).to_contain_text("AGENTS.md")
+
+    model.script(Reply("no such thing", status=400))
+    send(page, "fail")
+    expect(page.locator(".entry.error")).to_contain_text("no such thing")
+
+
+def test_text_never_becomes_markup_or_loads_an_image(gateway, visitor, model):
+    gateway.start()
+    page = visitor.open()
+    tags = f'<img src="{model.origin}/a.png" onerror="document.title=1"><b>bold</b>'
+    model.script(f"{tags} ![chart]({model.origin}/b.png) [run](javascript:alert(1)) [file](/ui/x) **ü😀**")
+    send(page, tags)
+    expect(page.locator(".assistant strong")).to_have_text("ü😀")
+    expect(page.locator(".user")).to_have_text(tags)
+    expect(page.locator(".assistant")).to_contain_text(tags)
+    expect(page.locator(".entries :is(img, b)")).to_have_count(0)
+    expect(page.locator(".entries a")).to_have_text(["chart"])
+
+
+def test_attachments_reach_the_model_and_the_workspace(gateway, visitor, model, home):
+    gateway.start()
+    page = visitor.open()
+    Image.new("RGB", (3000, 1500), "teal").save(picture := io.BytesIO(), "PNG")
+    files = {"café.txt": "thé".encode(), "wide.png": picture.getvalue(), "broken.png": b"no picture"}
+    given = [{"name": name, "mimeType": "image/png" * ("png" in name), "buffer": data} for name, data in files.items()]
+    page.locator("input[type=file]").set_input_files(given)
+    model.script("Got them.")
+    send(page, "see these")
+    expect(page.locator(".assistant")).to_have_text("Got them.")
+    expect(page.locator(".user img")).to_have_js_property("naturalWidth", 1280)
+    assert model.requests[0].raw.count(b"data:image/jpeg") == 1
+    saved = {file.name.partition("-")[2]: file.read_bytes() for file in (home.workspace / "media/inbound").iterdir()}
+    assert saved == files
+
+
+def test_any_agent_and_session_with_its_history_and_others_turns(gateway, visitor, model):
+    gateway.start({"agents": {"list": [{"id": "main"}, {"id": "work"}]}})
+    model.responder = lambda request: f"answer {request.number}"
+    for number in range(27):
+        gateway.ask(f"question {number}", agent="work", session="taxes")
+    page = visitor.open()
+    page.locator("aside select").select_option("work")
+    page.get_by_role("link", name="taxes").click()
+    expect(page.locator(".entry")).to_have_count(50)
+    press(page, "Show earlier messages")
+    expect(page.locator(".entry")).to_have_count(54)
+    gateway.ask("from elsewhere", agent="work", session="taxes")
+    expect(page.locator(".entry").last).to_have_text("answer 28")
+
+    press(page, "New chat")
+    expect(page.get_by_text("Say hello to work")).to_be_visible()
+    send(page, "fresh")
+    expect(page.locator(".assistant")).to_have_text("answer 29")
+    assert len(model.requests[-1].texts("user")) == 1
