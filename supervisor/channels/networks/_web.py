@@ -1,0 +1,46 @@
+"""For the connectors whose libraries use aiohttp."""
+
+import asyncio
+from collections.abc import Coroutine
+from typing import Any
+
+import aiohttp
+
+from supervisor.channels.errors import NetworkError, OutcomeUnknown, Rejected, TryLater
+
+TOO_LARGE = "it is over the size limit (mediaMaxMb)"
+# No total, since a large file on a slow line takes as long as it takes.
+PATIENCE = aiohttp.ClientTimeout(connect=15, sock_read=60)
+
+
+def classify_transport(error: Exception, peer: str) -> NetworkError | None:
+    if isinstance(error, aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError | aiohttp.ClientHttpProxyError):
+        return TryLater(f"{peer} is out of reach: {error}")
+    if isinstance(error, aiohttp.ClientError | ConnectionError | TimeoutError):
+        # Only the kind: the text of some holds an address with a ticket in it.
+        return OutcomeUnknown(f"the connection to {peer} broke ({type(error).__name__})")
+    return None
+
+
+async def read_file(response: aiohttp.ClientResponse, max_bytes: int) -> bytes:
+    if response.status != 200:
+        passing = response.status == 429 or response.status >= 500
+        raise (TryLater if passing else Rejected)(f"its server answers with status {response.status}")
+    data = bytearray()
+    async for chunk in response.content.iter_any():
+        data += chunk
+        if len(data) > max_bytes:
+            raise Rejected(TOO_LARGE)
+    return bytes(data)
+
+
+async def until_one_ends(*work: Coroutine[Any, Any, None]) -> None:
+    """Unlike a `TaskGroup`, it raises the error itself, which `classify` can then be given."""
+    tasks = [asyncio.create_task(each) for each in work]
+    try:
+        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+    next(task for task in tasks if task in done).result()

@@ -1,0 +1,165 @@
+"""The gateway connection. discord.py resumes a session by itself; after a new one, what was missed is read."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from datetime import UTC, datetime
+from functools import partial
+from typing import Any
+
+import discord
+
+from supervisor.channels.connector import Account, Inbox
+from supervisor.channels.events import Chat
+from supervisor.channels.networks._cursors import Cursors
+from supervisor.channels.networks.discord import messages
+from supervisor.channels.networks.discord.network import NETWORK, DiscordConfig
+
+log = logging.getLogger("channel")
+
+_MAX_WAITING = 1000
+_INTENTS = discord.Intents(guilds=True, guild_messages=True, dm_messages=True, message_content=True)
+_ARGUMENT = {"type": discord.AppCommandOptionType.string.value, "name": "input", "description": "What follows it"}
+
+
+class Bot(discord.Client):
+    def __init__(self, account: Account[DiscordConfig], inbox: Inbox) -> None:
+        super().__init__(
+            intents=_INTENTS,
+            allowed_mentions=discord.AllowedMentions.none(),
+            max_messages=None,
+            guild_ready_timeout=1,
+            max_ratelimit_timeout=30,  # the least that it takes; a longer pause is left to the mailbox
+            proxy=account.config.proxy,
+        )
+        self._account = account
+        self._inbox = inbox
+        self._cursors = Cursors(account.folder)
+        self._has_guilds = asyncio.Event()
+        # The library runs each handler as a task of its own. This puts them back in order.
+        self._work: asyncio.Queue[Callable[[], Awaitable[None]]] = asyncio.Queue(_MAX_WAITING)
+
+    async def hand_over(self) -> None:
+        while True:
+            job = await self._work.get()
+            await job()
+
+    async def find(self, chat_id: int) -> Any:
+        """The channel or thread with this id, or else the direct chat with the person who has it."""
+        known = self.get_channel(chat_id) or discord.utils.get(self.private_channels, recipient__id=chat_id)
+        with suppress(discord.NotFound):
+            return known or await self.fetch_channel(chat_id)
+        return await self.create_dm(discord.Object(chat_id))
+
+    async def on_connect(self) -> None:
+        self._has_guilds.clear()
+        await self._later(self._catch_up)
+
+    async def on_ready(self) -> None:
+        self._has_guilds.set()
+        await self.on_resumed()
+        if commands := self._account.commands:
+            menu: Any = [
+                {"name": name, "description": text[:100], "options": [_ARGUMENT]} for name, text in commands.items()
+            ]
+            try:
+                await self.http.bulk_upsert_global_commands(self.application_id or 0, menu)
+            except discord.DiscordException as error:
+                log.warning("Discord did not take the slash commands: %s", error)
+
+    async def on_resumed(self) -> None:
+        self._inbox.connected(f"@{self.user}")
+
+    async def on_disconnect(self) -> None:
+        self._inbox.disconnected("the connection to Discord was lost")
+
+    async def on_message(self, message: discord.Message) -> None:
+        await self._later(partial(self._receive, message, backlog=False))
+
+    async def on_interaction(self, interaction: discord.Interaction) -> None:
+        if interaction.type is discord.InteractionType.application_command:
+            await self._later(partial(self._command, interaction))
+
+    async def _later(self, job: Callable[[], Awaitable[None]]) -> None:
+        """When too much waits, the connection is given up. The next one reads it all from the history."""
+        if self._work.full() or self.is_closed():
+            await self.close()
+        else:
+            self._work.put_nowait(job)
+
+    async def _receive(self, message: discord.Message, *, backlog: bool) -> None:
+        assert self.user
+        if message.author == self.user or message.type not in (discord.MessageType.default, discord.MessageType.reply):
+            return
+        if chat := await self._chat(message.channel, message.author):
+            await self._inbox.receive(messages.incoming(message, chat, self.user, backlog=backlog))
+            cursor = f"user {chat.id}" if chat.kind == "direct" else chat.id
+            await self._cursors.advance(cursor, message.created_at.timestamp())
+
+    async def _command(self, interaction: discord.Interaction) -> None:
+        if chat := await self._chat(interaction.channel, interaction.user):
+            await self._inbox.receive(command := messages.command(interaction, chat))
+            # Discord wants a response within 3 s. The answer itself is an ordinary message, from the mailbox.
+            with suppress(discord.HTTPException):
+                await interaction.response.send_message(command.text.split()[0], ephemeral=True)
+
+    async def _chat(self, channel: Any, author: messages.Author) -> Chat | None:
+        if isinstance(channel, discord.PartialMessageable):
+            with suppress(discord.Forbidden, discord.NotFound):
+                channel = await self.fetch_channel(channel.id)
+        if isinstance(channel, discord.DMChannel):
+            return Chat(str(author.id), "direct")
+        return messages.room(channel) if isinstance(channel, discord.abc.GuildChannel | discord.Thread) else None
+
+    async def _catch_up(self) -> None:
+        began = time.time()
+        await self._has_guilds.wait()
+        for user_id in self._correspondents():
+            with suppress(discord.Forbidden, discord.NotFound):
+                await self._read(await self._direct_chat(user_id), f"user {user_id}")
+        for guild in self.guilds:
+            channels: list[Any] = [*guild.text_channels, *guild.voice_channels, *guild.threads]
+            for channel in channels:
+                latest = discord.utils.snowflake_time(channel.last_message_id or 0).timestamp()
+                is_heard = NETWORK.entries(self._account.config, messages.room(channel)) is not None
+                if is_heard and latest > self._cursors.after(str(channel.id)):
+                    with suppress(discord.Forbidden, discord.NotFound):
+                        await self._read(channel, str(channel.id))
+        if not any(guild.unavailable for guild in self.guilds):
+            await self._cursors.caught_up(began)
+
+    def _correspondents(self) -> list[str]:
+        """A bot cannot list its direct chats."""
+        listed = (str(entry).strip("<@!>").rpartition(":")[2] for entry in self._account.config.allow_from or ())
+        known = (chat.removeprefix("user ") for chat in self._cursors.chats if chat.startswith("user "))
+        return [each for each in dict.fromkeys((*listed, *known)) if each.isdecimal()]
+
+    async def _direct_chat(self, user_id: str) -> discord.DMChannel | None:
+        try:
+            return await self.create_dm(discord.Object(user_id))
+        except discord.HTTPException as error:
+            if error.status != 400:  # The id is nobody's, or a bot's.
+                raise
+        return None
+
+    async def _read(self, channel: discord.abc.Messageable | None, cursor: str) -> None:
+        if not channel:
+            return
+        authors: dict[int, messages.Author] = {}
+        async for message in channel.history(
+            limit=None, after=datetime.fromtimestamp(self._cursors.after(cursor), UTC)
+        ):
+            if message.author.id not in authors:
+                authors[message.author.id] = await _with_roles(message)
+            message.author = authors[message.author.id]
+            await self._receive(message, backlog=True)
+
+
+async def _with_roles(message: discord.Message) -> messages.Author:
+    """History tells no roles, and both access and bindings depend on them."""
+    if message.guild and not message.webhook_id and not isinstance(message.author, discord.Member):
+        with suppress(discord.NotFound):
+            return await message.guild.fetch_member(message.author.id)
+    return message.author

@@ -1,0 +1,85 @@
+"""Turns signal-cli's envelopes into our messages."""
+
+import re
+from typing import Any
+
+import msgspec
+
+from supervisor.channels.events import Chat, Incoming, Media, Person, Quote
+from supervisor.channels.networks.signal.network import GROUP, SignalConfig
+
+Json = dict[str, Any]
+
+_MENTION = "\ufffc"  # stands in the text for each mention
+
+
+def incoming(envelope: Json, config: SignalConfig, began_ms: float) -> Incoming | None:
+    """None for receipts, typing, reactions, edits, stories, and what the account writes on its other devices."""
+    data = envelope.get("dataMessage") or {}
+    sender = _person(envelope.get("sourceNumber"), envelope.get("sourceUuid"), envelope.get("sourceName"))
+    if not sender or _is_me(sender, config) or not any(data.get(key) for key in ("message", "attachments", "sticker")):
+        return None
+    chat = Chat(sender.id, "direct")
+    if group := data.get("groupInfo"):
+        chat = Chat(group["groupId"], "group", title=group.get("groupName"), aliases=(f"group:{group['groupId']}",))
+    mentioned = _mentioned(data)
+    text = data.get("message") or ("[Sticker]" if data.get("sticker") else "")
+    media = () if config.ignore_attachments else tuple(_media(file, chat) for file in data.get("attachments") or ())
+    rest = text.removeprefix(_MENTION).lstrip(" ,:")
+    is_addressed = text.startswith(_MENTION) and mentioned and _is_me(mentioned[0], config) and (rest or media)
+    return Incoming(
+        str(envelope["timestamp"]),
+        chat,
+        sender,
+        _named(rest, mentioned[1:]) if is_addressed else _named(text, mentioned),
+        envelope["timestamp"],
+        mentions_me=any(_is_me(each, config) for each in mentioned),
+        mentions_others=not all(_is_me(each, config) for each in mentioned),
+        quote=_quote(data["quote"], config) if data.get("quote") else None,
+        media=media,
+        backlog=(envelope.get("serverReceivedTimestamp") or envelope["timestamp"]) < began_ms,
+    )
+
+
+def recipient(chat_id: str) -> Json:
+    """The parameters that name a chat."""
+    if GROUP.fullmatch(chat_id):
+        return {"groupId": chat_id}
+    if chat_id.startswith("username:"):
+        return {"username": chat_id.removeprefix("username:")}
+    return {"recipient": chat_id.removeprefix("uuid:")}
+
+
+def _person(number: str | None, uuid: str | None, name: str | None = None) -> Person | None:
+    """People can hide their number."""
+    if not uuid:
+        return Person(number, name or None, phone=number) if number else None
+    return Person(number or f"uuid:{uuid}", name or None, phone=number, other_ids=(uuid, f"uuid:{uuid}"))
+
+
+def _is_me(person: Person, config: SignalConfig) -> bool:
+    return person.phone == config.number or (config.account_uuid or "").lower() in person.other_ids
+
+
+def _mentioned(data: Json) -> list[Person]:
+    mentions = sorted(data.get("mentions") or (), key=lambda mention: mention["start"])
+    return [_person(each.get("number"), each.get("uuid")) or Person("someone") for each in mentions]
+
+
+def _named(text: str, mentioned: list[Person]) -> str:
+    names = (f"@{person.id}" for person in mentioned)
+    return re.sub(_MENTION, lambda _: next(names, ""), text)
+
+
+def _quote(quote: Json, config: SignalConfig) -> Quote:
+    author = _person(quote.get("authorNumber"), quote.get("authorUuid"))
+    text = _named(quote.get("text") or "", _mentioned(quote))
+    return Quote(str(quote["id"]), author, text, bool(author and _is_me(author, config)))
+
+
+def _media(file: Json, chat: Chat) -> Media:
+    mime_type, name = file.get("contentType") or "application/octet-stream", file.get("filename")
+    # Older versions do not tell a voice note, but the apps give one no name.
+    is_voice = bool(file.get("isVoiceNote", mime_type.startswith("audio/") and not name))
+    reference = msgspec.json.encode({"id": file.get("id"), **recipient(chat.id)})
+    return Media(reference, name or file.get("id") or "file", mime_type, file.get("size"), is_voice)

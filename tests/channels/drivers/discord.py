@@ -1,0 +1,55 @@
+from tests.channels.discord.rendering import rendered
+from tests.channels.discord.server import FAMILY, GUILD, ME, PEOPLE, THREAD, DiscordServer, direct
+from tests.channels.driver import Driver, Shown
+
+_NAMES = {direct(key): name for name, key in PEOPLE.items()} | {FAMILY: "group", THREAD: "group"}
+
+
+class DiscordDriver(Driver):
+    lacks = frozenset({"format"})  # Discord shows any Markdown somehow
+
+    def __init__(self, request=None, home=None):
+        self.server = DiscordServer()
+        self.secret = self.server.token
+
+    def close(self):
+        self.server.stop()
+
+    def config(self):
+        return {"token": self.secret, "apiRoot": f"{self.server.url}/api", "guilds": {GUILD: {}}}
+
+    def id_of(self, person):
+        return PEOPLE[person]
+
+    def say(self, person, text, *, group=False, mention=False, thread=False, quote=None, file=None):
+        channel = group if isinstance(group, str) else THREAD if thread else FAMILY if group else direct(PEOPLE[person])
+        more = {"attachments": [self.server.attachment(*file)]} if file else {}
+        if quote:
+            quoted = next(message for message in self.server.messages if message["id"] == quote.id)
+            reference = {"message_id": quote.id, "channel_id": channel}
+            more |= {"type": 19, "message_reference": reference, "referenced_message": quoted}
+        text = f"<@{ME}> {text}" if mention else text
+        return self.server.do(self.server.post(channel, PEOPLE[person], text, **more))["id"]
+
+    def shown(self):
+        return [self._shown(message) for message in list(self.server.messages) if message["author"]["id"] == ME]
+
+    def reactions(self, message_id):
+        return self.server.reactions[message_id]
+
+    def fail_next_send(self, how):
+        self.server.faults.append("lost-answer-for-long" if how == "lost-answer" else how)
+
+    def revoke(self):
+        self.server.token = "another"
+        self.server.do(self.server.drop(4004))
+
+    def _shown(self, message):
+        channel, quoted = message["channel_id"], message.get("message_reference", {}).get("message_id")
+        text, styled = rendered(message["content"])
+        file = next((self.server.files[each["id"]] for each in message["attachments"]), None)
+        place = _NAMES.get(channel, channel), text, THREAD if channel == THREAD else None
+        return Shown(message["id"], *place, quoted and str(quoted), styled, message["mention_everyone"], file)
+
+
+DRIVER = DiscordDriver
