@@ -4,7 +4,9 @@ from pathlib import Path
 from tests.channels.driver import Driver, Shown
 from tests.channels.signal.server import GROUP, ME, PEOPLE, Failure, SignalServer, uuid_of
 
-_PAUSE = Failure(-5, "Failed to send message due to rate limiting", {"type": "RATE_LIMIT_FAILURE", "retryAfterSeconds": 1})
+_PAUSE = Failure(
+    -5, "Failed to send message due to rate limiting", {"type": "RATE_LIMIT_FAILURE", "retryAfterSeconds": 1}
+)
 
 
 class SignalDriver(Driver):

@@ -91,7 +91,9 @@ class SignalServer(WebServer):
         self.expect(request.content_type == "application/json", "the daemon takes only JSON")
         call = await request.json()
         if call["params"].pop("account") != ME:
-            return web.json_response({"id": call["id"], "error": Failure(-32602, "Specified account does not exist").error})
+            return web.json_response(
+                {"id": call["id"], "error": Failure(-32602, "Specified account does not exist").error}
+            )
         return web.json_response(self._answer(call))
 
     async def _events(self, request):
@@ -130,7 +132,10 @@ class SignalServer(WebServer):
             self._expect_author(quoteTimestamp, quoteAuthor)
         self.authors[now := self._now()] = ME
         self.sent.append((str(now), chat, message, None, quoteTimestamp and str(quoteTimestamp), styled, False, file))
-        return {"timestamp": now, "results": [{"type": "SUCCESS"}, *[{"type": "UNREGISTERED_FAILURE"}] * (chat == "group")]}
+        return {
+            "timestamp": now,
+            "results": [{"type": "SUCCESS"}, *[{"type": "UNREGISTERED_FAILURE"}] * (chat == "group")],
+        }
 
     def sendReaction(self, emoji, remove, targetAuthor, targetTimestamp, **to):
         _chat(**to)

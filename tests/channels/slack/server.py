@@ -145,12 +145,16 @@ class SlackServer(WebServer):
 
     async def conversations_history(self, given):
         found = [each for each in self._between(given) if "thread_ts" not in each]
-        counted = [each | {"reply_count": sum(m.get("thread_ts") == each["ts"] for m in self.messages)} for each in found]
+        counted = [
+            each | {"reply_count": sum(m.get("thread_ts") == each["ts"] for m in self.messages)} for each in found
+        ]
         return _page("messages", counted[::-1], given)
 
     async def conversations_replies(self, given):
         first = self._find(given, "thread_not_found")
-        return _page("messages", [first, *(m for m in self._between(given) if m.get("thread_ts") == first["ts"])], given)
+        return _page(
+            "messages", [first, *(m for m in self._between(given) if m.get("thread_ts") == first["ts"])], given
+        )
 
     async def chat_postMessage(self, given):
         self.expect(given.get("blocks") or given["mrkdwn"] is False, "plain text must not be read as markup")
