@@ -84,10 +84,13 @@ def plan_helper(
     """A helper's plan, from `Settings.helper_confinement`. `name` is that of its private folder."""
     if base is None:
         return None
+    own = _unique(writable)
     return msgspec.structs.replace(
         base,
         private=f"{base.private}/{name.replace('/', '_')}",
-        writable=_unique(writable),
+        writable=own,
+        # The folder in which a helper keeps its keys is hidden from all but itself.
+        hidden=tuple(path for path in base.hidden if path not in own),
         readable=_unique((*base.readable, *readable)),
     )
 
