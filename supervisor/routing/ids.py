@@ -17,6 +17,9 @@ CHANNELS = frozenset({
 
 _CHANNEL_ALIASES = {"tg": "telegram"}
 _PHONE_CHANNELS = frozenset({"whatsapp", "signal", "imessage", "sms"})
+# Where an id can be written as a target or a mention: `channel:C1`, `<@U1>`, `group:abc=`.
+_MENTION = re.compile(r"(?:user:|channel:|<[@#]!?)(\w+)>?", re.IGNORECASE)
+_WRAPPED = {"slack": _MENTION, "discord": _MENTION, "signal": re.compile(r"group:(.+)")}
 _PHONE = re.compile(r"(?:\+|00)?(\d{3,20})(?:(?::\d+)?@(?:s\.whatsapp\.net|c\.us))?", re.IGNORECASE)
 _PHONE_PUNCTUATION = re.compile(r"\(0\)|[\s()\-/\u2010-\u2015\u2212]|(?<=\d)\.(?=\d)")
 
@@ -45,6 +48,8 @@ def peer_id(channel: str, typed: str, *, direct: bool) -> str:
     named, rest = split_channel(typed)
     if named not in (None, channel):
         return typed
+    if channel in _WRAPPED and (wrapped := _WRAPPED[channel].fullmatch(rest)):
+        return wrapped[1]
     return (phone_number(rest) if direct and channel in _PHONE_CHANNELS else None) or rest
 
 

@@ -16,6 +16,7 @@ from supervisor.channels.events import Chat
 from supervisor.channels.networks._cursors import Cursors
 from supervisor.channels.networks.discord import messages
 from supervisor.channels.networks.discord.network import NETWORK, DiscordConfig
+from supervisor.routing import ids
 
 log = logging.getLogger("channel")
 
@@ -79,7 +80,8 @@ class Bot(discord.Client):
         await self._later(partial(self._receive, message, backlog=False))
 
     async def on_interaction(self, interaction: discord.Interaction) -> None:
-        if interaction.type is discord.InteractionType.application_command:
+        slash = self._account.config.slash_command
+        if interaction.type is discord.InteractionType.application_command and (not slash or slash.enabled):
             await self._later(partial(self._command, interaction))
 
     async def _later(self, job: Callable[[], Awaitable[None]]) -> None:
@@ -132,7 +134,7 @@ class Bot(discord.Client):
 
     def _correspondents(self) -> list[str]:
         """A bot cannot list its direct chats."""
-        listed = (str(entry).strip("<@!>").rpartition(":")[2] for entry in self._account.config.allow_from or ())
+        listed = (ids.person_id("discord", entry) for entry in self._account.config.allow_from or ())
         known = (chat.removeprefix("user ") for chat in self._cursors.chats if chat.startswith("user "))
         return [each for each in dict.fromkeys((*listed, *known)) if each.isdecimal()]
 

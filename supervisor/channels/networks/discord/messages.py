@@ -54,8 +54,7 @@ def room(channel: discord.abc.GuildChannel | discord.Thread) -> Chat:
 
 def person(author: Author) -> Person:
     roles = tuple(str(role.id) for role in author.roles) if isinstance(author, discord.Member) else ()
-    mentions = (f"<@{author.id}>", f"<@!{author.id}>")
-    return Person(str(author.id), author.display_name, author.name, other_ids=mentions, roles=roles, is_bot=author.bot)
+    return Person(str(author.id), author.display_name, author.name, roles=roles, is_bot=author.bot)
 
 
 def _text(message: discord.Message) -> str:

@@ -90,7 +90,7 @@ class Discord(Network[DiscordConfig]):
         return None if channels is None else guilds + channels
 
     def doubt_sender(self, entry: str) -> str | None:
-        return None if _TARGET.fullmatch(entry) else "use their user id (Copy User ID, in developer mode), not a name"
+        return None if entry.isdecimal() else "use their user id (Copy User ID, in developer mode), not a name"
 
     def address(self, target: str) -> Address:
         if not (found := _TARGET.fullmatch(target)):

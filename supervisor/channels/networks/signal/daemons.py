@@ -70,7 +70,7 @@ class OwnDaemon:
         self._answers[number] = answer = asyncio.Future[Json]()
         self._process.stdin.write(_request(number, method, params) + b"\n")
         try:
-            await asyncio.wait([answer, self._reading], return_when=asyncio.FIRST_COMPLETED)
+            await asyncio.wait(list[asyncio.Future[Any]]([answer, self._reading]), return_when=asyncio.FIRST_COMPLETED)
         finally:
             del self._answers[number]
         if not answer.done():

@@ -85,7 +85,7 @@ class Signal(Network[SignalConfig]):
         return [*entries[:-1], (key, msgspec.structs.replace(own, require_mention=False))]
 
     def admits_whole_group(self, config: SignalConfig, chat: Chat, senders: Collection[str]) -> bool:
-        return any(name.lower() in senders for name in (chat.id, *chat.aliases))
+        return chat.id.lower() in senders
 
     def doubt_sender(self, entry: str) -> str | None:
         is_known = ids.phone_number(entry) or _UUID.fullmatch(entry) or GROUP.fullmatch(entry)

@@ -12,7 +12,7 @@ from supervisor.config.schema.channels import AccountConfig, ChatConfig, DirectC
 from supervisor.errors import UserError
 
 _TARGET = re.compile(r"(?:user:|channel:|group:|<[@#])?([CDGUW][A-Z0-9]{2,20})(?:(?:\|[^>]*)?>)?", re.I | re.ASCII)
-_PERSON = re.compile(r"(?:<@)?[ubw](?=[a-z]*\d)[a-z\d]+>?|[ubw][a-z]{8,}")
+_PERSON = re.compile(r"[ubw](?:(?=[a-z]*\d)[a-z\d]+|[a-z]{8,})")
 
 
 class SlackDirect(DirectConfig, frozen=True):

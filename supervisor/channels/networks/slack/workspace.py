@@ -1,7 +1,6 @@
 """Turns Slack's messages into ours. They hold only ids, so names, kinds of chat and threads are looked up."""
 
 import asyncio
-import logging
 import re
 import time
 from collections.abc import Awaitable, Callable
@@ -17,8 +16,6 @@ from slack_sdk.web.async_client import AsyncWebClient
 from supervisor.channels.events import Chat, Incoming, Media, PastMessage, Person, Quote
 from supervisor.channels.networks.slack.network import SlackConfig, Threads
 from supervisor.discovery import members
-
-log = logging.getLogger("channel")
 
 Json = dict[str, Any]
 
@@ -133,7 +130,7 @@ class Workspace:
         except (SlackApiError, aiohttp.ClientError, TimeoutError):
             about = {}  # A name is a courtesy.
         name = about.get("profile", {}).get("display_name") or about.get("real_name")
-        return Person(user_id, name, about.get("name"), other_ids=(f"<@{user_id}>",))
+        return Person(user_id, name, about.get("name"))
 
     async def _describe(self, key: str, ask: Callable[[], Awaitable[Any]], field: str) -> Json:
         if time.monotonic() > self._described.get(key, (-1, {}))[0]:
