@@ -1,0 +1,69 @@
+"""The supervisor's side of `web_fetch` and `web_search`. Nothing that comes from the web is parsed here."""
+
+from typing import TYPE_CHECKING
+
+from agentproc.protocol.frames import CallFailed, Request
+from supervisor.config.settings import Settings, WorkerLimits
+from supervisor.confinement.plan import plan_helper
+from supervisor.logs.secrets import SECRETS
+from supervisor.processes.on_demand import Helper, OnDemand
+from supervisor.webtools.providers import choose_provider
+
+if TYPE_CHECKING:
+    from supervisor.webtools.requests import FetchArguments, SearchArguments
+
+MAX_RESULTS = 10
+_FETCHER, _SEARCHER = "web/fetch", "web/search"
+_LIMITS = WorkerLimits(memory_bytes=1 << 30)
+
+
+class WebTools(OnDemand):
+    def helper(self, name: str, settings: Settings) -> Helper:
+        from supervisor.webtools.requests import SearchProvider, StartWeb
+
+        greeting = StartWeb()
+        if name == _SEARCHER:
+            provider, config = choose_provider(settings)
+            SECRETS.add([config.api_key or ""])
+            greeting.provider = SearchProvider(provider, config)
+        confinement = plan_helper(settings.helper_confinement, name)
+        return Helper("supervisor.webtools.process", greeting, confinement, limits=_LIMITS)
+
+    async def fetch(self, arguments: "FetchArguments") -> str:
+        from supervisor.webtools.requests import AddressRules, Fetch
+
+        config = self.gateway.settings.config
+        policy = config.tools.web.fetch.ssrf_policy
+        ranges = {
+            "198.18.0.0/15": policy.allow_rfc2544_benchmark_range,
+            "fc00::/7": policy.allow_ipv6_unique_local_range,
+        }
+        opened = tuple(network for network, is_open in ranges.items() if is_open)
+        rules = AddressRules(config.clawherd.web.allowed_hostnames, open_networks=opened)
+        return await self._ask(_FETCHER, Fetch(arguments, config.tools.web.fetch, rules))
+
+    async def search(self, arguments: "SearchArguments") -> str:
+        from supervisor.webtools.requests import Search
+
+        config = self.gateway.settings.config.tools.web.search
+        count = max(1, min(arguments.count or config.max_results, MAX_RESULTS))
+        return await self._ask(_SEARCHER, Search(arguments, count, config.timeout_seconds))
+
+    async def read_pdf(self, data: bytes, pages: list[int] | None, max_chars: int) -> str:
+        """`pages` count from 1, and None is all."""
+        from supervisor.webtools.requests import ReadPdf
+
+        return await self._ask(_FETCHER, ReadPdf(data, pages, max_chars))
+
+    async def _ask(self, name: str, request: Request[None, str]) -> str:
+        from supervisor.webtools.requests import STUCK
+
+        try:
+            return await self.call(name, request)
+        except CallFailed as error:
+            if error.kind == STUCK:
+                await self.stop(name)
+            raise
+
+
+FEATURE = WebTools

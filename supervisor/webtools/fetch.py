@@ -1,0 +1,74 @@
+"""`web_fetch`, in its helper."""
+
+from functools import partial
+
+import httpx2
+
+from agentproc.protocol.frames import CallFailed
+from supervisor.webtools.download import USER_AGENT, CheckedTransport, reaching, read_start
+from supervisor.webtools.parsing import parse
+from supervisor.webtools.requests import Fetch
+from supervisor.webtools.untrusted import mark_untrusted, shorten
+
+# Part of a PDF cannot be read, so `maxResponseBytes` does not cut one below this.
+MAX_PDF_BYTES = 32_000_000
+_ERROR_CHARS = 1000
+_ACCEPT = "text/markdown, text/html;q=0.9, */*;q=0.5"
+_PDF_TYPES = ("application/pdf", "application/x-pdf", "application/octet-stream")
+
+
+async def fetch(request: Fetch) -> str:
+    config = request.config
+    with reaching("the site", config.timeout_seconds):
+        response, body, is_cut = await _download(request)
+    max_chars = min(request.arguments.max_chars or config.max_chars, config.max_chars_cap)
+    if not response.is_success:
+        max_chars = _ERROR_CHARS
+    if body.startswith(b"%PDF-"):
+        from supervisor.webtools.pdf import pdf_text
+
+        if is_cut:
+            raise CallFailed(f"the PDF is over {len(body)} bytes; the owner can raise tools.web.fetch.maxResponseBytes")
+        text = await parse(partial(pdf_text, body, None, max_chars))
+    else:
+        text = shorten(await parse(partial(_text, request, response, body)), max_chars)
+    # The site chooses the URL too, by redirecting.
+    result = mark_untrusted(f"URL: {str(response.url)[:2000]}\n{text}")
+    if not response.is_success:
+        raise CallFailed(f"The site answered with status {response.status_code}.\n{result}")
+    return f"{result}\nOnly the first {len(body)} bytes were downloaded." if is_cut else result
+
+
+async def _download(request: Fetch) -> tuple[httpx2.Response, bytes, bool]:
+    """Redirects are followed here, since the client would read each one's body, however large."""
+    config = request.config
+    headers = {"User-Agent": config.user_agent or USER_AGENT, "Accept": _ACCEPT}
+    async with httpx2.AsyncClient(transport=CheckedTransport(request.rules), headers=headers) as client:
+        step = client.build_request("GET", request.arguments.url.strip())
+        for _ in range(config.max_redirects + 1):
+            response = await client.send(step, stream=True)
+            try:
+                if not response.next_request:
+                    limit = max(config.max_response_bytes, MAX_PDF_BYTES if _media_type(response) in _PDF_TYPES else 0)
+                    return response, *await read_start(response, limit)
+                step = response.next_request
+            finally:
+                await response.aclose()
+    raise CallFailed(f"the site redirected more than {config.max_redirects} times (tools.web.fetch.maxRedirects)")
+
+
+def _text(request: Fetch, response: httpx2.Response, body: bytes) -> str:
+    text = body.decode(response.encoding or "utf-8", "replace").removeprefix("\ufeff")
+    if "html" in _media_type(response):
+        from supervisor.webtools.readable import html_text
+
+        markdown, main_only = request.arguments.extract_mode == "markdown", request.config.readability
+        html = text if response.charset_encoding else body
+        return html_text(html, str(response.url), markdown=markdown, main_only=main_only)
+    if "\0" in text:
+        raise CallFailed("that is neither text, HTML nor PDF, so web_fetch cannot read it")
+    return text
+
+
+def _media_type(response: httpx2.Response) -> str:
+    return response.headers.get("content-type", "text/html").partition(";")[0].strip().lower()
