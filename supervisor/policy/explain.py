@@ -10,6 +10,7 @@ from agentproc.protocol.tools import AGENT_TOOLS
 from supervisor.approvals.rules import exec_config, host_rules
 from supervisor.config.settings import AgentSettings, Settings
 from supervisor.errors import UserError
+from supervisor.mcp.catalog import Catalog
 from supervisor.models.choice import choose_model
 from supervisor.policy.binds import checked_binds
 from supervisor.policy.elevated import elevation_refusal
@@ -34,7 +35,8 @@ def explain(settings: Settings, question: Question) -> dict[str, Any]:
     agent, key = _session(settings, question)
     model_ref, origin = _model_ref(settings, agent, question.model), _origin(settings, question)
     sandbox = resolve_sandbox(settings, agent, key)
-    tools = decide_tools(settings, agent, key, model_ref, (*AGENT_TOOLS, *fixed_tools(settings, agent)), origin=origin)
+    available = (*AGENT_TOOLS, *fixed_tools(settings, agent), *Catalog(settings).offers(settings))
+    tools = decide_tools(settings, agent, key, model_ref, available, origin=origin)
     rules, refusal = host_rules(settings, agent), elevation_refusal(settings.config, agent, origin)
     host = exec_config(settings.config, agent.config).host or "auto"
     return {

@@ -1,0 +1,1 @@
+"""See the MCP servers and their tools."""

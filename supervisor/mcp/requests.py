@@ -1,0 +1,37 @@
+"""What the supervisor asks of an MCP helper, and the command line of the gateway."""
+
+from typing import Any
+
+import msgspec
+
+from agentproc.protocol.frames import Request
+from agentproc.protocol.tools import ToolDefinition, ToolResult
+from supervisor.config.schema.mcp import McpServerConfig
+
+
+class UseServer(Request[None, None]):
+    server: McpServerConfig  # with its paths made absolute
+    # What to add when its program does not start.
+    hint: str
+
+
+class ListTools(Request[None, list[ToolDefinition]]):
+    """An item says that the helper has begun to connect."""
+
+
+class CallServerTool(Request[list[ToolDefinition], ToolResult]):
+    """The item is the server's list of tools as it is now."""
+
+    name: str
+    arguments: dict[str, Any]
+
+
+class ServerReport(msgspec.Struct):
+    name: str
+    enabled: bool
+    tools: list[str] | None  # None until it has answered once
+    error: str | None
+
+
+class ProbeServers(Request[None, list[ServerReport]]):
+    name: str | None
