@@ -99,6 +99,13 @@ class Engine:
         with contextlib.suppress(Missing), self.api() as api:
             api.remove_container(container, v=True, force=True)
 
+    def discard(self, container: str) -> None:
+        """For one that removes itself when it stops, and may be doing so. Returns once its name is free."""
+        with contextlib.suppress(UserError):
+            self.remove(container)
+        with contextlib.suppress(Missing), self.api() as api:
+            api.wait(container, timeout=_PATIENCE, condition="removed")
+
     def watch(self, container: str) -> Watch:
         """The engine answers `wait` with headers at once, and with a body when the container stops."""
         with self.api() as api:

@@ -11,6 +11,7 @@ from supervisor.policy.sandbox import PruneSettings
 from supervisor.sandbox.engine import Engine
 
 SANDBOX_LABEL = "openclaw.sandbox"
+BROWSER_LABEL = "openclaw.sandboxBrowser"
 STATE_LABEL = "clawherd.state"
 AGENT_LABEL = "clawherd.agent"
 SESSION_LABEL = "openclaw.sessionKey"
@@ -28,10 +29,16 @@ class Container(msgspec.Struct, frozen=True):
     fingerprint: str
     created: float
     last_used: float
+    is_browser: bool = False  # which ends with its helper, and is never pruned
 
     def expires(self, prune: PruneSettings) -> float:
         idle = self.last_used + (prune.idle_hours or math.inf) * 3600
         return min(idle, self.created + (prune.max_age_days or math.inf) * 86_400)
+
+
+def labels_for(paths: Paths, agent_id: str, session_key: str, fingerprint: str) -> dict[str, str]:
+    owner = {STATE_LABEL: str(paths.state), AGENT_LABEL: agent_id, SESSION_LABEL: session_key}
+    return {SANDBOX_LABEL: "1", FINGERPRINT_LABEL: fingerprint} | owner
 
 
 def use_folder(paths: Paths) -> Path:
@@ -57,9 +64,8 @@ def list_containers(engine: Engine, paths: Paths) -> list[Container]:
         with contextlib.suppress(OSError):
             last_used = (use_folder(paths) / name).stat().st_mtime
         owner = labels[AGENT_LABEL], labels[SESSION_LABEL], labels[FINGERPRINT_LABEL]
-        found.append(
-            Container(row["Id"], name, row["Image"], row["State"] == "running", *owner, row["Created"], last_used)
-        )
+        facts = row["Id"], name, row["Image"], row["State"] == "running"
+        found.append(Container(*facts, *owner, row["Created"], last_used, BROWSER_LABEL in labels))
     return sorted(found, key=lambda container: container.name)
 
 

@@ -113,7 +113,7 @@ class Pool:
         for name in known - {container.name for container in containers} - self._users.keys():
             self._forget(name)  # somebody else removed it
             (use_folder(settings.paths) / name).unlink(missing_ok=True)
-        for container in containers:
+        for container in (each for each in containers if not each.is_browser):
             name = DRAFT_ENDING.sub("", container.name)
             prune = await in_thread(self._prune_rules, container)
             if prune and (due := container.expires(prune)) > time.time():

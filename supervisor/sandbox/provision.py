@@ -90,13 +90,7 @@ class Provision(msgspec.Struct):
 
     async def _create(self, sources: dict[str, os.stat_result]) -> str:
         engine, name = self.engine, self.blueprint.name
-        labels = {
-            inventory.SANDBOX_LABEL: "1",
-            inventory.STATE_LABEL: str(self.settings.paths.state),
-            inventory.AGENT_LABEL: self.agent.id,
-            inventory.SESSION_LABEL: self.session_key,
-            inventory.FINGERPRINT_LABEL: self.blueprint.fingerprint,
-        }
+        labels = inventory.labels_for(self.settings.paths, self.agent.id, self.session_key, self.blueprint.fingerprint)
         draft = f"{name}.new{secrets.token_hex(3)}"
         container = await in_thread(create_container, engine, self.blueprint, draft, labels)
         try:

@@ -9,17 +9,20 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--base-image", metavar="IMAGE", help="a Debian or Ubuntu image (default: debian:bookworm-slim)"
     )
+    parser.add_argument("--browser", action="store_true", help="the image of the sandbox's browser instead")
     parser.add_argument("--packages", metavar="'A B'", help="the packages to install, instead of the usual ones")
     parser.add_argument("--tag", help="the image's name (default: the one that sandboxes use unless told otherwise)")
 
 
 def run(args: argparse.Namespace) -> None:
-    from supervisor.policy.sandbox import DockerSettings
+    from supervisor.policy.sandbox import BrowserSettings, DockerSettings
     from supervisor.sandbox.engine import Engine
     from supervisor.sandbox.image import build_image
 
-    tag = args.tag or DockerSettings().image
+    tag = args.tag or (BrowserSettings() if args.browser else DockerSettings()).image
+    recipe = "Dockerfile.browser" if args.browser else "Dockerfile"
     given = {"BASE_IMAGE": args.base_image, "PACKAGES": args.packages}
-    for progress in build_image(Engine(), tag, {name: value for name, value in given.items() if value is not None}):
+    arguments = {name: value for name, value in given.items() if value is not None}
+    for progress in build_image(Engine(), recipe, tag, arguments):
         print(printable(progress), end="", flush=True)
     print(f"Built {tag}. Existing containers keep their image until `clawherd sandbox recreate --all`.")

@@ -1,0 +1,26 @@
+"""Drives a web browser."""
+
+from agentproc.protocol.tool_arguments import define_tool, parse_arguments
+from agentproc.protocol.tools import ToolResult
+from supervisor.browser.requests import BrowserArguments, flattened
+from supervisor.browser.switch import has_browser
+from supervisor.tools._base import SupervisorTool, ToolUse
+
+_DESCRIPTION = (
+    "Drive a browser, for pages that need scripts, logins or clicks. "
+    "`open` a url; `snapshot` lists elements, each with a ref; `act` does a `kind` to a ref."
+)
+
+
+async def _run(use: ToolUse) -> ToolResult:
+    from supervisor.browser.feature import Browsers
+
+    arguments = parse_arguments(BrowserArguments, flattened(use.arguments))
+    return await use.gateway.feature(Browsers).browse(use.run, arguments)
+
+
+TOOL = SupervisorTool(
+    define_tool("browser", _DESCRIPTION, BrowserArguments),
+    _run,
+    exists=lambda settings, _agent: has_browser(settings.config),
+)
