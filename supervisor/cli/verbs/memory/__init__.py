@@ -1,0 +1,3 @@
+"""Search an agent's notes, and keep their index."""
+
+DEFAULT = "status"

@@ -1,0 +1,24 @@
+"""What the command line asks the gateway about an agent's memory."""
+
+import msgspec
+
+from agentproc.protocol.frames import Request
+from agentproc.protocol.memory import Hit, IndexState
+
+
+class Findings(msgspec.Struct, omit_defaults=True):
+    results: list[Hit]
+    note: str | None = None  # why the search had to go by words alone
+
+
+class FindInMemory(Request[None, Findings]):
+    agent_id: str
+    query: str
+    max_results: int | None = None
+    min_score: float | None = None
+
+
+class UpdateMemoryIndex(Request[None, IndexState]):
+    agent_id: str
+    embed: bool = False  # and wait until every passage has its embedding
+    rebuild: bool = False

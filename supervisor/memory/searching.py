@@ -1,0 +1,26 @@
+"""A search as the settings shape it, whoever carries it out."""
+
+from agentproc.protocol.memory import Hit, SearchMemory
+from supervisor.config.settings import AgentSettings, Settings
+from supervisor.errors import UserError
+from supervisor.memory.requests import FindInMemory
+from supervisor.memory.settings import memory_config, notebook_of
+
+USUAL_RESULTS = 6
+MAX_RESULTS = 50
+MAX_QUERY_CHARS = 2000
+
+
+def search_request(settings: Settings, agent: AgentSettings, wanted: FindInMemory) -> SearchMemory:
+    if not 0 < len(query := wanted.query.strip()) <= MAX_QUERY_CHARS:
+        raise UserError(f"a query has 1 to {MAX_QUERY_CHARS} characters")
+    rules = memory_config(settings.config, agent.config).query
+    limit = max(1, min(wanted.max_results or rules.max_results or USUAL_RESULTS, MAX_RESULTS))
+    meaning = 0.5 if rules.hybrid.vector_weight is None else rules.hybrid.vector_weight
+    words = 1 - meaning if rules.hybrid.text_weight is None else rules.hybrid.text_weight
+    return SearchMemory(notebook_of(settings, agent), query, limit, vector_weight=meaning / (meaning + words or 1))
+
+
+def good_enough(settings: Settings, agent: AgentSettings, wanted: FindInMemory, hits: list[Hit]) -> list[Hit]:
+    usual = memory_config(settings.config, agent.config).query.min_score or 0
+    return [hit for hit in hits if hit.score >= (usual if wanted.min_score is None else wanted.min_score)]
