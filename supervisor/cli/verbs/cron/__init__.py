@@ -1,0 +1,3 @@
+"""Schedule reminders and recurring work."""
+
+DEFAULT = "list"

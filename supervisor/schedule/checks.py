@@ -1,0 +1,45 @@
+"""Faults in the settings of heartbeats and webhooks."""
+
+from collections.abc import Iterator
+
+from supervisor.config.problems import Problem, warning
+from supervisor.config.schema.schedule import HeartbeatConfig
+from supervisor.config.secrets import UNFETCHED
+from supervisor.config.settings import Settings
+from supervisor.durations import parse_duration
+from supervisor.errors import UserError
+
+
+def check(settings: Settings) -> Iterator[Problem]:
+    sections = {f"{agent.config_path}.heartbeat": agent.config.heartbeat for agent in settings.agents.values()}
+    sections["agents.defaults.heartbeat"] = settings.config.agents.defaults.heartbeat
+    for path, heartbeat in sections.items():
+        if heartbeat:
+            yield from _heartbeat(path, heartbeat)
+    if settings.config.hooks.enabled:
+        yield from _hooks(settings)
+
+
+def _heartbeat(path: str, heartbeat: HeartbeatConfig) -> Iterator[Problem]:
+    hours = heartbeat.active_hours
+    if heartbeat.every and parse_duration(heartbeat.every) is None:
+        yield Problem(f"{path}.every", 'expected a duration such as "30m", or "0m" for no heartbeats')
+    if hours.start and hours.start == hours.end:
+        yield warning(f"{path}.activeHours", "starts when it ends, so no heartbeat runs")
+    if hours.timezone not in (None, "user", "local"):
+        from supervisor.schedule.times import zone
+
+        try:
+            zone(hours.timezone)
+        except UserError as error:
+            yield Problem(f"{path}.activeHours.timezone", str(error))
+
+
+def _hooks(settings: Settings) -> Iterator[Problem]:
+    hooks = settings.config.hooks
+    if not hooks.token:
+        yield Problem("hooks.token", "webhooks need a token of their own; set one, or remove hooks.enabled")
+    elif hooks.token == settings.http.secret != UNFETCHED:
+        yield warning("hooks.token", "is the gateway's own, so whoever can call a webhook is the owner; choose another")
+    if not hooks.path.strip("/ "):
+        yield Problem("hooks.path", 'needs a path of its own, such as "/hooks"')

@@ -1,0 +1,50 @@
+"""Where the answer of a job or a heartbeat goes."""
+
+from supervisor.channels.access import may_send
+from supervisor.channels.accounts import find_account
+from supervisor.channels.office import PostOffice
+from supervisor.channels.sending import destination_of
+from supervisor.config.schema.schedule import HeartbeatConfig
+from supervisor.config.settings import Settings
+from supervisor.errors import UserError
+from supervisor.mailbox.records import Destination
+from supervisor.routing import ids
+from supervisor.routing.keys import group_of
+from supervisor.schedule.jobs import Delivery
+
+
+def named_chat(settings: Settings, delivery: Delivery, usual_channel: str | None = None) -> Destination:
+    """The chat in `delivery.to`, or the account's `defaultTo`. Raises `UserError`."""
+    target = str(delivery.to or "")
+    account = find_account(
+        settings, _channel(delivery) or ids.split_channel(target)[0] or usual_channel, delivery.account_id
+    )
+    if not (target := target or str(account.config.default_to or "")):
+        raise UserError(f"no chat on {account.channel} is known to deliver to; name one with `to`")
+    return destination_of(account, target, str(delivery.thread_id or "") or None)
+
+
+def find_chat(office: PostOffice, delivery: Delivery, session_key: str) -> Destination | None:
+    """The chat that is named, else the one that the session last heard from, if it has heard from any."""
+    if delivery.mode == "none":
+        return None
+    last = office.last_route(session_key)
+    if delivery.to or _channel(delivery) not in (None, last and last.channel):
+        return named_chat(office.gateway.settings, delivery, last.channel if last else None)
+    return last
+
+
+def if_sending_allowed(settings: Settings, session_key: str, chat: Destination | None) -> Destination | None:
+    kind = "group" if group_of(session_key) else "direct"
+    return chat if chat and may_send(settings.config.session.send_policy, session_key, chat.channel, kind) else None
+
+
+def _channel(delivery: Delivery) -> str | None:
+    name = (delivery.channel or "").strip().lower()
+    return None if name in ("", "last") else name
+
+
+def heartbeat_delivery(heartbeat: HeartbeatConfig, usual_target: str) -> Delivery:
+    if (target := heartbeat.target or usual_target) == "none":
+        return Delivery(mode="none")
+    return Delivery(mode="announce", channel=target, to=heartbeat.to, account_id=heartbeat.account_id)

@@ -1,0 +1,58 @@
+"""A turn that no person asked for. Its chat sees only what the scheduler decides to send, once it has ended."""
+
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from agentproc.protocol.turns import Notice, TurnEvent, TurnResult
+from supervisor.channels.office import PostOffice
+from supervisor.channels.reply import LetterReply
+from supervisor.mailbox.records import Letter, Parcel
+from supervisor.turns.envelope import Outcome
+from supervisor.turns.submission import AwaitedReply, Submission
+
+if TYPE_CHECKING:
+    from supervisor.turns.run import Run
+
+_RESUMES = 2
+
+
+class UnattendedTurn(LetterReply):
+    """Being a `LetterReply`, it gives the `message` tool its current chat, and can attach files."""
+
+    def __init__(self, office: PostOffice, letter: Letter) -> None:
+        super().__init__(office, letter)
+        self._ended = AwaitedReply()
+
+    async def ask(self) -> Outcome:
+        """Asked again, the agent goes on from its transcript, and repeats no tool call."""
+        letter, self._ended = self.letter, AwaitedReply()
+        submission = Submission(letter.agent_id, letter.session_key, letter.input, letter.origin, self, letter.options)
+        submission.queue_mode, submission.resumes = "followup", _RESUMES
+        with self._office.gateway.turns.awaiting(submission):
+            return await self._ended.outcome()
+
+    async def deliver(self, result: TurnResult) -> None:
+        """Send the last message, which is the answer: those before it are talk between tool calls."""
+        await self._answer(msgspec.structs.replace(result, texts=result.texts[-1:]))
+        await self._done()
+
+    async def report(self, text: str) -> None:
+        if self.letter.destination:
+            self._office.outbox.post(Parcel(self.letter.destination, f"⚠️ {text}"))
+        await self._done()
+
+    def started(self, run: "Run") -> None:
+        self._run = run
+
+    def event(self, event: TurnEvent) -> None:
+        if isinstance(event, Notice):  # such as a request for approval
+            self.interject(event.text)
+
+    async def finish(self, outcome: Outcome) -> None:
+        await self._ended.finish(outcome)
+
+    async def _done(self) -> None:
+        """In the commit that stores the answer, so that a crash cannot have it sent twice."""
+        self._office.inbox.note(self.letter.input.id, None)
+        await self._office.database.synced()
