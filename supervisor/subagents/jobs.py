@@ -10,8 +10,8 @@ import trio
 
 from agentproc.protocol.disk import replace_file
 from agentproc.protocol.messages import now_ms
-from supervisor.errors import UserError
 from supervisor.mailbox.records import Destination
+from supervisor.stored import Versioned, load_stored
 from supervisor.turns.envelope import Origin, TurnOptions
 
 log = logging.getLogger("routing")
@@ -79,8 +79,7 @@ class Job(msgspec.Struct, omit_defaults=True, eq=False):
         self.status, self.ended_ms, self.text = status, now_ms(), self.text[:_KEPT_TEXT_CHARS]
 
 
-class _Stored(msgspec.Struct):
-    version: int
+class _Stored(Versioned):
     jobs: list[Job] = []
 
 
@@ -90,15 +89,7 @@ class Jobs:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._saving = trio.Lock()
-        self._stored = _Stored(_VERSION)
-        try:
-            self._stored = msgspec.json.decode(path.read_bytes(), type=_Stored)
-        except FileNotFoundError:
-            pass
-        except ValueError as error:
-            log.warning("set aside %s: %s", path.replace(f"{path}.damaged"), error)
-        if self._stored.version > _VERSION:
-            raise UserError(f"{path} was written by a newer clawherd; upgrade, or move that file away")
+        self._stored = load_stored(path, _Stored(_VERSION))
 
     def __iter__(self) -> Iterator[Job]:
         return iter(self._stored.jobs)

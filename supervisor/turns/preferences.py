@@ -1,21 +1,17 @@
 """What users chose for a session with slash commands. It is the supervisor's own: no agent can write it."""
 
-import logging
 from pathlib import Path
 
 import msgspec
 import trio
 
 from agentproc.protocol.disk import replace_file
-from supervisor.errors import UserError
-
-log = logging.getLogger("gateway")
+from supervisor.stored import Versioned, load_stored
 
 _VERSION = 1
 
 
-class _Stored(msgspec.Struct):
-    version: int
+class _Stored(Versioned):
     sessions: dict[str, dict[str, str]] = {}
 
 
@@ -23,15 +19,7 @@ class Preferences:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._saving = trio.Lock()
-        self._stored = _Stored(_VERSION)
-        try:
-            self._stored = msgspec.json.decode(path.read_bytes(), type=_Stored)
-        except FileNotFoundError:
-            pass
-        except (msgspec.DecodeError, UnicodeDecodeError) as error:
-            log.warning("set aside %s: %s", path.replace(f"{path}.damaged"), error)
-        if self._stored.version > _VERSION:
-            raise UserError(f"{path} was written by a newer clawherd; upgrade, or move that file away")
+        self._stored = load_stored(path, _Stored(_VERSION))
 
     def get(self, session_key: str, name: str) -> str | None:
         return self._stored.sessions.get(session_key, {}).get(name)
