@@ -8,6 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from agentproc.protocol.confinement import Enforcers, ProbeEnforcers
 from agentproc.protocol.frames import Call, CallFailed, Done, Failed, FrameReader, encode_frame, pack, unpack
 from agentproc.protocol.memory import IndexMemory, SearchMemory
 from agentproc.protocol.sessions import ListStoredSessions, SessionList
@@ -46,7 +47,14 @@ def _parse_skills(request: ParseSkills) -> list[SkillCard]:
     return read_cards(request.heads)
 
 
+def _probe(_: ProbeEnforcers) -> Enforcers:
+    from agentproc.confinement import landlock, namespaces
+
+    return Enforcers(namespaces.available(), landlock.version())
+
+
 _ERRANDS: dict[type, Callable[[Any], object]] = {
+    ProbeEnforcers: _probe,
     ListStoredSessions: _list_sessions,
     IndexMemory: _consult_memory,
     SearchMemory: _consult_memory,

@@ -4,6 +4,8 @@ from typing import Literal
 
 import msgspec
 
+from agentproc.protocol.frames import Request
+
 Enforcer = Literal["namespaces", "landlock"]
 EnforcerChoice = Literal["auto", "namespaces", "landlock"]
 
@@ -59,6 +61,15 @@ class Launch(msgspec.Struct, frozen=True):
     plan: ConfinementPlan | None
     command: tuple[str, ...]
     environment: dict[str, str]
+
+
+class Enforcers(msgspec.Struct):
+    namespaces: bool
+    landlock: int  # its ABI version, or 0
+
+
+class ProbeEnforcers(Request[None, Enforcers]):
+    """An errand: what could confine an agent on this host?"""
 
 
 def ancestors(path: str) -> list[str]:

@@ -60,10 +60,20 @@ class Pruning(msgspec.Struct, frozen=True):
     deny: tuple[str, ...] = ()
 
 
+class Retention(msgspec.Struct, frozen=True):
+    """`session.maintenance`. Where it is silent, nobody's conversation is deleted for its age."""
+
+    session_seconds: float | None = None
+    max_sessions: int | None = None
+    archive_seconds: float | None = None
+    max_bytes: int = 2 << 30  # of the whole folder, met by deleting archives
+
+
 class SessionsSpec(msgspec.Struct, frozen=True):
     directory: str
     compaction: Compaction = Compaction()
     pruning: Pruning = Pruning()
+    retention: Retention | None = Retention()
 
 
 class SessionInfo(msgspec.Struct, rename="camel"):

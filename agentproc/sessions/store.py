@@ -40,6 +40,7 @@ MAX_CACHED_SESSIONS = 64
 MAX_CACHED_BYTES = 32 * 1024 * 1024
 _INDEX_DELAY_SECONDS = 1
 _INDEX_DELAY_PER_CPU_SECOND = 200  # A large index is written less often, and so never takes more than 0.5% of a core.
+_FIRST_TIDY_SECONDS = 3600
 _COUNTERS = ("compactionCount", "memoryFlushCompactionCount")
 
 
@@ -64,13 +65,36 @@ class SessionStore:
         handlers.add(ReadMessages, self._messages)
 
     async def run(self) -> None:
-        """Write the index a little after it changes."""
-        cost = 0.0
+        """Write the index a little after it changes, and tidy up about once a day."""
+        cost, tidy_at = 0.0, trio.current_time() + _FIRST_TIDY_SECONDS
         while True:
             await self._index_changed.wait()
             await trio.sleep(max(_INDEX_DELAY_SECONDS, cost * _INDEX_DELAY_PER_CPU_SECOND))
             self._index_changed = trio.Event()
+            if trio.current_time() >= tidy_at:
+                tidy_at = trio.current_time() + 86_400
+                await self.tidy()
             cost = await trio.to_thread.run_sync(self._timed_flush)
+
+    async def tidy(self) -> None:
+        """Delete what the retention settings no longer keep."""
+        from agentproc.sessions.retention import delete_spent_archives, spent_sessions
+
+        if not (retention := self._spec.sessions.retention):
+            return
+        index = await self.index()
+        before = index.rows.copy()
+        try:
+            for key, file in (await trio.to_thread.run_sync(spent_sessions, index, retention, time.time())).items():
+                if key not in self._locks and index.rows.get(key) is before.get(key):  # Nobody has come back to it.
+                    file.unlink(missing_ok=True)
+                    self._evict(key)
+                    del index.rows[key]
+                    index.unsaved = True
+                await trio.lowlevel.checkpoint()
+            await trio.to_thread.run_sync(delete_spent_archives, self._folder, retention, time.time())
+        except OSError as error:
+            log.warning("cannot tidy the sessions: %s", error)
 
     def flush(self) -> None:
         """Write the index now, if it has changed. Blocks."""

@@ -20,7 +20,7 @@ from supervisor.config.secrets import Vault
 from supervisor.config.settings import AgentSettings, WorkerLimits
 from supervisor.errors import UserError
 from supervisor.models.choice import model_chain
-from supervisor.sessions.spec import compaction_settings, pruning_settings
+from supervisor.sessions.spec import compaction_settings, pruning_settings, retention_settings
 
 # The key path of an agent that has no entry.
 IMPLIED = "agents.defaults"
@@ -122,6 +122,7 @@ def _spec(config: Config, paths: Paths, entry: AgentConfig, workspace: Path) -> 
             str(paths.sessions(entry.id)),
             compaction_settings(defaults.compaction, config, entry),
             pruning_settings(defaults.context_pruning),
+            retention_settings(config.session.maintenance),
         ),
         _tools_spec(config, paths, entry),
         timezone=defaults.user_timezone,

@@ -1,16 +1,18 @@
-"""An agent's settings for compaction and pruning, from the config."""
+"""An agent's settings for compaction, pruning and retention, from the config."""
 
+import re
 from contextlib import suppress
 from typing import TypeVar
 
 import msgspec
 
 from agentproc.protocol.models import ModelSpec
-from agentproc.protocol.sessions import Compaction, MemoryFlush, Pruning, SessionsSpec
+from agentproc.protocol.sessions import Compaction, MemoryFlush, Pruning, Retention, SessionsSpec
 from supervisor.config.problems import ConfigError, Problem
 from supervisor.config.schema.agents import AgentConfig
 from supervisor.config.schema.compaction import CompactionConfig, PruningConfig
 from supervisor.config.schema.root import Config
+from supervisor.config.schema.session import Maintenance
 from supervisor.durations import parse_duration
 from supervisor.errors import UserError
 from supervisor.models.references import References
@@ -56,15 +58,35 @@ def pruning_settings(written: PruningConfig) -> Pruning:
         **msgspec.structs.asdict(written.soft_trim),
         **msgspec.structs.asdict(written.tools),
         enabled=written.mode != "off",
-        ttl_seconds=_seconds(written.ttl.strip().lower()) if written.ttl else None,
+        ttl_seconds=_seconds(written.ttl, "agents.defaults.contextPruning.ttl") if written.ttl else None,
         hard_clear=written.hard_clear.enabled,
         placeholder=written.hard_clear.placeholder,
     )
 
 
-def _seconds(duration: str) -> float:
-    if (seconds := parse_duration(duration)) is None:
-        raise ConfigError([Problem("agents.defaults.contextPruning.ttl", 'expected a duration such as "5m" or "1h"')])
+def retention_settings(written: Maintenance) -> Retention | None:
+    def days(value: str | float | None, key: str) -> float | None:
+        return _seconds(str(value), f"session.maintenance.{key}", "d") if value else None
+
+    sessions, archives = days(written.prune_after, "pruneAfter"), written.reset_archive_retention
+    retention = Retention(
+        sessions,
+        written.max_entries,
+        sessions if archives is None or archives is True else days(archives, "resetArchiveRetention"),
+        _bytes(str(written.max_disk_bytes or Retention().max_bytes)),
+    )
+    return retention if written.mode == "enforce" else None
+
+
+def _bytes(size: str) -> int:
+    if not (found := re.fullmatch(r"([0-9]{1,15}(?:\.[0-9]+)?) ?([kmgt]?)i?b?", size.strip().lower())):
+        raise ConfigError([Problem("session.maintenance.maxDiskBytes", 'expected a size such as "500mb"')])
+    return min(int(float(found[1]) * 1024 ** " kmgt".index(found[2] or " ")), 2**62)
+
+
+def _seconds(duration: str, key: str, bare_unit: str = "m") -> float:
+    if (seconds := parse_duration(duration, bare_unit)) is None:
+        raise ConfigError([Problem(key, 'expected a duration such as "5m" or "1h"')])
     return seconds
 
 

@@ -86,7 +86,10 @@ class Dispatcher:
         finally:
             del self.runs[run.id]
             for feature in self._gateway.features:
-                feature.finished(run)
+                try:
+                    feature.finished(run)
+                except Exception:
+                    log.exception("%s failed after a turn", type(feature).__name__)
 
     def load(self, agent_id: str) -> tuple[int, int]:
         """How many of the agent's turns are running, and how many messages wait."""

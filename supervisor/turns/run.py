@@ -43,6 +43,8 @@ class Run:
         self.turn: RunTurn | None = None  # as it was sent
         self.heard_from_agent = False
         self.onlookers: list[Callable[[TurnEvent], None]] = []  # hear what its reply hears, and must not block
+        self.began = trio.current_time()
+        self.outcome = Outcome("stopped")  # until it has ended
         self._scope = trio.CancelScope()
         self._cancelled: Outcome | None = None
 
@@ -81,8 +83,13 @@ class Run:
 
     async def execute(self) -> Outcome:
         """Never raises: whatever goes wrong is this turn's outcome."""
+        with self.gateway.turns.registered(self):
+            self.outcome = await self._attempt()
+        return self.outcome
+
+    async def _attempt(self) -> Outcome:
         try:
-            with self.gateway.turns.registered(self), self._scope:
+            with self._scope:
                 return Outcome("answered", result=await self._take_slot())
         except CallFailed as error:
             log.warning("the turn in %s failed: %s", self.session_key, error)

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 import msgspec
 
 from supervisor.config.schema.agents import TypingMode
-from supervisor.config.schema.base import Count, GuardedSection, Section
+from supervisor.config.schema.base import Count, GuardedSection, Positive, Section
 from supervisor.config.schema.bindings import DmScope
 
 
@@ -44,8 +44,19 @@ class AgentToAgent(Section, frozen=True):
     max_ping_pong_turns: Count | None = None
 
 
+class Maintenance(Section, frozen=True):
+    IGNORED = "rotateBytes highWaterBytes"
+    RENAMED = {"pruneDays": "pruneAfter"}
+
+    mode: Literal["enforce", "warn"] = "enforce"
+    prune_after: str | float | None = None
+    max_entries: Positive | None = None
+    reset_archive_retention: str | float | bool | None = None
+    max_disk_bytes: str | Positive | None = None
+
+
 class SessionConfig(Section, frozen=True):
-    IGNORED = "store typingIntervalSeconds writeLock threadBindings maintenance"
+    IGNORED = "store typingIntervalSeconds writeLock threadBindings"
 
     scope: Literal["per-sender", "global"] = "per-sender"
     dm_scope: DmScope | None = None
@@ -59,3 +70,4 @@ class SessionConfig(Section, frozen=True):
     typing_mode: TypingMode | None = None
     send_policy: SendPolicy = SendPolicy()
     agent_to_agent: AgentToAgent = AgentToAgent()
+    maintenance: Maintenance = Maintenance()

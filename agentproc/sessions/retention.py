@@ -1,0 +1,41 @@
+"""Which sessions and archives have had their time."""
+
+import os
+import re
+from contextlib import suppress
+from pathlib import Path
+
+from agentproc.protocol.sessions import Retention
+from agentproc.sessions.index import SessionIndex
+from agentproc.stored import epoch_ms
+
+# Sessions that served one request, task or job, and that nobody can write to again.
+_ONE_OFF = re.compile(r"agent:[^:]+:(openai:[0-9a-f-]{36}|subagent:.+|cron:.+:run:.+|hook:[0-9a-f-]{32,36})")
+_ONE_OFF_SECONDS = 30 * 86_400
+_ARCHIVE = re.compile(r".+\.jsonl\.(reset|deleted)\..+")
+
+
+def spent_sessions(index: SessionIndex, retention: Retention, now: float) -> dict[str, Path]:
+    """Their transcripts, by key. A main session is never spent."""
+    rows = [(key, row) for key in list(index.rows) if not key.endswith(":main") and (row := index.get(key))]
+    rows.sort(key=lambda pair: epoch_ms(pair[1].get("updatedAt")), reverse=True)
+    spent = {}
+    for position, (key, row) in enumerate(rows, 1):
+        keep_seconds = retention.session_seconds or (_ONE_OFF_SECONDS if _ONE_OFF.fullmatch(key) else None)
+        updated = epoch_ms(row.get("updatedAt")) / 1000
+        is_old = keep_seconds and updated and now - updated > keep_seconds
+        if is_old or (retention.max_sessions and position > retention.max_sessions):
+            spent[key] = index.transcript(row)
+    return spent
+
+
+def delete_spent_archives(folder: Path, retention: Retention, now: float) -> None:
+    """The oldest go first. An archive's age counts from the reset, whose renaming set its change time."""
+    files = [(entry, entry.stat(follow_symlinks=False)) for entry in os.scandir(folder)]
+    excess = sum(status.st_size for _, status in files) - retention.max_bytes
+    for entry, status in sorted(files, key=lambda pair: pair[1].st_mtime):
+        is_old = retention.archive_seconds and now - status.st_ctime > retention.archive_seconds
+        if _ARCHIVE.fullmatch(entry.name) and (is_old or excess > 0):
+            with suppress(FileNotFoundError):
+                os.unlink(entry)
+            excess -= status.st_size
