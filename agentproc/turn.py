@@ -235,12 +235,18 @@ class Turn:
 
     async def _as_message(self, given: UserInput) -> UserMessage:
         lines = [part for part in (None if self._session.messages else given.recap, given.text) if part]
+        images = list(given.images)
         for attachment in given.attachments:
-            path = await self._agent.toolbox.save_attachment(self._request, attachment)
-            lines.append(f"[Attached file, saved as {path}]")
+            try:
+                path = await self._agent.toolbox.save_attachment(self._request, attachment)
+                lines.append(f"[Attached file, saved as {path}]")
+            except CallFailed as error:
+                lines.append(f"[A file came with this, but {error}]")
+            if picture := await self._agent.toolbox.picture_in(attachment):
+                images.append(picture)
         content: list[Text | Image] = [Text("\n".join(lines))] if lines else []
         heading = preface(given, self._agent.spec.timezone)
-        return UserMessage([*content, *given.images], given.received_ms, heading, [given.id])
+        return UserMessage([*content, *images], given.received_ms, heading, [given.id])
 
     def _result(self, exchange: Sequence[Message]) -> TurnResult:
         replies = [message for message in exchange if isinstance(message, AssistantMessage)]

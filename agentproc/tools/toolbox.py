@@ -3,6 +3,7 @@
 import inspect
 import logging
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from functools import cache
 
 import trio
@@ -10,7 +11,7 @@ import trio
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.lifecycle import AgentSpec
 from agentproc.protocol.link import Link
-from agentproc.protocol.messages import ToolCall
+from agentproc.protocol.messages import Image, ToolCall
 from agentproc.protocol.models import ModelSpec
 from agentproc.protocol.tool_arguments import define_tool
 from agentproc.protocol.tools import ToolDefinition, ToolResult
@@ -21,6 +22,7 @@ from agentproc.tools.context import Context
 from agentproc.tools.edit import edit, write
 from agentproc.tools.execute import Executor
 from agentproc.tools.fetch import run_places, save_attachment
+from agentproc.tools.images import fit, is_image
 from agentproc.tools.jobs import Jobs
 from agentproc.tools.patch import apply_patch
 from agentproc.tools.patch_format import paths_in
@@ -84,6 +86,13 @@ class Toolbox:
             return await trio.to_thread.run_sync(save_attachment, self._spec.workspace.path, turn.sandbox, attachment)
         except OSError as error:
             raise CallFailed(f"the attachment could not be saved as {error.filename}: {error.strerror}") from None
+
+    async def picture_in(self, attachment: Attachment) -> Image | None:
+        """The attachment as a model can look at it, if it is a sound image."""
+        if is_image(attachment.data):
+            with suppress(Exception):  # Pillow's decoders raise many kinds.
+                return (await trio.to_thread.run_sync(fit, attachment.data, self._spec.tools.image_max_pixels))[0]
+        return None
 
     async def _dispatch(self, args: Arguments, context: Context) -> ToolResult:
         if isinstance(args, Exec):
