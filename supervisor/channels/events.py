@@ -23,7 +23,7 @@ class Chat(_Value, frozen=True):
     id: str  # what the connector needs to answer there
     kind: Literal["direct", "group", "channel"]
     thread_id: str | None = None  # a thread or topic inside it
-    title: str | None = None  # for people and the model; it decides nothing
+    title: str | None = None  # for the log; it decides nothing
     aliases: tuple[str, ...] = ()  # other keys under which the config may list it
     parent_id: str | None = None  # where a thread is a chat of its own: the chat that it hangs from
     guild_id: str | None = None

@@ -144,5 +144,6 @@ class Reception:
 
 
 def _passed_over(visit: Visit, why: str) -> None:
-    message = visit.message
-    log.info("%s passed over a message from %s in %s: %s", visit.account.name, message.sender.id, message.chat.id, why)
+    sender, chat = visit.message.sender, visit.message.chat
+    place = f"{chat.id} ({chat.title[:60]!r})" if chat.title else chat.id
+    log.info("%s passed over a message from %s in %s: %s", visit.account.name, sender.id, place, why)

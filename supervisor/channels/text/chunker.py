@@ -82,9 +82,10 @@ class Chunker:
             if fence.start:
                 return self._cut(fence.start)
         whole = grapheme_ends(window, len(window))
-        words = set(breaks(window, "word", high)).intersection(whole)
-        fitting = [cut for cut in words if cut > high // 2] or [cut for cut in whole if cut <= high]
-        return self._cut(max(fitting, default=whole[0]))
+        fitting = [cut for cut in whole if cut <= high]
+        outside = [cut for cut in fitting if not any(each.start < cut < each.end for each in fences)]
+        after_blank = [cut for cut in outside if cut > high // 2 and window[cut - 1].isspace()]
+        return self._cut(max(after_blank or outside or fitting, default=whole[0]))
 
     def _split_fence(self, window: str, fence: _Fence) -> str | None:
         room = min(reach(window, self._high - units(fence.closing) - 1), fence.body_end - 1)

@@ -40,7 +40,7 @@ class Rich(msgspec.Struct, frozen=True):
     def with_addresses(self) -> "Rich":
         """For a network without labelled links: each becomes `label (address)`."""
         links = [span for span in self.spans if span.kind == "link"]
-        added = {s.end: f" ({s.value})" for s in links if not s.value.endswith(self.text[s.start : s.end])}
+        added = {s.end: f" ({s.value})" for s in links if self.text[s.start : s.end] not in _spellings(s.value)}
 
         def moved(position: int) -> int:
             return position + sum(len(text) for at, text in added.items() if at <= position)
@@ -54,6 +54,10 @@ class Rich(msgspec.Struct, frozen=True):
 
     def _within(self, span: Span, start: int, end: int) -> Span:
         return Span(span.kind, max(span.start, start) - start, min(span.end, end) - start, span.value)
+
+
+def _spellings(address: str) -> tuple[str, str]:
+    return address, address.partition(":")[2].removeprefix("//")
 
 
 def split(whole: Rich, limit: int, size: Callable[[Rich], int], *, by_paragraph: bool = False) -> Iterator[Rich]:

@@ -1,0 +1,161 @@
+"""The mailbox by itself, on a clock that skips its pauses."""
+
+import sqlite3
+
+import pytest
+import trio
+
+from agentproc.protocol.turns import UserInput
+from supervisor.channels.errors import OutcomeUnknown, Rejected, TryLater
+from supervisor.channels.events import Address
+from supervisor.channels.network import Network
+from supervisor.channels.requests import Delete, Sent
+from supervisor.errors import UserError
+from supervisor.mailbox import inbox
+from supervisor.mailbox.database import Database
+from supervisor.mailbox.outbox import Outbox
+from supervisor.mailbox.records import Destination, Letter, Parcel
+from supervisor.turns.envelope import OPERATOR
+
+HERE, THERE = (Destination("net", "default", Address(chat)) for chat in ("here", "there"))
+
+
+class Carrier:
+    """Splits text at `|`, and fails as `faults` says, by the text of the part."""
+
+    is_connected = True
+
+    def __init__(self, **faults):
+        self.network = Network()
+        self.network.abilities = {"delete"}
+        self.faults = faults
+        self.attempts = []
+        self.deleted = []
+
+    async def connected(self):
+        if not self.is_connected:
+            await trio.sleep_forever()
+
+    async def call(self, request):
+        if isinstance(request, Delete):
+            return self.deleted.append(request.message.id)
+        parts = request.markdown.split("|")
+        text = parts[request.part]
+        self.attempts.append((trio.current_time(), text + "?" * request.maybe_repeat))
+        if self.faults.get(text):
+            raise self.faults[text].pop(0)
+        return Sent(text, request.part + 1 < len(parts))
+
+    @property
+    def texts(self):
+        return [text for _, text in self.attempts]
+
+
+@pytest.fixture
+def opened(tmp_path, nursery, monkeypatch):
+    async def at_once(function, *args):  # The clock would skip ahead while a thread works.
+        await trio.lowlevel.checkpoint()
+        return function(*args)
+
+    monkeypatch.setattr(trio.to_thread, "run_sync", at_once)
+
+    def open_outbox(carrier, within=nursery):
+        return Outbox(Database(tmp_path / "mailbox", within), lambda _: carrier, within)
+
+    return open_outbox
+
+
+async def test_a_pause_holds_up_its_own_chat_only_and_marks_nothing(opened, autojump_clock):
+    outbox = opened(carrier := Carrier(b=[TryLater("slow down", 40), *[TryLater("no route")] * 125]))
+    outbox.post(Parcel(HERE, "a|b"))
+    last = outbox.post(Parcel(HERE, "c"))
+    outbox.post(Parcel(THERE, "elsewhere"))
+    await last.ended.wait()
+    assert [text for text in carrier.texts if text != "elsewhere"] == ["a", *["b"] * 127, "c"]
+    times = [time for time, text in carrier.attempts if text == "b"]
+    assert times[1] - times[0] == 40
+    assert times[-1] > 3600
+    assert (0, "elsewhere") in carrier.attempts
+
+
+@pytest.mark.parametrize("deduplicates", [False, True])
+async def test_only_the_part_of_unknown_outcome_is_marked(opened, autojump_clock, deduplicates):
+    carrier = Carrier(b=[OutcomeUnknown("hung up"), TryLater("no route")])
+    carrier.network.deduplicates = deduplicates
+    await opened(carrier).post(Parcel(HERE, "a|b|c")).ended.wait()
+    assert carrier.texts == ["a", "b", *["b" if deduplicates else "b?"] * 2, "c"]
+
+
+@pytest.mark.parametrize("faults", [[Rejected("gone")], [OutcomeUnknown("hung up")] * 9])
+async def test_what_cannot_be_sent_gives_way_to_a_notice(opened, autojump_clock, faults):
+    outbox = opened(carrier := Carrier(a=list(faults)))
+    hopeless = outbox.post(Parcel(HERE, "a"))
+    outbox.post(Parcel(HERE, "b"))
+    await trio.sleep(86_400)
+    assert hopeless.failure
+    assert len(carrier.texts) == len(faults) + 2
+    assert carrier.texts[-2] == "b"
+    assert "could not be delivered" in carrier.texts[-1]
+
+
+async def test_the_next_gateway_goes_on_at_the_same_part_and_withdraws_a_preview(opened, autojump_clock):
+    async with trio.open_nursery() as first:
+        outbox = opened(Carrier(b=[TryLater("down", 1000)]), first)
+        outbox.post(Parcel(HERE, "a|b"))
+        outbox.post(Parcel(THERE, "draft", is_draft=True))
+        await trio.sleep(10)
+        first.cancel_scope.cancel()
+    opened(carrier := Carrier())
+    await trio.sleep(10)
+    assert (carrier.texts, carrier.deleted) == (["b"], ["draft"])
+    opened(carrier := Carrier())
+    await trio.sleep(10)
+    assert (carrier.texts, carrier.deleted) == ([], [])
+
+
+async def test_a_parcel_waits_three_days_for_its_account(opened, autojump_clock):
+    carrier = Carrier()
+    carrier.is_connected = False
+    delivery = opened(carrier).post(Parcel(HERE, "a"))
+    await delivery.ended.wait()
+    assert round(trio.current_time() / 86_400) == 3
+    assert "out of reach" in delivery.failure
+
+
+async def test_nothing_counts_as_stored_while_the_disk_is_full(tmp_path, nursery, opened, autojump_clock):
+    database = Database(tmp_path / "mailbox", nursery)
+    database._writer.execute("PRAGMA max_page_count = 1")
+    inbox.Inbox(database).add(Letter("main", "key", UserInput("1", "x" * 100_000, 0), OPERATOR, None))
+    with trio.move_on_after(60) as waiting:
+        await database.synced()
+    assert waiting.cancelled_caught
+    assert "full" in database.fault
+    database._writer.execute("PRAGMA max_page_count = 100000")
+    await database.synced()
+    assert (database.fault, list(inbox.Inbox(database).unfinished)) == (None, ["1"])
+
+
+async def test_old_rows_are_pruned_but_no_unfinished_letter(tmp_path, nursery, monkeypatch):
+    box = inbox.Inbox(database := Database(tmp_path / "mailbox", nursery))
+    box.add(Letter("main", "key", UserInput("waits", "", 0), OPERATOR, None))
+    box.note(HERE.input_id("7", "stamp"), "alice")
+    box.set_route("key", HERE)
+    for line in "abc":
+        box.add_history(HERE, line, limit=2)
+    await database.synced()
+    assert (box.sender_of(HERE, "7"), box.route("key"), box.take_history(HERE)) == ("alice", HERE, ["b", "c"])
+    later = inbox.now_ms() + inbox.KEPT_MS + 1
+    monkeypatch.setattr(inbox, "now_ms", lambda: later)
+    box.note("new", None)
+    await database.synced()
+    assert database.read("SELECT id FROM inbox ORDER BY seq") == [("waits",), ("new",)]
+
+
+async def test_a_damaged_file_is_set_aside_and_a_newer_one_refused(tmp_path, nursery):
+    (path := tmp_path / "mailbox").write_text("not a database " * 100)
+    assert Database(path, nursery).read("SELECT * FROM inbox") == []
+    assert (tmp_path / "damaged-mailbox").read_text().startswith("not a database")
+    assert path.stat().st_mode & 0o777 == 0o600
+    sqlite3.connect(path).execute("PRAGMA user_version = 2")
+    with pytest.raises(UserError, match="newer clawherd"):
+        Database(path, nursery)

@@ -1,0 +1,69 @@
+from tests.channels.drivers.telegram import TelegramDriver
+from tests.support.fake_model import Reply
+
+
+def use(chats, answer="done", **arguments):
+    """Alice's agent calls the tool. Returns its result."""
+    chats.model.script(Reply(calls=[("message", {"action": "send"} | arguments)]), answer)
+    before = len(chats.model.requests)
+    asked = chats.say("alice", "use the tool")
+    result = chats.model.wait_for_requests(before + 2).tool_results[-1]
+    chats.settle()
+    chats.asked = asked
+    return result
+
+
+def test_it_exists_only_with_a_channel(telegram):
+    gateway = telegram.gateway.start()
+    gateway.ask("hello")
+    assert "message" not in gateway.model.requests[-1].tool_names
+    assert not list(gateway.home.paths.own.glob("mailbox*"))
+    telegram.reload()
+    assert "Sent" in gateway.use_tool("message", {"action": "send", "target": 1002, "message": "From the terminal"})
+    assert telegram.texts("bob") == ["From the terminal"]
+    assert "`target` is needed" in gateway.use_tool("message", {"action": "send", "message": "to whom?"})
+
+
+def test_actions(telegram):
+    telegram.start({"actions": {"pins": False}})
+    sent = use(telegram, "Said once", message="Said once").removeprefix("Sent as ").rstrip(".")
+    assert telegram.texts() == ["Said once"]
+    assert use(telegram, action="edit", messageId=int(sent), message="**Edited**") == "Done."
+    assert telegram.shown()[0].styled == {("bold", "Edited")}
+    assert use(telegram, action="react", emoji="❤️") == "Done."
+    assert telegram.network.reactions(telegram.asked) == {"❤"}
+    assert "actions.pins is false" in use(telegram, action="pin", messageId=sent)
+    assert use(telegram, action="delete", messageId=sent) == "Done."
+    assert "Edited" not in telegram.texts()
+    assert "Telegram has no `read`" in use(telegram, action="read")
+    assert "Chat not found" in use(telegram, target="31337", message="hello?")
+    assert "Bad arguments" in use(telegram, message=["a list"])
+    assert "nothing to send" in use(telegram, message="NO_REPLY")
+    (telegram.gateway.home.workspace / "not really.png").write_text("text")
+    assert "Sent" in use(telegram, target="telegram:1002", media="not really.png")
+    assert ("not really.png", b"text") in [each.file for each in telegram.shown("bob")]
+
+
+def test_cross_context_holds_it_to_the_current_chat(telegram):
+    held = {"crossContext": {"allowWithinProvider": False, "allowAcrossProviders": False}}
+    telegram.start(tools={"message": held, "deny": ["read"]})
+    assert "allowWithinProvider is false" in use(telegram, target="1002", message="leak")
+    assert "allowWithinProvider is false" in use(telegram, action="react", target="-1007", messageId="1", emoji="👍")
+    assert "Sent" in use(telegram, target="tg:1001", message="to the same chat")
+    assert "may not read files" in use(telegram, media="AGENTS.md")
+    assert "not the current chat" in telegram.gateway.use_tool("message", {"target": "1002", "message": "leak"})
+    assert "leak" not in str(telegram.network.api.calls)
+
+
+def test_an_agent_speaks_through_its_own_account(telegram):
+    second = TelegramDriver(bot_id=777, username="work_bot")
+    try:
+        agents = {"list": [{"id": "main", "default": True}, {"id": "work"}]}
+        bindings = [{"agentId": "work", "match": {"channel": "telegram", "accountId": "office"}}]
+        telegram.start({"accounts": {"office": second.config()}}, agents=agents, bindings=bindings)
+        telegram.wait_for_state("running", "office")
+        telegram.gateway.use_tool("message", {"target": "1001", "message": "From work"}, agent="work")
+        assert "no such Telegram account" in use(telegram, accountId="office", target="1001", message="In disguise")
+        assert ([each.text for each in second.shown()], telegram.texts()) == (["From work"], ["done"])
+    finally:
+        second.close()
