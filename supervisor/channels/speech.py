@@ -122,7 +122,7 @@ class Blocks(Speech):
         self.flush()
 
     def _begin(self) -> None:
-        self._filter = VisibleText(self._voice.directives)
+        self._filter = VisibleText(self._voice.directives, trims_end=False)  # A blank line ends a block.
         self._chunker = Chunker(self._low, self._high, self._preference)
         self._streamed = self._has_blocks = False
 

@@ -39,7 +39,8 @@ class Directives:
 class VisibleText:
     """Filters one message as it streams. Whatever may yet turn out to be hidden is held back. Code is left alone."""
 
-    def __init__(self, directives: Directives | None = None) -> None:
+    def __init__(self, directives: Directives | None = None, *, trims_end: bool = True) -> None:
+        self._trims_end = trims_end
         self.directives = directives or Directives()
         self._pending = "\n"  # its first character has been dealt with, and is kept for the patterns to look behind
         self._fence: re.Pattern[str] | None = None  # the line that will close it
@@ -128,7 +129,7 @@ class VisibleText:
             text, self._opening = self._opening.lstrip(), ""
             self._began = bool(text)
         text = self._blanks + text
-        kept = text.rstrip()
+        kept = text.rstrip() if self._trims_end else text
         self._blanks = text[len(kept) :]
         return kept
 

@@ -40,7 +40,9 @@ class Driver:
         try:
             self.connector: Connector[Any] = load_member(NETWORKS, f"{network.name}.connector").CONNECTOR(account)
         except ImportError as error:
-            raise AccountFailed(f"{error}; install `clawherd[{network.name}]`") from None
+            raise AccountFailed(
+                f"its library cannot be loaded ({error}); see docs/channels/{network.name}.md"
+            ) from None
         # Any part may have to go out again with the mark.
         self._limit = min(start.text_limit, network.text_limit - len(REPEAT_MARK) - 4)
         self._by_paragraph = start.by_paragraph
