@@ -122,7 +122,14 @@ def _http_client(server: McpServerConfig) -> httpx2.AsyncClient:
     tls: ssl.SSLContext = httpx2.create_ssl_context(verify=server.ssl_verify)
     if server.client_cert:
         tls.load_cert_chain(server.client_cert, server.client_key)
-    return httpx2.AsyncClient(headers=_as_text(server.headers), verify=tls, timeout=None)
+    hooks = {"response": [_name_refusal]}
+    return httpx2.AsyncClient(headers=_as_text(server.headers), verify=tls, timeout=None, event_hooks=hooks)
+
+
+async def _name_refusal(response: httpx2.Response) -> None:
+    """The library's error leaves the status out."""
+    if response.request.method == "POST" and response.status_code in (401, 403):
+        raise CallFailed(f"status {response.status_code}; check the token in its `headers`")
 
 
 def _as_text(values: dict[str, Value]) -> dict[str, str]:

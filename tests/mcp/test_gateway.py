@@ -10,6 +10,8 @@ import psutil
 import pytest
 
 from supervisor.mcp.requests import ProbeServers
+from supervisor.schedule.requests import SaveJob
+from tests.support.fake_model import Reply
 from tests.support.gateway import eventually, is_gone
 from tests.support.rigs import exclusively, unavailable
 
@@ -87,6 +89,39 @@ def test_policy(gateway):
     assert is_gone(pid)
 
 
+def test_a_denied_tool_is_refused_from_chat_cron_and_a_subagent(gateway, model):
+    results = {}
+
+    def respond(request):
+        asked = request.texts("user")[0]
+        where = next((name for name in ("in-chat", "in-cron", "in-subagent") if name in asked), None)
+        if request.last_role == "tool":
+            results.setdefault(where, request.tool_results[0])
+        if request.tool_results:
+            return "done"
+        spawn = [("sessions_spawn", {"task": "in-subagent"})] if where == "in-chat" else []
+        return Reply(calls=[("db__query_db", {"sql": where}), *spawn])
+
+    start(gateway, servers(db=DB) | {"tools": {"deny": ["db__query_db"]}})
+    model.responder = respond
+    gateway.ask("in-chat", session="chat")
+    gateway.call(SaveJob({"schedule": {"at": "0s"}, "payload": {"message": "in-cron"}}))
+    eventually(lambda: results.keys() >= {"in-chat", "in-cron", "in-subagent"})
+    assert all("`db__query_db` is not available" in result for result in results.values())
+
+    def deny_meanwhile(request):
+        if request.last_role == "tool":
+            return request.tool_results[-1]
+        if "late" in request.last_text:
+            gateway.reload(servers(db=DB) | {"tools": {"deny": ["db__query_db"]}})
+        return Reply(calls=[("db__query_db", {"sql": "x"})])
+
+    gateway.reload(servers(db=DB))
+    model.responder = lambda request: "done" if "in-" in request.texts("user")[0] else deny_meanwhile(request)
+    assert gateway.ask("first", session="one") == "query 1: x"
+    assert "not allowed here" in gateway.ask("late", session="two")
+
+
 def test_hung_and_broken_servers_block_only_their_own_calls(gateway, home):
     start(gateway, servers(db=DB | {"timeout": 3}))
     gateway.reload(servers(db=DB | {"timeout": 3}, silent=SILENT, typo={"command": "/no/such"}))
@@ -106,6 +141,8 @@ def test_streamable_http(gateway, home):
     try:
         start(gateway, servers(far={"url": url, "headers": {"Authorization": f"Bearer {SECRET}"}}))
         assert gateway.use_tool("far__env-get", {"name": "TOKEN"}) == "***"
+        gateway.reload(servers(far={"url": url, "headers": {"Authorization": "Bearer wrong"}}))
+        assert "401" in gateway.use_tool("far__query_db", {"sql": "x"})
         remote.kill()
         remote.wait()
         assert "cannot be reached" in gateway.use_tool("far__query_db", {"sql": "x"})
