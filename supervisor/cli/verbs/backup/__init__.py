@@ -1,0 +1,1 @@
+"""Save the config, conversations and workspaces in one file, and bring them back."""

@@ -1,0 +1,128 @@
+"""Puts a set-up's files in a new place, and mends the paths in its config."""
+
+import os
+import shutil
+import stat
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from supervisor.config.editor import Draft, editing
+from supervisor.config.paths import Paths
+from supervisor.config.settings import AgentSettings
+from supervisor.errors import UserError
+from supervisor.moving.inventory import Inventory
+from supervisor.moving.reading import Item
+
+
+class Move:
+    """Where each root goes. One in the home keeps its place there; one whose place is taken joins the state."""
+
+    def __init__(self, inventory: Inventory, to: Paths) -> None:
+        self.inventory = inventory
+        self.to = to
+        config, *includes = inventory.config_files
+        self.places = {inventory.state: to.state, config: to.config}
+        for include in includes:
+            if Path(include).is_relative_to(Path(config).parent):
+                self.places[include] = to.config.parent / Path(include).relative_to(Path(config).parent)
+        for root in sorted(set(inventory.roots) - self.places.keys()):
+            self.places[root] = self.destination(root) or self._free_place(root)
+
+    def destination(self, path: str) -> Path | None:
+        """None for a path that does not move."""
+        for root in (path, *map(str, Path(path).parents)):
+            if root in self.places:
+                return self.places[root] / Path(path).relative_to(root)
+        return None
+
+    def write(self, items: Iterable[Item]) -> None:
+        """Links are made last, so that nothing is written through one."""
+        links, folders = [], []
+        for item in items:
+            if ".." in Path(item.path).parts or not (place := self.destination(item.path)):
+                raise UserError(f"{item.path[:200]!r} is not among the files to be moved")
+            place.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if item.target is not None:
+                links.append((place, self.destination(item.target) or item.target))
+            elif item.content is None:
+                place.mkdir(mode=0o700, exist_ok=True)
+                folders.append((place, item))
+            else:
+                with open(os.open(place, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+                    shutil.copyfileobj(item.content, file)
+                _stamp(place, item)
+        for place, target in links:
+            place.symlink_to(target)
+        for place, item in reversed(folders):
+            _stamp(place, item)
+        os.sync()
+
+    def mend_config(self) -> list[str]:
+        """Point the moved config at the moved files, and return the keys that changed."""
+        with editing(self.to) as draft:
+            changed = self._mend_values(draft, (), draft.written())
+            for name, old in self.inventory.workspaces.items():
+                # An agent with no `workspace` key may have found its folder through the home or a variable.
+                agent, new = draft.settings().agents.get(name), self.destination(old)
+                if agent and agent.spec.workspace.path != str(new):
+                    draft.change(key := _workspace_key(agent), str(new))
+                    changed.append(".".join(key))
+            draft.save()
+        return changed
+
+    def _mend_values(self, draft: Draft, key: tuple[str, ...], value: object) -> list[str]:
+        if isinstance(value, dict | list):
+            children = value.items() if isinstance(value, dict) else enumerate(value)
+            return [
+                changed for name, child in children for changed in self._mend_values(draft, (*key, str(name)), child)
+            ]
+        if not (isinstance(value, str) and value.startswith(("/", "~/"))):
+            return []
+        written, colon, rest = value.partition(":")  # as in a sandbox's bind
+        before = Paths(Path(self.inventory.home), Path(), Path()).expand(written)
+        new = self.destination(str(before))
+        if new is None or new == self.to.expand(written):
+            return []
+        draft.change(key, f"{new}{colon}{rest}")
+        return [".".join(key)]
+
+    def _free_place(self, root: str) -> Path:
+        place = Path(root)
+        if place.is_relative_to(self.inventory.home):
+            place = self.to.home / place.relative_to(self.inventory.home)
+        if _is_free(place) and not any(taken.is_relative_to(place) for taken in self.places.values()):
+            return place
+        return self.to.state / "moved" / f"{len(self.places) - 1}-{Path(root).name}"
+
+
+def make_room(paths: Paths) -> Path | None:
+    """Move the present config and state aside, and return where. Hold the state's lock around this and what follows."""
+    staying = {paths.own, *(paths.own / name for name in ("gateway.lock", "set-aside", "backups", "models", "logs"))}
+    present = {*paths.state.iterdir(), *paths.own.iterdir(), *filter(os.path.lexists, [paths.config])} - staying
+    if not present:
+        return None
+    aside = paths.own / "set-aside" / f"state-{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}"
+    (aside / paths.own.name).mkdir(mode=0o700, parents=True)
+    for entry in present:
+        shutil.move(
+            entry, aside / (entry.relative_to(paths.state) if entry.is_relative_to(paths.state) else entry.name)
+        )
+    return aside
+
+
+def _is_free(place: Path) -> bool:
+    if os.path.lexists(place):
+        return place.is_dir() and os.access(place, os.R_OK | os.W_OK) and not any(place.iterdir())
+    return os.access(next(parent for parent in place.parents if os.path.exists(parent)), os.W_OK)
+
+
+def _workspace_key(agent: AgentSettings) -> tuple[str, ...]:
+    return (*agent.config_path.split(".", 2), "workspace")
+
+
+def _stamp(place: Path, item: Item) -> None:
+    with suppress(PermissionError):  # The folder was there, and is somebody else's.
+        place.chmod(stat.S_IMODE(item.mode) & 0o777)
+        os.utime(place, (item.modified, item.modified))
