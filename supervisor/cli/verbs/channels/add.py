@@ -22,10 +22,19 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--account", help="an id for the account (default: default)")
     parser.add_argument("--name", help="a name to show for it")
     parser.add_argument("--no-check", action="store_true", help="save it without trying the credential")
+    add_network_options(parser)
+    add_json_option(parser)
+
+
+def add_network_options(parser: argparse.ArgumentParser) -> None:
     own = parser.add_argument_group("options of the networks", "A value of - is read from standard input.")
     for option in _OPTIONS.split():
         own.add_argument(f"--{option}", metavar="VALUE")
-    add_json_option(parser)
+
+
+def given_network_options(args: argparse.Namespace) -> dict[str, str]:
+    values = {option: getattr(args, option.replace("-", "_")) for option in _OPTIONS.split()}
+    return {option: value for option, value in values.items() if value is not None}
 
 
 def run(args: argparse.Namespace) -> None:
@@ -54,9 +63,7 @@ def run(args: argparse.Namespace) -> None:
 
 def _values(args: argparse.Namespace, network: "Network[Any]") -> dict[str, object]:
     values: dict[str, object] = {"enabled": True} | ({"name": args.name} if args.name else {})
-    for option in _OPTIONS.split():
-        if (given := getattr(args, option.replace("-", "_"))) is None:
-            continue
+    for option, given in given_network_options(args).items():
         if option not in network.add_options:
             known = ", ".join(f"--{name}" for name in network.add_options) or "none"
             raise UserError(f"{network.title} has no --{option}; its options are: {known}")

@@ -1,0 +1,100 @@
+"""`clawherd onboard`. Each step is a verb that can also be run by itself, and repeating one changes nothing."""
+
+import argparse
+import getpass
+import os
+from collections.abc import Iterator
+
+from agentproc.protocol.frames import CallFailed
+from supervisor.channels.network import network_named
+from supervisor.cli.main import build_parser
+from supervisor.cli.verbs.channels.add import given_network_options
+from supervisor.config.schema.channels import NETWORKS
+from supervisor.discovery import members
+from supervisor.errors import UserError
+from supervisor.firstrun.model_choice import say
+from supervisor.firstrun.options import may_ask
+from supervisor.systemd.systemctl import is_system
+
+_GREETING = "Hello! Say in one sentence that you are ready."
+_SELDOM_NEEDED = ("token-file", "api-root", "device-name", "cli-path", "http-url", "auth-dir")
+
+
+class Wizard:
+    def __init__(self, args: argparse.Namespace) -> None:
+        self._args = args
+        self._may_ask = may_ask(args)
+
+    def run(self) -> int:
+        args = self._args
+        if given_network_options(args) and not args.channel:
+            raise UserError(f"--{next(iter(given_network_options(args)))} needs --channel")
+        say("1/4 The model")
+        unattended = [] if self._may_ask else ["--non-interactive"]
+        _verb("setup", "--wizard", *unattended, *_options({"model": args.model, "workspace": args.workspace}))
+        say("\n2/4 A chat network")
+        self._connect_channel()
+        say("\n3/4 The service")
+        serving = self._install_service()
+        say("\n4/4 A first reply")
+        status = _verb("start", "--non-interactive", "--session", "onboarding", "--message", _GREETING)
+        if not status:
+            say(f"\nAll set. `clawherd {'tui' if serving else 'start'}` opens the chat; `clawherd doctor` checks up.")
+        return status
+
+    def _connect_channel(self) -> None:
+        if self._args.channel:
+            self._add_account(self._args.channel)
+            return
+        while self._may_ask and not self._args.skip_channels:
+            if not (name := _ask(f"Which one ({', '.join(members(NETWORKS))})? Enter skips this: ")):
+                break
+            try:
+                self._add_account(name)
+                return
+            except CallFailed as error:
+                say(str(error))
+        say("None for now. `clawherd channels add` connects one.")
+
+    def _add_account(self, name: str) -> None:
+        network = network_named(name)
+        values = given_network_options(self._args)
+        if self._may_ask and not values:
+            say(f"docs/channels/{network.name}.md says where to get these.")
+            for option, key in network.add_options.items():
+                if option not in _SELDOM_NEEDED:
+                    values[option] = _ask(
+                        f"{key} (Enter leaves it out): ", secret="token" in option or "pass" in option
+                    )
+        _verb("channels", "add", f"--channel={network.name}", *_options(values))
+        if self._may_ask and "login" in network.abilities:
+            _verb("channels", "login", f"--channel={network.name}")
+
+    def _install_service(self) -> bool:
+        if is_system():
+            say("The package has installed it.")
+            return True
+        wanted = self._args.install_daemon
+        if wanted is None and self._may_ask and os.path.isdir("/run/systemd/system"):
+            wanted = _ask("Keep the gateway running, also after a reboot? [Y/n] ").lower() in ("", "y", "yes")
+        if wanted:
+            _verb("gateway", "install")
+        else:
+            say("Not installed. Chats are answered only while `clawherd start` or `clawherd gateway` runs.")
+        return bool(wanted)
+
+
+def _verb(*words: str) -> int:
+    args = build_parser(arguments := list(words)).parse_args(arguments)
+    return args.run(args) or 0
+
+
+def _options(values: dict[str, str]) -> Iterator[str]:
+    return (f"--{name}={value}" for name, value in values.items() if value)
+
+
+def _ask(question: str, *, secret: bool = False) -> str:
+    try:
+        return (getpass.getpass(question) if secret else input(question)).strip()
+    except EOFError:
+        raise KeyboardInterrupt from None
