@@ -16,6 +16,9 @@ from agentproc.tools.places import MountedPlaces, Places, places_for
 
 _MAX_FETCH_BYTES = MAX_FRAME_BYTES - 1024
 _NAME_BYTES = 150
+_RECEIVED = re.compile(r"[0-9a-f]{12}-")
+# Of the files that chats have sent to one workspace.
+MAX_INBOUND_BYTES = 2 << 30
 
 
 def run_places(spec: AgentSpec, sandbox: SandboxView | None, skills: dict[str, str] | None = None) -> Places:
@@ -46,4 +49,21 @@ def save_attachment(workspace: str, sandbox: SandboxView | None, attachment: Att
     # Writable even where the run's own tools may only read.
     places = MountedPlaces([Mount(folder, seen_as, writable=True)], seen_as, seen_as, "the workspace")
     files.store(places, path, attachment.data)
+    with places.locate(path, "remove") as saved:
+        _delete_oldest(saved.directory)
     return path
+
+
+def _delete_oldest(inbound: int) -> None:
+    folder = os.open(".", os.O_RDONLY | os.O_DIRECTORY, dir_fd=inbound)
+    try:
+        received = [entry for entry in os.scandir(folder) if _RECEIVED.match(entry.name)]
+        held = 0
+        for entry in sorted(received, key=lambda entry: -entry.stat(follow_symlinks=False).st_mtime_ns):
+            held += entry.stat(follow_symlinks=False).st_size
+            if held > MAX_INBOUND_BYTES and entry.is_file(follow_symlinks=False):
+                os.unlink(entry.name, dir_fd=folder)
+    except FileNotFoundError:
+        pass  # Another turn is doing the same.
+    finally:
+        os.close(folder)

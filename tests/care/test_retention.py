@@ -1,0 +1,79 @@
+import os
+import time
+import uuid
+
+import msgspec
+import pytest
+import trio
+
+from agentproc.protocol.sessions import ListSessions, ResetSession, Retention
+from agentproc.protocol.turns import Attachment
+from agentproc.sessions.store import SessionStore
+from agentproc.tools import fetch
+from supervisor.config.loader import settings_from
+from supervisor.config.problems import ConfigError
+from tests.sessions.helpers import add, agent_spec, ask, user
+
+MAIN, GROUP, ONE_OFF = "agent:main:main", "agent:main:telegram:group:1", f"agent:main:openai:{uuid.UUID(int=1)}"
+
+
+async def lived_in(tmp_path, retention):
+    spec = agent_spec(tmp_path)
+    spec = msgspec.structs.replace(spec, sessions=msgspec.structs.replace(spec.sessions, retention=retention))
+    store = SessionStore(spec)
+    await add(store, user("before the reset"), key=MAIN)
+    await ask(store, ResetSession(MAIN))
+    for key in (MAIN, GROUP, ONE_OFF):
+        await add(store, user("hello"), key=key)
+    return store, spec
+
+
+@pytest.mark.parametrize(
+    ("retention", "days", "kept", "archives"),
+    [
+        (Retention(), 29, {MAIN, GROUP, ONE_OFF}, 1),
+        (Retention(), 400, {MAIN, GROUP}, 1),
+        (Retention(max_bytes=10), 0, {MAIN, GROUP, ONE_OFF}, 0),
+        (Retention(session_seconds=86_400, archive_seconds=86_400), 2, {MAIN}, 0),
+        (None, 400, {MAIN, GROUP, ONE_OFF}, 1),
+    ],
+)
+async def test_only_what_has_had_its_time_is_deleted(tmp_path, monkeypatch, retention, days, kept, archives):
+    store, spec = await lived_in(tmp_path, retention)
+    later = time.time() + days * 86_400
+    monkeypatch.setattr(time, "time", lambda: later)
+    await store.tidy()
+    store.flush()
+    assert {session.key for session in (await ask(SessionStore(spec), ListSessions())).sessions} == kept
+    assert sum(".reset." in name for name in os.listdir(spec.sessions.directory)) == archives
+
+
+async def test_tidying_starts_by_itself(tmp_path, nursery, mock_clock):
+    store, spec = await lived_in(tmp_path, Retention(max_bytes=10))
+    nursery.start_soon(store.run)
+    await trio.testing.wait_all_tasks_blocked()
+    mock_clock.jump(3601)
+    while any(".reset." in name for name in os.listdir(spec.sessions.directory)):
+        await trio.to_thread.run_sync(time.sleep, 0.01)
+    assert len((await ask(store, ListSessions())).sessions) == 3
+
+
+def test_openclaws_settings_are_read(home):
+    def retention(**maintenance):
+        return settings_from({"session": {"maintenance": maintenance}}, home.paths).agent().spec.sessions.retention
+
+    assert retention(pruneAfter="2d", maxEntries=5, maxDiskBytes="1.5kb") == Retention(172_800, 5, 172_800, 1536)
+    assert retention(pruneAfter=1, resetArchiveRetention=False) == Retention(86_400)
+    assert retention(mode="warn") is None
+    with pytest.raises(ConfigError, match="maxDiskBytes"):
+        retention(maxDiskBytes="lots")
+
+
+def test_the_oldest_received_files_make_way(tmp_path, monkeypatch):
+    monkeypatch.setattr(fetch, "MAX_INBOUND_BYTES", 250)
+    (inbound := tmp_path / "media" / "inbound").mkdir(parents=True)
+    (inbound / "the-owners-own").write_bytes(bytes(500))
+    for number in range(4):
+        saved = fetch.save_attachment(str(tmp_path), None, Attachment(f"{number}.jpg", "image/jpeg", bytes(100)))
+        os.utime(saved, (number, number))
+    assert sorted(name.rpartition("-")[2] for name in os.listdir(inbound)) == ["2.jpg", "3.jpg", "own"]
