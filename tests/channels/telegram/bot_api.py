@@ -300,6 +300,9 @@ class _Handler(BaseHTTPRequestHandler):
         length, kind = int(self.headers.get("Content-Length", 0)), self.headers.get("Content-Type", "")
         if len(body := self.rfile.read(length)) < length:
             raise HangUp
+        if kind.startswith("application/json"):
+            given = json.loads(body or "{}")
+            return {name: value if isinstance(value, str) else json.dumps(value) for name, value in given.items()}
         if not kind.startswith("multipart/"):
             return dict(parse_qsl(body.decode()))
         form = email.message_from_bytes(f"Content-Type: {kind}\r\n\r\n".encode() + body, policy=email.policy.HTTP)
