@@ -191,7 +191,9 @@ def test_a_sandbox_has_its_own_browser(engine, gateway, site, home):
     assert container.attrs["HostConfig"]["NetworkMode"] == "none"
     assert container.name in home.cli("sandbox", "list").stdout
 
-    browser("stop")
+    home.cli("sandbox", "build", "--browser", "--base-image", "rig-browser", "--packages", "", "--tag", "built-browser")
+    landlock = {"clawherd": {"confinement": {"enforcer": "landlock"}}}
+    gateway.reload(sandboxed(enabled=True, image="built-browser") | landlock)
     assert "user=ana" in browser("open", url=f"{site.url}/who")
     assert "Cookie: None" in browser_of(gateway, agent="kids")("open", url=f"{site.url}/who")
     assert len(browsers()) == 2
