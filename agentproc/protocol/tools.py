@@ -75,3 +75,12 @@ class FetchFile(Request[None, bytes]):
     path: str
     sandbox: SandboxView | None
     max_bytes: int
+
+
+class SaveFile(Request[None, str]):
+    """Asked of an agent: keep what a tool made with the run's attachments. The answer is its path there."""
+
+    name: str
+    mime_type: str
+    data: bytes
+    sandbox: SandboxView | None

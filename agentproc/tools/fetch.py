@@ -9,7 +9,7 @@ import trio
 from agentproc.protocol.frames import MAX_FRAME_BYTES, CallFailed
 from agentproc.protocol.lifecycle import AgentSpec
 from agentproc.protocol.link import Handlers
-from agentproc.protocol.tools import FetchFile, Mount, SandboxView
+from agentproc.protocol.tools import FetchFile, Mount, SandboxView, SaveFile
 from agentproc.protocol.turns import Attachment
 from agentproc.tools import browsing, files
 from agentproc.tools.places import MountedPlaces, Places, places_for
@@ -37,7 +37,15 @@ def add_handlers(handlers: Handlers, spec: AgentSpec) -> None:
             raise CallFailed(f"{request.path!r} is not a path") from None
         return data
 
+    async def save(request: SaveFile) -> str:
+        file = Attachment(request.name, request.mime_type, request.data)
+        try:
+            return await trio.to_thread.run_sync(save_attachment, spec.workspace.path, request.sandbox, file)
+        except OSError as error:
+            raise CallFailed(f"{request.name} could not be saved: {error.strerror}") from None
+
     handlers.add(FetchFile, fetch)
+    handlers.add(SaveFile, save)
     browsing.add_handlers(handlers, spec.workspace.path)
 
 

@@ -1,10 +1,12 @@
 """Chooses the browser that a run may use. Each is a helper: `browser/<agent>`, or `browser/<agent>/<sandbox>`."""
 
+from base64 import b64decode
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from agentproc.protocol.frames import CallFailed
-from agentproc.protocol.tools import ToolResult
+from agentproc.protocol.messages import Image, Text
+from agentproc.protocol.tools import SaveFile, ToolResult
 from supervisor.browser.switch import has_browser
 from supervisor.config.settings import Settings
 from supervisor.policy.sandbox import resolve_sandbox, scope_slug
@@ -30,7 +32,10 @@ class Browsers(OnDemand):
             await self.stop(name)
         if asked.action in ("stop", "status", "tabs") and not self.is_started(name):
             return ToolResult.of_text("The browser is not running. `open` starts it.")
-        return await self.call(name, Browse(run.session_key, asked))
+        result = await self.call(name, Browse(run.session_key, asked))
+        if isinstance(picture := result.content[-1], Image):
+            result.content.append(Text(await self._save(run, picture)))
+        return result
 
     def helper(self, name: str, settings: Settings) -> Helper:
         from supervisor.browser.launching import contained_helper, host_helper, require_playwright
@@ -55,6 +60,15 @@ class Browsers(OnDemand):
             return super().program(name, helper)
         owner = name.split("/")[1], self._made_for[name]
         return ContainedProgram(helper, labels_for(self.gateway.settings.paths, *owner, helper.blueprint.fingerprint))
+
+    async def _save(self, run: "Run", picture: Image) -> str:
+        """So that the agent can send it to a chat."""
+        sandbox = run.turn.sandbox if run.turn else None
+        file = SaveFile("screenshot.jpg", picture.mime_type, b64decode(picture.data), sandbox)
+        try:
+            return f"Saved as {await self.gateway.agents[run.agent_id].call(file)}"
+        except CallFailed as error:
+            return str(error)
 
     def _choose(self, run: "Run", asked: "BrowserArguments") -> str:
         sandbox = resolve_sandbox(self.gateway.settings, run.agent, run.session_key)

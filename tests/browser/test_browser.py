@@ -87,8 +87,9 @@ def test_using_a_site(gateway, site, tmp_path):
     browser("act", kind="click", ref=ref(page, 'button "Delete"'))
     assert 'button "Gone"' in browser("snapshot", interactive=True)
     assert "take a new `snapshot`" in browser("act", kind="click", ref="e999")
-    browser("screenshot", fullPage=True)
+    saved = browser("screenshot", fullPage=True).partition("Saved as ")[2].split()[0]
     assert "data:image/jpeg;base64," in json.dumps(gateway.model.requests[-1].body)
+    assert "1280x720" in gateway.use_tool("read", {"path": saved})
 
     browser("act", kind="click", ref=ref(page, 'link "Account"'))
     eventually(lambda: "Tab t2" in browser("tabs"))
