@@ -26,26 +26,28 @@ CONFIG = "/etc/clawherd/openclaw.json"
 DROP_INS = "/etc/systemd/system/clawherd.service.d"
 FAMILY = {"id": "family", "sandbox": {"mode": "all", "workspaceRoot": "/tmp/boxes", "docker": {"memory": "64m"}}}
 AGENTS = [{"id": "main", "workspace": "/srv/main"}, FAMILY]
+CHAT_LIBRARIES = ("telegram", "neonize", "nio", "slack_sdk", "discord")
 # All of them would take four minutes here. These two meet the most of the unit's filters.
 CONFINEMENT_CASES = "other_processes_are_out_of_reach temporary_files"
 
-pytestmark = [pytest.mark.server, pytest.mark.timeout(1080)]
+pytestmark = [pytest.mark.server, pytest.mark.timeout(1800)]
 
 
 @pytest.fixture
 def packages(request, tmp_path):
-    """The package and a later version of it, built and checked while the server boots."""
+    """Futures of an earlier version of the package and of the package, made while the server is busy."""
     if os.environ.get("CI") != "true" and request.config.getoption("markexpr") != "server":
         pytest.skip("takes minutes; as root, ask for it with `pytest -m server`")
     if os.geteuid() != 0:
         rigs.unavailable("the server rig needs root")
+    install_tools()
     with ThreadPoolExecutor(1) as builder:
         package = builder.submit(build, tmp_path)
-        yield package, builder.submit(lambda: checked_and_renumbered(package.result()))
+        yield builder.submit(lambda: earlier_than(package.result())), builder.submit(lambda: checked(package.result()))
 
 
 @pytest.fixture
-def server(packages, model):
+def server(request, packages, model):
     with rigs.exclusively("server" if SUITE == "bookworm" else f"server-{SUITE}") as folder:
         server = Server(folder, model)
         server.rig("down")
@@ -53,16 +55,22 @@ def server(packages, model):
             server.rig("up", env=os.environ | {"PORT": str(free_port())})
             server.connect()
             yield server
-            print(server.sh("timeout 60 journalctl -u clawherd -n 150", status=None))
+            if request.session.testsfailed:
+                print(server.sh("timeout 60 journalctl -u clawherd -n 150", status=None))
         finally:
             server.disconnect()
             server.rig("down")
 
 
 def test_from_install_to_purge(server, packages):
-    first, second = packages
+    def install_earlier(server):
+        install(server, packages[0].result())
+
+    def upgrade(server):
+        upgrade_during_a_turn(server, packages[1].result())
+
     for step in (
-        lambda server: install(server, first.result()),
+        install_earlier,
         first_answer,
         host_and_sandboxed_commands,
         rotate_a_key,
@@ -72,7 +80,8 @@ def test_from_install_to_purge(server, packages):
         both_enforcers_under_the_units_filters,  # while the watchdog waits
         recover,
         reboot_with_a_bad_config,
-        lambda server: upgrade_during_a_turn(server, second.result()),
+        upgrade,
+        chat_libraries_load,
         admin_agent,
         no_usable_config,
         user_unit,
@@ -89,19 +98,34 @@ def on_host(*command):
     return done.stdout.strip()
 
 
+def install_tools():
+    """The rig and the build would each install their own, but apt serves one at a time."""
+    apt = ["env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-y", "-o", "DPkg::Lock::Timeout=300"]
+    eventually(lambda: subprocess.run([*apt, "-qq", "update"]).returncode == 0, "apt's lists")
+    tools = ["qemu-system-x86", "debootstrap", "e2fsprogs", "openssh-client", "systemd", "lintian", "dpkg-dev"]
+    on_host(*apt, "--no-install-recommends", "install", *tools)
+    on_host(*apt, "--no-install-recommends", "build-dep", SOURCE)
+
+
 def build(folder):
     other = [] if platform.freedesktop_os_release().get("VERSION_CODENAME") == SUITE else [SUITE]
     return Path(on_host(SOURCE / "packaging/build-deb", folder, *other))
 
 
-def checked_and_renumbered(package):
-    on_host("apt-get", "-o", "DPkg::Lock::Timeout=300", "install", "-y", "--no-install-recommends", "lintian")
-    on_host("lintian", "--allow-root", "--fail-on", "error", package)
-    tree, later = package.with_name("tree"), package.with_name("later.deb")
+def earlier_than(package):
+    """It lacks the chat networks' libraries, which take the emulator a minute to unpack."""
+    tree, earlier = package.with_name("tree"), package.with_name("earlier.deb")
     on_host("dpkg-deb", "--raw-extract", package, tree)
-    on_host("sed", "-i", "/^Version:/s/$/.1/", tree / "DEBIAN/control")
-    on_host("dpkg-deb", "-Zzstd", "-z1", "--build", tree, later)
-    return later
+    (site,) = tree.glob("usr/lib/clawherd/venv/lib/python3*/site-packages")
+    on_host("rm", "-rf", *(site / name for name in (*CHAT_LIBRARIES, "phonenumbers", "Crypto", "aiohttp")))
+    on_host("sed", "-i", "/^Version:/s/$/~earlier/", tree / "DEBIAN/control")
+    on_host("dpkg-deb", "-Zzstd", "-z1", "--build", tree, earlier)
+    return earlier
+
+
+def checked(package):
+    on_host("nice", "lintian", "--allow-root", "--fail-on", "error", package)
+    return package
 
 
 def configure(server, changes=None):
@@ -276,6 +300,10 @@ def upgrade_during_a_turn(server, package):
     assert "upgraded" in server.ask("upgraded")
     assert "identity: is retired" in server.journal("-p warning")
     assert_nothing_is_roots(server)
+
+
+def chat_libraries_load(server):
+    server.sh(f"sudo -u clawherd /usr/lib/clawherd/venv/bin/python -Ic 'import {', '.join(CHAT_LIBRARIES)}'")
 
 
 def admin_agent(server):
