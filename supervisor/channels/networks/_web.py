@@ -1,12 +1,13 @@
 """For the connectors whose libraries use aiohttp."""
 
 import asyncio
+import re
 from collections.abc import Coroutine
 from typing import Any
 
 import aiohttp
 
-from supervisor.channels.errors import NetworkError, OutcomeUnknown, Rejected, TryLater
+from supervisor.channels.errors import AccountFailed, NetworkError, OutcomeUnknown, Rejected, TryLater
 
 TOO_LARGE = "it is over the size limit (mediaMaxMb)"
 # No total, since a large file on a slow line takes as long as it takes.
@@ -20,6 +21,12 @@ def classify_transport(error: Exception, peer: str) -> NetworkError | None:
         # Only the kind: the text of some holds an address with a ticket in it.
         return OutcomeUnknown(f"the connection to {peer} broke ({type(error).__name__})")
     return None
+
+
+def expect_token(key: str, token: str | None) -> None:
+    """It goes into a header."""
+    if not re.fullmatch(r"\s*[!-~]+\s*", token or "", re.ASCII):
+        raise AccountFailed(f"its {key} has a space or another character that no token has; copy it again")
 
 
 async def read_file(response: aiohttp.ClientResponse, max_bytes: int) -> bytes:

@@ -1,7 +1,6 @@
 """Discord through discord.py."""
 
 import io
-import re
 from typing import Any
 
 import aiohttp
@@ -13,7 +12,7 @@ from yarl import URL
 from supervisor.channels.connector import Account, Connector, Inbox
 from supervisor.channels.errors import AccountFailed, NetworkError, OutcomeUnknown, Rejected, TryLater
 from supervisor.channels.events import Address, File, Media, MessageRef, PastMessage, Posting
-from supervisor.channels.networks._web import PATIENCE, classify_transport, read_file, until_one_ends
+from supervisor.channels.networks._web import PATIENCE, classify_transport, expect_token, read_file, until_one_ends
 from supervisor.channels.networks.discord.bot import Bot
 from supervisor.channels.networks.discord.markup import written
 from supervisor.channels.networks.discord.messages import past
@@ -41,8 +40,7 @@ class DiscordConnector(Connector[DiscordConfig]):
     def __init__(self, account: Account[DiscordConfig]) -> None:
         super().__init__(account)
         self._token = (self.config.token or "").strip().removeprefix("Bot ")
-        if not re.fullmatch(r"[!-~]+", self._token):
-            raise AccountFailed("its token has a space or another character that no token has; copy it again")
+        expect_token("token", self._token)
         discord.VoiceClient.warn_nacl = discord.VoiceClient.warn_dave = False
         # The library has no other way to say where Discord is. A process has only one account.
         if self.config.api_root:

@@ -4,7 +4,7 @@ import re
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, cast
 
 import aiohttp
 import emoji
@@ -13,11 +13,11 @@ from slack_sdk.http_retry.builtin_async_handlers import AsyncRateLimitErrorRetry
 from slack_sdk.web.async_client import AsyncWebClient
 from yarl import URL
 
-from supervisor.channels.connector import Connector, Inbox
+from supervisor.channels.connector import Account, Connector, Inbox
 from supervisor.channels.errors import AccountFailed, NetworkError, Rejected, TryLater
 from supervisor.channels.events import Address, File, Media, MessageRef, PastMessage, Posting
 from supervisor.channels.networks._cursors import Cursors
-from supervisor.channels.networks._web import PATIENCE, read_file
+from supervisor.channels.networks._web import PATIENCE, expect_token, read_file
 from supervisor.channels.networks.slack.blocks import blocks, escaped
 from supervisor.channels.networks.slack.errors import classify_slack, code_of
 from supervisor.channels.networks.slack.listener import Listener, cursor_of
@@ -32,10 +32,16 @@ _TONES = {chr(0x1F3FB + index): f"::skin-tone-{index + 2}" for index in range(5)
 
 
 class SlackConnector(Connector[SlackConfig]):
-    _session: aiohttp.ClientSession
-    _client: AsyncWebClient
     _workspace: Workspace
-    _cursors: Cursors
+
+    def __init__(self, account: Account[SlackConfig]) -> None:
+        super().__init__(account)
+        for key, token in (("botToken", self.config.bot_token), ("appToken", self.config.app_token)):
+            expect_token(key, token)
+        self._cursors = Cursors(account.folder)
+        # It outlives each socket, which Slack replaces every few hours, so that no send is cut off with one.
+        self._session = aiohttp.ClientSession(timeout=PATIENCE)
+        self._client = self._web_client()
 
     def classify(self, error: Exception) -> NetworkError | None:
         return classify_slack(error)
@@ -45,21 +51,19 @@ class SlackConnector(Connector[SlackConfig]):
         return len(escaped(text).encode())
 
     async def check(self) -> str:
-        async with aiohttp.ClientSession(timeout=PATIENCE) as self._session:
+        async with self._session:
             identity, _ = await self._sign_in()
         return _name(identity)
 
     async def run(self, inbox: Inbox) -> None:
-        self._cursors = Cursors(self.account.folder)
-        async with aiohttp.ClientSession(timeout=PATIENCE) as self._session:
-            identity, address = await self._sign_in()
-            self._workspace = Workspace(self._client, identity, self.config)
-            async with self._session.ws_connect(address, heartbeat=_PING_SECONDS, proxy=self._client.proxy) as socket:
-                if (await socket.receive(_PING_SECONDS)).type != aiohttp.WSMsgType.TEXT:
-                    raise TryLater("Slack hung up without a greeting")
-                inbox.connected(_name(identity))
-                patient = self._web_client(AsyncRateLimitErrorRetryHandler(max_retry_count=5))
-                await Listener(self._workspace, self._cursors, inbox, self.config).listen(socket, patient)
+        identity, address = await self._sign_in()
+        self._workspace = Workspace(self._client, identity, self.config)
+        async with self._session.ws_connect(address, heartbeat=_PING_SECONDS, proxy=self._client.proxy) as socket:
+            if (await socket.receive(_PING_SECONDS)).type != aiohttp.WSMsgType.TEXT:
+                raise TryLater("Slack hung up without a greeting")
+            inbox.connected(_name(identity))
+            patient = self._web_client(AsyncRateLimitErrorRetryHandler(max_retry_count=5))
+            await Listener(self._workspace, self._cursors, inbox, self.config).listen(socket, patient)
 
     async def send(self, posting: Posting, text: Rich) -> str:
         channel, thread_id = await self._place(posting)
@@ -140,15 +144,11 @@ class SlackConnector(Connector[SlackConfig]):
 
     async def _sign_in(self) -> tuple[Json, str]:
         """Who we are, and the address of a socket."""
-        app_token = (self.config.app_token or "").strip()
-        for key, token in (("botToken", (self.config.bot_token or "").strip()), ("appToken", app_token)):
-            if not re.fullmatch(r"[!-~]+", token):
-                raise AccountFailed(f"its {key} has a space or another character that no token has; copy it again")
-        self._client = self._web_client()
         identity = await self._client.auth_test()
         if not identity.get("bot_id"):
             raise AccountFailed("its botToken is not a bot's (xoxb-…); see the app's page OAuth & Permissions")
-        return identity.data, (await self._client.apps_connections_open(app_token=app_token))["url"]  # type: ignore[return-value]
+        opened = await self._client.apps_connections_open(app_token=(self.config.app_token or "").strip())
+        return cast(Json, identity.data), opened["url"]
 
     async def _place(self, posting: Posting) -> tuple[str, str | None]:
         """Slack has no quotes: a reply to a message goes into its thread."""

@@ -5,7 +5,7 @@ import re
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import aiohttp
 import emoji
@@ -67,8 +67,9 @@ class Workspace:
         return self.room(about | {"is_mpim": about.get("is_mpim") or channel_type == "mpim"}, thread_id)
 
     def room(self, about: Json, thread_id: str | None = None) -> Chat:
-        name, kind = about.get("name", about["id"]), "group" if about.get("is_mpim") else "channel"
-        return Chat(about["id"], kind, thread_id, f"#{name}", (name, f"#{name}"), team_id=self._team)  # type: ignore[arg-type]
+        name = str(about.get("name", about["id"]))
+        kind: Literal["group", "channel"] = "group" if about.get("is_mpim") else "channel"
+        return Chat(about["id"], kind, thread_id, f"#{name}", (name, f"#{name}"), team_id=self._team)
 
     async def message(self, channel: str, event: Json, *, backlog: bool) -> Incoming | None:
         """None for our own messages, and for notices such as an edit or a new member."""
@@ -140,8 +141,11 @@ class Workspace:
 
     async def _thread(self, channel: str, thread_id: str) -> _Thread:
         if (channel, thread_id) not in self._threads:
-            messages = (await self._client.conversations_replies(channel=channel, ts=thread_id, limit=200))["messages"]
-            thread = _Thread(messages[0], any(map(self._is_mine, messages)))
+            thread = _Thread()
+            async for page in await self._client.conversations_replies(channel=channel, ts=thread_id, limit=200):
+                thread = _Thread(thread.first or page["messages"][0], any(map(self._is_mine, page["messages"])))
+                if thread.is_joined:
+                    break
             _remember(self._threads, (channel, thread_id), thread)
         return self._threads[channel, thread_id]
 
