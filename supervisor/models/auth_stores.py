@@ -1,6 +1,5 @@
 """OpenClaw's stores of auth profiles. They are only ever read."""
 
-from contextlib import closing
 from pathlib import Path
 
 import msgspec
@@ -41,11 +40,11 @@ def stored_profiles(agent_dir: Path) -> dict[str, StoredProfile]:
 def _from_database(file: Path) -> str | None:
     import sqlite3
 
-    # Even a read-only connection leaves files beside a database, unless it is told that nobody writes there.
-    mode = "mode=ro" if file.with_name(f"{file.name}-wal").exists() else "immutable=1"
+    from supervisor.foreign_database import foreign_database, has_table
+
     try:
-        with closing(sqlite3.connect(f"{file.as_uri()}?{mode}", uri=True, timeout=2)) as database:
-            if not database.execute("SELECT 1 FROM sqlite_master WHERE name = 'auth_profile_store'").fetchone():
+        with foreign_database(file) as database:
+            if not has_table(database, "auth_profile_store"):
                 return None
             row = database.execute("SELECT store_json FROM auth_profile_store WHERE store_key = 'primary'").fetchone()
     except sqlite3.Error as error:
