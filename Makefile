@@ -20,6 +20,7 @@ lint: .venv/.dev
 lock:
 	$(COMPILE) --all-extras --group dev -o requirements-dev.lock
 	$(COMPILE) --extra local -c requirements-dev.lock -o requirements-local.lock
+	$(COMPILE) --extra speech -c requirements-dev.lock -o requirements-speech.lock
 	$(COMPILE) -c requirements-dev.lock -o requirements.lock
 
 $(BIN)/pip:

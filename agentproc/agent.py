@@ -1,6 +1,7 @@
 """A running agent: it answers the supervisor's calls until the socket closes."""
 
 import socket
+from functools import partial
 
 import trio
 
@@ -9,9 +10,11 @@ from agentproc.prompt.system import SystemPrompt
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.lifecycle import REFUSED, AgentSpec
 from agentproc.protocol.link import Items, Link
+from agentproc.protocol.models import AskModel
 from agentproc.protocol.turns import RunTurn, TurnEvent, TurnResult
 from agentproc.protocol.worker import worker_handlers
 from agentproc.protocol.workspace import ContextFile, DescribeWorkspace
+from agentproc.providers.asking import ask_model
 from agentproc.sessions.store import SessionStore
 from agentproc.tools import fetch
 from agentproc.tools.toolbox import Toolbox
@@ -41,6 +44,7 @@ async def serve_agent(spec: AgentSpec, connection: socket.socket) -> None:
             return agent.prompt.report()
 
         handlers.add(DescribeWorkspace, describe_workspace)
+        handlers.add(AskModel, partial(ask_model, link))
         handlers.add_streaming(RunTurn, run_turn)
         sessions.handlers(handlers)
         fetch.add_handlers(handlers, spec)

@@ -5,6 +5,7 @@ from typing import Any, Literal
 import msgspec
 
 from agentproc.protocol.frames import Request
+from agentproc.protocol.messages import Image, Text
 
 ThinkingLevel = Literal["off", "minimal", "low", "medium", "high", "xhigh", "max", "adaptive"]
 
@@ -69,3 +70,11 @@ class ModelCall(Request[bytes, ModelRefusal | None]):
     run_id: str
     model_ref: str
     body: bytes
+
+
+class AskModel(Request[None, str]):
+    """Asked of an agent, which knows the models' protocols: put one question to a model, at this run's expense."""
+
+    run_id: str
+    model: ModelSpec
+    content: list[Text | Image]

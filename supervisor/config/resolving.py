@@ -10,6 +10,7 @@ from supervisor.config.http import http_settings
 from supervisor.config.schema.root import Config
 from supervisor.config.secrets import Vault
 from supervisor.config.settings import AgentSettings, Settings
+from supervisor.media.settings import named_providers as media_providers
 from supervisor.memory.settings import embedding_provider, memory_config
 from supervisor.models.credentials import Keyring
 from supervisor.models.providers import provider_settings
@@ -56,4 +57,5 @@ def _named_providers(config: Config, agents: Iterable[AgentSettings]) -> list[st
         names += [model.provider for model in (*agent.models, *housekeeping_models(agent.spec.sessions))]
         names += [ref.provider for ref in References(config, agent.config).entries]
         names += filter(None, [embedding_provider(memory_config(config, agent.config))])
+        names += media_providers(config, agent.config)
     return list(dict.fromkeys(name.strip().lower() for name in names))

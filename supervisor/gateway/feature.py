@@ -12,7 +12,7 @@ from supervisor.discovery import members
 
 if TYPE_CHECKING:
     from agentproc.protocol.link import Handlers
-    from agentproc.protocol.turns import RunTurn
+    from agentproc.protocol.turns import RunTurn, UserInput
     from supervisor.config.settings import AgentSettings, Settings
     from supervisor.gateway.gateway import Gateway
     from supervisor.tools._base import SupervisorTool
@@ -49,6 +49,9 @@ class Feature:
 
     async def prepare(self, run: "Run", turn: "RunTurn") -> None:
         """Add to a turn before it goes to the agent, or fail it with `CallFailed`."""
+
+    async def steer(self, run: "Run", inputs: "list[UserInput]") -> None:
+        """Replace items of `inputs`, which are about to join a running turn and so miss `prepare`."""
 
     def finished(self, run: "Run") -> None:
         """A run has ended, however it did."""

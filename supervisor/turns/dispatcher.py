@@ -122,7 +122,10 @@ class Dispatcher:
         run = self.find_run(agent_id, request.run_id)
         joining = run.lane.take_steering(run)
         run.submissions += joining
-        return [submission.input for submission in joining]
+        inputs = [submission.input for submission in joining]
+        for feature in self._gateway.features if inputs else ():
+            await feature.steer(run, inputs)
+        return inputs
 
     async def _check_tool(self, agent_id: str, request: CheckTool) -> None:
         self.find_run(agent_id, request.run_id).check_tool(request.model_ref, request.name)

@@ -105,8 +105,8 @@ class _Inherited(Section, frozen=True):
 class AgentDefaults(_Inherited, frozen=True):
     IGNORED = (
         _Inherited.IGNORED
-        + """imageModel imageGenerationModel videoGenerationModel musicGenerationModel voiceModel
-        mediaGenerationAutoProviderFallback pdfModel pdfMaxBytesMb pdfMaxPages silentReply repoRoot promptOverlays
+        + """imageGenerationModel videoGenerationModel musicGenerationModel voiceModel
+        mediaGenerationAutoProviderFallback silentReply repoRoot promptOverlays
         startupContext timeFormat envelopeTimezone
         envelopeTimestamp envelopeElapsed cliBackends imageQuality
         typingIntervalSeconds"""
@@ -119,6 +119,10 @@ class AgentDefaults(_Inherited, frozen=True):
     timeout_seconds: Positive = 172_800
     max_concurrent: Positive = 4
     image_max_dimension_px: Positive | None = None
+    image_model: str | ModelChain | None = None
+    pdf_model: str | ModelChain | None = None
+    pdf_max_bytes_mb: PositiveNumber = 10
+    pdf_max_pages: Positive = 20
     media_max_mb: PositiveNumber | None = None
     compaction: CompactionConfig = CompactionConfig()
     context_pruning: PruningConfig = PruningConfig()

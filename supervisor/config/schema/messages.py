@@ -5,6 +5,7 @@ from typing import Literal
 from supervisor.config.schema.agents import GroupChat, VisibleReplies
 from supervisor.config.schema.base import Count, GuardedSection, Positive, Section
 from supervisor.config.schema.channels import AckScope
+from supervisor.config.schema.media import TtsConfig
 
 QueueMode = Literal["steer", "followup", "collect", "interrupt"]
 
@@ -24,7 +25,7 @@ class InboundConfig(Section, frozen=True):
 
 
 class MessagesConfig(Section, frozen=True):
-    IGNORED = "messagePrefix usageTemplate statusReactions suppressToolErrors tts"
+    IGNORED = "messagePrefix usageTemplate statusReactions suppressToolErrors"
 
     response_prefix: str | None = None
     ack_reaction: str | None = None
@@ -34,6 +35,7 @@ class MessagesConfig(Section, frozen=True):
     group_chat: GroupChat = GroupChat()
     queue: QueueConfig = QueueConfig()
     inbound: InboundConfig = InboundConfig()
+    tts: TtsConfig = TtsConfig()
 
 
 class CommandsConfig(GuardedSection, frozen=True):

@@ -3,6 +3,7 @@
 from typing import Literal
 
 from supervisor.config.schema.base import Count, GuardedSection, Positive
+from supervisor.config.schema.media import MediaConfig
 from supervisor.config.schema.web_tools import WebToolsConfig
 
 Names = tuple[str, ...]
@@ -108,9 +109,10 @@ class AgentToolsConfig(ProfiledToolLists, frozen=True):
 
 
 class ToolsConfig(AgentToolsConfig, frozen=True):
-    IGNORED = "loopDetection codeMode sessions_spawn media links toolSearch experimental"
+    IGNORED = "loopDetection codeMode sessions_spawn links toolSearch experimental"
 
     subagents: NestedToolLists = NestedToolLists()
     sessions: SessionToolsConfig = SessionToolsConfig()
     web: WebToolsConfig = WebToolsConfig()
+    media: MediaConfig = MediaConfig()
     agent_to_agent: AgentToAgentConfig = AgentToAgentConfig()
