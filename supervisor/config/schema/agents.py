@@ -8,10 +8,10 @@ from supervisor.config.schema.compaction import CompactionConfig, PruningConfig
 from supervisor.config.schema.memory import MemorySearchConfig
 from supervisor.config.schema.sandbox import SandboxConfig
 from supervisor.config.schema.schedule import HeartbeatConfig
+from supervisor.config.schema.session import TypingMode
 from supervisor.config.schema.tools import AgentToolsConfig
 
 VisibleReplies = Literal["automatic", "message_tool"] | bool
-TypingMode = Literal["never", "instant", "thinking", "message"]
 
 
 class ModelChain(Section, frozen=True):

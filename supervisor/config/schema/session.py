@@ -4,9 +4,10 @@ from typing import Annotated, Literal
 
 import msgspec
 
-from supervisor.config.schema.agents import TypingMode
 from supervisor.config.schema.base import Count, GuardedSection, Positive, Section
 from supervisor.config.schema.bindings import DmScope
+
+TypingMode = Literal["never", "instant", "thinking", "message"]
 
 
 class Reset(Section, frozen=True):
