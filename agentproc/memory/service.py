@@ -2,6 +2,7 @@
 
 import logging
 import sqlite3
+import struct
 from contextlib import closing
 
 from agentproc.memory import notes
@@ -21,7 +22,7 @@ def answer(request: MemoryRequest) -> object:
             discard(request.notebook)
         try:
             return _from_index(request)
-        except sqlite3.DatabaseError as error:
+        except (sqlite3.DatabaseError, struct.error) as error:  # The second: its vectors are of another size.
             if getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
                 raise
             log.warning("rebuilding the memory index: %s", error)

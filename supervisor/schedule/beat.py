@@ -61,8 +61,9 @@ class Beats:
         with suppress(OSError, msgspec.DecodeError):
             self._memo = msgspec.json.decode(self._file.read_bytes(), type=_Memo)
 
-    async def beat(self, checklist: Checklist, *, after_failure: bool) -> str:
+    async def beat(self, checklist: Checklist | None, *, after_failure: bool) -> str:
         """Say how it went, or raise `CallFailed`."""
+        checklist = checklist or Checklist("", [])
         began, tasks = self._now(), list(filter(self._is_due, checklist.tasks))
         if checklist.tasks and not tasks:
             return "no task was due"

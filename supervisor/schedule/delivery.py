@@ -1,5 +1,7 @@
 """Where the answer of a job or a heartbeat goes."""
 
+from contextlib import suppress
+
 from supervisor.channels.access import may_send
 from supervisor.channels.accounts import find_account
 from supervisor.channels.office import PostOffice
@@ -9,7 +11,7 @@ from supervisor.config.settings import Settings
 from supervisor.errors import UserError
 from supervisor.mailbox.records import Destination
 from supervisor.routing import ids
-from supervisor.routing.keys import group_of
+from supervisor.routing.keys import GLOBAL_KEY, group_of
 from supervisor.schedule.jobs import Delivery
 
 
@@ -28,7 +30,7 @@ def find_chat(office: PostOffice, delivery: Delivery, session_key: str) -> Desti
     """The chat that is named, else the one that the session last heard from, if it has heard from any."""
     if delivery.mode == "none":
         return None
-    last = office.last_route(session_key)
+    last = office.last_route(session_key) or _first_guess(office.gateway.settings, session_key)
     if delivery.to or _channel(delivery) not in (None, last and last.channel):
         return named_chat(office.gateway.settings, delivery, last.channel if last else None)
     return last
@@ -37,6 +39,21 @@ def find_chat(office: PostOffice, delivery: Delivery, session_key: str) -> Desti
 def if_sending_allowed(settings: Settings, session_key: str, chat: Destination | None) -> Destination | None:
     kind = "group" if group_of(session_key) else "direct"
     return chat if chat and may_send(settings.config.session.send_policy, session_key, chat.channel, kind) else None
+
+
+def _first_guess(settings: Settings, session_key: str) -> Destination | None:
+    """For a session that has had no message here, as after a move from OpenClaw: its group, or the first owner."""
+    if group := group_of(session_key):
+        targets = [":".join(group)]
+    elif session_key == GLOBAL_KEY or session_key.split(":")[2:] == ["main"]:
+        targets = [str(owner) for owner in settings.config.commands.owner_allow_from or ()]
+    else:
+        return None
+    for target in targets:
+        with suppress(UserError):
+            if ids.split_channel(target)[0] and not target.endswith(ids.ANY):
+                return named_chat(settings, Delivery(mode="announce", to=target))
+    return None
 
 
 def _channel(delivery: Delivery) -> str | None:

@@ -104,7 +104,10 @@ class JobRun:
         if self._firing.starts > MAX_STARTS:
             return Outcome("failed", f"it was interrupted {MAX_STARTS} times", cause="crashed")
         if self._job.session_target == "isolated" and self._firing.starts == 1 and self._job.state.last_run_at_ms:
-            await self._gateway.agents[letter.agent_id].call(ResetSession(letter.session_key))
+            try:
+                await self._gateway.agents[letter.agent_id].call(ResetSession(letter.session_key))
+            except CallFailed as error:
+                return Outcome("failed", str(error), cause=error.kind)
         for attempt in range(retry.max_attempts):
             if (outcome := await turn.ask()).cause not in _PASSING:
                 return outcome

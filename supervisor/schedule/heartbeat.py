@@ -10,12 +10,12 @@ import trio
 
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.tools import FetchFile
-from supervisor.schedule.checklist import Checklist, read_checklist
 from supervisor.schedule.pulse import Pulse
 
 if TYPE_CHECKING:
     from supervisor.gateway.gateway import Gateway
     from supervisor.schedule.beat import Beats
+    from supervisor.schedule.checklist import Checklist
 
 log = logging.getLogger("heartbeat")
 
@@ -67,10 +67,12 @@ class Heartbeat:
             from supervisor.schedule.beat import Beats
 
             self._beats = Beats(self._gateway, self.pulse, self._now)
-        return await self._beats.beat(checklist or Checklist("", []), after_failure=self.failures > 0)
+        return await self._beats.beat(checklist, after_failure=self.failures > 0)
 
-    async def _checklist(self) -> Checklist | None:
+    async def _checklist(self) -> "Checklist | None":
         """The agent reads it: the supervisor opens no path that an agent can change."""
+        from supervisor.schedule.checklist import read_checklist
+
         try:
             content = await self._gateway.agents[self.pulse.agent_id].call(FetchFile(_FILE, None, _MAX_FILE_BYTES))
         except CallFailed as error:

@@ -19,36 +19,35 @@ from supervisor.schedule.places import openclaw_database, openclaw_file
 from supervisor.schedule.store import Store
 from supervisor.schedule.times import next_time
 
+_SOURCE = "source"  # noted beside the jobs' ids
+
 
 def import_jobs(store: Store, settings: Settings, now_ms: int) -> None:
     """What cannot be taken over is left for `Store.import_problems`."""
-    seen, database = store.imported(), openclaw_database(settings.paths)
-    source = database if database.exists() else openclaw_file(settings)
+    seen, database, file = store.imported(), openclaw_database(settings.paths), openclaw_file(settings)
+    # `cron.store` may name a file that an agent can write, so that one is trusted only at the first look.
+    sources = [database] if seen and settings.config.cron.store else [database, file]
     try:
         # Reading the database means copying it, so that is done only when it has changed.
-        if not source.exists() or (version := _version(source)) in seen:
+        if (version := _version(sources)) in seen and not seen.get(_SOURCE):
             return
-        found = _from_database(database) if source == database else []
-        # `cron.store` may name a file that an agent can write, so it is trusted only before any has run here.
-        if not found and not any(map(_is_success, seen.items())) and (source := openclaw_file(settings)).exists():
-            found = list(_from_file(source))
+        found = _from_database(database) if database.exists() else []
+        if not found and file in sources and file.exists():
+            found = list(_from_file(file))
     except (OSError, sqlite3.Error, ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
-        store.note_import("source", f"OpenClaw's jobs in {source} cannot be read: {error}")
+        names = " or ".join(str(source) for source in sources if source.exists())
+        store.note_import(_SOURCE, f"OpenClaw's jobs in {names} cannot be read: {error}")
         return
-    store.note_import("source", None)
+    store.note_import(_SOURCE, None)
     store.note_import(version, None)
     for fields in found:
         if (job_id := str(fields.get("id") or fields.get("jobId"))) not in seen:
             store.note_import(job_id, _take_over(store, job_id, fields, settings, now_ms))
 
 
-def _is_success(note: tuple[str, str | None]) -> bool:
-    return note[1] is None
-
-
-def _version(source: Path) -> str:
-    parts = [part.stat() for part in (source, Path(f"{source}-wal")) if part.exists()]
-    return " ".join([source.name, *(f"{part.st_size}@{part.st_mtime_ns}" for part in parts)])
+def _version(sources: list[Path]) -> str:
+    parts = [part.stat() for source in sources for part in (source, Path(f"{source}-wal")) if part.exists()]
+    return " ".join([_SOURCE, "at", *(f"{part.st_size}@{part.st_mtime_ns}" for part in parts)])
 
 
 def _from_database(path: Path) -> list[Fields]:

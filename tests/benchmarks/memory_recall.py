@@ -1,6 +1,6 @@
 """How often a memory search finds the right note, and how long it takes over 5,000 notes.
 
-    python -m tests.benchmarks.memory_recall [--faq /usr/share/doc/debian/FAQ] [--model EMBEDDINGS.gguf]
+    python -m tests.benchmarks.memory_recall [--faq /usr/share/doc/debian/FAQ] [--embeddings]
 
 The labelled set is the Debian FAQ (packages debian-faq and debian-faq-de, -fr, -ja, -ko, -ru, -zh-cn), by the Debian
 Project and its translators. Each answer is a note, without its heading, and each heading is a query for it.
@@ -95,17 +95,18 @@ def speed(pairs):
 def main():
     parser = argparse.ArgumentParser()
     parser.add_argument("--faq", type=Path, default=Path("/usr/share/doc/debian/FAQ"))
-    parser.add_argument("--model", help="also search the English set with this model")
+    parser.add_argument("--embeddings", action="store_true", help="also search the English set with MiniLM")
     args = parser.parse_args()
     sets = {language: list(labelled(args.faq, language)) for language in LANGUAGES}
     print("language  queries  recall at 1 / 6  plain FTS5")
     for language, pairs in sets.items():
         if pairs:
             print(f"{language:8}  {len(pairs):7}  {recall(pairs):15}  {baseline(pairs)}")
-    if args.model:
+    if args.embeddings:
         from supervisor.memory import process
+        from tests.memory import minilm
 
-        server = process.load(args.model)
+        server = process.load(str(minilm.weights()))
         print(f"en, with embeddings: {recall(sets['en'], lambda text: process.embed(server, text))}")
     speed(sets["en"])
 

@@ -4,6 +4,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from tests.memory import minilm
+
 KEY = "embedding-key-0123456789"
 TOPICS = (("dog", "puppy"), ("car", "vehicle"), ("tax", "revenue"))
 
@@ -83,6 +85,19 @@ def test_embeddings_from_a_provider(gateway, home, embeddings):
     gateway.reload(with_memory(provider="acme", model="tiny", remote={"baseUrl": embeddings.url, "apiKey": KEY}))
     assert home.json("memory", "index")[0]["embedded"] == 3
     assert not gateway.status()["warnings"]
+
+
+@pytest.mark.llama
+def test_a_real_local_model(gateway, home):
+    write_notes(home)
+    (home.workspace / "memory/long.md").write_text("的" * 690)  # more tokens than the model takes
+    gateway.start(with_memory(provider="local"))
+    assert "`clawherd memory index` downloads it" in search(gateway, "Rex")["note"]
+    gateway.reload(with_memory(provider="local", local={"modelPath": str(minilm.weights())}))
+    assert home.json("memory", "index")[0]["embedded"] == 4
+    for query, note in (("puppy", "pet"), ("vehicle colour", "drive"), ("payment to government", "money")):
+        assert search(gateway, query)["results"][0]["path"] == f"memory/{note}.md"
+    assert gateway.status()["helpers"][0]["state"] == "running"
 
 
 def test_what_switches_memory_off(gateway, model):

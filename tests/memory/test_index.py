@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from agentproc.memory.chunks import MAX_CHARS, chunks
 from agentproc.memory.service import answer
 from agentproc.protocol.frames import CallFailed
-from agentproc.protocol.memory import IndexMemory, Notebook, ReadMemory, SearchMemory
+from agentproc.protocol.memory import ExchangeVectors, IndexMemory, Notebook, ReadMemory, SearchMemory
 
 # A note, and a query that shares no word with it as spaces would cut them. Model-labelled.
 SCRIPTS = [
@@ -115,3 +115,12 @@ def test_chunks_hold_every_character_once(lines):
     found = list(chunks(lines))
     assert "".join("".join(chunk.text.split()) for chunk in found) == "".join("".join(lines).split())
     assert all(len(chunk.text) <= MAX_CHARS and lines[chunk.start_line - 1] for chunk in found)
+
+
+def test_vectors_of_another_size_are_dropped(shelf):
+    shelf.write("MEMORY.md", "apple")
+    (digest,) = answer(ExchangeVectors(shelf.notebook, {}, 9))
+    assert answer(ExchangeVectors(shelf.notebook, {digest: [1, 0]}, 9)) == {}
+    assert len(answer(SearchMemory(shelf.notebook, "fruit", 6, [1, 0]))) == 1
+    assert len(answer(SearchMemory(shelf.notebook, "apple", 6, [1, 0, 0]))) == 1
+    assert list(answer(ExchangeVectors(shelf.notebook, {}, 9))) == [digest]
