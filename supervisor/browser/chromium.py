@@ -25,6 +25,7 @@ _FLAGS = (
     "--disable-component-update",
     "--disable-sync",
     "--disable-gpu",
+    "--disable-auto-reload",  # of an error page, behind the model's back
 )
 
 

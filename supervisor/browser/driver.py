@@ -7,12 +7,13 @@ import sys
 from collections.abc import Iterator
 from urllib.parse import urlsplit
 
-from playwright.async_api import BrowserContext, Error, FloatRect, Page, Request
+from playwright.async_api import BrowserContext, Error, FloatRect, Page
 
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.messages import Image, Text
 from agentproc.protocol.tools import ToolResult
 from supervisor.browser.acts import act, locate
+from supervisor.browser.navigation import Navigation
 from supervisor.browser.requests import Browse, BrowserArguments
 from supervisor.browser.tabs import Tab, Tabs
 from supervisor.config.schema.web_tools import BrowserConfig
@@ -22,7 +23,6 @@ from supervisor.webtools.untrusted import mark_untrusted, shorten
 DEFAULT_CHARS = 20_000
 MAX_CHARS = 100_000
 MAX_PAGE_PIXELS = 4000  # of a full page's height: more would be too small to read
-_SETTLE_MS = 3000
 # Beyond `actionTimeoutMs`: the longest `wait`, and scripts, which Playwright does not time.
 _EXTRA_SECONDS = 35
 # What Chromium lets a web page turn into. Anything else is not looked at.
@@ -84,49 +84,28 @@ class Driver:
             raise CallFailed("`url` must begin with http:// or https://", "denied")
         is_new = asked.action == "open" or not (asked.target_id or tabs.all())
         tab = await tabs.open() if is_new else tabs.find(asked.target_id)
-        hosts: list[str] = []
-        with _navigations(tab.page, hosts):
+        with Navigation(tab.page) as navigation:
             try:
                 response = await tab.page.goto(url, wait_until="domcontentloaded")
             except Error as error:
-                if is_new:
-                    await tab.page.close()
-                if "net::" in error.message and (reason := self._why_failed(hosts)):
+                await (tab.page.close() if is_new else navigation.settle())
+                if "net::" in error.message and (reason := self._failures.pop(navigation.host, None)):
                     raise CallFailed(reason) from None
                 raise
+            await navigation.settle()
         if response and not response.ok:
             tab.news.append(f"The site answered with status {response.status}.")
-        await _settle(tab.page)
         return await _report(tab, await _snapshot(tab.page, asked), asked)
 
     async def _act(self, tabs: Tabs, tab: Tab, asked: BrowserArguments) -> ToolResult:
-        hosts: list[str] = []
-        with _navigations(tab.page, hosts):
+        with Navigation(tab.page) as navigation:
             value = await act(tab.page, asked)
-            await _settle(tab.page)
-        if reason := self._why_failed(hosts):
+            await navigation.settle()
+        if reason := self._failures.pop(navigation.host, None):
             tab.news.append(reason)
         if (open_tabs := tabs.all()) and open_tabs[-1] is not tab:
             tab.news.append(f"The current tab is now {open_tabs[-1].name}.")
         return await _report(tab, value, asked)
-
-    def _why_failed(self, hosts: list[str]) -> str | None:
-        return self._failures.pop(hosts[-1], None) if hosts else None
-
-
-@contextlib.contextmanager
-def _navigations(page: Page, hosts: list[str]) -> Iterator[None]:
-    """Notes each host that the tab is sent to, redirects too."""
-
-    def note(request: Request) -> None:
-        if request.is_navigation_request() and request.frame is page.main_frame:
-            hosts.append(urlsplit(request.url).hostname or "")
-
-    page.on("request", note)
-    try:
-        yield
-    finally:
-        page.remove_listener("request", note)
 
 
 @contextlib.contextmanager
@@ -137,12 +116,6 @@ def _in_our_words() -> Iterator[None]:
         raise CallFailed("the page does not answer; `close` its tab") from None
     except Error as error:  # A script's error is the page's own text.
         raise CallFailed(f"The action failed.\n{mark_untrusted(shorten(error.message, 1000))}") from None
-
-
-async def _settle(page: Page) -> None:
-    """Some pages never finish loading, and are useful all the same."""
-    with contextlib.suppress(Error):
-        await page.wait_for_load_state(timeout=_SETTLE_MS)
 
 
 async def _snapshot(page: Page, asked: BrowserArguments) -> str:

@@ -66,10 +66,11 @@ def stays_off_private_addresses(browser, site):
         for url in (there, f"{site.url}/hop", there.replace("http", "https")):
             assert "127.0.0.1 is a private or local address" in browser("navigate", url=url)
         page = browser("navigate", url=f"{site.url}/busy")
+        away = ref(page, 'link "Away"')
         socket_fails = f"new Promise(end => new WebSocket('{there.replace('http', 'ws')}').onerror = end)"
         script = f"() => {socket_fails}.then(() => fetch('{there}', {{mode: 'no-cors'}})).catch(() => 'no')"
         assert '"no"' in browser("act", kind="evaluate", fn=script)
-        assert "private or local address" in browser("act", kind="click", ref=ref(page, 'link "Away"'))
+        assert "private or local address" in browser("act", kind="click", ref=away)
         assert private.connections == 0
 
 
