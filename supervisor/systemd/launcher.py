@@ -50,10 +50,10 @@ def _needs_root(words: list[str]) -> bool:
 def _run_as(service: pwd.struct_passwd, variables: dict[str, str], words: list[str]) -> None:
     """Replace this process, so that nothing of root's is left in it."""
     environ = _service_environment(service) | variables
-    if words[:1] in (["start"], ["setup"]) and not {"-h", "--help"} & set(words):
+    if words[:1] in (["start"], ["onboard"], ["setup"]) and not {"-h", "--help"} & set(words):
         from supervisor.systemd import extras, systemctl
 
-        if words[0] == "start":
+        if words[0] != "setup":
             systemctl.start_if_possible()
         environ |= extras.stand_by("local")
     if package.CREDENTIALS.is_dir():
