@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from agentproc.protocol.frames import CallFailed, Request
+from agentproc.protocol.frames import CallFailed, Request, ResultT
 from supervisor.config.settings import Settings, WorkerLimits
 from supervisor.confinement.plan import plan_helper
 from supervisor.logs.secrets import SECRETS
@@ -10,7 +10,7 @@ from supervisor.processes.on_demand import Helper, OnDemand
 from supervisor.webtools.providers import choose_provider
 
 if TYPE_CHECKING:
-    from supervisor.webtools.requests import FetchArguments, SearchArguments
+    from supervisor.webtools.requests import Fetch, FetchArguments, SearchArguments
 
 MAX_RESULTS = 10
 _FETCHER, _SEARCHER = "web/fetch", "web/search"
@@ -30,6 +30,22 @@ class WebTools(OnDemand):
         return Helper("supervisor.webtools.process", greeting, confinement, limits=_LIMITS)
 
     async def fetch(self, arguments: "FetchArguments") -> str:
+        return await self._ask(_FETCHER, self._fetching(arguments))
+
+    async def download(self, url: str, max_bytes: int) -> bytes:
+        """A whole file, unparsed, under the rules of `web_fetch`."""
+        from supervisor.webtools.requests import DownloadFile, FetchArguments
+
+        return await self._ask(_FETCHER, DownloadFile(self._fetching(FetchArguments(url)), max_bytes))
+
+    async def search(self, arguments: "SearchArguments") -> str:
+        from supervisor.webtools.requests import Search
+
+        config = self.gateway.settings.config.tools.web.search
+        count = max(1, min(arguments.count or config.max_results, MAX_RESULTS))
+        return await self._ask(_SEARCHER, Search(arguments, count, config.timeout_seconds))
+
+    def _fetching(self, arguments: "FetchArguments") -> "Fetch":
         from supervisor.webtools.requests import AddressRules, Fetch
 
         config = self.gateway.settings.config
@@ -40,22 +56,9 @@ class WebTools(OnDemand):
         }
         opened = tuple(network for network, is_open in ranges.items() if is_open)
         rules = AddressRules(config.clawherd.web.allowed_hostnames, open_networks=opened)
-        return await self._ask(_FETCHER, Fetch(arguments, config.tools.web.fetch, rules))
+        return Fetch(arguments, config.tools.web.fetch, rules)
 
-    async def search(self, arguments: "SearchArguments") -> str:
-        from supervisor.webtools.requests import Search
-
-        config = self.gateway.settings.config.tools.web.search
-        count = max(1, min(arguments.count or config.max_results, MAX_RESULTS))
-        return await self._ask(_SEARCHER, Search(arguments, count, config.timeout_seconds))
-
-    async def read_pdf(self, data: bytes, pages: list[int] | None, max_chars: int) -> str:
-        """`pages` count from 1, and None is all."""
-        from supervisor.webtools.requests import ReadPdf
-
-        return await self._ask(_FETCHER, ReadPdf(data, pages, max_chars))
-
-    async def _ask(self, name: str, request: Request[None, str]) -> str:
+    async def _ask(self, name: str, request: Request[None, ResultT]) -> ResultT:
         from supervisor.webtools.requests import STUCK
 
         try:

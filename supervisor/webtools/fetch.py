@@ -7,7 +7,7 @@ import httpx2
 from agentproc.protocol.frames import CallFailed
 from supervisor.webtools.download import USER_AGENT, CheckedTransport, reaching, read_start
 from supervisor.webtools.parsing import parse
-from supervisor.webtools.requests import Fetch
+from supervisor.webtools.requests import DownloadFile, Fetch
 from supervisor.webtools.untrusted import mark_untrusted, shorten
 
 # Part of a PDF cannot be read, so `maxResponseBytes` does not cut one below this.
@@ -39,7 +39,17 @@ async def fetch(request: Fetch) -> str:
     return f"{result}\nOnly the first {len(body)} bytes were downloaded." if is_cut else result
 
 
-async def _download(request: Fetch) -> tuple[httpx2.Response, bytes, bool]:
+async def download_file(request: DownloadFile) -> bytes:
+    with reaching("the site", request.fetch.config.timeout_seconds):
+        response, body, is_cut = await _download(request.fetch, request.max_bytes)
+    if not response.is_success:
+        raise CallFailed(f"The site answered with status {response.status_code}.")
+    if is_cut:
+        raise CallFailed(f"the file is over the limit of {request.max_bytes:,} bytes")
+    return body
+
+
+async def _download(request: Fetch, max_bytes: int | None = None) -> tuple[httpx2.Response, bytes, bool]:
     """Redirects are followed here, since the client would read each one's body, however large."""
     config = request.config
     headers = {"User-Agent": config.user_agent or USER_AGENT, "Accept": _ACCEPT}
@@ -50,7 +60,7 @@ async def _download(request: Fetch) -> tuple[httpx2.Response, bytes, bool]:
             try:
                 if not response.next_request:
                     limit = max(config.max_response_bytes, MAX_PDF_BYTES if _media_type(response) in _PDF_TYPES else 0)
-                    return response, *await read_start(response, limit)
+                    return response, *await read_start(response, max_bytes or limit)
                 step = response.next_request
             finally:
                 await response.aclose()

@@ -7,10 +7,10 @@ import pypdfium2
 from agentproc.protocol.frames import CallFailed
 
 
-def pdf_text(data: bytes, pages: Sequence[int] | None, max_chars: int) -> str:
+def pdf_text(data: bytes, pages: Sequence[int] | None, max_chars: int, password: str | None = None) -> str:
     """`pages` count from 1, and None is all. Pages past `max_chars` are not read."""
     try:
-        with pypdfium2.PdfDocument(data) as document:
+        with pypdfium2.PdfDocument(data, password) as document:
             total = len(document)
             wanted = [number for number in pages or range(1, total + 1) if 1 <= number <= total]
             if not wanted:

@@ -12,8 +12,11 @@ _MAX_PIXELS = 2000
 def picture_block(data: bytes) -> Image:
     """Always encoded anew: a damaged picture in a transcript would make the provider refuse every later request."""
     from PIL import Image as Pillow
+    from PIL import ImageOps
 
-    picture = Pillow.open(io.BytesIO(data), formats=("PNG", "JPEG", "GIF", "WEBP")).convert("RGBA")
+    opened = Pillow.open(io.BytesIO(data), formats=("PNG", "JPEG", "GIF", "WEBP"))
+    opened.draft(None, (_MAX_PIXELS, _MAX_PIXELS))
+    picture = ImageOps.exif_transpose(opened).convert("RGBA")
     picture.thumbnail((_MAX_PIXELS, _MAX_PIXELS))
     on_white = Pillow.alpha_composite(Pillow.new("RGBA", picture.size, "white"), picture)
     on_white.convert("RGB").save(encoded := io.BytesIO(), "JPEG", quality=85)

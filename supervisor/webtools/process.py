@@ -9,9 +9,8 @@ import trio
 from agentproc.protocol.link import Link
 from agentproc.protocol.worker import worker_handlers
 from supervisor.processes.child import connect
-from supervisor.webtools.fetch import fetch
-from supervisor.webtools.parsing import parse
-from supervisor.webtools.requests import Fetch, ReadPdf, Search, StartWeb
+from supervisor.webtools.fetch import download_file, fetch
+from supervisor.webtools.requests import DownloadFile, Fetch, Search, StartWeb
 
 
 def main() -> None:
@@ -25,17 +24,11 @@ def main() -> None:
 
     handlers.add(StartWeb, start)
     handlers.add(Fetch, fetch)
-    handlers.add(ReadPdf, _read_pdf)
+    handlers.add(DownloadFile, download_file)
     connection = connect("web")
     logging.getLogger().setLevel(logging.WARNING)  # The HTTP client would log what people look for.
     trio.run(Link(connection, handlers).serve)
     os._exit(0)  # A parser may still be running.
-
-
-async def _read_pdf(request: ReadPdf) -> str:
-    from supervisor.webtools.pdf import pdf_text
-
-    return await parse(partial(pdf_text, request.data, request.pages, request.max_chars))
 
 
 if __name__ == "__main__":

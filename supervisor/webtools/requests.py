@@ -59,7 +59,6 @@ class Search(Request[None, str]):
     seconds: float
 
 
-class ReadPdf(Request[None, str]):
-    data: bytes
-    pages: list[int] | None  # counted from 1
-    max_chars: int
+class DownloadFile(Request[None, bytes]):
+    fetch: Fetch
+    max_bytes: int
