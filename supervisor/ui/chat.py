@@ -9,7 +9,7 @@ from agentproc.protocol.frames import CallFailed, Request
 from agentproc.protocol.link import Handlers, Items
 from agentproc.protocol.messages import AssistantMessage, Image, Message, UserMessage
 from agentproc.protocol.sessions import ListSessions, MessagePage, ReadMessages, SessionList
-from agentproc.protocol.turns import Attachment
+from agentproc.protocol.turns import Attachment, UserInput
 from supervisor.channels.text.visible import VisibleText
 from supervisor.commands._base import command_summaries
 from supervisor.errors import UserError
@@ -65,6 +65,13 @@ class Say(Request[None, None], rename="camel"):
     attachments: list[Attachment] = []
 
 
+class StopChat(Request[None, None], rename="camel"):
+    """`/stop`, also in a session that cannot be written to."""
+
+    agent_id: str
+    session_key: str
+
+
 class Chats:
     def __init__(self, gateway: "Gateway") -> None:
         self._gateway = gateway
@@ -74,6 +81,7 @@ class Chats:
         handlers.add(ChatSessions, self._sessions)
         handlers.add(ChatCommands, self._commands)
         handlers.add(Say, self._say)
+        handlers.add(StopChat, self._stop)
         handlers.add_streaming(WatchChat, self._watch)
 
     def began(self, run: Run) -> None:
@@ -98,9 +106,15 @@ class Chats:
             key = request.session_key  # It is as the agent lists it, and some networks' ids keep their case.
         given = new_input(request.text, request.images)
         given.attachments = request.attachments
+        self._submit(agent_id, key, given)
+
+    async def _stop(self, request: StopChat) -> None:
+        self._submit(self._gateway.settings.agent(request.agent_id).id, request.session_key, new_input("/stop"))
+
+    def _submit(self, agent_id: str, key: str, given: UserInput) -> None:
         conversation = self._open(key)
         reply = PageReply(conversation)
-        self._gateway.turns.submit(Submission(agent_id, key, given, OPERATOR, reply, command_text=request.text))
+        self._gateway.turns.submit(Submission(agent_id, key, given, OPERATOR, reply, command_text=given.text))
         conversation.touch(transcript=False)
 
     async def _watch(self, request: WatchChat, updates: Items[Update]) -> None:

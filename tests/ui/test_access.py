@@ -2,6 +2,7 @@ import ssl
 import subprocess
 import sys
 from types import SimpleNamespace
+from urllib.parse import urlsplit
 
 import httpx2
 import pytest
@@ -38,8 +39,19 @@ def test_a_link_works_once_and_a_pass_until_it_is_revoked(gateway, home):
     gateway.start()
     assert [each.post("Status").status_code for each in (leaving, staying)] == [401, 200]
     assert staying.ticket not in (home.paths.own / "sign-ins.json").read_text()
-    gateway.reload({"gateway": {"auth": {"token": "another-token"}}})
+    with gateway.http.stream("POST", "/ui/api/FollowLog", headers={"authorization": f"Bearer {staying.ticket}"}) as log:
+        assert log.status_code == 200
+        gateway.reload({"gateway": {"auth": {"token": "another-token"}}})
+        with pytest.raises(httpx2.RemoteProtocolError):
+            log.read()
     assert staying.post("Status").status_code == 401
+
+
+def test_on_the_lan_each_address_has_a_link_of_its_own(gateway, home):
+    gateway.start({"gateway": {"bind": "lan"}})
+    links = [urlsplit(link) for link in home.json("dashboard")["urls"]]
+    assert links[0].hostname == "127.0.0.1"
+    assert len({link.hostname for link in links} - {"0.0.0.0"}) == len({link.fragment for link in links}) == len(links)
 
 
 def test_guessing_is_limited_for_each_real_caller(gateway, home):

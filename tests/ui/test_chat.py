@@ -40,7 +40,7 @@ def test_text_and_tool_output_stream_and_outlast_a_reload(gateway, visitor, mode
     assert "and be brief" in model.requests[1].last_text
 
 
-def test_stop_commands_and_failures(gateway, visitor, model):
+def test_stop_commands_failures_and_a_restart(gateway, visitor, model):
     gateway.start()
     page = visitor.open()
     model.script(Reply("never", gate=threading.Event()))
@@ -58,6 +58,11 @@ def test_stop_commands_and_failures(gateway, visitor, model):
     model.script(Reply("no such thing", status=400))
     send(page, "fail")
     expect(page.locator(".entry.error")).to_contain_text("no such thing")
+
+    assert gateway.stop() == 0
+    gateway.start(port=int(gateway.url.rpartition(":")[2]))
+    send(page, "still there?")
+    expect(page.locator(".assistant")).to_contain_text("still there?")
 
 
 def test_text_never_becomes_markup_or_loads_an_image(gateway, visitor, model):

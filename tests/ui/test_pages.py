@@ -9,7 +9,7 @@ from tests.ui.visitor import press, send
 
 pytestmark = pytest.mark.chromium
 
-PAGES = ("Overview", "Approvals", "Why?", "Files", "Config", "Logs")
+PAGES = ("Overview", "Approvals", "Why?", "Schedule", "Files", "Config", "Logs")
 
 
 def test_signing_in_by_keyboard_and_out_over_tls(gateway, visitor):
@@ -125,6 +125,41 @@ def test_whatsapp_is_linked_by_qr_code(whatsapp, gateway, visitor):
     server.scan()
     expect(page.get_by_text("Linked as +15550100.")).to_be_visible()
     expect(page.get_by_role("region", name="whatsapp:default").locator(".pill")).to_have_text("running")
+
+
+def test_a_job_is_added_run_changed_and_removed(gateway, visitor, model, home):
+    gateway.start()
+    page = visitor.open("schedule", timezone_id="Europe/Berlin")
+    expect(page.get_by_text("No jobs yet")).to_be_visible()
+    press(page, "New job")
+    for label, value in {"Name": "Bins", "Cron expression": "at five", "Message": "Which bin is due?"}.items():
+        page.get_by_role("textbox", name=label).fill(value)
+    press(page, "Save")
+    expect(page.get_by_role("dialog").get_by_role("alert")).to_be_visible()
+    page.get_by_label("Cron expression").fill("0 17 29 2 *")
+    press(page, "Save")
+    card = page.get_by_role("region", name="Bins")
+    expect(card).to_contain_text("0 17 29 2 * Europe/Berlin")
+
+    model.script("The green one.")
+    press(card, "Run now")
+    expect(page.locator(".runs li")).to_contain_text("Bins")
+    assert "Which bin is due?" in model.requests[0].last_text
+
+    press(card, "Edit")
+    page.get_by_role("combobox", name="When").select_option("every")
+    page.get_by_label("Minutes").fill("120")
+    press(page, "Save")
+    expect(card).to_contain_text("every 2 hours")
+    press(card, "Pause")
+    expect(card.locator(".pill")).to_have_text("paused")
+    (job,) = home.json("cron", "list", "--all")["jobs"]
+    assert (job["enabled"], job["schedule"]["everyMs"]) == (False, 7_200_000)
+    assert job["payload"]["message"] == "Which bin is due?"
+
+    page.on("dialog", lambda question: question.accept())
+    press(card, "Remove")
+    expect(page.get_by_text("No jobs yet")).to_be_visible()
 
 
 def test_a_workspace_file_is_edited_without_losing_the_agents_change(gateway, visitor, home):

@@ -10,6 +10,7 @@ const PAGES = {
   overview: "Overview",
   approvals: "Approvals",
   why: "Why?",
+  schedule: "Schedule",
   files: "Files",
   config: "Config",
   logs: "Logs",
@@ -76,6 +77,9 @@ async function navigate() {
     await module.default(root, Object.assign(page, { agents, agent }));
   } catch (error) {
     root.className = "page";
-    root.replaceChildren(h("h1", PAGES[name]), failure(error, () => location.reload()));
+    root.replaceChildren(
+      h("h1", PAGES[name]),
+      failure(error, () => location.reload()),
+    );
   }
 }

@@ -14,5 +14,9 @@ export function bars(days, measure, format) {
     const shape = { x: index * BAR + 1, y: HEIGHT - height, width: BAR - 2, height, class: !day[measure] && "none" };
     return svg("rect", shape, svg("title", `${day.day}: ${format(day[measure])}`));
   });
-  return svg("svg", { class: "bars", viewBox: box, preserveAspectRatio: "none", role: "img", "aria-label": label }, drawn);
+  return svg(
+    "svg",
+    { class: "bars", viewBox: box, preserveAspectRatio: "none", role: "img", "aria-label": label },
+    drawn,
+  );
 }

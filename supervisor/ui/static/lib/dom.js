@@ -46,7 +46,10 @@ export function refresh(element, ...children) {
   if (next.length === element.childNodes.length && next.every(same)) return;
   const focused = element.contains(document.activeElement) && placeOf(document.activeElement);
   element.replaceChildren(...next);
-  if (focused) [...element.querySelectorAll("a, button")].find((each) => placeOf(each) === focused)?.focus({ preventScroll: true });
+  if (focused)
+    [...element.querySelectorAll("a, button")]
+      .find((each) => placeOf(each) === focused)
+      ?.focus({ preventScroll: true });
 }
 
 export const address = (page, params) => `#/${page}?${new URLSearchParams(params)}`;
@@ -57,7 +60,8 @@ export function go(page, params) {
 
 const placeOf = (control) => [control.closest("[data-id]")?.dataset.id, control.href ?? control.textContent].join();
 
-const present = (children) => children.flat(Infinity).filter((child) => child !== false && child != null && child !== "");
+const present = (children) =>
+  children.flat(Infinity).filter((child) => child !== false && child != null && child !== "");
 
 function fill(element, rest) {
   const attributes = rest[0]?.constructor === Object ? rest.shift() : {};

@@ -3,9 +3,18 @@
 import { h } from "./dom.js";
 
 export function editor(label, { onSave, onChange, wrap = false }) {
-  const area = h("textarea", { "aria-label": label, spellcheck: "false", autocapitalize: "none", wrap: !wrap && "off" });
+  const area = h("textarea", {
+    "aria-label": label,
+    spellcheck: "false",
+    autocapitalize: "none",
+    wrap: !wrap && "off",
+  });
   const gutter = h("pre.gutter", { "aria-hidden": "true", hidden: wrap });
-  const number = () => (gutter.textContent = area.value.split("\n").map((_, index) => index + 1).join("\n"));
+  const number = () =>
+    (gutter.textContent = area.value
+      .split("\n")
+      .map((_, index) => index + 1)
+      .join("\n"));
   let loaded = { text: "", shown: "" };
   area.addEventListener("input", () => (number(), onChange?.()));
   area.addEventListener("scroll", () => (gutter.scrollTop = area.scrollTop));

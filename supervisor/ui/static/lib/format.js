@@ -1,6 +1,10 @@
 // Numbers, times and names as people read them.
 
-const UNITS = [["day", 86400], ["hour", 3600], ["minute", 60]];
+const UNITS = [
+  ["day", 86400],
+  ["hour", 3600],
+  ["minute", 60],
+];
 const relativeFormat = new Intl.RelativeTimeFormat("en", { numeric: "auto" });
 
 export const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 }).format;

@@ -54,10 +54,21 @@ export function dialog(title, ...children) {
 }
 
 /** One of the gateway's messages, with what stands between backticks as code. */
-export const prose = (text) => h("span", sentence(text).split("`").map((part, at) => (at % 2 ? h("code", part) : part)));
+export const prose = (text) =>
+  h(
+    "span",
+    sentence(text)
+      .split("`")
+      .map((part, at) => (at % 2 ? h("code", part) : part)),
+  );
 
 export const notice = (tone, ...content) =>
-  h(`div.notice.${tone}`, { role: tone === "bad" ? "alert" : "status" }, tone !== "good" && icon("alert"), h("div", content));
+  h(
+    `div.notice.${tone}`,
+    { role: tone === "bad" ? "alert" : "status" },
+    tone !== "good" && icon("alert"),
+    h("div", content),
+  );
 
 export const failure = (error, retry) => notice("bad", prose(error.message), retry && button("Try again", retry));
 
@@ -75,9 +86,16 @@ export const submit = (label) => h("button.primary", label);
 /** `options` are values, or pairs of a value and its label. */
 export function select(options, chosen, attributes = {}) {
   const pairs = options.map((option) => (Array.isArray(option) ? option : [option, option]));
-  return h("select", attributes, pairs.map(([value, label]) => h("option", { value, selected: value === chosen }, label)));
+  return h(
+    "select",
+    attributes,
+    pairs.map(([value, label]) => h("option", { value, selected: value === chosen }, label)),
+  );
 }
 
 /** Pairs of a name and a value. A false pair is left out. */
 export const facts = (...pairs) =>
-  h("dl.facts", pairs.filter(Boolean).map(([name, value]) => h("div", h("dt", name), h("dd", value))));
+  h(
+    "dl.facts",
+    pairs.filter(Boolean).map(([name, value]) => h("div", h("dt", name), h("dd", value))),
+  );

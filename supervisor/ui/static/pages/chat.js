@@ -37,7 +37,8 @@ export default function chat(root, { agent, agents, params, signal }) {
 
   const chooser = select(agents, agent, { onchange: () => go("chat", { agent: chooser.value }) });
   const fresh = () => go("chat", { agent, session: `agent:${agent}:web-${Date.now().toString(36)}` });
-  const toggle = (label, icon) => button(label, () => root.classList.toggle("choosing"), { icon, kind: "quiet", bare: true });
+  const toggle = (label, icon) =>
+    button(label, () => root.classList.toggle("choosing"), { icon, kind: "quiet", bare: true });
   const header = h(
     "header",
     h("span.narrow", toggle("Agents and sessions", "logs")),
@@ -50,7 +51,8 @@ export default function chat(root, { agent, agents, params, signal }) {
     h("section.conversation", header, messages.element, h("footer", trouble, waiting, box.element)),
   );
   sessions.addEventListener("click", () => root.classList.remove("choosing"));
-  const showWaiting = ({ detail }) => refresh(waiting, detail.commands.filter((each) => each.sessionKey === key).map(commandCard));
+  const showWaiting = ({ detail }) =>
+    refresh(waiting, detail.commands.filter((each) => each.sessionKey === key).map(commandCard));
   addEventListener("waiting", showWaiting, { signal });
   signal.addEventListener("abort", () => watching.abort());
   if (signal.aborted) return;
@@ -60,12 +62,23 @@ export default function chat(root, { agent, agents, params, signal }) {
 
 async function listSessions(list, agent, current) {
   const { sessions, total } = await call("ChatSessions", { agentId: agent }).catch(() => ({ sessions: [], total: 0 }));
-  const unlisted = [...new Set([current, `agent:${agent}:main`])].filter((key) => !sessions.some((each) => each.key === key));
+  const unlisted = [...new Set([current, `agent:${agent}:main`])].filter(
+    (key) => !sessions.some((each) => each.key === key),
+  );
   const row = ({ key, label, displayName, updatedAt }) => {
-    const link = { href: address("chat", { agent, session: key }), title: key, "aria-current": key === current && "true" };
+    const link = {
+      href: address("chat", { agent, session: key }),
+      title: key,
+      "aria-current": key === current && "true",
+    };
     const when = updatedAt ? relative(updatedAt) : "new";
     return h("li", h("a", link, h("span", label ?? displayName ?? sessionName(key)), h("small", when)));
   };
   const rest = total > sessions.length && h("li.hint", `${total - sessions.length} older ones are not listed`);
-  refresh(list, unlisted.map((key) => row({ key })), sessions.map(row), rest);
+  refresh(
+    list,
+    unlisted.map((key) => row({ key })),
+    sessions.map(row),
+    rest,
+  );
 }

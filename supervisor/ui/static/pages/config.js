@@ -12,7 +12,8 @@ export default async function config(root, page) {
   const text = editor("Config", { onSave: () => checkButton.click(), onChange: invite });
   let opened;
 
-  const submit = (save, edited) => call("EditConfig", { file: opened.file, revision: opened.revision, text: edited, save });
+  const submit = (save, edited) =>
+    call("EditConfig", { file: opened.file, revision: opened.revision, text: edited, save });
 
   async function load() {
     opened = await call("ReadConfig", { file: page.params.get("file") });
@@ -21,18 +22,32 @@ export default async function config(root, page) {
   }
 
   function invite() {
-    put(verdict, h("p.hint", prose("Secrets stand as `__HIDDEN_1__`. Leave one to keep it, or type over it. Nothing is saved before you have seen what it would restart.")));
+    put(
+      verdict,
+      h(
+        "p.hint",
+        prose(
+          "Secrets stand as `__HIDDEN_1__`. Leave one to keep it, or type over it. Nothing is saved before you have seen what it would restart.",
+        ),
+      ),
+    );
   }
 
   async function check() {
     const edited = text.text();
     const found = await submit(false, edited).catch(refuse);
     if (!found || edited !== text.text()) return;
-    const effects = found.changes.length ? h("ul", found.changes.map((change) => h("li", prose(change)))) : h("p", "Nothing needs a restart.");
+    const effects = found.changes.length
+      ? h(
+          "ul",
+          found.changes.map((change) => h("li", prose(change))),
+        )
+      : h("p", "Nothing needs a restart.");
     put(
       verdict,
       notice("good", h("strong", found.changes.length ? "Valid. Saving will:" : "Valid."), effects),
-      found.secretsRemoved > 0 && notice("warn", `This removes or replaces ${plural(found.secretsRemoved, "hidden secret")}.`),
+      found.secretsRemoved > 0 &&
+        notice("warn", `This removes or replaces ${plural(found.secretsRemoved, "hidden secret")}.`),
       button("Save and apply", () => save(edited).catch(refuse), { kind: "primary" }),
       found.warnings.map((warning) => problem("warn", warning)),
     );
@@ -41,7 +56,10 @@ export default async function config(root, page) {
   async function save(edited) {
     await submit(true, edited);
     text.markSaved(edited);
-    const refusal = await call("Reload").then(() => null, (error) => error);
+    const refusal = await call("Reload").then(
+      () => null,
+      (error) => error,
+    );
     if (!text.isChanged()) await load();
     if (refusal) put(verdict, notice("bad", prose(`Saved, but the earlier config still runs: ${refusal.message}`)));
     else toast("Saved and applied.");
@@ -49,17 +67,31 @@ export default async function config(root, page) {
 
   function refuse(error) {
     const reload = error.kind === "conflict" && button("Drop my edits and load it", load);
-    put(verdict, error.problems?.length ? error.problems.map((each) => problem("bad", each)) : notice("bad", prose(error.message), reload));
+    put(
+      verdict,
+      error.problems?.length
+        ? error.problems.map((each) => problem("bad", each))
+        : notice("bad", prose(error.message), reload),
+    );
   }
 
   function problem(tone, { file, line, path, message }) {
-    const place = file === opened.file && line ? button(`Go to line ${line}`, () => text.showLine(line)) : file && h("small", ` (${baseName(file)}:${line})`);
+    const place =
+      file === opened.file && line
+        ? button(`Go to line ${line}`, () => text.showLine(line))
+        : file && h("small", ` (${baseName(file)}:${line})`);
     return notice(tone, path && [h("code", path), " "], message, place);
   }
 
   await load();
   page.hasUnsaved = text.isChanged;
   const names = opened.files.map((file) => [file, baseName(file)]);
-  const chooser = select(names, opened.file, { "aria-label": "File", onchange: () => go("config", { file: chooser.value }) });
-  root.append(heading("Config", opened.file, names.length > 1 && chooser, checkButton), h("div.split", text.element, verdict));
+  const chooser = select(names, opened.file, {
+    "aria-label": "File",
+    onchange: () => go("config", { file: chooser.value }),
+  });
+  root.append(
+    heading("Config", opened.file, names.length > 1 && chooser, checkButton),
+    h("div.split", text.element, verdict),
+  );
 }

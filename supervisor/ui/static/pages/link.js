@@ -6,7 +6,11 @@ import { dialog, failure, toast } from "../lib/widgets.js";
 
 export function linkWhatsApp(account = null) {
   const code = h("div.qr", { role: "status" });
-  const box = dialog("Link WhatsApp", h("p", "On the phone, open Settings, then Linked devices, and scan this code."), code);
+  const box = dialog(
+    "Link WhatsApp",
+    h("p", "On the phone, open Settings, then Linked devices, and scan this code."),
+    code,
+  );
   const lifetime = new AbortController();
   box.addEventListener("close", () => lifetime.abort());
 

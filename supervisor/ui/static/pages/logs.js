@@ -5,7 +5,11 @@ import { h, put } from "../lib/dom.js";
 import { empty, failure, heading, input, select } from "../lib/widgets.js";
 
 const RANKS = { debug: 0, info: 1, warning: 2, error: 3, critical: 3 };
-const LEVELS = [["debug", "Everything"], ["warning", "Warnings and errors"], ["error", "Errors"]];
+const LEVELS = [
+  ["debug", "Everything"],
+  ["warning", "Warnings and errors"],
+  ["error", "Errors"],
+];
 const MAX_LINES = 2000;
 const NEAR_END_PIXELS = 40;
 
@@ -19,7 +23,9 @@ export default function logs(root, { signal }) {
   let isFirstBatch;
 
   function filter(row) {
-    row.hidden = RANKS[row.dataset.level] < RANKS[level.value] || !row.textContent.toLowerCase().includes(search.value.toLowerCase());
+    row.hidden =
+      RANKS[row.dataset.level] < RANKS[level.value] ||
+      !row.textContent.toLowerCase().includes(search.value.toLowerCase());
     return row;
   }
 
@@ -43,7 +49,11 @@ export default function logs(root, { signal }) {
   }
 
   root.append(heading("Logs", "Live, with secrets masked.", search, level), trouble, view);
-  follow("FollowLog", {}, signal, { onOpen: () => (isFirstBatch = true), onItem, onError: (error) => put(trouble, failure(error)) });
+  follow("FollowLog", {}, signal, {
+    onOpen: () => (isFirstBatch = true),
+    onItem,
+    onError: (error) => put(trouble, failure(error)),
+  });
 }
 
 function draw({ time, level, topic, message }) {

@@ -22,16 +22,27 @@ export default function overview(root, { signal }) {
     const { gateway } = status;
     const memory = sum([gateway, ...status.agents, ...status.channels, ...status.helpers], "memoryBytes");
     put(summary, `clawherd ${gateway.version} · up ${duration(gateway.uptimeSeconds)} · ${mebibytes(memory)} in all`);
-    refresh(notices, status.warnings.map((warning) => notice("warn", prose(warning))));
+    refresh(
+      notices,
+      status.warnings.map((warning) => notice("warn", prose(warning))),
+    );
     refresh(totals, total("Tokens", usage.days, "tokens", compact), total("Cost", usage.days, "cost", dollars));
-    refresh(agents, status.agents.map((agent) => agentCard(agent, usage.agents[agent.id])));
+    refresh(
+      agents,
+      status.agents.map((agent) => agentCard(agent, usage.agents[agent.id])),
+    );
     const advice = "Add one with `clawherd channels add`, or link WhatsApp here.";
-    refresh(channels, status.channels.length ? status.channels.map(channelCard) : [empty("chat", "No chat app is connected", advice)]);
+    refresh(
+      channels,
+      status.channels.length ? status.channels.map(channelCard) : [empty("chat", "No chat app is connected", advice)],
+    );
     const helperCards = status.helpers.map((helper) => card(helper));
     refresh(helpers, helperCards.length > 0 && [h("h2", "Helpers"), h("div.cards", helperCards)]);
   }
 
-  poll(REFRESH_SECONDS, signal, () => draw().catch((error) => error.kind !== "offline" && refresh(notices, failure(error))));
+  poll(REFRESH_SECONDS, signal, () =>
+    draw().catch((error) => error.kind !== "offline" && refresh(notices, failure(error))),
+  );
 }
 
 const sum = (rows, measure) => rows.reduce((all, row) => all + (row[measure] ?? 0), 0);
@@ -66,9 +77,15 @@ function agentCard(agent, days = []) {
   const confinement = agent.confinement === "off" ? "not confined" : agent.confinement && "confined";
   return card(agent, {
     subtitle: [agent.model ?? "no model", confinement].filter(Boolean).join(" · "),
-    more: [["Running", agent.running], ["Queued", agent.queued]],
+    more: [
+      ["Running", agent.running],
+      ["Queued", agent.queued],
+    ],
     chart: h("figure", bars(days, "tokens", compact), h("figcaption", spent)),
-    actions: [h("a.button", { href: address("chat", { agent: agent.id }) }, "Chat"), button("Restart", restart, { kind: "quiet" })],
+    actions: [
+      h("a.button", { href: address("chat", { agent: agent.id }) }, "Chat"),
+      button("Restart", restart, { kind: "quiet" }),
+    ],
   });
 }
 

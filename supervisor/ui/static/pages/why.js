@@ -7,22 +7,41 @@ import { empty, failure, field, form, heading, input, select, submit } from "../
 import { report } from "./why/report.js";
 
 const CHANNELS = ["telegram", "whatsapp", "signal", "discord", "slack", "matrix"];
-const KINDS = [["direct", "A direct chat"], ["group", "A group"], ["channel", "A channel"]];
+const KINDS = [
+  ["direct", "A direct chat"],
+  ["group", "A group"],
+  ["channel", "A channel"],
+];
 
 export default async function why(root, { agent, agents, params }) {
   const bySender = params.has("channel");
   const asked = Object.fromEntries([...params].filter(([, value]) => value));
-  const tab = (label, query, current) => h("a", { href: address("why", query), "aria-current": current && "true" }, label);
+  const tab = (label, query, current) =>
+    h("a", { href: address("why", query), "aria-current": current && "true" }, label);
   const senders = await call("KnownSenders");
   const usual = Object.keys(senders)[0] ?? CHANNELS[0];
   const tabs = h("div.tabs", tab("A session", {}, !bySender), tab("A sender", { channel: usual }, bySender));
   const text = (label, name, more) => field(label, input(name, { value: asked[name], ...more }));
   const fields = bySender ? senderFields(asked, senders, text) : sessionFields(agent, agents, text);
-  const question = form((values) => go("why", values), { class: "card fields" }, fields, text("Model", "model", { placeholder: "its own" }), submit("Explain"));
+  const question = form(
+    (values) => go("why", values),
+    { class: "card fields" },
+    fields,
+    text("Model", "model", { placeholder: "its own" }),
+    submit("Explain"),
+  );
   const answer = h("div.stack");
-  root.append(heading("Why?", "Where a message goes, where its commands run, and which setting took each tool away."), tabs, question, answer);
+  root.append(
+    heading("Why?", "Where a message goes, where its commands run, and which setting took each tool away."),
+    tabs,
+    question,
+    answer,
+  );
   if (bySender && !asked.sender) {
-    return put(answer, empty("why", "Pick a sender", "Give their id on the network. The log shows it for each message."));
+    return put(
+      answer,
+      empty("why", "Pick a sender", "Give their id on the network. The log shows it for each message."),
+    );
   }
   const explaining = bySender
     ? call("WhySender", { ...asked, roles: asked.roles?.split(/[ ,]+/) ?? [] })
@@ -32,7 +51,11 @@ export default async function why(root, { agent, agents, params }) {
 
 function sessionFields(agent, agents, text) {
   const known = h("datalist", { id: "sessions" });
-  const offer = ({ sessions }) => put(known, sessions.map(({ key }) => h("option", { value: sessionName(key) })));
+  const offer = ({ sessions }) =>
+    put(
+      known,
+      sessions.map(({ key }) => h("option", { value: sessionName(key) })),
+    );
   call("ChatSessions", { agentId: agent }).then(offer, () => {});
   const chooser = select(agents, agent, { name: "agent", onchange: () => go("why", { agent: chooser.value }) });
   return [field("Agent", chooser), text("Session", "session", { list: "sessions", placeholder: "main" }), known];
@@ -50,7 +73,10 @@ function senderFields(asked, senders, text) {
   ];
   function showRelevant() {
     for (const [label, applies] of optional) label.hidden = label.lastChild.disabled = !applies();
-    put(known, senders[channel.value]?.map((value) => h("option", { value })));
+    put(
+      known,
+      senders[channel.value]?.map((value) => h("option", { value })),
+    );
   }
   showRelevant();
   return [

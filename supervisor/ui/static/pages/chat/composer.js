@@ -20,7 +20,7 @@ export function composer(agent, sessionKey, onSent) {
   const chips = h("div.chips");
   const suggestions = h("div.suggestions");
   const sendLabel = h("span", "Send");
-  const stop = button("Stop", () => call("Say", { agentId: agent, sessionKey, text: "/stop" }), { icon: "stop" });
+  const stop = button("Stop", () => call("StopChat", { agentId: agent, sessionKey }), { icon: "stop" });
   const choose = button("Attach files", () => picker.click(), { icon: "attach", kind: "quiet", bare: true });
   const row = h("div.row", choose, area, stop, h("button.primary", icon("send"), sendLabel));
   const element = form(send, { class: "composer" }, suggestions, chips, row, picker);
@@ -59,8 +59,19 @@ export function composer(agent, sessionKey, onSent) {
     area.style.height = "auto";
     if (area.value) area.style.height = `${area.scrollHeight}px`;
     const remove = (file) => change({ files: draft.files.filter((other) => other !== file) });
-    const chip = (file) => h("span.chip", file.name, button(`Remove ${file.name}`, () => remove(file), { icon: "close", kind: "quiet", bare: true }));
-    const offer = ([name, summary]) => h("button", { type: "button", onclick: () => change({ text: `/${name} ` }) }, h("b", `/${name}`), h("small", summary));
+    const chip = (file) =>
+      h(
+        "span.chip",
+        file.name,
+        button(`Remove ${file.name}`, () => remove(file), { icon: "close", kind: "quiet", bare: true }),
+      );
+    const offer = ([name, summary]) =>
+      h(
+        "button",
+        { type: "button", onclick: () => change({ text: `/${name} ` }) },
+        h("b", `/${name}`),
+        h("small", summary),
+      );
     const matching = Object.entries(commands).filter(([name]) => draft.text && `/${name}`.startsWith(draft.text));
     put(chips, draft.files.map(chip));
     put(suggestions, matching.slice(0, MAX_SUGGESTIONS).map(offer));

@@ -4,7 +4,9 @@ import { h, put } from "../../lib/dom.js";
 import { dateTime } from "../../lib/format.js";
 import { button, empty, failure } from "../../lib/widgets.js";
 
-const TAGS = new Set("p h1 h2 h3 h4 h5 h6 ul ol li blockquote pre code em strong s a br hr table thead tbody tr th td".split(" "));
+const TAGS = new Set(
+  "p h1 h2 h3 h4 h5 h6 ul ol li blockquote pre code em strong s a br hr table thead tbody tr th td".split(" "),
+);
 const NEAR_END_PIXELS = 80;
 
 export function thread(agent, loadEarlier) {
@@ -24,7 +26,9 @@ export function thread(agent, loadEarlier) {
     drawn = new Map(order.map((key) => [key, drawn.get(key)]));
     const wanted = new Set(drawn.values());
     for (const child of [...list.children]) if (!wanted.has(child)) child.remove();
-    [...wanted].forEach((child, index) => list.children[index] !== child && list.insertBefore(child, list.children[index] ?? null));
+    [...wanted].forEach(
+      (child, index) => list.children[index] !== child && list.insertBefore(child, list.children[index] ?? null),
+    );
     earlier.hidden = !hasEarlier;
     welcome.hidden = order.length > 0;
     working.hidden = !busy;

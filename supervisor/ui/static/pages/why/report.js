@@ -46,8 +46,18 @@ function sandbox({ sandbox: box, exec, elevated, tools }) {
 
 function grid({ allowed, removed }) {
   const names = [...allowed, ...Object.keys(removed).sort()];
-  const head = h("tr", ["Tool", ...FILTERS, "Result"].map((title) => h("th", { scope: "col" }, title)));
-  const table = h("table.grid", h("thead", head), h("tbody", names.map((name) => row(name, removed[name]))));
+  const head = h(
+    "tr",
+    ["Tool", ...FILTERS, "Result"].map((title) => h("th", { scope: "col" }, title)),
+  );
+  const table = h(
+    "table.grid",
+    h("thead", head),
+    h(
+      "tbody",
+      names.map((name) => row(name, removed[name])),
+    ),
+  );
   return h(
     "section.card",
     h("header", h("h3", "Tools"), pill(`${allowed.length} of ${names.length} allowed`)),
@@ -60,7 +70,8 @@ function row(name, removal) {
   // -1 for a rule outside the eight, such as the one for tools that only an owner has.
   const stop = removal ? FILTERS.indexOf(removal.filter) : FILTERS.length;
   const mark = (kind, sign, label) => h(`td.${kind}`, h("span", { role: "img", "aria-label": label }, sign));
-  const cell = (_, at) => (at < stop ? mark("pass", "✓", "passes") : at === stop ? mark("cut", "✕", "removed") : h("td.after"));
+  const cell = (_, at) =>
+    at < stop ? mark("pass", "✓", "passes") : at === stop ? mark("cut", "✕", "removed") : h("td.after");
   const result = removal ? [stop < 0 && `${removal.filter} rule: `, h("code", removal.key)] : pill("allowed", "good");
   return h("tr", h("th", { scope: "row" }, name), FILTERS.map(cell), h("td", result));
 }

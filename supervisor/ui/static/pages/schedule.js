@@ -1,0 +1,99 @@
+// Scheduled jobs and their newest runs.
+
+import { call, poll } from "../lib/api.js";
+import { address, h, refresh } from "../lib/dom.js";
+import { dateTime, exactDuration, relative } from "../lib/format.js";
+import { button, empty, facts, failure, heading, notice, pill, prose, toast } from "../lib/widgets.js";
+import { editJob } from "./schedule/job-form.js";
+
+const TONES = { ok: "good", error: "bad", skipped: "warn" };
+const REFRESH_SECONDS = 2;
+const MAX_RUNS = 20;
+
+export default function schedule(root, { agents, signal }) {
+  const [cards, history] = [h("div.cards"), h("div.stack")];
+  const summary = "Reminders and recurring work. Agents can add jobs too, when you ask them.";
+  root.append(
+    heading(
+      "Schedule",
+      summary,
+      button("New job", () => editJob(null, agents, draw), { kind: "primary", icon: "plus" }),
+    ),
+    cards,
+    history,
+  );
+
+  async function draw() {
+    const [jobs, runs] = await Promise.all([call("ListJobs"), call("ListJobRuns", { limit: MAX_RUNS })]);
+    const nothing = empty(
+      "schedule",
+      "No jobs yet",
+      "Add one here, or tell an agent: “every Friday at five, remind me about the bins”.",
+    );
+    const nameOf = (run) => jobs.find((job) => job.id === run.jobId)?.name ?? "A job that is gone";
+    refresh(cards, jobs.length ? jobs.map((job) => jobCard(job, agents, draw)) : nothing);
+    refresh(
+      history,
+      runs.length > 0 && [
+        h("h2", "Latest runs"),
+        h(
+          "ul.card.runs",
+          runs.map((run) => runRow(run, nameOf(run))),
+        ),
+      ],
+    );
+  }
+
+  poll(REFRESH_SECONDS, signal, () =>
+    draw().catch((error) => error.kind !== "offline" && refresh(cards, failure(error))),
+  );
+}
+
+function jobCard(job, agents, draw) {
+  const { id, name, enabled, state = {} } = job;
+  const act = (request, more, done) => async () => {
+    await call(request, { id, ...more });
+    toast(done);
+    await draw();
+  };
+  const remove = () => confirm(`Remove “${name}”?`) && act("RemoveJob", {}, "Removed.")();
+  // The card outlives a change that it does not show, so the form reads the job afresh.
+  const edit = async () => editJob((await call("ListJobs")).find((each) => each.id === id) ?? job, agents, draw);
+  const status = state.running ? pill("running", "warn") : enabled ? pill("on", "good") : pill("paused");
+  const next = state.nextRunAtMs && h("span", { title: dateTime(state.nextRunAtMs) }, relative(state.nextRunAtMs));
+  return h(
+    "section.card",
+    { "aria-label": name, "data-id": id },
+    h("header", h("div", h("h3", name), h("small", inWords(job.schedule))), status),
+    h("p.excerpt", job.payload.message ?? job.payload.text),
+    state.lastError && notice("bad", prose(state.lastError)),
+    facts(["Agent", job.agentId ?? agents[0]], ["Next", next ?? "–"], ["Last", state.lastRunStatus ?? "–"]),
+    h(
+      "div.actions",
+      button("Run now", act("RunJob", {}, "Started.")),
+      button("Edit", edit, { kind: "quiet" }),
+      button(
+        enabled ? "Pause" : "Resume",
+        act("SaveJob", { fields: { enabled: !enabled } }, enabled ? "Paused." : "Resumed."),
+        { kind: "quiet" },
+      ),
+      button("Remove", remove, { kind: "quiet" }),
+    ),
+  );
+}
+
+function inWords({ kind, at, everyMs, expr, tz }) {
+  if (kind === "cron") return [h("code", expr), tz && ` ${tz}`];
+  return kind === "at" ? `once, ${dateTime(Date.parse(at))}` : `every ${exactDuration(everyMs)}`;
+}
+
+function runRow({ runAtMs, status, error, summary, sessionKey }, name) {
+  const title = sessionKey
+    ? h("a", { href: address("chat", { agent: sessionKey.split(":")[1], session: sessionKey }) }, name)
+    : name;
+  return h(
+    "li",
+    pill(status, TONES[status]),
+    h("div", h("b", title), " ", h("small", dateTime(runAtMs)), h("p.excerpt", error ?? summary)),
+  );
+}
