@@ -7,7 +7,7 @@ import trio
 
 from agentproc.protocol.frames import CallFailed, Request
 from agentproc.protocol.link import Handlers, Items
-from agentproc.protocol.messages import AssistantMessage, Image, Message, UserMessage
+from agentproc.protocol.messages import AssistantMessage, Message, UserMessage
 from agentproc.protocol.sessions import ListSessions, MessagePage, ReadMessages, SessionList
 from agentproc.protocol.turns import Attachment, UserInput
 from supervisor.channels.text.visible import VisibleText
@@ -61,7 +61,6 @@ class Say(Request[None, None], rename="camel"):
     agent_id: str
     session_key: str
     text: str
-    images: list[Image] = []
     attachments: list[Attachment] = []
 
 
@@ -99,12 +98,12 @@ class Chats:
         return command_summaries()
 
     async def _say(self, request: Say) -> None:
-        if not (request.text.strip() or request.images or request.attachments):
+        if not (request.text.strip() or request.attachments):
             raise UserError("the message is empty")
         agent_id, key = operator_session(self._gateway.settings, request.agent_id, request.session_key)
         if request.session_key == GLOBAL_KEY or request.session_key.startswith(f"agent:{agent_id}:"):
             key = request.session_key  # It is as the agent lists it, and some networks' ids keep their case.
-        given = new_input(request.text, request.images)
+        given = new_input(request.text)
         given.attachments = request.attachments
         self._submit(agent_id, key, given)
 

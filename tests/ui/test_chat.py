@@ -88,8 +88,8 @@ def test_attachments_reach_the_model_and_the_workspace(gateway, visitor, model, 
     model.script("Got them.")
     send(page, "see these")
     expect(page.locator(".assistant")).to_have_text("Got them.")
-    expect(page.locator(".user img")).to_have_js_property("naturalWidth", 1280)
-    assert model.requests[0].raw.count(b"data:image/jpeg") == 1
+    expect(page.locator(".user img")).to_have_js_property("naturalWidth", 1200)
+    assert model.requests[0].raw.count(b"data:image/") == 1
     saved = {file.name.partition("-")[2]: file.read_bytes() for file in (home.workspace / "media/inbound").iterdir()}
     assert saved == files
 

@@ -3,7 +3,7 @@
 import { call } from "../../lib/api.js";
 import { h, icon, put } from "../../lib/dom.js";
 import { button, form, toast } from "../../lib/widgets.js";
-import { checkSize, packFiles } from "./attachments.js";
+import { asAttachment, checkSize } from "./attachments.js";
 
 const WHILE_BUSY = {
   steer: ["Steer", "Steer the running turn"],
@@ -31,7 +31,7 @@ export function composer(agent, sessionKey, onSent) {
     if (!text.trim() && !files.length) return;
     change({ text: "", files: [] });
     try {
-      await call("Say", { agentId: agent, sessionKey, text, ...(await packFiles(files)) });
+      await call("Say", { agentId: agent, sessionKey, text, attachments: await Promise.all(files.map(asAttachment)) });
     } catch (error) {
       change({ text: text + draft.text, files: [...files, ...draft.files] });
       throw error;

@@ -40,13 +40,13 @@ export function thread(agent, loadEarlier) {
 
 function draw(entry, before) {
   const element = before ?? h(["tool", "thinking"].includes(entry.kind) ? "details" : "div");
-  const wasRunning = element.classList.contains("running");
+  const hadOutput = Boolean(element.querySelector(".output"));
   element.className = `entry ${entry.kind} ${entry.state ?? ""}`;
   element.ariaBusy = entry.state === "running" ? "true" : null;
   put(element, CONTENT[entry.kind](entry));
-  if (entry.kind === "tool" && entry.state === "running") {
-    if (!wasRunning) element.open = true;
-    element.querySelector(".output")?.scrollTo(0, 1e9);
+  if (entry.kind === "tool" && entry.state === "running" && entry.text) {
+    if (!hadOutput) element.open = true;
+    element.querySelector(".output").scrollTo(0, 1e9);
   }
   return element;
 }
