@@ -74,6 +74,10 @@ class Draft:
     def written(self) -> dict[str, Any]:
         return dict(self._root().plain())
 
+    def texts(self) -> dict[str, str]:
+        """The config's, then those of its includes, by path."""
+        return self._sources().texts
+
     def settings(self) -> Settings:
         """As `inspect_settings` would give them. Raises `ConfigError`."""
         return load_from(self._read, self._paths, self._environ, fetch_secrets=False)
@@ -167,7 +171,10 @@ class Draft:
         return node, ()
 
     def _root(self) -> Node:
-        return Sources(self._paths.config, gather_environment(self._paths, self._environ), self._read).root
+        return self._sources().root
+
+    def _sources(self) -> Sources:
+        return Sources(self._paths.config, gather_environment(self._paths, self._environ), self._read)
 
     def _read(self, path: str) -> str:
         return self._texts[path] if path in self._texts else read_text(path)

@@ -29,8 +29,8 @@ class Keyring:
         profiles = dict(self._profiles(agent, provider))
         if order := self._config.auth.order.get(provider):
             tried = [profiles[name] for name in order if name in profiles] or self.shared(provider)
-        elif self._written_key(provider):
-            tried = self.shared(provider)
+        elif written := self._written_key(provider):  # OpenClaw also writes a profile's id there.
+            tried = [profiles[written]] if written in profiles else self.shared(provider)
         else:
             names = sorted(profiles, key=lambda name: name not in self._config.auth.profiles)
             tried = [*(profiles[name] for name in names), *self.shared(provider)]
@@ -39,7 +39,7 @@ class Keyring:
 
     def shared(self, provider: str) -> list[Credential]:
         """The config's key, or else those in the environment."""
-        if key := self._written_key(provider):
+        if (key := self._written_key(provider)) and key not in self._config.auth.profiles:
             return [Credential(f"models.providers.{provider}.apiKey", key)]
         environ = self._vault.environ
         found: dict[str, Credential] = {}
