@@ -6,7 +6,7 @@ import msgspec
 
 from supervisor.channels.access import may_send
 from supervisor.channels.accounts import AccountSettings, find_account, resolve_accounts
-from supervisor.channels.events import MessageRef
+from supervisor.channels.events import File, MessageRef
 from supervisor.channels.feature import Channels
 from supervisor.channels.files import fetch_file, is_link
 from supervisor.channels.network import Ability
@@ -90,6 +90,11 @@ class ChatAction:
             await host.call(Pin(at, self._message, remove=given.action == "unpin"))
         return "Done."
 
+    async def send_file(self, file: File, said: str) -> str:
+        """Send a file that says `said`, which the run's answer then does not repeat."""
+        self._check()
+        return await self._post(Parcel(self._destination), [file], said)
+
     def allowed_destination(self) -> Destination:
         """The chat that the arguments name, or `UserError` if this run may not act there."""
         self._check()
@@ -126,6 +131,9 @@ class ChatAction:
         parcel = Parcel(self._destination, "\n".join([said, *filter(is_link, paths)]).strip(), silent=given.silent)
         if quoted := given.reply_to or given.message_id:
             parcel.reply_to = self._office.message(self._destination, str(quoted))
+        return await self._post(parcel, files, said)
+
+    async def _post(self, parcel: Parcel, files: list[File], said: str) -> str:
         if self._reply and self._is_current:
             self._reply.make_way()
             self._reply.letter.progress.told.append(digest(said))

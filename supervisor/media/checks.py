@@ -1,0 +1,31 @@
+"""Settings of voice and pictures that cannot work."""
+
+from collections.abc import Iterator
+
+from supervisor.config.problems import Problem, warning
+from supervisor.config.settings import Settings
+from supervisor.errors import UserError
+from supervisor.media.settings import LOCAL, callable_models, listeners, speaker
+
+
+def check(settings: Settings) -> Iterator[Problem]:
+    config = settings.config
+    defaults = config.agents.defaults
+    for key, written in {"imageModel": defaults.image_model, "pdfModel": defaults.pdf_model}.items():
+        if written and not any(callable_models(settings, agent, written) for agent in settings.agents.values()):
+            yield warning(f"agents.defaults.{key}", "names no model that can be called; check its provider and key")
+    remote = [entry for entry in listeners(config) if entry.provider != LOCAL and config.tools.media.audio.enabled]
+    if not remote and speaker(config)[0] == LOCAL:
+        return
+    from supervisor.media.endpoints import listening_endpoint, speaking_endpoint
+
+    for entry in remote:
+        try:
+            listening_endpoint(settings, settings.agent(), entry)
+        except UserError as error:
+            yield warning("tools.media.audio.models", f"{entry.provider} cannot transcribe: {error}")
+    if speaker(config)[0] != LOCAL:
+        try:
+            speaking_endpoint(settings, settings.agent())
+        except UserError as error:
+            yield warning("messages.tts.provider", f"the tts tool is not offered: {error}")

@@ -1,0 +1,49 @@
+import os
+import shutil
+
+import pytest
+
+from supervisor.config.paths import Paths
+from supervisor.media.catalog import speech_store
+from tests.channels.conftest import telegram  # noqa: F401
+from tests.support import rigs
+from tests.support.site import Site
+
+
+@pytest.fixture
+def site():
+    with Site() as site:
+        yield site
+
+
+@pytest.fixture(scope="session")
+def speech_models():
+    """Whisper tiny and the default voice, put into the rigs' cache by the product's own code."""
+    from agentproc.protocol.frames import CallFailed
+    from supervisor.media.catalog import voice_source, whisper_sources
+    from supervisor.media.requests import Obtain
+    from supervisor.media.settings import has_speech_extra
+
+    if not has_speech_extra():
+        rigs.unavailable("the speech extra is not installed")
+    from supervisor.media.obtaining import obtain
+
+    with rigs.exclusively("speech") as folder:
+        paths = Paths.find({"HOME": str(folder)})
+        sources = (*whisper_sources("tiny", paths), voice_source(None, paths))
+        try:
+            for source in sources:
+                obtain(Obtain(source))
+        except CallFailed as error:
+            rigs.unavailable(str(error))
+    return speech_store(paths)
+
+
+@pytest.fixture
+def stocked(gateway, speech_models):
+    """The gateway's store holds the models."""
+    gateway.home.state.mkdir(exist_ok=True)
+    store = speech_store(gateway.home.paths)
+    gateway.home.paths.own.mkdir(mode=0o700, exist_ok=True)
+    same_disk = os.stat(speech_models).st_dev == os.stat(gateway.home.state).st_dev
+    shutil.copytree(speech_models, store, copy_function=os.link if same_disk else shutil.copy)
