@@ -4,19 +4,18 @@ import logging
 from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, nullcontext, suppress
-from functools import cached_property, partial
+from functools import partial
 from typing import TYPE_CHECKING, Any
-
-import httpx2
 
 from agentproc.protocol.failure_kinds import failure_kind
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.link import Handlers, Items
 from agentproc.protocol.models import ModelCall, ModelRefusal, ModelSpec
 from agentproc.protocol.turns import RunTurn
+from supervisor.broker.client import HttpClient, Outgoing
 from supervisor.broker.cooldowns import Cooldowns
 from supervisor.broker.metering import MeteredReply
-from supervisor.broker.relay import answers, new_client, relay
+from supervisor.broker.relay import answers, relay
 from supervisor.broker.requests import check_body_names, headers_for, inference_request
 from supervisor.broker.spending import Spending
 from supervisor.config.settings import AgentSettings, Credential, ProviderSettings, Settings
@@ -38,16 +37,13 @@ _FORBIDDEN = 403
 class Broker(Feature):
     def __init__(self, gateway: "Gateway") -> None:
         super().__init__(gateway)
-        # By provider id: for providers that we run ourselves, starts the server and gives the way to it.
-        self.local_clients: dict[str, Callable[[ModelSpec], Awaitable[httpx2.AsyncClient]]] = {}
+        # By provider id: for providers that we run ourselves, starts the server and addresses a request to it.
+        self.local_servers: dict[str, Callable[[ModelSpec, Outgoing], Awaitable[Outgoing]]] = {}
+        self.client = HttpClient()
         self.spending = Spending(gateway)
         self._cooldowns = Cooldowns()
         self._services: dict[str, Service] = {}
         self._called: dict[str, set[str]] = defaultdict(set)  # the models that each run has called
-
-    @cached_property
-    def _client(self) -> httpx2.AsyncClient:
-        return new_client()
 
     async def run(self) -> None:
         await self.spending.write_behind()
@@ -131,13 +127,12 @@ class Broker(Feature):
     async def _try_keys(
         self, provider: ProviderSettings, model: ModelSpec, keys: list[Credential], body: bytes, reply: MeteredReply
     ) -> ModelRefusal | None:
-        local = self.local_clients.get(provider.id)
-        client = await local(model) if local else self._client
         for key in keys:
+            request = inference_request(provider, model, key, body)
+            if readdress := self.local_servers.get(provider.id):
+                request = await readdress(model, request)
             try:
-                refusal = await relay(
-                    client, inference_request(provider, model, key, body), provider.silence_seconds, reply.send
-                )
+                refusal = await relay(self.client, request, provider.silence_seconds, reply.send)
             except CallFailed as error:
                 self._cooldowns.failed(model, key, error.kind)
                 raise
@@ -166,7 +161,7 @@ class Broker(Feature):
             else {}
         )
         return self._services[provider.id].in_use(
-            partial(answers, self._client, config.health_url or usual_url, headers)
+            partial(answers, self.client, config.health_url or usual_url, headers)
         )
 
     def _outdated_services(self, settings: Settings) -> list[str]:

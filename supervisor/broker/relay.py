@@ -2,77 +2,74 @@
 
 import time
 from collections.abc import Awaitable, Callable
-from email.utils import parsedate_to_datetime
 
-import httpx2
 import trio
 
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.models import ModelRefusal
+from supervisor.broker.client import HttpClient, Outgoing, Response, TransportError
 from supervisor.logs.secrets import SECRETS
 
-_CONNECT_SECONDS = 20
 _PROBE_SECONDS = 2
 _MAX_REFUSAL_BYTES = 64 * 1024
-
-
-def new_client(transport: httpx2.AsyncBaseTransport | None = None) -> httpx2.AsyncClient:
-    # With no cap on connections, one agent's slow calls cannot use up another's.
-    limits = httpx2.Limits(max_connections=None, max_keepalive_connections=32, keepalive_expiry=60)
-    direct = dict.fromkeys(("all://localhost", "all://127.0.0.1", "all://[::1]"))
-    timeout = httpx2.Timeout(None, connect=_CONNECT_SECONDS)
-    return httpx2.AsyncClient(transport=transport, limits=limits, timeout=timeout, mounts=direct)
+_QUOTED_CHARS = 200
 
 
 async def relay(
-    client: httpx2.AsyncClient,
-    request: httpx2.Request,
-    silence_seconds: float,
-    send: Callable[[bytes], Awaitable[None]],
+    client: HttpClient, request: Outgoing, silence_seconds: float, send: Callable[[bytes], Awaitable[None]]
 ) -> ModelRefusal | None:
-    host = request.url.netloc.decode()
     try:
         with trio.fail_after(silence_seconds) as silence:
-            response = await client.send(request, stream=True, follow_redirects=False)
-            try:
+            async with client.open(request) as response:
                 if not response.is_success:
                     return await _refusal(response)
-                async for chunk in response.aiter_bytes():
+                while chunk := await response.read_some():
                     silence.relative_deadline = silence_seconds
                     await send(chunk)
-            finally:
-                with trio.move_on_after(1, shield=True):
-                    await response.aclose()
     except trio.TooSlowError:
-        raise CallFailed(f"{host} sent nothing for {silence_seconds:g} s", "silent") from None
-    except httpx2.HTTPError as error:
-        raise CallFailed(
-            SECRETS.mask(f"the connection to {host} failed: {error or type(error).__name__}"), "network"
-        ) from None
+        raise CallFailed(f"{request.host} sent nothing for {silence_seconds:g} s", "silent") from None
+    except TransportError as error:
+        raise CallFailed(SECRETS.mask(f"the connection to {request.host} failed: {error}"), "network") from None
     return None
 
 
-async def answers(client: httpx2.AsyncClient, url: str, headers: dict[str, str]) -> bool:
+async def fetch_whole(client: HttpClient, request: Outgoing, silence_seconds: float, max_bytes: int) -> bytes:
+    """The body of an answer that is not streamed. A refusal is a `CallFailed`."""
+    body = bytearray()
+
+    async def collect(chunk: bytes) -> None:
+        body.extend(chunk)
+        if len(body) > max_bytes:
+            raise CallFailed(f"{request.host} answered with more than {max_bytes >> 20} MiB")
+
+    if refusal := await relay(client, request, silence_seconds, collect):
+        quoted = " ".join(refusal.body.decode(errors="replace").split())[:_QUOTED_CHARS]
+        raise CallFailed(f"{request.host} answered HTTP {refusal.status}: {quoted}")
+    return bytes(body)
+
+
+async def answers(client: HttpClient, url: str, headers: dict[str, str]) -> bool:
     """Whether a server is up and ready."""
     try:
-        async with client.stream("GET", url, headers=headers, timeout=_PROBE_SECONDS) as response:
-            return response.is_success
-    except (httpx2.HTTPError, httpx2.InvalidURL):
+        with trio.fail_after(_PROBE_SECONDS):
+            async with client.open(Outgoing("GET", url, headers)) as response:
+                return response.is_success
+    except (TransportError, trio.TooSlowError):
         return False
 
 
-async def _refusal(response: httpx2.Response) -> ModelRefusal:
+async def _refusal(response: Response) -> ModelRefusal:
     body = b""
-    async for chunk in response.aiter_bytes():
+    while len(body) <= _MAX_REFUSAL_BYTES and (chunk := await response.read_some()):
         body += chunk
-        if len(body) > _MAX_REFUSAL_BYTES:
-            break
     # Some providers quote the key that they refuse.
     masked = SECRETS.mask(body.decode(errors="replace"))[:_MAX_REFUSAL_BYTES].encode()
-    return ModelRefusal(response.status_code, masked, _retry_after(response.headers))
+    return ModelRefusal(response.status, masked, _retry_after(response.headers))
 
 
-def _retry_after(headers: httpx2.Headers) -> float | None:
+def _retry_after(headers: dict[str, str]) -> float | None:
+    from email.utils import parsedate_to_datetime
+
     try:
         if "retry-after-ms" in headers:
             return float(headers["retry-after-ms"]) / 1000

@@ -2,12 +2,12 @@
 
 from urllib.parse import quote
 
-import httpx2
 import msgspec
 
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.models import ModelSpec
 from agentproc.protocol.version import VERSION
+from supervisor.broker.client import Outgoing
 from supervisor.config.schema.models import ModelConfig
 from supervisor.config.settings import Credential, ProviderSettings
 
@@ -29,14 +29,14 @@ def check_body_names(model: ModelSpec, body: bytes) -> None:
         raise CallFailed(f"the request does not ask for {model.ref}", "denied")
 
 
-def inference_request(provider: ProviderSettings, model: ModelSpec, key: Credential, body: bytes) -> httpx2.Request:
+def inference_request(provider: ProviderSettings, model: ModelSpec, key: Credential, body: bytes) -> Outgoing:
     entry = next((entry for entry in provider.config.models if entry.id == model.id), ModelConfig(id=model.id))
     url = _url((entry.base_url or provider.base_url).strip(), model)
-    return httpx2.Request("POST", url, headers=headers_for(provider, model, key, entry.headers), content=body)
+    return Outgoing("POST", url, headers_for(provider, model, key, entry.headers), body)
 
 
 def headers_for(provider: ProviderSettings, model: ModelSpec, key: Credential, own: dict[str, str]) -> dict[str, str]:
-    headers = {"content-type": "application/json", "accept-encoding": "identity", "user-agent": f"clawherd/{VERSION}"}
+    headers = {"content-type": "application/json", "user-agent": f"clawherd/{VERSION}"}
     if model.api == _ANTHROPIC:
         headers["anthropic-version"] = "2023-06-01"
     written = (*_authorization(provider, model, key).items(), *provider.headers.items(), *own.items())

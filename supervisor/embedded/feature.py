@@ -1,11 +1,12 @@
 """Starts an embedded model when an agent first calls it, and stops it when the config has no more use for it."""
 
 import secrets
-from functools import cached_property, partial
-from typing import TYPE_CHECKING
+from functools import cached_property
+from urllib.parse import urljoin, urlsplit
 
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.models import ModelSpec
+from supervisor.broker.client import Outgoing
 from supervisor.broker.feature import Broker
 from supervisor.config.settings import Settings
 from supervisor.embedded.catalog import OWN_FILE, PROVIDER, weights_file
@@ -13,15 +14,12 @@ from supervisor.errors import UserError
 from supervisor.processes.on_demand import Helper, OnDemand
 from supervisor.processes.program import Program
 
-if TYPE_CHECKING:
-    import httpx2
-
 
 class EmbeddedModels(OnDemand):
     """Each helper is named by its model's reference."""
 
     async def run(self) -> None:
-        self.gateway.feature(Broker).local_clients[PROVIDER] = self._client
+        self.gateway.feature(Broker).local_servers[PROVIDER] = self._readdress
 
     def helper(self, name: str, settings: Settings) -> Helper:
         from supervisor.embedded.host import model_helper
@@ -51,19 +49,13 @@ class EmbeddedModels(OnDemand):
         """Agents share the network, so a server takes only calls that carry this, which only the broker has."""
         return secrets.token_hex(24)
 
-    @cached_property
-    def _clients(self) -> dict[str, "httpx2.AsyncClient"]:
-        return {}
-
-    async def _client(self, model: ModelSpec) -> "httpx2.AsyncClient":
-        from supervisor.embedded.host import model_client
+    async def _readdress(self, model: ModelSpec, request: Outgoing) -> Outgoing:
+        """Asks the process for its port each time, since a restart changes it and another program may then have it."""
         from supervisor.embedded.process import ServerUrl
 
-        find_server = partial(self.call, model.ref, ServerUrl())
-        await find_server()  # The time that loading takes must not count as the model's silence.
-        if model.ref not in self._clients:
-            self._clients[model.ref] = model_client(find_server, self._key)
-        return self._clients[model.ref]
+        url = urljoin(await self.call(model.ref, ServerUrl()), urlsplit(request.url).path)
+        headers = request.headers | {"authorization": f"Bearer {self._key}", "connection": "close"}
+        return request._replace(url=url, headers=headers)
 
 
 def _model_id(ref: str) -> str:

@@ -3,16 +3,14 @@
 import logging
 import math
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import TYPE_CHECKING
 
-import httpx2
 import msgspec
 import trio
 
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.memory import ExchangeVectors, IndexMemory, IndexState
-from supervisor.broker.relay import new_client
+from supervisor.broker.feature import Broker
 from supervisor.config.settings import AgentSettings
 from supervisor.memory import provider
 from supervisor.memory.requests import Findings, FindInMemory, UpdateMemoryIndex
@@ -113,11 +111,8 @@ class Librarian:
 
             vectors = await self._feature.call(f"embeddings {embedding_model(memory)}", Embed(texts))
         else:
-            vectors = await provider.embed(self._client, provider.embedding_request(settings, agent, texts))
+            request = provider.embedding_request(settings, agent, texts)
+            vectors = await provider.embed(self._gateway.feature(Broker).client, request)
         if len(vectors) != len(texts) or not all(0 < math.hypot(*vector) < math.inf for vector in vectors):
             raise CallFailed("the embedding model did not give one vector for each text")
         return vectors
-
-    @cached_property
-    def _client(self) -> httpx2.AsyncClient:
-        return new_client()

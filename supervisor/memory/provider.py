@@ -1,11 +1,11 @@
 """Embeddings from a provider. Ollama and Google speak OpenAI's protocol for them too."""
 
-import httpx2
 import msgspec
 
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.models import ModelSpec
-from supervisor.broker.relay import relay
+from supervisor.broker.client import HttpClient, Outgoing
+from supervisor.broker.relay import fetch_whole
 from supervisor.broker.requests import headers_for
 from supervisor.config.settings import AgentSettings, Credential, ProviderSettings, Settings
 from supervisor.memory.settings import embedding_model, embedding_provider, memory_config
@@ -14,7 +14,6 @@ from supervisor.models.specs import provider_row
 
 _SILENCE_SECONDS = 120
 _MAX_ANSWER_BYTES = 32 << 20
-_QUOTED_CHARS = 200
 
 
 class _Embedding(msgspec.Struct):
@@ -26,7 +25,7 @@ class _Answer(msgspec.Struct):
     data: list[_Embedding]
 
 
-def embedding_request(settings: Settings, agent: AgentSettings, texts: list[str]) -> httpx2.Request:
+def embedding_request(settings: Settings, agent: AgentSettings, texts: list[str]) -> Outgoing:
     """Raises `CallFailed` if the settings allow none. A provider's key goes only to that provider's own address."""
     memory = memory_config(settings.config, agent.config)
     name, remote = embedding_provider(memory) or "", memory.remote
@@ -41,27 +40,15 @@ def embedding_request(settings: Settings, agent: AgentSettings, texts: list[str]
         key = keys_for(settings, agent, model)[0]
     url = _url(provider.base_url, provider.config.api or provider_row(name).api)
     headers = headers_for(provider, model, key, remote.headers or {})
-    try:
-        return httpx2.Request("POST", url, headers=headers, json={"model": model.id, "input": texts})
-    except (httpx2.InvalidURL, UnicodeError) as error:
-        raise CallFailed(f"the address or the headers for {name}'s embeddings are not valid: {error}") from None
+    return Outgoing("POST", url, headers, msgspec.json.encode({"model": model.id, "input": texts}))
 
 
-async def embed(client: httpx2.AsyncClient, request: httpx2.Request) -> list[list[float]]:
-    body = bytearray()
-
-    async def collect(chunk: bytes) -> None:
-        body.extend(chunk)
-        if len(body) > _MAX_ANSWER_BYTES:
-            raise CallFailed(f"{request.url.host} answered with more than {_MAX_ANSWER_BYTES >> 20} MiB")
-
-    if refusal := await relay(client, request, _SILENCE_SECONDS, collect):
-        quoted = " ".join(refusal.body.decode(errors="replace").split())[:_QUOTED_CHARS]
-        raise CallFailed(f"{request.url.host} answered HTTP {refusal.status}: {quoted}")
+async def embed(client: HttpClient, request: Outgoing) -> list[list[float]]:
+    body = await fetch_whole(client, request, _SILENCE_SECONDS, _MAX_ANSWER_BYTES)
     try:
         answer = msgspec.json.decode(body, type=_Answer)
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
-        raise CallFailed(f"{request.url.host} did not answer with embeddings: {error}") from None
+        raise CallFailed(f"{request.host} did not answer with embeddings: {error}") from None
     return [each.embedding for each in sorted(answer.data, key=lambda each: each.index)]
 
 
