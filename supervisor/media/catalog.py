@@ -11,7 +11,7 @@ from supervisor.errors import UserError
 from supervisor.media.requests import Source
 
 DEFAULT_VOICE = "en_US-ljspeech-medium"
-# Each with the memory that a machine should have for it. The larger ones are slower than speech on a small CPU.
+# Each with the memory that a machine should have for it. Larger ones keep a small CPU busy for minutes.
 _LADDER = {"small": 3 << 30, "base": 1 << 30, "tiny": 0}
 _VOICE = re.compile(r"(?P<locale>(?P<language>[a-z]+)_[A-Z]+)-(?P<name>\w+)-(?P<quality>\w+)")
 _REPOSITORY = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")

@@ -20,6 +20,7 @@ LISTENER, SPEAKER, DOCUMENTS = "speech/listen", "speech/speak", "media/documents
 _DOWNLOADER = "speech/download"
 _MODULE = "supervisor.media.process"
 _HUB_VARIABLES = ("HF_ENDPOINT", "HF_TOKEN", "HF_HUB_")
+_QUIET = dict.fromkeys(("ORT_DISABLE_TELEMETRY", "HF_HUB_DISABLE_TELEMETRY", "HF_HUB_DISABLE_PROGRESS_BARS"), "1")
 # Room for Whisper large, should the owner name it.
 _MEMORY = {LISTENER: 4 << 30, SPEAKER: 2 << 30, DOCUMENTS: 1 << 30, _DOWNLOADER: 12 << 30}
 
@@ -33,11 +34,10 @@ def describe(name: str, settings: Settings) -> Helper:
 
 
 def program(name: str, helper: Helper, settings: Settings) -> Program:
-    environment = {}
+    environment = dict(_QUIET)
     if name.startswith(_DOWNLOADER):
         speech_store(settings.paths).mkdir(parents=True, exist_ok=True)
-        environment = {key: value for key, value in settings.environ.items() if key.startswith(_HUB_VARIABLES)}
-        environment |= {"HF_HUB_DISABLE_PROGRESS_BARS": "1", "HF_HUB_VERBOSITY": "error"}
+        environment |= {key: value for key, value in settings.environ.items() if key.startswith(_HUB_VARIABLES)}
     return ModuleProgram(helper.module, helper.greeting, environment=environment, confinement=helper.confinement)
 
 

@@ -9,6 +9,7 @@ import trio
 
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.turns import Attachment, Notice, UserInput
+from supervisor.broker.feature import Broker
 from supervisor.channels.access import may_send
 from supervisor.channels.reply import LetterReply
 from supervisor.config.schema.media import AudioModel
@@ -93,5 +94,5 @@ async def _listen(
     else:
         endpoint = listening_endpoint(settings, run.agent, entry)
         with trio.move_on_after(seconds := entry.timeout_seconds or _PROVIDER_SECONDS):
-            return await providers.transcribe(endpoint, entry, recording, seconds)
+            return await providers.transcribe(media.gateway.feature(Broker).client, endpoint, entry, recording)
     raise CallFailed(f"it took more than {seconds:g} s (tools.media.audio.timeoutSeconds)")

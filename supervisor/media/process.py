@@ -1,5 +1,6 @@
 """The media helpers' process. Each does one kind of work, and loads only that work's libraries."""
 
+import logging
 import os
 from collections.abc import Callable
 from functools import partial
@@ -34,7 +35,9 @@ def main() -> None:
     handlers.add(Speak, lambda request: _unhurried(partial(_work, "piper", "speak", request)))
     handlers.add(OpenPicture, lambda request: parse(partial(_work, "documents", "open_picture", request)))
     handlers.add(OpenPdf, lambda request: parse(partial(_work, "documents", "open_pdf", request)))
-    trio.run(Link(connect("media"), handlers).serve)
+    connection = connect("media")
+    logging.getLogger().setLevel(logging.WARNING)  # The libraries would log every request and recording.
+    trio.run(Link(connection, handlers).serve)
     os._exit(0)  # A model may still be running.
 
 

@@ -6,6 +6,7 @@ import trio
 
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.turns import Notice
+from supervisor.broker.feature import Broker
 from supervisor.channels.events import File
 from supervisor.channels.tool_use import ChatAction
 from supervisor.media import providers
@@ -41,6 +42,7 @@ async def _synthesize(use: ToolUse, text: str) -> bytes:
         with trio.move_on_after(seconds):
             return await media.call(f"{SPEAKER} {path}", Speak(path, text, voice.speed or 1))
     else:
+        endpoint = speaking_endpoint(settings, use.run.agent)
         with trio.move_on_after(seconds):
-            return await providers.speak(speaking_endpoint(settings, use.run.agent), voice, text, seconds)
+            return await providers.speak(use.gateway.feature(Broker).client, endpoint, voice, text)
     raise CallFailed(f"the speech took more than {seconds:g} s (messages.tts.timeoutMs)")
