@@ -111,7 +111,8 @@ class Intake:
             queue_mode=letter.queue_mode,
             resumes=MAX_STARTS - 1 - letter.progress.starts,
         )
-        self._office.gateway.turns.submit(submission)
+        if letter.input.id in self._office.inbox.unfinished:  # or a resumed run has answered it meanwhile
+            self._office.gateway.turns.submit(submission)
 
     async def _with_files(self, letter: Letter) -> UserInput:
         """A file that cannot be had becomes a line that says so: the rest of the message still deserves its answer."""

@@ -78,14 +78,24 @@ class LetterReply(Reply):
         if outcome.kind == "postponed":
             letter.progress.starts -= bool(self._run)
             self._office.inbox.update(letter)
-        else:
+        elif letter.input.id in self._office.inbox.unfinished:
             if outcome.result:
                 await self._answer(outcome.result)
-            elif outcome.text and letter.destination:
-                self._office.outbox.post(Parcel(letter.destination, self._explained(outcome)))
-            self._office.inbox.finish(letter)
-            withdraw_acknowledgement(self._office, letter)
+            settled = self._settled_by(outcome)
+            if outcome.text and letter.destination:
+                self._office.outbox.post(Parcel(letter.destination, self._explained(outcome, len(settled))))
+            for each in settled:
+                self._office.inbox.finish(each)
+                withdraw_acknowledgement(self._office, each)
         await self._office.database.synced()
+
+    def _settled_by(self, outcome: Outcome) -> list[Letter]:
+        """This letter and those that shared its turn, which after a restart may not have reached their lane yet."""
+        letter, unfinished = self.letter, self._office.inbox.unfinished
+        ids = [letter.input.id, *(outcome.result.input_ids if outcome.result else ())]
+        ids += [submission.input.id for submission in self._run.submissions] if self._run else []
+        known = (unfinished[each] for each in dict.fromkeys(ids) if each in unfinished)
+        return [each for each in known if (each.origin, each.destination) == (letter.origin, letter.destination)]
 
     async def _answer(self, result: TurnResult) -> None:
         if not (destination := self.letter.destination) or self._speaks_by_tool:
@@ -134,12 +144,13 @@ class LetterReply(Reply):
         except CallFailed as error:
             return f"⚠️ A file could not be attached: {error}"
 
-    def _explained(self, outcome: Outcome) -> str:
+    def _explained(self, outcome: Outcome, count: int) -> str:
         if outcome.kind == "command" or (self.letter.command_text and outcome.kind == "failed"):
             return outcome.text
+        what, was = (f"{count} of your messages", "were") if count > 1 else ("Your message", "was")
         if outcome.cause == "crashed":
-            return f"⚠️ Your message was set aside unanswered: {outcome.text}. Some of its work may have been done."
-        return f"⚠️ Your message could not be answered: {outcome.text}"
+            return f"⚠️ {what} {was} set aside unanswered: {outcome.text}. Some of the work may have been done."
+        return f"⚠️ {what} could not be answered: {outcome.text}"
 
     def _hush(self) -> None:
         self._typing.cancel()

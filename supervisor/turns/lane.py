@@ -108,15 +108,18 @@ class Lane:
             self.run = run = Run(self._gateway, self, self._next_batch())
             outcome = await run.execute()
             self.run = None
-            # A run that was resumed after a restart may have answered messages that were queued again.
-            answered = outcome.result.input_ids if outcome.result else []
-            others = run.submissions[1:] + self._take(lambda later: later.input.id in answered)  # noqa: B023
-            # The first goes last: a crash in between then resumes it, and repeats nothing.
-            for other in others:
-                await _finish(other, Outcome("merged") if outcome.kind in ("answered", "failed") else outcome)
-            await _finish(run.lead, outcome)
+            await self._conclude(run, outcome)
         self._working = False
         self._wake()
+
+    async def _conclude(self, run: Run, outcome: Outcome) -> None:
+        """The first message stores the outcome, so no crash leaves another done with and nothing to show for it."""
+        await _finish(run.lead, outcome)
+        # A run that was resumed after a restart may have answered messages that were queued again.
+        answered = outcome.result.input_ids if outcome.result else []
+        requeued = self._take(lambda later: later.input.id in answered and later.origin == run.origin)
+        for other in run.submissions[1:] + requeued:
+            await _finish(other, Outcome("merged") if outcome.result else outcome)
 
     def _next_batch(self) -> list[Submission]:
         batch = [self.waiting.popleft()]

@@ -125,3 +125,12 @@ def test_a_model_that_loops_is_stopped(gateway, model):
     model.responder = lambda _: Reply(calls=[("read", {"path": "nowhere.txt"})])
     assert "kept calling `read`" in gateway.error("go")
     assert len(model.requests) <= 20
+
+
+def test_a_message_that_joined_a_turn_shares_its_failure(gateway, model):
+    busy = Busy(start(gateway), working())
+    model.script(Reply("no such thing", status=400))
+    (correction,) = busy.add("rather-this")
+    busy.go.set()
+    assert correction.result() == busy.first.result()
+    assert correction.result().kind == "failed"

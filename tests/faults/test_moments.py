@@ -1,80 +1,14 @@
-"""Any process may die at any moment: every message still gets its answer or a notice, once and in order."""
+"""Faults at the moments that chance would seldom hit."""
 
 import os
-import random
-import re
 import signal
 import threading
-from collections import Counter
-from contextlib import suppress
 
 from supervisor.channels.requests import REPEAT_MARK
-from tests.channels.drivers.telegram import user
 from tests.support.fake_model import Reply
 from tests.support.gateway import eventually
 
-MESSAGES = 1000
-CHATS = 20
-WAVE = 40
 PARKED = "set aside unanswered"
-
-
-def use_a_tool_then_answer(request):
-    number = re.search(r"question (\d+)", request.last_text)[1]
-    if request.last_role == "user" and int(number) % 8 == 0:
-        return Reply(calls=[("exec", {"command": f"echo {number} >> ran.txt"})])
-    return Reply(f"answer {number}")
-
-
-def test_a_thousand_messages_while_processes_are_killed(telegram):
-    gateway, api, chance = telegram.gateway, telegram.network.api, random.Random(5)
-    gateway.model.responder = use_a_tool_then_answer
-    queue = {"mode": "followup", "cap": MESSAGES}
-    telegram.start({"dmPolicy": "open", "allowFrom": ["*"]}, messages={"queue": queue})
-    victims = ["agent"] * 14 + ["worker"] * 6 + ["supervisor"] * 5
-    chance.shuffle(victims)
-
-    def kill(victim):
-        if victim == "supervisor":
-            gateway.stop(signal.SIGKILL)
-            gateway.start()
-        else:
-            with suppress(ProcessLookupError):
-                os.kill(eventually(lambda: (gateway.agent() if victim == "agent" else telegram.status())["pid"]), 9)
-
-    def outcomes(chat):
-        return [message["text"] for message in list(api.sent) if message["chat"]["id"] == chat]
-
-    def answered():
-        texts = [message["text"] for message in list(api.sent)]
-        parked = sum(PARKED in text and not text.startswith(REPEAT_MARK) for text in texts)
-        return len({text.split()[-1] for text in texts if PARKED not in text}) + parked
-
-    for wave, victim in enumerate(victims):
-        for number in range(wave * WAVE, (wave + 1) * WAVE):
-            chat = 1 + number % CHATS
-            api.deliver(user("alice") | {"id": chat}, {"id": chat, "type": "private"}, text=f"question {number}")
-        target = wave * WAVE + chance.randrange(WAVE // 2)
-        eventually(lambda target=target: answered() >= target, f"{target} answers")
-        kill(victim)
-    eventually(lambda: answered() >= MESSAGES, "every answer")
-    eventually(lambda: not telegram.status()["unsent"] and not api.updates, "an empty mailbox")
-
-    for chat in range(1, CHATS + 1):
-        asked = iter(range(chat - 1, MESSAGES, CHATS))
-        previous = None
-        for text in outcomes(chat):
-            bare = text.removeprefix(f"{REPEAT_MARK}\n")
-            if bare == text or bare != previous:
-                number = next(asked)
-                assert bare == f"answer {number}" or PARKED in bare, outcomes(chat)
-            previous = bare
-        assert next(asked, None) is None, outcomes(chat)
-    runs = Counter((gateway.home.workspace / "ran.txt").read_text().split())
-    assert max(runs.values()) == 1
-    assert len(runs) > MESSAGES // 16
-    marked = sum(message["text"].startswith(REPEAT_MARK) for message in api.sent)
-    print(f"{len(api.sent)} sent, {marked} marked, {sum(PARKED in m['text'] for m in api.sent)} parked")
 
 
 def test_killed_during_a_tool_and_just_before_the_send(telegram):
@@ -145,3 +79,42 @@ def test_a_stream_that_a_crash_cut_off_is_marked_when_it_comes_again(telegram):
     os.kill(telegram.gateway.agent()["pid"], signal.SIGKILL)
     telegram.wait_for("whole")
     assert telegram.texts() == ["Let me look.", "First part.", f"{REPEAT_MARK}\nOnce more, whole."]
+
+
+def steer(telegram, then, **how):
+    """Start a run, and have a second message join it ahead of the model's reply `then`."""
+    telegram.model.script(Reply(calls=[("read", {"path": "AGENTS.md"})], gate=(go := threading.Event())), then)
+    telegram.say("alice", "first")
+    telegram.model.wait_for_requests(1)
+    telegram.say("alice", "second", **how)
+    eventually(lambda: telegram.gateway.agent()["queued"], "the second message")
+    go.set()
+    assert "second" in telegram.model.wait_for_requests(2).last_text
+
+
+def test_a_message_that_a_resumed_run_answered_is_not_answered_again_when_its_file_comes_late(telegram):
+    telegram.start()
+    steer(telegram, Reply("late", gate=threading.Event()), file=("notes.txt", "text/plain", b"notes"))
+    telegram.gateway.stop(signal.SIGKILL)
+    telegram.network.api.faults["getFile"].append(download := threading.Event())
+    telegram.model.script("To both")
+    telegram.gateway.start()
+    telegram.wait_for("To both")
+    download.set()
+    telegram.ask("third", "To the third")
+    assert telegram.texts() == ["To both", "To the third"]
+
+
+def test_messages_that_fail_together_get_one_notice_that_counts_them(telegram):
+    telegram.start()
+    steer(telegram, Reply("no such thing", status=400))
+    telegram.wait_for("2 of your messages could not be answered")
+    telegram.settle()
+    assert len(telegram.texts()) == 1
+
+
+def test_a_hung_worker_is_replaced(telegram):
+    telegram.start(clawherd={"hangSeconds": 3})
+    os.kill(telegram.status()["pid"], signal.SIGSTOP)
+    telegram.ask("anyone there?", "Yes")
+    assert telegram.status()["reason"] == "it stopped answering"

@@ -1,0 +1,3 @@
+from tests.channels.conftest import telegram
+
+__all__ = ["telegram"]
