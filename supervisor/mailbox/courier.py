@@ -9,7 +9,6 @@ import msgspec
 import trio
 
 from agentproc.protocol.frames import ItemT, Request, ResultT
-from agentproc.protocol.messages import now_ms
 from supervisor.channels.errors import NetworkError, OutcomeUnknown, Rejected, TryLater
 from supervisor.channels.events import File, MessageRef, Posting
 from supervisor.channels.network import Network
@@ -48,11 +47,11 @@ class Courier:
         self._save = save
         self._at = parcel.destination.to
 
-    async def deliver(self) -> str | None:
+    async def deliver(self, deadline: float) -> str | None:
         """Returns the id of the first message that it sent. Raises `Rejected` when there is no hope left."""
         parcel, first = self._parcel, None
         while parcel.text or parcel.file_name or parcel.shown_as:
-            sent = await self._persist(self._replace_preview if parcel.shown_as else self._send)
+            sent = await self._persist(self._replace_preview if parcel.shown_as else self._send, deadline)
             first = first or sent.message_id
             if not sent.more:
                 break
@@ -76,10 +75,10 @@ class Courier:
             pause = float("inf")
         return trio.current_time() + pause
 
-    async def _persist(self, attempt: Callable[[], Awaitable[Sent]]) -> Sent:
+    async def _persist(self, attempt: Callable[[], Awaitable[Sent]], deadline: float) -> Sent:
         parcel, pause = self._parcel, _FIRST_PAUSE
-        while (seconds_left := KEPT_DAYS * 86_400 - (now_ms() - parcel.created_ms) / 1000) > 0:
-            with trio.move_on_after(seconds_left) as waiting:
+        while trio.current_time() < deadline:
+            with trio.move_on_at(deadline) as waiting:
                 await self._carrier.connected()
             if waiting.cancelled_caught:
                 break

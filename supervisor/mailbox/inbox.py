@@ -8,6 +8,8 @@ from supervisor.mailbox.records import Destination, Letter
 
 _DAY_MS = 86_400_000
 KEPT_MS = 7 * _DAY_MS
+# Whatever their age, which a jump of the clock makes up: the network may still deliver these again.
+NEWEST_KEPT = 1000
 
 
 class Inbox:
@@ -34,7 +36,8 @@ class Inbox:
         self._database.write("INSERT OR IGNORE INTO inbox VALUES (NULL, ?, ?, ?, NULL)", input_id, now, sender_id)
         if abs(now - self._pruned_ms) > _DAY_MS:
             self._pruned_ms = now
-            self._database.write("DELETE FROM inbox WHERE at_ms < ? AND letter IS NULL", now - KEPT_MS)
+            spent = "at_ms < ? AND letter IS NULL AND seq <= (SELECT max(seq) FROM inbox) - ?"
+            self._database.write(f"DELETE FROM inbox WHERE {spent}", now - KEPT_MS, NEWEST_KEPT)
             self._database.write("DELETE FROM history WHERE at_ms < ?", now - KEPT_MS)
 
     def add(self, letter: Letter) -> None:

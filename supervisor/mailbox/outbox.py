@@ -9,9 +9,10 @@ import msgspec
 import trio
 
 from agentproc.protocol.frames import CallFailed
+from agentproc.protocol.messages import now_ms
 from supervisor.channels.errors import Rejected
 from supervisor.channels.events import File
-from supervisor.mailbox.courier import Carrier, Courier
+from supervisor.mailbox.courier import KEPT_DAYS, Carrier, Courier
 from supervisor.mailbox.database import Database
 from supervisor.mailbox.records import Parcel
 
@@ -19,11 +20,13 @@ log = logging.getLogger("mailbox")
 
 MAX_WAITING = 2000  # for one chat
 _FAILURES_KEPT = 3
+_LEAST_PATIENCE = 3600
 
 
 @dataclass(eq=False)
 class Delivery:
     parcel: Parcel
+    deadline: float
     ended: trio.Event = field(default_factory=trio.Event)
     message_id: str | None = None  # of its first message
     failure: str | None = None
@@ -75,7 +78,7 @@ class Outbox:
         if (chat := _chat(parcel)) not in self._queues:
             self._queues[chat] = _Queue()
             self._nursery.start_soon(self._work, chat)
-        self._queues[chat].waiting.append(delivery := Delivery(parcel))
+        self._queues[chat].waiting.append(delivery := Delivery(parcel, _deadline(parcel)))
         self._queues[chat].changed.set()
         return delivery
 
@@ -100,7 +103,7 @@ class Outbox:
     async def _deliver(self, delivery: Delivery) -> None:
         parcel = delivery.parcel
         try:
-            delivery.message_id = await self._courier(parcel).deliver()
+            delivery.message_id = await self._courier(parcel).deliver(delivery.deadline)
         except Rejected as refusal:
             self._give_up(delivery, refusal)
         except Exception:
@@ -129,3 +132,9 @@ class Outbox:
 
 def _chat(parcel: Parcel) -> tuple[str, str]:
     return parcel.destination.account, parcel.destination.to.chat_id
+
+
+def _deadline(parcel: Parcel) -> float:
+    """On the monotonic clock. Its age may be a wrong date, or time that the gateway was off, so each gets a chance."""
+    age = max((now_ms() - parcel.created_ms) / 1000, 0)
+    return trio.current_time() + max(KEPT_DAYS * 86_400 - age, _LEAST_PATIENCE)

@@ -1,6 +1,7 @@
 """The mailbox by itself, on a clock that skips its pauses."""
 
 import sqlite3
+import time
 
 import pytest
 import trio
@@ -122,6 +123,20 @@ async def test_a_parcel_waits_three_days_for_its_account(opened, autojump_clock)
     assert "out of reach" in delivery.failure
 
 
+async def test_a_jump_of_the_clock_gives_up_on_no_parcel(opened, autojump_clock, monkeypatch):
+    async with trio.open_nursery() as first:
+        outbox = opened(carrier := Carrier(a=[TryLater("no route")] * 3, b=[TryLater("down", 1000)]), first)
+        outbox.post(Parcel(HERE, "a|b"))
+        next_month = time.time_ns() + 30 * 86_400 * 10**9
+        monkeypatch.setattr(time, "time_ns", lambda: next_month)
+        monkeypatch.setattr(time, "time", lambda: next_month / 10**9)
+        await trio.sleep(100)
+        first.cancel_scope.cancel()
+    opened(carrier)
+    await trio.sleep(100)
+    assert carrier.texts == [*"aaaabb"]
+
+
 async def test_nothing_counts_as_stored_while_the_disk_is_full(tmp_path, nursery, opened, autojump_clock):
     database = Database(tmp_path / "mailbox", nursery)
     database._writer.execute("PRAGMA max_page_count = 1")
@@ -139,6 +154,7 @@ async def test_old_rows_are_pruned_but_no_unfinished_letter(tmp_path, nursery, m
     box = inbox.Inbox(database := Database(tmp_path / "mailbox", nursery))
     box.add(Letter("main", "key", UserInput("waits", "", 0), OPERATOR, None))
     box.note(HERE.input_id("7", "stamp"), "alice")
+    box.note("old, but among the newest", None)
     box.set_route("key", HERE)
     for line in "abc":
         box.add_history(HERE, line, limit=2)
@@ -146,9 +162,10 @@ async def test_old_rows_are_pruned_but_no_unfinished_letter(tmp_path, nursery, m
     assert (box.sender_of(HERE, "7"), box.route("key"), box.take_history(HERE)) == ("alice", HERE, ["b", "c"])
     later = inbox.now_ms() + inbox.KEPT_MS + 1
     monkeypatch.setattr(inbox, "now_ms", lambda: later)
+    monkeypatch.setattr(inbox, "NEWEST_KEPT", 2)
     box.note("new", None)
     await database.synced()
-    assert database.read("SELECT id FROM inbox ORDER BY seq") == [("waits",), ("new",)]
+    assert database.read("SELECT id FROM inbox ORDER BY seq") == [("waits",), ("old, but among the newest",), ("new",)]
 
 
 async def test_a_damaged_file_is_set_aside_and_a_newer_one_refused(tmp_path, nursery):
