@@ -110,7 +110,8 @@ class AccountHost:
             if isinstance(launch, str):
                 self._log.error("not running: %s", launch)
             elif launch:
-                self._worker = Worker(self.name, self._program(*launch), WorkerLimits(), self._gateway.processes)
+                limits = WorkerLimits(hang_seconds=self._gateway.settings.config.clawherd.hang_seconds)
+                self._worker = Worker(self.name, self._program(*launch), limits, self._gateway.processes)
                 self._gateway.nursery.start_soon(self._worker.run)
 
     def status(self) -> dict[str, Any]:

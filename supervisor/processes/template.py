@@ -3,6 +3,7 @@
 Nothing here imports Trio: the template is started first, so that it loads while the supervisor does.
 """
 
+import signal
 import socket
 import subprocess
 import sys
@@ -19,6 +20,7 @@ class Template:
         if self._process.poll() is not None:
             self.close()
             self._start()
+        self._process.send_signal(signal.SIGCONT)  # It has no heartbeat, and while it is stopped no agent can start.
         socket.send_fds(self.socket, [b"+"], [connection, log])
 
     def close(self) -> None:

@@ -185,8 +185,9 @@ class Worker:
     async def _keep_pulse(self, link: Link) -> None:
         started = trio.current_time()
         while True:
-            with trio.fail_after(self.limits.hang_seconds):
-                await trio.sleep(self.limits.hang_seconds / 3)
+            await trio.sleep(self.limits.hang_seconds / 3)
+            # Counted from the question: time that the supervisor itself stood still before it is not the worker's.
+            with trio.fail_after(self.limits.hang_seconds * 2 / 3):
                 await link.call(Ping())
             if trio.current_time() - started > HEALTHY_AFTER:
                 self._failures = 0

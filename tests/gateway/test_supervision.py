@@ -94,12 +94,13 @@ def test_slow_sessions_use_up_only_their_own_agents_slots(gateway, model):
     assert all(turn.result() for turn in turns)
 
 
-def test_agents_outlive_the_template_and_can_still_be_replaced(gateway):
+@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGSTOP], ids=["killed", "stopped"])
+def test_agents_outlive_the_template_and_can_still_be_replaced(gateway, how):
     gateway.start()
     main = gateway.agent()
     (template,) = (child for child in psutil.Process(gateway.process.pid).children() if child.pid != main["pid"])
-    template.kill()
-    eventually(lambda: is_gone(template.pid))
+    template.send_signal(how)
+    eventually(lambda: is_gone(template.pid) or template.status() == psutil.STATUS_STOPPED)
     assert "one" in gateway.ask("one")
     assert gateway.agent()["pid"] == main["pid"]
     os.kill(main["pid"], signal.SIGKILL)

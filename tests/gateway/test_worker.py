@@ -1,4 +1,5 @@
 import itertools
+from types import SimpleNamespace
 
 import pytest
 import trio
@@ -45,3 +46,17 @@ async def test_a_refusal_is_not_retried_until_asked(nursery, autojump_clock):
     worker.restart()
     await worker.settled()
     assert len(program.attempts) == 2
+
+
+async def test_a_supervisor_that_stood_still_does_not_blame_its_worker(nursery, mock_clock):
+    pings = []
+
+    async def answer(ping):
+        await trio.lowlevel.checkpoint()
+        pings.append(ping)
+
+    nursery.start_soon(Worker("agent main", None, WorkerLimits(), None)._keep_pulse, SimpleNamespace(call=answer))
+    await trio.testing.wait_all_tasks_blocked()
+    mock_clock.jump(3600)
+    await trio.testing.wait_all_tasks_blocked()
+    assert len(pings) == 1
