@@ -6,6 +6,7 @@ import msgspec
 import trio
 
 from agentproc.protocol.disk import replace_file
+from supervisor.errors import UserError
 from supervisor.stored import Versioned, load_stored
 
 _VERSION = 1
@@ -25,10 +26,14 @@ class Preferences:
         return self._stored.sessions.get(session_key, {}).get(name)
 
     async def set(self, session_key: str, **choices: str | None) -> None:
-        """`None` clears a choice."""
-        sessions = self._stored.sessions
-        merged = sessions.pop(session_key, {}) | choices
-        if kept := {name: value for name, value in merged.items() if value is not None}:
-            sessions[session_key] = kept
+        """`None` clears a choice. Raises `UserError` if it cannot be stored."""
         async with self._saving:
-            await trio.to_thread.run_sync(replace_file, self._path, msgspec.json.encode(self._stored))
+            changed = _Stored(_VERSION, dict(self._stored.sessions))
+            merged = changed.sessions.pop(session_key, {}) | choices
+            if kept := {name: value for name, value in merged.items() if value is not None}:
+                changed.sessions[session_key] = kept
+            try:
+                await trio.to_thread.run_sync(replace_file, self._path, msgspec.json.encode(changed))
+            except OSError as error:
+                raise UserError(f"Nothing was changed: cannot write {self._path}: {error.strerror}.", "error") from None
+            self._stored = changed

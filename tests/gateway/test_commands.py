@@ -49,3 +49,10 @@ def test_text_that_only_looks_like_a_command_goes_to_the_model():
 def test_only_known_commands_are_parsed(text):
     command = parse_command(text)
     assert command is None or command[0] in command_summaries()
+
+
+def test_a_choice_that_cannot_be_stored_is_not_made(gateway, home):
+    gateway.start()
+    (home.paths.own / "preferences.json").mkdir()
+    assert "Nothing was changed: cannot write" in gateway.say("/verbose on").text
+    assert "Verbose is off" in gateway.say("/verbose").text
