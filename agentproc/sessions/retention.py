@@ -12,6 +12,10 @@ from agentproc.stored import epoch_ms
 # Sessions that served one request, task or job, and that nobody can write to again.
 _ONE_OFF = re.compile(r"agent:[^:]+:(openai:[0-9a-f-]{36}|subagent:.+|cron:.+:run:.+|hook:[0-9a-f-]{32,36})")
 _ONE_OFF_SECONDS = 30 * 86_400
+# HTTP calls that name no session can come by the thousand. The older ones leave the index, which is in memory.
+_SINGLE_CALL = re.compile(r"agent:[^:]+:openai:[0-9a-f-]{36}")
+SINGLE_CALLS_LISTED = 1000
+_SHELF = "one-off"
 _ARCHIVE = re.compile(r".+\.jsonl\.(reset|deleted)\..+")
 
 
@@ -27,6 +31,24 @@ def spent_sessions(index: SessionIndex, retention: Retention, now: float) -> dic
         if is_old or (retention.max_sessions and position > retention.max_sessions):
             spent[key] = index.transcript(row)
     return spent
+
+
+def older_single_calls(index: SessionIndex) -> list[str]:
+    return list(filter(_SINGLE_CALL.fullmatch, index.rows))[:-SINGLE_CALLS_LISTED]
+
+
+def shelve(transcript: Path) -> None:
+    """Move it to where no index finds it again."""
+    (shelf := transcript.with_name(_SHELF)).mkdir(mode=0o700, exist_ok=True)
+    with suppress(FileNotFoundError):
+        transcript.rename(shelf / transcript.name)
+
+
+def clear_shelf(folder: Path, retention: Retention, now: float) -> None:
+    with suppress(FileNotFoundError), os.scandir(folder / _SHELF) as entries:
+        for entry in entries:
+            if now - entry.stat(follow_symlinks=False).st_mtime > (retention.session_seconds or _ONE_OFF_SECONDS):
+                os.unlink(entry)
 
 
 def delete_spent_archives(folder: Path, retention: Retention, now: float) -> None:

@@ -41,6 +41,7 @@ MAX_CACHED_BYTES = 32 * 1024 * 1024
 _INDEX_DELAY_SECONDS = 1
 _INDEX_DELAY_PER_CPU_SECOND = 200  # A large index is written less often, and so never takes more than 0.5% of a core.
 _FIRST_TIDY_SECONDS = 3600
+_ROWS_BETWEEN_SHELVINGS = 250
 _COUNTERS = ("compactionCount", "memoryFlushCompactionCount")
 
 
@@ -67,6 +68,7 @@ class SessionStore:
     async def run(self) -> None:
         """Write the index a little after it changes, and tidy up about once a day."""
         cost, tidy_at = 0.0, trio.current_time() + _FIRST_TIDY_SECONDS
+        shelve_at = _ROWS_BETWEEN_SHELVINGS
         while True:
             await self._index_changed.wait()
             await trio.sleep(max(_INDEX_DELAY_SECONDS, cost * _INDEX_DELAY_PER_CPU_SECOND))
@@ -74,11 +76,14 @@ class SessionStore:
             if trio.current_time() >= tidy_at:
                 tidy_at = trio.current_time() + 86_400
                 await self.tidy()
+            if len((index := await self.index()).rows) >= shelve_at:
+                await self._shelve(index)
+                shelve_at = len(index.rows) + _ROWS_BETWEEN_SHELVINGS
             cost = await trio.to_thread.run_sync(self._timed_flush)
 
     async def tidy(self) -> None:
         """Delete what the retention settings no longer keep."""
-        from agentproc.sessions.retention import delete_spent_archives, spent_sessions
+        from agentproc.sessions.retention import clear_shelf, delete_spent_archives, spent_sessions
 
         if not (retention := self._spec.sessions.retention):
             return
@@ -88,11 +93,10 @@ class SessionStore:
             for key, file in (await trio.to_thread.run_sync(spent_sessions, index, retention, time.time())).items():
                 if key not in self._locks and index.rows.get(key) is before.get(key):  # Nobody has come back to it.
                     file.unlink(missing_ok=True)
-                    self._evict(key)
-                    del index.rows[key]
-                    index.unsaved = True
+                    self._forget(index, key)
                 await trio.lowlevel.checkpoint()
             await trio.to_thread.run_sync(delete_spent_archives, self._folder, retention, time.time())
+            await trio.to_thread.run_sync(clear_shelf, self._folder, retention, time.time())
         except OSError as error:
             log.warning("cannot tidy the sessions: %s", error)
 
@@ -135,6 +139,23 @@ class SessionStore:
                     if self._index.unsaved:
                         self._index_changed.set()
         return self._index
+
+    async def _shelve(self, index: SessionIndex) -> None:
+        from agentproc.sessions.retention import older_single_calls, shelve
+
+        try:
+            for key in older_single_calls(index):
+                if key not in self._locks and (row := index.get(key)):
+                    shelve(index.transcript(row))
+                    self._forget(index, key)
+                await trio.lowlevel.checkpoint()
+        except OSError as error:
+            log.warning("cannot move old one-off sessions aside: %s", error)
+
+    def _forget(self, index: SessionIndex, key: str) -> None:
+        self._evict(key)
+        del index.rows[key]
+        index.unsaved = True
 
     def _timed_flush(self) -> float:
         began = time.thread_time()

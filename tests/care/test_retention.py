@@ -1,6 +1,7 @@
 import os
 import time
 import uuid
+from pathlib import Path
 
 import msgspec
 import pytest
@@ -56,6 +57,27 @@ async def test_tidying_starts_by_itself(tmp_path, nursery, mock_clock):
     while any(".reset." in name for name in os.listdir(spec.sessions.directory)):
         await trio.to_thread.run_sync(time.sleep, 0.01)
     assert len((await ask(store, ListSessions())).sessions) == 3
+
+
+async def test_older_single_calls_leave_the_index_and_are_kept_for_their_time(
+    tmp_path, nursery, mock_clock, monkeypatch
+):
+    monkeypatch.setattr("agentproc.sessions.retention.SINGLE_CALLS_LISTED", 5)
+    store, spec = await lived_in(tmp_path, Retention())
+    calls = [f"agent:main:openai:{uuid.UUID(int=number)}" for number in range(2, 260)]
+    for key in calls:
+        await add(store, user("hello"), key=key)
+    nursery.start_soon(store.run)
+    await trio.testing.wait_all_tasks_blocked()
+    mock_clock.jump(2)
+    while not (folder := Path(spec.sessions.directory)).joinpath("sessions.json").exists():
+        await trio.to_thread.run_sync(time.sleep, 0.01)
+    assert list((await SessionStore(spec).index()).rows) == [MAIN, GROUP, *calls[-5:]]
+    now = time.time()
+    for days, left in [(29, 254), (31, 0)]:
+        monkeypatch.setattr(time, "time", lambda days=days: now + days * 86_400)
+        await store.tidy()
+        assert len(os.listdir(folder / "one-off")) == left
 
 
 def test_openclaws_settings_are_read(home):
