@@ -7,7 +7,7 @@ import stat
 import tarfile
 import time
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
@@ -66,7 +66,7 @@ def write_archive(inventory: Inventory, path: Path) -> int:
 def verify_archive(path: Path) -> tuple[Manifest, int]:
     """Read it all. Returns its manifest and how many files it holds, or raises `UserError`."""
     with _opened(path) as (tar, manifest):
-        found = [_digest(item.content) for item in _items(tar, manifest) if item.content]
+        found = [_digest(item.content) for item in _items(tar, manifest.inventory) if item.content]
         if found != msgspec.json.decode(_content(tar, tar.getmember(_DIGESTS)).read()):
             raise ValueError("its files do not match their checksums")
         while tar.fileobj.read(1 << 20):  # gzip's own checksum comes last
@@ -76,7 +76,21 @@ def verify_archive(path: Path) -> tuple[Manifest, int]:
 
 def archived_items(path: Path) -> Iterator[Item]:
     with _opened(path) as (tar, manifest):
-        yield from _items(tar, manifest)
+        yield from _items(tar, manifest.inventory)
+
+
+def send_items(items: Iterable[Item], stream: IO[bytes]) -> None:
+    """As a plain tar with no manifest, for another process."""
+    with tarfile.open(fileobj=stream, mode="w|") as tar:
+        for item in items:
+            _add(tar, item)
+    stream.flush()
+
+
+def received_items(stream: IO[bytes], inventory: Inventory) -> Iterator[Item]:
+    """Raises `tarfile.TarError`, here or from a file's content, if the stream breaks off."""
+    with tarfile.open(fileobj=stream, mode="r|") as tar:
+        yield from _items(tar, inventory)
 
 
 @contextmanager
@@ -95,8 +109,8 @@ def _opened(path: Path) -> Iterator[tuple[tarfile.TarFile, Manifest]]:
             raise UserError(f"{path} is damaged or is not a backup: {error}") from None
 
 
-def _items(tar: tarfile.TarFile, manifest: Manifest) -> Iterator[Item]:
-    roots = set(map(Path, manifest.inventory.roots))
+def _items(tar: tarfile.TarFile, inventory: Inventory) -> Iterator[Item]:
+    roots = set(map(Path, inventory.roots))
     links: set[Path] = set()
     for member in tar:
         if member.name in (_MANIFEST, _DIGESTS):

@@ -4,7 +4,7 @@ import os
 import shutil
 import stat
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,18 +12,22 @@ from supervisor.config.editor import Draft, editing
 from supervisor.config.paths import Paths
 from supervisor.config.settings import AgentSettings
 from supervisor.errors import UserError
-from supervisor.moving.inventory import Inventory
+from supervisor.moving.inventory import Inventory, agents_in
 from supervisor.moving.reading import Item
+
+_UNFINISHED = ".clawherd-unfinished"
 
 
 class Move:
     """Where each root goes. One in the home keeps its place there; one whose place is taken joins the state."""
 
-    def __init__(self, inventory: Inventory, to: Paths) -> None:
+    def __init__(self, inventory: Inventory, to: Paths, settled: Mapping[str, str] = {}) -> None:
+        """`settled` has the places that an earlier move chose."""
         self.inventory = inventory
         self.to = to
         config, *includes = inventory.config_files
-        self.places = {inventory.state: to.state, config: to.config}
+        self.places = {root: Path(place) for root, place in settled.items()}
+        self.places |= {inventory.state: to.state, config: to.config}
         for include in includes:
             if Path(include).is_relative_to(Path(config).parent):
                 self.places[include] = to.config.parent / Path(include).relative_to(Path(config).parent)
@@ -38,7 +42,7 @@ class Move:
         return None
 
     def write(self, items: Iterable[Item]) -> None:
-        """Links are made last, so that nothing is written through one."""
+        """Each replaces what is there, whole. Links are made last, so that nothing is written through one."""
         links, folders = [], []
         for item in items:
             if ".." in Path(item.path).parts or not (place := self.destination(item.path)):
@@ -50,43 +54,44 @@ class Move:
                 place.mkdir(mode=0o700, exist_ok=True)
                 folders.append((place, item))
             else:
-                with open(os.open(place, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+                unfinished = place.with_name(_UNFINISHED)
+                unfinished.unlink(missing_ok=True)
+                with open(os.open(unfinished, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
                     shutil.copyfileobj(item.content, file)
+                unfinished.replace(place)
                 _stamp(place, item)
         for place, target in links:
+            place.unlink(missing_ok=True)
             place.symlink_to(target)
         for place, item in reversed(folders):
-            _stamp(place, item)
+            if place != self.to.state:  # which stays private
+                _stamp(place, item)
         os.sync()
 
     def mend_config(self) -> list[str]:
         """Point the moved config at the moved files, and return the keys that changed."""
         with editing(self.to) as draft:
-            changed = self._mend_values(draft, (), draft.written())
+            changed = [".".join(key) for key, value in texts_in(draft.written()) if self._mend(draft, key, value)]
+            agents = agents_in(draft.written(), self.to)
             for name, old in self.inventory.workspaces.items():
                 # An agent with no `workspace` key may have found its folder through the home or a variable.
-                agent, new = draft.settings().agents.get(name), self.destination(old)
+                agent, new = agents.get(name), self.destination(old)
                 if agent and agent.spec.workspace.path != str(new):
-                    draft.change(key := _workspace_key(agent), str(new))
+                    draft.change(key := workspace_key(agent), str(new))
                     changed.append(".".join(key))
             draft.save()
         return changed
 
-    def _mend_values(self, draft: Draft, key: tuple[str, ...], value: object) -> list[str]:
-        if isinstance(value, dict | list):
-            children = value.items() if isinstance(value, dict) else enumerate(value)
-            return [
-                changed for name, child in children for changed in self._mend_values(draft, (*key, str(name)), child)
-            ]
-        if not (isinstance(value, str) and value.startswith(("/", "~/"))):
-            return []
+    def _mend(self, draft: Draft, key: tuple[str, ...], value: str) -> bool:
+        if not value.startswith(("/", "~/")):
+            return False
         written, colon, rest = value.partition(":")  # as in a sandbox's bind
         before = Paths(Path(self.inventory.home), Path(), Path()).expand(written)
         new = self.destination(str(before))
         if new is None or new == self.to.expand(written):
-            return []
+            return False
         draft.change(key, f"{new}{colon}{rest}")
-        return [".".join(key)]
+        return True
 
     def _free_place(self, root: str) -> Path:
         place = Path(root)
@@ -95,6 +100,15 @@ class Move:
         if _is_free(place) and not any(taken.is_relative_to(place) for taken in self.places.values()):
             return place
         return self.to.state / "moved" / f"{len(self.places) - 1}-{Path(root).name}"
+
+
+def texts_in(value: object, key: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], str]]:
+    """Every string in a config, with its key."""
+    if isinstance(value, str):
+        yield key, value
+    elif isinstance(value, dict | list):
+        for name, child in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from texts_in(child, (*key, str(name)))
 
 
 def make_room(paths: Paths) -> Path | None:
@@ -118,11 +132,11 @@ def _is_free(place: Path) -> bool:
     return os.access(next(parent for parent in place.parents if os.path.exists(parent)), os.W_OK)
 
 
-def _workspace_key(agent: AgentSettings) -> tuple[str, ...]:
+def workspace_key(agent: AgentSettings) -> tuple[str, ...]:
     return (*agent.config_path.split(".", 2), "workspace")
 
 
 def _stamp(place: Path, item: Item) -> None:
     with suppress(PermissionError):  # The folder was there, and is somebody else's.
-        place.chmod(stat.S_IMODE(item.mode) & 0o777)
+        place.chmod(stat.S_IMODE(item.mode) & 0o777 | (0o400 if item.content else 0o700))
         os.utime(place, (item.modified, item.modified))

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import IO
 
 from supervisor.errors import UserError
+from supervisor.foreign_database import foreign_database
 from supervisor.moving.inventory import Inventory
 
 _SQLITE_HEADER = b"SQLite format 3\0"
@@ -33,16 +34,17 @@ class Item:
     target: str | None = None
 
 
-def read_items(inventory: Inventory) -> Iterator[Item]:
+def read_items(inventory: Inventory, *, may_be_running: bool = True) -> Iterator[Item]:
     """A root may be a link. No link below one is followed, since an agent could have planted it.
 
     The mailbox comes before the transcripts: a message that it still holds is then answered from them, not run again.
     """
-    return _Reader(inventory).items()
+    return _Reader(inventory, may_be_running).items()
 
 
 class _Reader:
-    def __init__(self, inventory: Inventory) -> None:
+    def __init__(self, inventory: Inventory, may_be_running: bool) -> None:
+        self._may_be_running = may_be_running
         self._inventory = inventory
         self._roots = inventory.roots
         self._elsewhere = set(self._roots)
@@ -78,8 +80,8 @@ class _Reader:
             yield from self._folder(path, descriptor, trusted and not path.startswith(self._private))
         elif stat.S_ISREG(status.st_mode):
             is_database = trusted and _is_database(descriptor)
-            is_ours = path.startswith(f"{self._inventory.state}/clawherd/")
-            with _snapshot(path, is_ours) if is_database else open(descriptor, "rb", closefd=False) as content:
+            is_live = self._may_be_running and path.startswith(f"{self._inventory.state}/clawherd/")
+            with _snapshot(path, is_live) if is_database else open(descriptor, "rb", closefd=False) as content:
                 size = os.fstat(content.fileno()).st_size
                 yield Item(path, status.st_mode, status.st_mtime, size, content)
 
@@ -100,15 +102,13 @@ def _is_database(descriptor: int) -> bool:
     return os.pread(descriptor, len(_SQLITE_HEADER), 0) == _SQLITE_HEADER
 
 
-def _snapshot(path: str, is_ours: bool) -> IO[bytes]:
+def _snapshot(path: str, is_live: bool) -> IO[bytes]:
     """A whole copy of a database as of one moment, with what is still in its write-ahead log."""
     with tempfile.TemporaryDirectory() as scratch:
-        # Opened as usual, a database would get a log beside it. Where no gateway of ours writes, nothing may change.
-        at_rest = not is_ours and not any(os.path.exists(path + suffix) for suffix in _SQLITE_COMPANIONS)
-        address = f"{Path(path).as_uri()}?mode=ro{'&immutable=1' if at_rest else ''}"
+        address = f"{Path(path).as_uri()}?mode=ro"
         try:
             with (
-                closing(sqlite3.connect(address, uri=True)) as live,
+                closing(sqlite3.connect(address, uri=True)) if is_live else foreign_database(Path(path)) as live,
                 closing(sqlite3.connect(f"{scratch}/copy")) as copy,
             ):
                 live.backup(copy)

@@ -1,0 +1,89 @@
+"""The line to the process that reads the source. It runs as the source's owner, so root opens none of those files.
+
+It sends a `Survey` or a `Refusal` as one line of JSON, gets a line with the paths that are wanted, and sends a tar.
+"""
+
+import os
+import pwd
+import socket
+import subprocess
+import sys
+import tarfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+
+from supervisor.config.paths import Paths
+from supervisor.errors import UserError
+from supervisor.migration.survey import Refusal, Survey
+from supervisor.moving.archive import received_items
+from supervisor.moving.reading import Item
+
+
+def usual_source() -> Path:
+    """That of whoever typed the command, with or without `sudo`."""
+    user = os.environ.get("SUDO_USER", "") if os.geteuid() == 0 else ""
+    return Path(f"~{user}/.openclaw").expanduser()
+
+
+def start_sender(source: Path | None, target: Paths) -> int:
+    """Return the descriptor of the line. The sender ends when that closes."""
+    source = Path(os.path.abspath((source or usual_source()).expanduser()))
+    if not source.is_dir():
+        raise UserError(f"there is no folder {source}; name OpenClaw's state directory with --from")
+    owner = _owner(source) if os.geteuid() == 0 else None
+    ours, theirs = socket.socketpair()
+    with theirs:
+        subprocess.Popen(
+            [sys.executable, "-I", "-m", "supervisor.migration.sender", source, target.home, target.state],
+            stdin=theirs,
+            stdout=theirs,
+            stderr=subprocess.DEVNULL,
+            cwd="/",
+            env={name: os.environ[name] for name in ("PATH", "TMPDIR") if name in os.environ and not owner},
+            start_new_session=True,  # The owner's other processes could reach root's terminal through it.
+            user=owner and owner.st_uid,
+            group=owner and _groups(owner)[0],
+            extra_groups=owner and _groups(owner),
+        )
+    return ours.detach()
+
+
+def _owner(source: Path) -> os.stat_result | None:
+    """The user who can change where the path leads, or what is there. None if only root can."""
+    statuses = (*map(os.lstat, (*reversed(source.parents), source)), source.stat())
+    return next((status for status in statuses if status.st_uid), None)
+
+
+def _groups(owner: os.stat_result) -> list[int]:
+    try:
+        user = pwd.getpwuid(owner.st_uid)
+    except KeyError:  # a container's user, or another machine's
+        return [owner.st_gid or owner.st_uid]
+    return [user.pw_gid, *os.getgrouplist(user.pw_name, user.pw_gid)]
+
+
+class Sender:
+    """Waits for the survey."""
+
+    def __init__(self, descriptor: int) -> None:
+        self._socket = socket.socket(fileno=descriptor)
+        self._line = self._socket.makefile("rb")
+        if not (answer := self._line.readline()):
+            raise UserError("the process that reads the source ended early; can its owner run `clawherd`?")
+        found: Survey | Refusal = msgspec.json.decode(answer, type=Survey | Refusal)
+        if isinstance(found, Refusal):
+            raise UserError(found.reason)
+        self.survey = found
+
+    def items(self, paths: set[str]) -> Iterator[Item]:
+        """Can be asked once. Raises `tarfile.TarError` if they do not all come."""
+        self._socket.sendall(msgspec.json.encode(paths) + b"\n")
+        missing = set(paths)
+        for item in received_items(self._line, self.survey.inventory):
+            if item.path in missing:
+                missing.remove(item.path)
+                yield item
+        if missing:
+            raise tarfile.ReadError(f"{min(missing)} did not arrive")

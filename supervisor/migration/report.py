@@ -1,0 +1,62 @@
+"""What `clawherd migrate` says."""
+
+import textwrap
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+
+from supervisor.migration.survey import Note
+
+_MOST_LISTED = 10
+
+
+class Report(msgspec.Struct, rename="camel"):
+    source: str
+    state: Path
+    converts: bool  # from 2026.9's databases
+    conversations: dict[str, int]
+    workspaces: dict[str, Path]
+    notes: list[Note]
+    files: int = 0
+    size_bytes: int = 0
+    unchanged: int = 0
+    kept: list[Path] = []  # changed on both sides
+    copied: bool = False
+    mended: list[str] = []
+    set_aside: Path | None = None
+
+
+def preview(report: Report) -> Iterator[str]:
+    if report.source == str(report.state):
+        yield f"There is nothing to copy: clawherd runs on {report.state} as it is."
+    else:
+        yield f"From  {report.source}{' (OpenClaw 2026.9: its databases are converted)' * report.converts}"
+        yield f"To    {report.state}"
+        yield f"Copy  {_count(report.files, 'file')}, {report.size_bytes / 1e6:,.1f} MB" + (
+            f"; {report.unchanged:,} are here already" * bool(report.unchanged)
+        )
+    yield ""
+    for agent, workspace in report.workspaces.items():
+        yield f"Agent {agent}: {_count(report.conversations[agent], 'conversation')}, workspace {workspace}"
+    if report.kept:
+        yield "\nChanged both here and in the source. What is here is kept:"
+        yield from (f"  {path}" for path in report.kept[:_MOST_LISTED])
+        yield from [f"  and {len(report.kept) - _MOST_LISTED:,} more, which --json lists"] * (
+            len(report.kept) > _MOST_LISTED
+        )
+    yield "\nWhat does not come along, or will act differently:"
+    for note in report.notes:
+        yield f"- {note.what}"
+        yield textwrap.indent(note.remedy, "    ")
+
+
+def outcome(report: Report, command: str) -> Iterator[str]:
+    yield f"\nCopied {_count(report.files, 'file')}. {report.source} is as it was."
+    yield from [f"Mended the paths in {', '.join(report.mended)}."] * bool(report.mended)
+    yield from [f"What was here is now in {report.set_aside}."] * bool(report.set_aside)
+    yield f"Next: `{command} doctor`, then start the gateway."
+
+
+def _count(number: int, thing: str) -> str:
+    return f"{number:,} {thing}{'s' * (number != 1)}"

@@ -1,0 +1,51 @@
+"""The process that reads an OpenClaw set-up. It writes nothing there. See `link`."""
+
+import hashlib
+import sys
+from pathlib import Path
+
+import msgspec
+
+from supervisor.config.paths import Paths
+from supervisor.errors import UserError
+from supervisor.migration.notes import notes_on
+from supervisor.migration.openclaw import why_in_use
+from supervisor.migration.source import Source
+from supervisor.migration.survey import FOLDER, LINK, Entry, Refusal, Survey
+from supervisor.moving.archive import send_items
+from supervisor.moving.reading import Item
+
+
+def main() -> None:
+    state, target_home, target_state = map(Path, sys.argv[1:])
+    try:
+        source = Source(state, Paths(target_home, target_state, target_state / "openclaw.json"))
+        _say(_survey(source))
+    except Exception as error:  # Nobody would see a traceback.
+        _say(Refusal(str(error) if isinstance(error, UserError | OSError) else f"cannot read {state}: {error!r}"))
+        return
+    if line := sys.stdin.buffer.readline():
+        wanted = set() if why_in_use(source.paths) else msgspec.json.decode(line, type=set[str])
+        send_items((item for item in source.items() if item.path in wanted), sys.stdout.buffer)
+
+
+def _survey(source: Source) -> Survey:
+    entries = {} if source.is_in_place else {item.path: _entry(item) for item in source.items()}
+    conversations = {agent: len(rows) for agent, rows in source.sessions.items()}
+    notes = list(dict.fromkeys(notes_on(source)))
+    return Survey(source.inventory, source.is_newer, conversations, notes, entries, why_in_use(source.paths))
+
+
+def _entry(item: Item) -> Entry:
+    if item.content:
+        return Entry(hashlib.file_digest(item.content, "sha256").hexdigest(), item.size)  # type: ignore[arg-type]
+    return Entry(FOLDER if item.target is None else LINK + item.target)
+
+
+def _say(answer: Survey | Refusal) -> None:
+    sys.stdout.buffer.write(msgspec.json.encode(answer) + b"\n")
+    sys.stdout.buffer.flush()
+
+
+if __name__ == "__main__":
+    main()
