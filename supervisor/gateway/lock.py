@@ -1,4 +1,4 @@
-"""One gateway for each state directory."""
+"""One gateway for each state directory, be it ours or OpenClaw's."""
 
 import fcntl
 import os
@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 from supervisor.config.paths import Paths
 from supervisor.errors import UserError
+from supervisor.migration.openclaw import why_in_use
 
 
 class AlreadyRunning(UserError):
@@ -16,6 +17,8 @@ class AlreadyRunning(UserError):
 @contextmanager
 def hold_state(paths: Paths) -> Iterator[None]:
     """The kernel holds the lock, so it ends with the process however that ends."""
+    if reason := why_in_use(paths):
+        raise UserError(reason)
     paths.state.mkdir(mode=0o700, parents=True, exist_ok=True)
     paths.own.mkdir(mode=0o700, exist_ok=True)
     with open(os.open(paths.own / "gateway.lock", os.O_RDWR | os.O_CREAT, 0o600), "r+") as lock:

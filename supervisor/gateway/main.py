@@ -12,12 +12,14 @@ from supervisor.gateway.gateway import Gateway
 from supervisor.gateway.lock import hold_state
 from supervisor.gateway.reload import Reloader
 from supervisor.logs.writer import start_logging
+from supervisor.migration.openclaw import refuse_newer_state
 from supervisor.processes.template import Template
 
 
 def run_gateway(template: Template, port: int | None, *, verbose: bool) -> None:
     os.umask(0o077)
-    reloader = Reloader(Paths.find(), port)
+    refuse_newer_state(paths := Paths.find())
+    reloader = Reloader(paths, port)
     settings = reloader.first_settings()
 
     async def serve() -> None:

@@ -1,13 +1,17 @@
 """At the first start on OpenClaw's state, takes over what was chosen for each session, and its chat."""
 
+from typing import TYPE_CHECKING
+
 from supervisor.gateway.feature import Feature
-from supervisor.gateway.gateway import Gateway
+
+if TYPE_CHECKING:
+    from supervisor.gateway.gateway import Gateway
 
 
 class Adoption(Feature):
     """Only then: from that start on agents write `sessions.json`, so it cannot be believed."""
 
-    def __init__(self, gateway: Gateway) -> None:
+    def __init__(self, gateway: "Gateway") -> None:
         super().__init__(gateway)
         paths = gateway.settings.paths
         self._done = paths.own / "sessions-adopted"

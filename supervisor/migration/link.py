@@ -20,32 +20,34 @@ from supervisor.migration.survey import Refusal, Survey
 from supervisor.moving.archive import received_items
 from supervisor.moving.reading import Item
 
+_SENDER = "supervisor.migration.sender"
+
 
 def usual_source() -> Path:
     """That of whoever typed the command, with or without `sudo`."""
     user = os.environ.get("SUDO_USER", "") if os.geteuid() == 0 else ""
-    return Path(f"~{user}/.openclaw").expanduser()
+    return Path(f"~{user}/.openclaw")
 
 
 def start_sender(source: Path | None, target: Paths) -> int:
     """Return the descriptor of the line. The sender ends when that closes."""
-    source = Path(os.path.abspath((source or usual_source()).expanduser()))
+    source = Path(os.path.abspath(os.path.expanduser(source or usual_source())))
     if not source.is_dir():
         raise UserError(f"there is no folder {source}; name OpenClaw's state directory with --from")
     owner = _owner(source) if os.geteuid() == 0 else None
     ours, theirs = socket.socketpair()
     with theirs:
         subprocess.Popen(
-            [sys.executable, "-I", "-m", "supervisor.migration.sender", source, target.home, target.state],
-            stdin=theirs,
-            stdout=theirs,
+            [sys.executable, "-I", "-m", _SENDER, str(source), str(target.home), str(target.state)],
+            stdin=theirs.fileno(),
+            stdout=theirs.fileno(),
             stderr=subprocess.DEVNULL,
             cwd="/",
             env={name: os.environ[name] for name in ("PATH", "TMPDIR") if name in os.environ and not owner},
             start_new_session=True,  # The owner's other processes could reach root's terminal through it.
-            user=owner and owner.st_uid,
-            group=owner and _groups(owner)[0],
-            extra_groups=owner and _groups(owner),
+            user=owner.st_uid if owner else None,
+            group=_groups(owner)[0] if owner else None,
+            extra_groups=_groups(owner) if owner else None,
         )
     return ours.detach()
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -106,9 +107,11 @@ def _left_outside(source: Source, written: dict[str, Any]) -> Iterator[Note]:
 
 def _settings(source: Source, settings: Settings) -> Iterator[Note]:
     config = settings.config
+    keys_by_message = defaultdict(list)
     for problem in settings.warnings:
-        remedy = "Remove that setting, if the agent may run without it." if problem.stops_agent else ""
-        yield Note(f"{problem.path}: {problem.message}", remedy or "`clawherd config validate` shows its line.")
+        keys_by_message[problem.message].append(problem.path)
+    for message, keys in keys_by_message.items():
+        yield Note(f"{', '.join(keys)}: {message}", "`clawherd config validate` shows where, to change or remove it.")
     for agent in settings.agents.values():
         if not agent.models:
             yield Note(

@@ -1,7 +1,6 @@
 """What an OpenClaw has done, or is doing, with a state directory. Every gateway's start asks, so it is light."""
 
 import fcntl
-import hashlib
 import os
 import struct
 from contextlib import suppress
@@ -23,6 +22,7 @@ class StateTooNew(UserError):
 class _LockFile(msgspec.Struct, rename="camel"):
     pid: int
     start_time: int
+    config_path: str
 
 
 def state_database(paths: Paths) -> Path:
@@ -79,13 +79,14 @@ def _database_user(paths: Paths) -> int | None:
 
 def _lock_holder(paths: Paths) -> int | None:
     """From the lock file of 2026.6, which outlasts a crash. The start time tells a reused pid."""
-    name = f"gateway.{hashlib.sha256(os.fsencode(paths.config)).hexdigest()[:8]}.lock"
-    with suppress(OSError, msgspec.DecodeError):
-        owner = paths.state.stat().st_uid
-        file = Path(os.environ.get("TMPDIR") or "/tmp", f"openclaw-{owner}", name)
-        if file.lstat().st_uid == owner:
-            lock = msgspec.json.decode(file.read_bytes(), type=_LockFile)
-            state, *fields = Path(f"/proc/{lock.pid}/stat").read_bytes().rpartition(b")")[2].split()
-            if state != b"Z" and int(fields[18]) == lock.start_time:
-                return lock.pid
+    if not os.path.exists(paths.state):
+        return None
+    owner = paths.state.stat().st_uid
+    for file in Path(os.environ.get("TMPDIR") or "/tmp", f"openclaw-{owner}").glob("gateway.*.lock"):
+        with suppress(OSError, ValueError, msgspec.DecodeError):
+            if file.lstat().st_uid == owner:
+                lock = msgspec.json.decode(file.read_bytes(), type=_LockFile)
+                state, *fields = Path(f"/proc/{lock.pid}/stat").read_bytes().rpartition(b")")[2].split()
+                if state != b"Z" and int(fields[18]) == lock.start_time and paths.config.samefile(lock.config_path):
+                    return lock.pid
     return None

@@ -1,6 +1,5 @@
 """The process that reads an OpenClaw set-up. It writes nothing there. See `link`."""
 
-import hashlib
 import sys
 from pathlib import Path
 
@@ -12,7 +11,7 @@ from supervisor.migration.notes import notes_on
 from supervisor.migration.openclaw import why_in_use
 from supervisor.migration.source import Source
 from supervisor.migration.survey import FOLDER, LINK, Entry, Refusal, Survey
-from supervisor.moving.archive import send_items
+from supervisor.moving.archive import digest_of, send_items
 from supervisor.moving.reading import Item
 
 
@@ -38,7 +37,7 @@ def _survey(source: Source) -> Survey:
 
 def _entry(item: Item) -> Entry:
     if item.content:
-        return Entry(hashlib.file_digest(item.content, "sha256").hexdigest(), item.size)  # type: ignore[arg-type]
+        return Entry(digest_of(item.content), item.size)
     return Entry(FOLDER if item.target is None else LINK + item.target)
 
 

@@ -101,7 +101,7 @@ class Source:
 
     @cached_property
     def _real_roots(self) -> list[str]:
-        return list(map(os.path.realpath, self.inventory.roots))
+        return [os.path.realpath(root) for root in self.inventory.roots]
 
     def _take_inventory(self) -> Inventory:
         paths, written = self.paths, self.draft.written()

@@ -1,6 +1,5 @@
 """Decides what to copy, and copies it. A record of each copy lets a later one keep what has changed here since."""
 
-import hashlib
 import io
 import os
 import re
@@ -17,6 +16,7 @@ from supervisor.errors import UserError
 from supervisor.migration.link import Sender
 from supervisor.migration.rows import read_rows
 from supervisor.migration.survey import FOLDER, LINK, Survey
+from supervisor.moving.archive import digest_of
 from supervisor.moving.placing import Move
 from supervisor.moving.reading import Item
 from supervisor.stored import Versioned, load_stored
@@ -138,4 +138,4 @@ def _digest(place: Path) -> str:
     if not place.is_file():
         return FOLDER if place.is_dir() else ""
     with place.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+        return digest_of(file)

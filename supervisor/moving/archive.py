@@ -66,7 +66,7 @@ def write_archive(inventory: Inventory, path: Path) -> int:
 def verify_archive(path: Path) -> tuple[Manifest, int]:
     """Read it all. Returns its manifest and how many files it holds, or raises `UserError`."""
     with _opened(path) as (tar, manifest):
-        found = [_digest(item.content) for item in _items(tar, manifest.inventory) if item.content]
+        found = [digest_of(item.content) for item in _items(tar, manifest.inventory) if item.content]
         if found != msgspec.json.decode(_content(tar, tar.getmember(_DIGESTS)).read()):
             raise ValueError("its files do not match their checksums")
         while tar.fileobj.read(1 << 20):  # gzip's own checksum comes last
@@ -125,7 +125,7 @@ def _items(tar: tarfile.TarFile, inventory: Inventory) -> Iterator[Item]:
         yield Item(str(path), member.mode, member.mtime, member.size, content, member.linkname or None)
 
 
-def _digest(content: Any) -> str:
+def digest_of(content: Any) -> str:
     return hashlib.file_digest(content, "sha256").hexdigest()
 
 

@@ -21,6 +21,8 @@ def main() -> int:
         service, variables = pwd.getpwnam(package.USER), _read_environment_file()
         if _means_the_service(service, variables):
             os.environ[package.FOR_SERVICE] = "1"
+            if words[:1] == ["migrate"]:
+                words += _open_source(service, variables, words)
             if not _needs_root(words):
                 _run_as(service, variables, words)
     elif _is_a_first_use(words):
@@ -45,6 +47,21 @@ def _is_a_first_use(words: list[str]) -> bool:
 def _needs_root(words: list[str]) -> bool:
     verb, action, *_ = (*words, "", "")
     return verb == "extras" or (verb == "gateway" and action in _MANAGING)
+
+
+def _open_source(service: pwd.struct_passwd, variables: dict[str, str], words: list[str]) -> list[str]:
+    """The service's user cannot enter the source's home, so the process that reads it is started first."""
+    from supervisor.cli.main import build_parser
+    from supervisor.errors import UserError
+    from supervisor.migration.link import start_sender
+
+    source = build_parser(words).parse_args(words).source
+    try:
+        line = start_sender(source, Paths.find(_service_environment(service) | variables))
+    except (UserError, OSError) as error:
+        sys.exit(f"clawherd: {error}")
+    os.set_inheritable(line, True)
+    return ["--sender", str(line)]
 
 
 def _run_as(service: pwd.struct_passwd, variables: dict[str, str], words: list[str]) -> None:

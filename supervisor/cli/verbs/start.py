@@ -18,10 +18,11 @@ def run(args: argparse.Namespace) -> int:
     from supervisor.firstrun.config_file import create_config
     from supervisor.firstrun.gateway_process import gateway_running
     from supervisor.firstrun.model_choice import say, settle_model
+    from supervisor.migration.openclaw import refuse_newer_state
     from supervisor.terminal.chat import open_chat
     from supervisor.terminal.plain import answer_each
 
-    paths = Paths.find()
+    refuse_newer_state(paths := Paths.find())
     if create_config(paths):
         say(f"Wrote the config, {paths.config}.")
     settings = settle_model(inspect_settings(paths), args.model, may_ask=may_ask(args))
