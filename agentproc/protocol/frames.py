@@ -39,6 +39,13 @@ class ProtocolError(Exception):
     """The other process sent something that is not a frame, or not the frame that was due."""
 
 
+def describe_unexpected(error: Exception) -> str:
+    """What to tell a caller of an error that nobody foresaw. On a full disk, the log cannot say more."""
+    if isinstance(error, OSError) and error.strerror:
+        return f"the system reported an error: {error.strerror}; see `clawherd logs`"
+    return f"internal error ({type(error).__name__}); see `clawherd logs`"
+
+
 class _Frame(msgspec.Struct, array_like=True, gc=False):
     call_id: int
 

@@ -24,6 +24,7 @@ from agentproc.protocol.frames import (
     Request,
     ResultT,
     answer_types,
+    describe_unexpected,
     encode_frame,
     pack,
     unpack,
@@ -35,6 +36,7 @@ MAX_OPEN_CALLS = 1024
 MAX_UNSENT_BYTES = 4 * MAX_FRAME_BYTES
 _BACK_PRESSURE_BYTES = 256 * 1024
 _RECEIVE_BYTES = 64 * 1024
+_MAX_FAILURE_CHARS = 64 * 1024
 _NO_ANSWER_WANTED = 0
 
 RequestT = TypeVar("RequestT", bound=Request[Any, Any])
@@ -224,7 +226,7 @@ class Link:
                 self._post(Cancel(frame.call_id))
             else:
                 return
-        del self._made[frame.call_id]
+        self._made.pop(frame.call_id, None)  # gone already if the link closed meanwhile
         call.ended.set()
 
     async def _answer(self, call: Call, scope: trio.CancelScope) -> None:
@@ -239,9 +241,13 @@ class Link:
         except ProtocolError as error:
             self.close(str(error))
         except CallFailed as error:
-            self._post(Failed(call.call_id, error.kind, str(error)))
+            self._fail(call, error.kind, str(error))
         except Exception as error:
             log.exception("%s failed", call.name)
-            self._post(Failed(call.call_id, "error", f"internal error ({type(error).__name__}); see `clawherd logs`"))
+            self._fail(call, "error", describe_unexpected(error))
         finally:
             self._serving.pop(call.call_id, None)
+
+    def _fail(self, call: Call, kind: str, message: str) -> None:
+        """This must not raise, whatever the message quotes: that would end the process."""
+        self._post(Failed(call.call_id, kind, message[:_MAX_FAILURE_CHARS].encode(errors="replace").decode()))

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from agentproc.protocol.frames import CallFailed
+from agentproc.protocol.frames import CallFailed, describe_unexpected
 from supervisor.discovery import load_member, members, summary
 from supervisor.errors import UserError
 from supervisor.subagents.feature import Subagents
@@ -98,8 +98,8 @@ async def run_command(gateway: "Gateway", lane: "Lane", submission: "Submission"
             lane.dismiss(submission, Outcome("command", answer))
     except CallFailed as error:
         lane.dismiss(submission, Outcome("failed", str(error), cause=error.kind))
-    except Exception:
+    except Exception as error:
         log.exception("/%s failed", name)
-        lane.dismiss(submission, Outcome("failed", "internal error; see `clawherd logs`", cause="error"))
+        lane.dismiss(submission, Outcome("failed", describe_unexpected(error), cause="error"))
     finally:
         lane.command_ended()

@@ -47,11 +47,8 @@ class ProcessTable:
                 await self._work_expected.wait()
             await trio.sleep(_BUSY_INTERVAL)
             self._work_expected = trio.Event()
-            for root, pids in self._trees().items():
-                if tenant := self.tenants.get(root):
-                    if len(pids) > 1 or tenant.is_busy():
-                        self.expect_work()
-                    _enforce_cap(tenant, pids)
+            with suppress(OSError):  # Out of descriptors, say. The next round tries again.
+                self._enforce_caps()
 
     async def end(self, pid: int) -> str:
         """Kill a worker and all that it started, and say how it ended. One that has exited keeps its own status."""
@@ -62,6 +59,13 @@ class ProcessTable:
                 self.tenants.pop(pid, None)
                 await self._end_strays()
         return "did not die when killed"
+
+    def _enforce_caps(self) -> None:
+        for root, pids in self._trees().items():
+            if tenant := self.tenants.get(root):
+                if len(pids) > 1 or tenant.is_busy():
+                    self.expect_work()
+                _enforce_cap(tenant, pids)
 
     async def _end_strays(self) -> None:
         """End what dead workers left to us. Those are in other sessions; our own short-lived children are not."""

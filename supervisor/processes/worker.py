@@ -8,7 +8,7 @@ from enum import StrEnum
 
 import trio
 
-from agentproc.protocol.frames import CallFailed, LinkClosed
+from agentproc.protocol.frames import CallFailed, LinkClosed, describe_unexpected
 from agentproc.protocol.lifecycle import REFUSED, Ping
 from agentproc.protocol.link import Link
 from supervisor.config.settings import WorkerLimits
@@ -91,9 +91,10 @@ class Worker:
 
     def restart(self) -> None:
         """End the process, if any, and start `program` afresh without back-off."""
-        self._failures = self._failed_starts = 0
-        self._enter(State.STARTING, None)
-        self._interrupt()
+        if self._wanted:
+            self._failures = self._failed_starts = 0
+            self._enter(State.STARTING, None)
+            self._interrupt()
 
     def block(self, reason: str) -> None:
         """End the process, and start no other until `restart`."""
@@ -101,6 +102,7 @@ class Worker:
 
     def abandon(self) -> None:
         """It will never be run: fail those who wait for it."""
+        self._wanted = False
         self._enter(State.STOPPED, None)
 
     async def stop(self) -> None:
@@ -155,6 +157,9 @@ class Worker:
                     log_relay.cancel_scope.deadline = trio.current_time() + 1
         except OSError as error:
             return CallFailed(f"it could not be started: {error}")
+        except ExceptionGroup as group:  # No fault in looking after one worker may end the gateway.
+            self._log.exception("its supervision failed")
+            return CallFailed(describe_unexpected(_first_leaf(group)))
         finally:
             self._link = None
         return self._fault or CallFailed(
@@ -209,3 +214,7 @@ class Worker:
             pid, self.pid = self.pid, None
             ending = await self._table.end(pid)
         return ending
+
+
+def _first_leaf(error: Exception) -> Exception:
+    return _first_leaf(error.exceptions[0]) if isinstance(error, ExceptionGroup) else error

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import trio
 
-from agentproc.protocol.frames import CallFailed, LinkClosed
+from agentproc.protocol.frames import CallFailed, LinkClosed, describe_unexpected
 from agentproc.protocol.models import ModelSpec
 from agentproc.protocol.tools import AGENT_TOOLS
 from agentproc.protocol.turns import RunTurn, TurnEvent, TurnResult
@@ -94,9 +94,9 @@ class Run:
         except CallFailed as error:
             log.warning("the turn in %s failed: %s", self.session_key, error)
             return Outcome("failed", SECRETS.mask(str(error)), cause=error.kind)
-        except Exception:
+        except Exception as error:
             log.exception("the turn in %s failed", self.session_key)
-            return Outcome("failed", "internal error; see `clawherd logs`", cause="error")
+            return Outcome("failed", describe_unexpected(error), cause="error")
         assert self._cancelled
         return self._cancelled
 

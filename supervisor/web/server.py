@@ -7,7 +7,7 @@ import h11
 import msgspec
 import trio
 
-from agentproc.protocol.frames import CallFailed
+from agentproc.protocol.frames import CallFailed, describe_unexpected
 from supervisor.web.exchange import Connection, Exchange, HttpError
 
 log = logging.getLogger("http")
@@ -97,5 +97,10 @@ class HttpServer:
             await exchange.refuse(error)
         except CallFailed as error:
             await exchange.refuse(HttpError(400 if error.kind == "invalid" else 502, str(error)))
+        except (trio.BrokenResourceError, trio.TooSlowError, h11.RemoteProtocolError, ExceptionGroup):
+            raise
+        except Exception as error:
+            log.exception("%s %s failed", exchange.method, exchange.path)
+            await exchange.refuse(HttpError(500, describe_unexpected(error)))
         finally:
             self.open_requests -= 1

@@ -60,3 +60,19 @@ async def test_a_supervisor_that_stood_still_does_not_blame_its_worker(nursery, 
     mock_clock.jump(3600)
     await trio.testing.wait_all_tasks_blocked()
     assert len(pings) == 1
+
+
+async def test_an_unforeseen_error_ends_only_that_start(nursery, autojump_clock):
+    worker = Worker("agent main", NeverStarts(OverflowError()), WorkerLimits(), table=None)
+    nursery.start_soon(worker.run)
+    with pytest.raises(CallFailed, match="OverflowError"):
+        await worker.link()
+    await worker.stop()
+
+
+async def test_a_restart_that_comes_after_the_stop_leaves_nobody_waiting(nursery, autojump_clock):
+    worker = Worker("agent main", NeverStarts(OSError()), WorkerLimits(), table=None)
+    nursery.start_soon(worker.run)
+    await worker.stop()
+    worker.restart()
+    assert worker.state is State.STOPPED

@@ -148,3 +148,24 @@ def test_frames_survive_any_split(payloads, step):
 def test_rubbish_is_a_protocol_error_or_one_frame(payload):
     with suppress(ProtocolError):
         assert len(list(FrameReader().feed(len(payload).to_bytes(4) + payload))) == 1
+
+
+@pytest.mark.parametrize(
+    ("failure", "told"),
+    [
+        (lambda: CallFailed("no file caf\udce9.txt"), r"no file caf\?.txt"),
+        (lambda: CallFailed("x" * (MAX_FRAME_BYTES + 1)), "xxx"),
+        (lambda: OSError(28, "No space left on device"), "No space left on device"),
+    ],
+    ids=["not UTF-8", "larger than a frame", "a full disk"],
+)
+async def test_any_failure_reaches_the_caller(nursery, failure, told):
+    async def fail(_request, _items):
+        raise failure()
+
+    handlers = counting()
+    handlers.add_streaming(Flood, fail)
+    caller, _ = connect(nursery, handlers)
+    with pytest.raises(CallFailed, match=told):
+        await caller.call(Flood())
+    assert await caller.call(Count(1)) == "1.0"
