@@ -28,11 +28,22 @@ def prepare_workspace(spec: WorkspaceSpec, *, restore_all: bool = False) -> list
         root.mkdir(mode=0o700, parents=True, exist_ok=True)
         written = [] if spec.skip_bootstrap else _seed(spec, attested=bool(marker), restore_all=restore_all)
         if has_content(root):
-            attestation.write(attestation.describe(marker))
+            _attest(attestation, marker)
     except OSError as error:
         cause = "it is not a folder" if error.errno == errno.EEXIST else error
-        raise CallFailed(f"cannot prepare the workspace {root}: {cause}", REFUSED) from None
+        # Room comes back without a reload, so that start is tried again.
+        kind = "error" if error.errno in (errno.ENOSPC, errno.EDQUOT) else REFUSED
+        raise CallFailed(f"cannot prepare the workspace {root}: {cause}", kind) from None
     return written
+
+
+def _attest(attestation: Attestation, earlier: str | None) -> None:
+    try:
+        attestation.write(attestation.describe(earlier))
+    except OSError as error:
+        if not earlier:
+            raise
+        log.warning("cannot renew the workspace's marker, so the earlier one stands: %s", error.strerror)
 
 
 def _seed(spec: WorkspaceSpec, *, attested: bool, restore_all: bool) -> list[str]:
@@ -56,10 +67,15 @@ def _seed(spec: WorkspaceSpec, *, attested: bool, restore_all: bool) -> list[str
 
 def _create(path: Path, content: bytes) -> bool:
     try:
-        with path.open("xb") as file:
+        file = path.open("xb")
+    except FileExistsError:
+        return False
+    try:
+        with file:
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
-    except FileExistsError:
-        return False
+    except OSError:
+        path.unlink()  # Left empty, it would pass for the owner's own and never be written again.
+        raise
     return True

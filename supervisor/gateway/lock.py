@@ -3,7 +3,7 @@
 import fcntl
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from supervisor.config.paths import Paths
 from supervisor.errors import UserError
@@ -26,7 +26,7 @@ def hold_state(paths: Paths) -> Iterator[None]:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             raise AlreadyRunning(f"a gateway is already running on {paths.state} (pid {lock.read() or '?'})") from None
-        lock.truncate()
-        lock.write(str(os.getpid()))
-        lock.flush()
+        with suppress(OSError):  # The pid is only for that message, so a full disk need not stop the start.
+            lock.truncate()
+            os.write(lock.fileno(), str(os.getpid()).encode())
         yield

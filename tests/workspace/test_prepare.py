@@ -1,5 +1,6 @@
 """Seeding and attestation."""
 
+import errno
 import hashlib
 import json
 import os
@@ -164,3 +165,24 @@ def test_a_file_in_the_workspaces_place_is_explained(root):
     root.write_text("x")
     with pytest.raises(CallFailed, match="is not a folder"):
         run_errand(SeedWorkspace(spec_of(root)))
+
+
+def disk_is_full(_descriptor):
+    raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+
+def test_a_full_disk_leaves_no_half_seeded_file_and_the_start_is_tried_again(root, monkeypatch):
+    with monkeypatch.context() as full:
+        full.setattr(os, "fsync", disk_is_full)
+        with pytest.raises(CallFailed, match="No space left") as failure:
+            prepare(root)
+    assert failure.value.kind == "error"
+    assert set(prepare(root)) == {"BOOTSTRAP.md", *SEEDED}
+
+
+def test_a_full_disk_does_not_stop_an_attested_workspace(root, marker, monkeypatch):
+    prepare(root)
+    before = marker.read_bytes()
+    monkeypatch.setattr(os, "fsync", disk_is_full)
+    assert prepare(root) == []
+    assert marker.read_bytes() == before
