@@ -5,6 +5,7 @@ from typing import Literal
 
 import msgspec
 
+from supervisor.config.agents import agent_entries, default_agent
 from supervisor.config.schema.bindings import DmScope
 from supervisor.config.schema.root import Config
 
@@ -23,11 +24,15 @@ class Peer(msgspec.Struct, frozen=True):
 
 
 def main_key(config: Config, agent_id: str) -> str:
-    return GLOBAL_KEY if config.session.scope == "global" else f"agent:{agent_id}:main"
+    """Only the default agent has `global`: a queue and its rights go by the key, so no two agents may share one."""
+    if config.session.scope == "global" and agent_id == default_agent([entry for _, entry in agent_entries(config)]):
+        return GLOBAL_KEY
+    return f"agent:{agent_id}:main"
 
 
 def is_main_key(config: Config, agent_id: str, session_key: str) -> bool:
-    return session_key.strip() in ("main", f"agent:{agent_id}:main", main_key(config, agent_id))
+    key = session_key.strip()
+    return key in ("main", f"agent:{agent_id}:main") or (key == GLOBAL_KEY and config.session.scope == "global")
 
 
 def direct_key(agent_id: str, scope: DmScope, channel: str, account: str, person: str) -> str:

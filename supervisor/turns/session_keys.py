@@ -2,6 +2,7 @@
 
 from supervisor.config.settings import Settings
 from supervisor.errors import UserError
+from supervisor.routing.keys import is_main_key, main_key
 
 MAX_KEY_CHARS = 512
 _RESERVED = ("subagent:", "cron:", "acp:")
@@ -19,4 +20,6 @@ def operator_session(settings: Settings, agent_id: str | None, key: str | None) 
     if rest.lower().startswith(_RESERVED):
         raise UserError(f"session keys that start with {', '.join(_RESERVED)} are reserved")
     agent = settings.agent(agent_id)
+    if is_main_key(settings.config, agent.id, rest.lower()):
+        return agent.id, main_key(settings.config, agent.id)
     return agent.id, f"agent:{agent.id}:{rest.lower()}"

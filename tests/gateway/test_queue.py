@@ -134,3 +134,15 @@ def test_a_message_that_joined_a_turn_shares_its_failure(gateway, model):
     busy.go.set()
     assert correction.result() == busy.first.result()
     assert correction.result().kind == "failed"
+
+
+def test_under_the_global_scope_no_two_agents_share_a_queue(gateway, home):
+    binding = {"agentId": "family", "match": {"channel": "telegram"}}
+    agents = {"list": [{"id": "main"}, {"id": "family"}]}
+    busy = Busy(gateway.start({"session": {"scope": "global"}, "agents": agents, "bindings": [binding]}), Reply("one"))
+    assert "goes to global" in gateway.log
+    key = home.json("agents", "route", "--channel", "telegram")["sessionKey"]
+    assert gateway.ask("meanwhile", agent="family", session=key) == "answer 2"
+    assert len(home.transcripts("family")) == 1
+    busy.go.set()
+    assert busy.first.result().answer == "one"
