@@ -63,6 +63,10 @@ def main() -> int:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the interpreter's last flush fails again
         return _BROKEN_PIPE
+    except UnicodeEncodeError as error:
+        text = error.object[max(error.start - 20, 0) : error.end + 20]
+        print(f"clawherd: {text!a} is not {error.encoding} text; check the terminal's encoding", file=sys.stderr)
+        return 1
     except (CallFailed, OSError) as error:
         print(f"clawherd: {error}", file=sys.stderr)
         return error.exit_status if isinstance(error, UserError) else 1

@@ -12,6 +12,7 @@ from typing import Literal
 import msgspec
 
 from agentproc.protocol.disk import replace_file
+from supervisor.config.flags import GatewayFlags
 from supervisor.config.loader import load_from
 from supervisor.config.paths import Paths
 from supervisor.config.problems import ConfigError
@@ -33,7 +34,9 @@ def remember_accepted(settings: Settings) -> None:
     replace_file(file, data)
 
 
-def load_accepted(paths: Paths, environ: Mapping[str, str] = os.environ) -> Settings | None:
+def load_accepted(
+    paths: Paths, environ: Mapping[str, str] = os.environ, flags: GatewayFlags | None = None
+) -> Settings | None:
     """None if there is none for this config file, or if it no longer loads."""
     try:
         files = msgspec.json.decode(_file(paths).read_bytes(), type=_Accepted).files
@@ -46,7 +49,7 @@ def load_accepted(paths: Paths, environ: Mapping[str, str] = os.environ) -> Sett
         return files[path]
 
     try:
-        return load_from(read, paths, environ, fetch_secrets=True)
+        return load_from(read, paths, environ, fetch_secrets=True, flags=flags)
     except ConfigError:
         return None
 

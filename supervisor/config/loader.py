@@ -13,6 +13,7 @@ import msgspec
 import supervisor
 from supervisor.config.decoding import MAX_PROBLEMS, Decoder
 from supervisor.config.environment import env_files, gather_environment, inline_variables
+from supervisor.config.flags import GatewayFlags
 from supervisor.config.paths import Paths
 from supervisor.config.problems import ConfigError, Problem
 from supervisor.config.resolving import resolve
@@ -41,15 +42,17 @@ def settings_from(config: Mapping[str, Any], paths: Paths, environ: Mapping[str,
     return _build(Sources(paths.config, vault.environ, lambda _path: text), vault)
 
 
-def load_from(read: Reader, paths: Paths, environ: Mapping[str, str], *, fetch_secrets: bool) -> Settings:
+def load_from(
+    read: Reader, paths: Paths, environ: Mapping[str, str], *, fetch_secrets: bool, flags: GatewayFlags | None = None
+) -> Settings:
     """Take the text of the config and its includes from `read`."""
     vault = Vault(paths, gather_environment(paths, environ), fetches=fetch_secrets)
-    return _build(Sources(paths.config, vault.environ, read), vault)
+    return _build(Sources(paths.config, vault.environ, read), vault, flags)
 
 
-def _build(sources: Sources, vault: Vault) -> Settings:
+def _build(sources: Sources, vault: Vault, flags: GatewayFlags | None = None) -> Settings:
     try:
-        settings, problems = _judge(sources, vault)
+        settings, problems = _judge(sources, vault, flags)
     except ConfigError as error:
         raise ConfigError([sources.locate(problem) for problem in error.problems + error.warnings]) from None
     warnings = tuple(map(sources.locate, dict.fromkeys(problems)))
@@ -60,7 +63,7 @@ def _build(sources: Sources, vault: Vault) -> Settings:
     return msgspec.structs.replace(settings, agents=agents, warnings=warnings, sources=sources.texts)
 
 
-def _judge(sources: Sources, vault: Vault) -> tuple[Settings, list[Problem]]:
+def _judge(sources: Sources, vault: Vault, flags: GatewayFlags | None) -> tuple[Settings, list[Problem]]:
     """The settings and their warnings. Neither these nor the errors raised have their places yet."""
     written = sources.root.plain()
     _prepare(vault, written)
@@ -68,7 +71,12 @@ def _judge(sources: Sources, vault: Vault) -> tuple[Settings, list[Problem]]:
     config: Config = decoder.decode(written, Config, "")
     problems = [*decoder.problems, *islice(sources.repeated_keys(), MAX_PROBLEMS)]
     _refuse_errors(problems)
-    settings = resolve(config, vault, (*sources.texts, *_secret_files(config, vault.paths)))
+    files = (*sources.texts, *_secret_files(config, vault.paths))
+    if flags:
+        files += tuple(filter(None, [flags.password_file]))
+        config = flags.over(config)
+        vault.environ = flags.unshadowed(vault.environ)
+    settings = resolve(config, vault, files)
     problems += (*settings.warnings, *_checks(settings))
     _refuse_errors(problems)
     return settings, problems

@@ -6,6 +6,7 @@ import signal
 
 import trio
 
+from supervisor.config.flags import GatewayFlags
 from supervisor.config.paths import Paths
 from supervisor.errors import UserError
 from supervisor.gateway.gateway import Gateway
@@ -16,10 +17,10 @@ from supervisor.migration.openclaw import refuse_newer_state
 from supervisor.processes.template import Template
 
 
-def run_gateway(template: Template, port: int | None, *, verbose: bool) -> None:
+def run_gateway(template: Template, flags: GatewayFlags, *, verbose: bool) -> None:
     os.umask(0o077)
     refuse_newer_state(paths := Paths.find())
-    reloader = Reloader(paths, port)
+    reloader = Reloader(paths, flags)
     settings = reloader.first_settings()
 
     async def serve() -> None:

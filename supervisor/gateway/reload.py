@@ -4,10 +4,10 @@ import logging
 import os
 from typing import TYPE_CHECKING
 
-import msgspec
 import trio
 
 from supervisor.config.accepted import load_accepted, remember_accepted
+from supervisor.config.flags import GatewayFlags
 from supervisor.config.loader import load_from
 from supervisor.config.paths import Paths
 from supervisor.config.problems import ConfigError
@@ -28,11 +28,11 @@ _SETTLE_SECONDS = 20
 
 
 class Reloader:
-    def __init__(self, paths: Paths, port: int | None) -> None:
+    def __init__(self, paths: Paths, flags: GatewayFlags) -> None:
         # Why the config on disk is not the one that runs.
         self.rejection: str | None = None
         self._paths = paths
-        self._port = port  # from the command line, whose word stands above the file's
+        self._flags = flags
         self._one_at_a_time = trio.Lock()
         self._watch = FileWatch()
         self._warned: set[tuple[str, str]] = set()
@@ -42,11 +42,11 @@ class Reloader:
         try:
             return self._load()
         except ConfigError as error:
-            accepted = load_accepted(self._paths)
+            accepted = load_accepted(self._paths, flags=self._flags)
             if accepted is None:
                 raise
             self.rejection = str(error)
-            return self._with_port(accepted)
+            return accepted
 
     def accept(self, settings: Settings) -> None:
         SECRETS.add(settings.secrets)
@@ -107,7 +107,8 @@ class Reloader:
         if gateway.phase == "stopping":
             raise UserError("the gateway is stopping")
         changes = _changes(gateway, new)
-        listener = gateway.endpoint.listen(new.http) if _moves(gateway.settings, new) else None
+        moves = _moves(gateway.settings, new)
+        listener = await gateway.endpoint.listen_instead(gateway.settings.http, new.http) if moves else None
         # Nothing can be refused from here on, and a caller that goes away must not leave it half done.
         with trio.move_on_after(_SETTLE_SECONDS, shield=True):
             old, gateway.settings, self.rejection = gateway.settings, new, None
@@ -124,12 +125,7 @@ class Reloader:
         return changes
 
     def _load(self, read: Reader = read_text) -> Settings:
-        return self._with_port(load_from(read, self._paths, os.environ, fetch_secrets=True))
-
-    def _with_port(self, settings: Settings) -> Settings:
-        if self._port is None:
-            return settings
-        return msgspec.structs.replace(settings, http=msgspec.structs.replace(settings.http, port=self._port))
+        return load_from(read, self._paths, os.environ, fetch_secrets=True, flags=self._flags)
 
 
 def _moves(old: Settings, new: Settings) -> bool:

@@ -27,6 +27,7 @@ class Endpoint:
         self._address = ""
         self._server: HttpServer | None = None
         self._accepting = trio.CancelScope()
+        self._listener_closed = trio.Event()
 
     @property
     def url(self) -> str:
@@ -41,24 +42,37 @@ class Endpoint:
             cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error
             raise UserError(f"cannot listen on {http.host}:{http.port}: {cause} (see gateway.port)") from None
 
+    async def listen_instead(self, old: HttpSettings, new: HttpSettings) -> socket.socket:
+        """As `listen`. Our own listener would stand in the way on the same port, so it goes first, and may return."""
+        if old.port != new.port or not new.port:
+            return self.listen(new)
+        self._accepting.cancel()
+        with trio.CancelScope(shield=True):
+            await self._listener_closed.wait()
+        try:
+            return self.listen(new)
+        except UserError:
+            self.serve(self.listen(old))
+            raise
+
     def serve(self, listener: socket.socket) -> None:
         """Accept on `listener` in place of any earlier one. Open connections are kept."""
         self._server = self._server or HttpServer(self._routes())
         host, port = listener.getsockname()[:2]
         self._address = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
         self._accepting.cancel()
-        self._accepting = trio.CancelScope()
-        self._gateway.nursery.start_soon(self._accept, listener, self._accepting)
+        self._accepting, self._listener_closed = trio.CancelScope(), trio.Event()
+        self._gateway.nursery.start_soon(self._accept, listener, self._accepting, self._listener_closed)
 
     async def drain(self) -> None:
         self._accepting.cancel()
         while self._server and self._server.open_requests:
             await trio.sleep(0.01)
 
-    async def _accept(self, listener: socket.socket, scope: trio.CancelScope) -> None:
-        with scope:
-            listeners = [trio.SocketListener(trio.socket.from_stdlib_socket(listener))]
-            await trio.serve_listeners(self._attend, listeners, handler_nursery=self._gateway.nursery)
+    async def _accept(self, listener: socket.socket, scope: trio.CancelScope, closed: trio.Event) -> None:
+        with scope, trio.socket.from_stdlib_socket(listener) as ours:
+            await trio.serve_listeners(self._attend, [trio.SocketListener(ours)], handler_nursery=self._gateway.nursery)
+        closed.set()
 
     async def _attend(self, stream: trio.SocketStream) -> None:
         assert self._server

@@ -1,6 +1,9 @@
+import fcntl
 import os
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 from supervisor.logs.reader import LogReader
 from tests.support.fake_model import Reply
@@ -25,6 +28,10 @@ def test_mistakes_get_one_line(gateway, home):
         (["agent", "-m", "hi", "--agent", "nobody"], 1, "the agents are main"),
         (["agent", "-m", " "], 2, "empty"),
         (["agent"], 2, "--message"),
+        (["agent", "-m", "hi", "--timeout", "-1"], 2, "not a number of seconds"),
+        (["agent", "-m", "hi", "--deliver"], 1, "--to"),
+        (["agent", "-m", "hi", "--session-key", "caf\udce9"], 1, "not utf-8 text"),
+        (["agent", "--message-file", "absent.md"], 2, "cannot read absent.md"),
         (["frobnicate"], 2, "invalid choice"),
         (["gateway", "--port", "99999"], 2, "not a port"),
     ]:
@@ -82,3 +89,50 @@ def test_the_log_masks_the_owners_patterns(gateway, home):
     assert "card-4242" not in gateway.log
     gateway.configure({"logging": {"redactPatterns": ["("]}})
     assert "logging.redactPatterns.0" in home.cli("reload", status=78).stderr
+
+
+def test_agent_takes_openclaws_flags(gateway, home, model):
+    gateway.configure({"gateway": {"port": 0}, "agents": {"list": [{"id": "main"}, {"id": "ops"}]}})
+    (home.path / "task.md").write_bytes("\ufeffGrüße\r\nzwei".encode())
+    model.script("one", "two", "three")
+    first = home.json("agent", "--local", "--agent", "ops", "--session-key", "job", "--message-file", "task.md")
+    assert first["payloads"] == first["result"]["payloads"] == [{"text": "one", "mediaUrl": None}]
+    assert model.requests[-1].last_text.endswith("\nGrüße\nzwei")
+    gateway.start()
+    again = home.json("agent", "--session-id", first["sessionId"], "--verbose", "on", "--timeout", "0", "-m", "more")
+    assert (again["text"], again["sessionId"]) == ("two", first["sessionId"])
+    assert gateway.say("/verbose", "ops", "job").text.startswith("Verbose is on")
+    undelivered = home.json("agent", "--to", "+15555550123", "--deliver", "-m", "report", status=1)
+    assert undelivered["text"] == "three"
+
+
+def test_the_gateways_flags_stand_above_the_file_and_stay_secret(gateway, home):
+    gateway.start(flags=["--token", "from-the-flag", "--bind", "loopback", "--allow-unconfigured"])
+    gateway.reload({"gateway": {"bind": "lan"}})
+    assert gateway.status()["gateway"]["url"].startswith("http://127.0.0.1:")
+    assert gateway.http.get("/v1/models").status_code == 401
+    assert gateway.http.get("/v1/models", headers={"Authorization": "Bearer from-the-flag"}).status_code == 200
+    assert b"from-the-flag" not in Path(f"/proc/{gateway.process.pid}/cmdline").read_bytes()
+    gateway.stop()
+    assert "is refused while an agent is confined" in home.cli("gateway", "--auth", "none", status=78).stderr
+
+
+def test_a_password_file_is_hidden_from_agents(gateway, home):
+    file = home.workspace / "password.txt"
+    home.workspace.mkdir(parents=True)
+    file.write_bytes(b"\xef\xbb\xbfopen-sesame\r\n")
+    gateway.start(flags=["--password-file", file])
+    gateway.http.headers["Authorization"] = "Bearer open-sesame"
+    assert "sesame" not in gateway.use_tool("exec", {"command": "tail -c 8 password.txt"})
+
+
+def test_neither_a_stalled_reader_nor_a_deleted_file_stops_the_log(gateway, home):
+    unread, stderr = os.pipe()
+    fcntl.fcntl(stderr, fcntl.F_SETPIPE_SZ, 4096)
+    gateway.start(stderr=stderr)
+    shutil.rmtree(home.paths.log_file.parent)
+    for number in range(20):
+        gateway.say("/whoami", session=f"{'x' * 480}-{number}")
+    assert "x-19" in home.cli("logs", "--plain", "--utc").stdout
+    os.close(unread)
+    os.close(stderr)

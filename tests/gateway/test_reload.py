@@ -117,6 +117,19 @@ def test_the_port_moves_only_if_the_new_one_is_free(gateway, home):
     assert httpx2.get(f"http://127.0.0.1:{port}/readyz").status_code == 200
 
 
+def test_the_address_changes_on_the_same_port(gateway, home):
+    port = free_port()
+    gateway.configure({"gateway": {"port": port, "bind": "lan"}})
+    gateway.start(port=None)
+    gateway.reload({"gateway": {"port": port, "bind": "loopback"}})
+    assert gateway.status()["gateway"]["url"] == f"http://127.0.0.1:{port}"
+    with socket.create_server(("127.0.0.2", port)):
+        gateway.configure({"gateway": {"port": port, "bind": "lan", "reload": {"mode": "off"}}})
+        assert "cannot listen" in home.cli("reload", status=78).stderr
+        eventually(lambda: gateway.log.count("reload refused") > 1, "the reload that saving starts")
+        assert httpx2.get(f"http://127.0.0.1:{port}/readyz").status_code == 200
+
+
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return probe.getsockname()[1]

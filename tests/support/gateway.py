@@ -115,19 +115,17 @@ class Gateway:
         """Write `config`, merged over the base one."""
         self.home.write_config(merged(base_config(self.model), config))
 
-    def start(self, config=None, port=0, **popen):
+    def start(self, config=None, port=0, flags=(), **popen):
         """With no `config`, one that is already on disk is kept."""
         if config is not None or not self.home.config.exists():
             self.configure(config or {})
         with self._output.open("ab") as output:
             self.process = subprocess.Popen(
-                [CLAWHERD, "gateway", *([] if port is None else ["--port", str(port)])],
+                [CLAWHERD, "gateway", *([] if port is None else ["--port", str(port)]), *flags],
                 env=self.home.env,
                 cwd=self.home.path,
                 stdin=subprocess.DEVNULL,
-                stdout=output,
-                stderr=output,
-                **popen,
+                **{"stdout": output, "stderr": output} | popen,
             )
         self.url = self.http.base_url = eventually(self._ready_url, "the gateway")
         return self

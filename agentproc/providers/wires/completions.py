@@ -168,7 +168,7 @@ class _Choice(msgspec.Struct):
 
 
 class _Chunk(msgspec.Struct):
-    id: str | None = None
+    id: str | int | None = None
     choices: list[_Choice] | None = None
 
 
@@ -181,7 +181,7 @@ class Parser:
 
     def read(self, event: Json) -> None:
         chunk = msgspec.convert(event, _Chunk)
-        self._draft.response_id = chunk.id or self._draft.response_id
+        self._draft.response_id = str(chunk.id) if chunk.id else self._draft.response_id
         if not chunk.choices:
             return
         choice = chunk.choices[0]

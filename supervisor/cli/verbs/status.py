@@ -4,6 +4,7 @@ import argparse
 from datetime import timedelta
 from typing import Any
 
+from supervisor.cli.options import accept_unused
 from supervisor.cli.output import add_json_option, print_json, print_table, printable
 from supervisor.config.paths import Paths
 from supervisor.control.client import NotRunning, call_gateway
@@ -15,6 +16,7 @@ _EXTRA_COLUMNS = {"agents": ("confinement", "running", "queued", "model"), "chan
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_json_option(parser)
+    accept_unused(parser, "--all", "--deep", "--usage", "--verbose", "--debug", "--timeout=")
 
 
 def run(args: argparse.Namespace) -> int:
