@@ -16,10 +16,11 @@ lint: .venv/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# Needs uv. The largest set is solved first, so that all three agree.
+# Needs uv. The largest set is solved first, so that all agree.
 lock:
 	$(COMPILE) --all-extras --group dev -o requirements-dev.lock
 	$(COMPILE) --extra local -c requirements-dev.lock -o requirements-local.lock
+	$(COMPILE) --extra browser -c requirements-dev.lock -o requirements-browser.lock
 	$(COMPILE) --extra speech -c requirements-dev.lock -o requirements-speech.lock
 	$(COMPILE) -c requirements-dev.lock -o requirements.lock
 
