@@ -3,23 +3,27 @@
 import asyncio
 import re
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from datetime import timedelta
 from typing import Any
 
 import httpx
-from telegram import Bot, InputFile, MessageEntity, ReactionTypeEmoji, ReplyParameters, Update, error
+from telegram import Bot, InputFile, MessageEntity, ReactionTypeEmoji, ReplyParameters, User, error
 from telegram.request import HTTPXRequest
 
 from supervisor.channels.connector import Account, Connector, Inbox
 from supervisor.channels.errors import AccountFailed, FormatRefused, NetworkError, OutcomeUnknown, Rejected, TryLater
 from supervisor.channels.events import Address, File, Media, MessageRef, Posting
-from supervisor.channels.networks.telegram.messages import GENERAL_TOPIC, incoming
+from supervisor.channels.networks.telegram.messages import GENERAL_TOPIC, incoming, parse_message, parse_user
 from supervisor.channels.networks.telegram.network import TelegramConfig
 from supervisor.channels.text.rich import Rich
 
 _API_ROOT = "https://api.telegram.org"
 _POLL_SECONDS = 50
+_FULL_BATCH = 100
+# After a quiet week the ids of updates start again at random, so an offset is not kept that long.
+_OFFSET_SECONDS = 86_400
 _UPLOAD_SECONDS = 240
 _MAX_ENTITIES = 100  # Telegram drops the formatting beyond these
 _ENTITY_TYPES = {"strike": "strikethrough", "link": "text_link", "quote": "blockquote"}
@@ -30,13 +34,21 @@ _VOICE_TYPES = ("audio/ogg", "audio/mpeg", "audio/mp4")
 _NOT_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout, httpx.ProxyError)
 
 
+class _Bot(Bot):
+    async def call(self, method: str, seconds: float | None = None, **parameters: Any) -> Any:
+        """The result as JSON. The library's own methods fail on a result that lacks any field of its version."""
+        patience = {"read_timeout": seconds, "write_timeout": seconds} if seconds else {}
+        return await self._post(method, parameters, **patience)  # type: ignore[arg-type]
+
+
 class TelegramConnector(Connector[TelegramConfig]):
     def __init__(self, account: Account[TelegramConfig]) -> None:
         super().__init__(account)
         config = self.config
         root = re.sub(r"/bot\d+:[\w-]+$", "", (config.api_root or _API_ROOT).rstrip("/"))
-        seconds = config.timeout_seconds or 30
-        if not re.fullmatch(r"\d+:[\w-]+", config.bot_token or "", re.ASCII):
+        self._seconds = seconds = config.timeout_seconds or 30
+        # A server of one's own may issue other tokens.
+        if not re.fullmatch(r"\d+:[\w-]+" if root == _API_ROOT else r"[\w:.-]+", config.bot_token or "", re.ASCII):
             raise AccountFailed("its botToken is not of the form 123456:ABC…; copy it from @BotFather")
         try:
             self._http = HTTPXRequest(
@@ -44,13 +56,14 @@ class TelegramConnector(Connector[TelegramConfig]):
             )
         except (RuntimeError, ValueError, httpx.InvalidURL) as problem:
             raise AccountFailed(f"its proxy cannot be used: {problem}") from None
-        self._bot = Bot(config.bot_token or "", f"{root}/bot", f"{root}/file/bot", self._http, self._http)
+        self._bot = _Bot(config.bot_token or "", f"{root}/bot", f"{root}/file/bot", self._http, self._http)
         # Telegram forgets an update only when a later one is asked for. Until then it delivers it again.
         self._offset: int | None = None
+        self._heard_at = 0.0
 
     def classify(self, failure: Exception) -> NetworkError | None:
         if isinstance(failure, error.InvalidToken):
-            if "Unauthorized" not in failure.message and "401" not in failure.message:  # The library adds any 404.
+            if _is_not_found(failure):
                 return TryLater("the Bot API was not found; check apiRoot")
             return AccountFailed("Telegram refuses its botToken; get a new one from @BotFather")
         if isinstance(failure, error.RetryAfter):
@@ -72,12 +85,12 @@ class TelegramConnector(Connector[TelegramConfig]):
 
     async def check(self) -> str:
         try:
-            return (await self._bot.get_me()).name
+            return (await self._me()).name
         finally:
             await self._http.shutdown()
 
     async def run(self, inbox: Inbox) -> None:
-        me, began = await self._bot.get_me(), time.time()
+        me, began = await self._me(), time.time()
         await self._prepare()
         # The first poll does not wait, so that a rival poller shows before the account counts as connected.
         patience = 0
@@ -85,36 +98,41 @@ class TelegramConnector(Connector[TelegramConfig]):
             updates = await self._poll(patience)
             inbox.connected(me.name)
             for update in updates:
-                if update.message and (message := incoming(update.message, me, began)):
+                if "message" in update and (message := incoming(parse_message(update["message"]), me, began)):
                     await inbox.receive(message)
-            # After a quiet week the ids start again at random, so an offset is not kept once it has been used.
-            self._offset, patience = updates[-1].update_id + 1 if updates else None, _POLL_SECONDS
+                self._offset, self._heard_at = update["update_id"] + 1, time.time()
+            patience = _POLL_SECONDS
+            if len(updates) < _FULL_BATCH:  # What follows is no backlog, whatever the two clocks say.
+                began = 0
 
     async def send(self, posting: Posting, text: Rich) -> str:
-        sent = await self._bot.send_message(**_placed(posting), **self._written(text))
-        return str(sent.message_id)
+        return _id_of(await self._bot.call("sendMessage", **_placed(posting), **self._written(text)))
 
     async def edit(self, at: Address, message_id: str, text: Rich) -> None:
         try:
-            await self._bot.edit_message_text(chat_id=at.chat_id, message_id=_number(message_id), **self._written(text))
+            await self._act("editMessageText", at, message_id, **self._written(text))
         except error.BadRequest as refusal:
             if "not modified" not in refusal.message:
                 raise
 
     async def send_file(self, posting: Posting, file: File) -> str:
         upload = InputFile(file.data, file.name)
-        options: dict[str, Any] = _placed(posting) | {"write_timeout": _UPLOAD_SECONDS, "read_timeout": _UPLOAD_SECONDS}
-        try:
+
+        async def send_as(kind: str) -> str:
+            with _optional(method := f"send{kind.title()}"):
+                return _id_of(await self._bot.call(method, _UPLOAD_SECONDS, **_placed(posting), **{kind: upload}))
+
+        # Photos have limits of size and shape, and people can refuse voice notes. Documents have neither.
+        with suppress(error.BadRequest, Rejected):
             if file.as_voice and file.mime_type in _VOICE_TYPES:
-                return str((await self._bot.send_voice(voice=upload, **options)).message_id)
+                return await send_as("voice")
             if file.mime_type in _PHOTO_TYPES:
-                return str((await self._bot.send_photo(photo=upload, **options)).message_id)
-        except error.BadRequest:
-            pass  # Photos have limits of size and shape, and people can refuse voice notes. Documents have neither.
-        return str((await self._bot.send_document(document=upload, **options)).message_id)
+                return await send_as("photo")
+        return await send_as("document")
 
     async def download(self, media: Media, max_bytes: int) -> bytes:
-        file = await self._bot.get_file(media.ref.decode())
+        with _optional("getFile"):
+            file = await self._bot.get_file(media.ref.decode())
         if (file.file_size or 0) > max_bytes:
             raise Rejected("it is over the size limit (mediaMaxMb)")
         try:
@@ -123,33 +141,43 @@ class TelegramConnector(Connector[TelegramConfig]):
             raise Rejected("Telegram no longer has it") from None
 
     async def delete(self, at: Address, message: MessageRef) -> None:
-        await self._bot.delete_message(at.chat_id, _number(message.id))
+        await self._act("deleteMessage", at, message.id)
 
     async def react(self, at: Address, message: MessageRef, emoji: str, remove: bool) -> None:
         reaction = [] if remove else [ReactionTypeEmoji(emoji.replace("\ufe0f", ""))]
-        await self._bot.set_message_reaction(at.chat_id, _number(message.id), reaction)
+        await self._act("setMessageReaction", at, message.id, reaction=reaction)
 
     async def pin(self, at: Address, message: MessageRef, remove: bool) -> None:
         if remove:
-            await self._bot.unpin_chat_message(at.chat_id, _number(message.id))
+            await self._act("unpinChatMessage", at, message.id)
         else:
-            await self._bot.pin_chat_message(at.chat_id, _number(message.id), disable_notification=True)
+            await self._act("pinChatMessage", at, message.id, disable_notification=True)
 
     async def typing(self, at: Address, active: bool) -> None:
         if active:
             await self._bot.send_chat_action(at.chat_id, "typing", _number(at.thread_id) if at.thread_id else None)
 
+    async def _me(self) -> User:
+        return parse_user(await self._bot.call("getMe"))
+
+    async def _act(self, method: str, at: Address, message_id: str, **parameters: Any) -> None:
+        with _optional(method):
+            await self._bot.call(method, chat_id=at.chat_id, message_id=_number(message_id), **parameters)
+
     async def _prepare(self) -> None:
         """A webhook would make polling fail. If either call fails, polling says what is wrong."""
-        with suppress(error.TelegramError):
+        with suppress(error.TelegramError, KeyError):
             await self._bot.delete_webhook(drop_pending_updates=False)
         if menu := [(name, summary[:256]) for name, summary in self.account.commands.items()]:
-            with suppress(error.TelegramError):
+            with suppress(error.TelegramError, KeyError):
                 await self._bot.set_my_commands(menu)
 
-    async def _poll(self, seconds: int) -> tuple[Update, ...]:
+    async def _poll(self, seconds: int) -> list[dict[str, Any]]:
         began = time.monotonic()
-        updates = await self._bot.get_updates(self._offset, timeout=seconds, allowed_updates=["message"])
+        offset = self._offset if time.time() - self._heard_at < _OFFSET_SECONDS else None
+        updates: list[dict[str, Any]] = await self._bot.call(
+            "getUpdates", seconds + self._seconds, offset=offset, timeout=seconds, allowed_updates=["message"]
+        )
         if seconds and not updates:  # A relay that does not hold the request must not make us spin.
             await asyncio.sleep(0.2 - (time.monotonic() - began))
         return updates
@@ -167,8 +195,28 @@ class TelegramConnector(Connector[TelegramConfig]):
             )
             for span in text.spans[:_MAX_ENTITIES]
         ]
-        no_preview = {"disable_web_page_preview": True} if self.config.link_preview is False else {}
-        return {"text": text.text, "entities": entities, **no_preview}
+        no_preview = {"link_preview_options": {"is_disabled": True}} if self.config.link_preview is False else {}
+        return {"text": text.text, "entities": entities or None, **no_preview}
+
+
+def _is_not_found(failure: error.InvalidToken) -> bool:
+    """The library takes any 404 for a bad token."""
+    return "Unauthorized" not in failure.message and "401" not in failure.message
+
+
+@contextmanager
+def _optional(method: str) -> Iterator[None]:
+    """A relay may lack a method. Trying again would hold up all that waits for the chat."""
+    try:
+        yield
+    except error.InvalidToken as failure:
+        if _is_not_found(failure):
+            raise Rejected(f"the server at apiRoot has no {method}") from None
+        raise
+
+
+def _id_of(sent: object) -> str:
+    return str(sent.get("message_id", "")) if isinstance(sent, dict) else ""
 
 
 def _placed(posting: Posting) -> dict[str, Any]:

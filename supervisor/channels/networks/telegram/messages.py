@@ -1,14 +1,20 @@
 """A Telegram message in our terms."""
 
+import logging
 import re
+from contextlib import suppress
+from typing import Any
 
 from telegram import Message, MessageEntity, User
 
 from supervisor.channels.events import Chat, Incoming, Media, Person, Quote
 
+log = logging.getLogger("channel")
+
 GENERAL_TOPIC = "1"
 _COMMAND = re.compile(r"(/\w+)@(\w+)")
 _CLOCK_SLACK = 5
+_UNREADABLE = (AttributeError, KeyError, TypeError, ValueError)
 # The attribute that holds each kind of file, and the name and type of one that gives none.
 _FILES = {
     "voice": ("voice.ogg", "audio/ogg"),
@@ -19,6 +25,28 @@ _FILES = {
 }
 
 
+def parse_user(given: dict[str, Any]) -> User:
+    return User.de_json({"is_bot": False, "first_name": given.get("username") or str(given["id"])} | given)
+
+
+def parse_message(given: dict[str, Any]) -> Message:
+    """Without the fields that the library cannot read: Telegram would repeat that update, and no other, for a day."""
+    with suppress(*_UNREADABLE):
+        return Message.de_json(given)
+    chat = {"id": given["chat"]["id"], "type": "group" if str(given["chat"]["id"]).startswith("-") else "private"}
+    kept = {"message_id": given["message_id"], "date": 0, "chat": chat}
+    if "from" in given:
+        given = given | {"from": parse_user(given["from"]).to_dict()}
+    for name, value in given.items():
+        try:
+            Message.de_json(kept | {name: value})
+            kept[name] = value
+        except _UNREADABLE:
+            log.warning("the %s of a message cannot be read", name[:40])
+            kept.setdefault("caption", "[Something came with this that could not be read]")
+    return Message.de_json(kept)
+
+
 def incoming(message: Message, me: User, connected_at: float) -> Incoming | None:
     """None for what is no message to us: a service notice, or a command for another bot."""
     text, media = _text(message), _media(message)
@@ -26,6 +54,8 @@ def incoming(message: Message, me: User, connected_at: float) -> Incoming | None
         return None
     mentioned = _mentioned(message)
     ours = {str(me.id), me.name.lower()}
+    if me.username and re.search(rf"(?<!\w)@{me.username}\b", text, re.IGNORECASE | re.ASCII):
+        mentioned |= ours  # Telegram marks no mention beyond a message's hundredth entity.
     text = re.sub(rf"^{re.escape(me.name)}\b[\s,:]*(?=[^\s,:])", "", text, flags=re.IGNORECASE)
     if command := _COMMAND.match(text):
         if f"@{command[2].lower()}" not in ours:
