@@ -63,7 +63,8 @@ class Reception:
         always_on = activation == "always" if activation else not visit.requires_mention
         mentioned = not visit.is_direct and visit.mentions(agent)
         self._office.inbox.note(letters.input_id(visit), message.sender.id)
-        if (settings.config.commands.text or not message.is_message) and parse_command(message.text):
+        typed = message.text if settings.config.commands.text or not message.is_message else None
+        if parse_command(typed, settings.config.session.reset_triggers or ()):
             self._command(visit, route, always_on)
         elif not (message.text.strip() or message.media):
             _passed_over(visit, "it is empty")
@@ -94,6 +95,8 @@ class Reception:
         inbox = self._office.inbox
         history = [] if visit.is_direct else inbox.take_history(letters.chat_of(visit))
         letter = letters.compose(visit, route, history, always_on=always_on)
+        if visit.message.text.startswith("/") and visit.account.root.commands.text and visit.may_command:
+            letter.command_text = visit.message.text  # It may name a skill.
         letter.ack = letters.ack_emoji(visit, agent, mentioned=mentioned)
         if not self._gateway.preferences.get(route.session_key, "model"):
             letter.options = msgspec.structs.replace(letter.options, model=letters.pinned_model(visit))
