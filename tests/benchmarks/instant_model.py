@@ -1,7 +1,8 @@
 """A model server that takes no time, so that a turn is pure overhead. Usage: instant_model.py PORT
 
-It answers `bench:read` and `bench:exec` with that tool call and all else with "pong". A tool's result must hold
-`PROOF`, or the answer is "no proof". `GET /` gives the size of the first request that offered tools.
+It answers `bench:read` and `bench:exec` with that tool call, `bench:run HEX` with that command, and all else with
+"pong". A tool's result must hold `PROOF`, or the answer is "no proof".
+`GET /` gives the size of the first request that offered tools.
 """
 
 import asyncio
@@ -24,6 +25,8 @@ def decide(body):
         name, arguments = "read_file" if b'"read_file"' in body else "read", {"path": "note.txt"}
     elif tail.startswith(b"bench:exec"):
         name, arguments = "exec", {"command": "cat note.txt"}
+    elif command := re.match(rb"bench:run (\w+)", tail):
+        name, arguments = "exec", {"command": bytes.fromhex(command[1].decode()).decode(), "yieldMs": 120_000}
     else:
         return {"content": "pong"}
     function = {"name": name, "arguments": json.dumps(arguments)}
