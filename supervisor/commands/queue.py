@@ -8,6 +8,7 @@ from supervisor.errors import UserError
 from supervisor.turns.queueing import DROP_POLICIES, MODES, queue_rules
 
 _USAGE = "/queue steer|followup|collect|interrupt|default debounce:500ms cap:20 drop:summarize|old|new"
+_LONGEST_DEBOUNCE = 300  # Nothing cuts the wait short, so a slip would silence the session.
 
 
 async def run(call: CommandCall) -> str:
@@ -26,6 +27,8 @@ def _parse(word: str) -> dict[str, str | None]:
     if word in MODES:
         return {"queue": MODES[word]}
     if word[:9] in ("debounce:", "debounce=") and (seconds := parse_duration(word[9:], "ms")) is not None:
+        if seconds > _LONGEST_DEBOUNCE:
+            raise UserError(f"The debounce can be at most {_LONGEST_DEBOUNCE}s.")
         return {"debounce": str(round(seconds * 1000))}
     if found := re.fullmatch(rf"(cap)[:=]([1-9][0-9]{{0,2}})|(drop)[:=]({'|'.join(DROP_POLICIES)})", word):
         return {found[1] or found[3]: found[2] or found[4]}

@@ -34,6 +34,7 @@ def test_a_wrong_argument_says_what_is_right_and_costs_no_model_call(gateway, mo
     for command, hint in [("/think loudly", "medium"), ("/queue cap:0", "Usage"), ("/steer", "/steer TEXT")]:
         outcome = gateway.say(command)
         assert (outcome.kind, hint in outcome.text) == ("failed", True)
+    assert "at most 300s" in gateway.say("/queue debounce:500d").text
     assert all(f"/{name}:" in gateway.say("/help").text for name in command_summaries())
     assert "Owner: yes" in gateway.say("/whoami").text
     assert not model.requests
