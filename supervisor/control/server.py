@@ -7,6 +7,7 @@ import trio
 
 from agentproc.protocol.link import Handlers, Items, Link
 from agentproc.protocol.turns import TurnEvent
+from supervisor.channels.text.visible import VisibleEvents
 from supervisor.control.address import socket_address
 from supervisor.control.requests import Chat, Reload, RestartAgent, Status
 from supervisor.errors import UserError
@@ -73,7 +74,9 @@ class _StreamedReply(AwaitedReply):
     def __init__(self, events: Items[TurnEvent], live: bool) -> None:
         super().__init__()
         self._events = events
+        self._visible = VisibleEvents()
         self.live = live
 
     def event(self, event: TurnEvent) -> None:
-        self._events.post(event)
+        for shown in self._visible.of(event):
+            self._events.post(shown)

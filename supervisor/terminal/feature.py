@@ -6,6 +6,7 @@ from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.link import Handlers
 from agentproc.protocol.messages import Message, Text, ToolResultMessage, UserMessage
 from agentproc.protocol.sessions import ReadMessages
+from supervisor.channels.text.visible import visible
 from supervisor.commands._base import command_summaries
 from supervisor.gateway.feature import Feature
 from supervisor.terminal.conversation import OpenChat, Opening, Said
@@ -33,7 +34,9 @@ class Terminal(Feature):
 def _said(message: Message) -> Said:
     blocks = [Text(message.content)] if isinstance(message.content, str) else message.content
     text = "".join(block.text for block in blocks if isinstance(block, Text))
-    return Said(isinstance(message, UserMessage), "" if isinstance(message, ToolResultMessage) else text)
+    if isinstance(message, UserMessage):
+        return Said(True, text)
+    return Said(False, "" if isinstance(message, ToolResultMessage) else visible(text, exact=True))
 
 
 FEATURE = Terminal

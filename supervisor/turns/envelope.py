@@ -8,6 +8,7 @@ from agentproc.protocol.models import Sampling, ThinkingLevel
 from agentproc.protocol.tools import ToolDefinition
 from agentproc.protocol.turns import Audience, Chore, TurnResult
 from supervisor.channels.events import Chat
+from supervisor.channels.text.visible import visible
 
 QueueMode = Literal["steer", "followup", "collect", "interrupt"]
 
@@ -66,4 +67,6 @@ class Outcome(msgspec.Struct, frozen=True):
     @property
     def answer(self) -> str:
         """All that there is to show the user."""
-        return "\n\n".join(self.result.texts) if self.result else self.text
+        if not self.result:
+            return self.text
+        return "\n\n".join(filter(str.strip, (visible(text, exact=True) for text in self.result.texts)))

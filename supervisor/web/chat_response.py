@@ -10,6 +10,7 @@ import trio
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.messages import Usage
 from agentproc.protocol.turns import MessageEnded, Notice, TextDelta, TurnEvent
+from supervisor.channels.text.visible import VisibleEvents
 from supervisor.turns.envelope import Outcome
 from supervisor.turns.submission import AwaitedReply
 from supervisor.web.chat_request import ChatRequest
@@ -74,6 +75,7 @@ class StreamedReply(WholeReply):
 
     def __init__(self, exchange: Exchange, request: ChatRequest) -> None:
         super().__init__(exchange, request)
+        self._visible = VisibleEvents()
         self._unsent: list[str] = []
         self._unsent_chars = 0
         self._separator = ""
@@ -82,6 +84,10 @@ class StreamedReply(WholeReply):
         self._news = trio.Event()
 
     def event(self, event: TurnEvent) -> None:
+        for shown in self._visible.of(event):
+            self._show(shown)
+
+    def _show(self, event: TurnEvent) -> None:
         if isinstance(event, TextDelta):
             self._unsent_chars += len(event.text)
             if self._unsent_chars > _MAX_UNSENT_CHARS:
@@ -90,7 +96,7 @@ class StreamedReply(WholeReply):
             self._separator = ""
             self._news.set()
         elif isinstance(event, Notice):
-            self.event(TextDelta(f"{event.text}\n\n"))
+            self._show(TextDelta(f"{event.text}\n\n"))
         elif isinstance(event, MessageEnded) and event.text.strip():
             self._separator = "\n\n"
 

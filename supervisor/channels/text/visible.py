@@ -1,9 +1,10 @@
 """What people may see of a model's text: no reasoning, no control token and no directive, not even in part."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from agentproc.protocol.turns import SILENT_REPLY
+from agentproc.protocol.turns import SILENT_REPLY, MessageEnded, TextDelta, TurnEvent
 
 _SILENT = (SILENT_REPLY, "HEARTBEAT_OK")
 _DECORATION = " \t\r\n*`\"'.![]()"
@@ -37,10 +38,13 @@ class Directives:
 
 
 class VisibleText:
-    """Filters one message as it streams. Whatever may yet turn out to be hidden is held back. Code is left alone."""
+    """Filters one message as it streams. Whatever may yet turn out to be hidden is held back. Code is left alone.
 
-    def __init__(self, directives: Directives | None = None, *, trims_end: bool = True) -> None:
-        self._trims_end = trims_end
+    `exact` is for a reader that gets only text, such as a program: blanks stay, and so do the lines that name files.
+    """
+
+    def __init__(self, directives: Directives | None = None, *, trims_end: bool = True, exact: bool = False) -> None:
+        self._trims_end, self._exact = trims_end and not exact, exact
         self.directives = directives or Directives()
         self._pending = "\n"  # its first character has been dealt with, and is kept for the patterns to look behind
         self._fence: re.Pattern[str] | None = None  # the line that will close it
@@ -59,9 +63,11 @@ class VisibleText:
         text = self._scan()
         if self._thought:  # Never closed, and in the middle of a line: it was talk about the tag.
             text += self._thought + self._pending[1:]
-        text = self._release(text)
+        text = self._release(text.removesuffix("\n") if self._exact else text)
         held = self._opening.strip(_DECORATION)
-        return text if "_" in held or (self._silenced and not held) else text + self._opening.strip()
+        if "_" in held or (self._silenced and not held):
+            return text
+        return text + (self._opening if self._exact else self._opening.strip())
 
     def _scan(self) -> str:
         shown: list[str] = []
@@ -82,7 +88,7 @@ class VisibleText:
             return start
         if found["fence"]:
             self._fence = re.compile(rf"\n[ \t]*{found['fence']}{found['fence'][0]}*[ \t\r]*(?=\n)")
-        if found["fence"] or found["code"]:
+        if found["fence"] or found["code"] or (self._exact and found["media"] is not None):
             shown.append(found[0])
         elif found["thought"]:
             self._thought = "" if self._pending[start - 1] == "\n" else found[0]
@@ -126,7 +132,7 @@ class VisibleText:
             bare = self._opening.strip(_DECORATION).upper()
             if len(self._opening) < 64 and any(token.startswith(bare) for token in _SILENT):
                 return ""
-            text, self._opening = self._opening.lstrip(), ""
+            text, self._opening = self._opening if self._exact else self._opening.lstrip(), ""
             self._began = bool(text)
         text = self._blanks + text
         kept = text.rstrip() if self._trims_end else text
@@ -134,6 +140,22 @@ class VisibleText:
         return kept
 
 
-def visible(text: str, directives: Directives | None = None) -> str:
-    stream = VisibleText(directives)
+class VisibleEvents:
+    """Filters the text in a turn's events, for the terminal and the HTTP API."""
+
+    def __init__(self) -> None:
+        self._text = VisibleText(exact=True)
+
+    def of(self, event: TurnEvent) -> Iterator[TurnEvent]:
+        if not isinstance(event, TextDelta | MessageEnded):
+            yield event
+        elif shown := self._text.feed(event.text) if isinstance(event, TextDelta) else self._text.end():
+            yield TextDelta(shown)
+        if isinstance(event, MessageEnded):
+            self._text = VisibleText(exact=True)
+            yield MessageEnded(visible(event.text, exact=True))
+
+
+def visible(text: str, directives: Directives | None = None, *, exact: bool = False) -> str:
+    stream = VisibleText(directives, exact=exact)
     return stream.feed(text) + stream.end()
