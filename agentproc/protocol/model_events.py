@@ -51,8 +51,12 @@ class EventSplitter:
             return event
         field, _, value = line.partition(b":")
         if field == b"data":
+            # No JSON goes on like this after a brace: the server has left out the blank line between two events.
+            is_next = self._data and self._data[-1].endswith(b"}") and value.lstrip().startswith((b"{", b"[DONE]"))
+            earlier = self._take(b"") if is_next else None
             self._data.append(value.strip())
-        elif field == b"error":  # older llama.cpp
+            return earlier
+        if field == b"error":  # older llama.cpp
             self._data.append(b'{"error":%b}' % value)
         return None
 
@@ -71,6 +75,7 @@ class TokenCounts:
     def __init__(self, model: ModelSpec) -> None:
         self._model = model
         self._counts: dict[str, int] = {}
+        self._charged = 0.0
 
     def add(self, event: Any) -> None:
         if self._model.api == "ollama":
@@ -86,6 +91,8 @@ class TokenCounts:
                 | {"x_groq": {"usage": dict() as usage}}
             ):
                 self._note(usage)
+                if self._model.provider == "openrouter" and isinstance(cost := usage.get("cost"), float | int):
+                    self._charged = cost if 0 < cost < 1e6 else self._charged
                 self._note(usage.get("prompt_tokens_details") or usage.get("input_tokens_details"))
 
     def _note(self, counts: object) -> None:
@@ -112,7 +119,7 @@ class TokenCounts:
             read * price.cache_read / 1e6,
             written * price.cache_write / 1e6,
         ]
-        cost = Cost(costs[0], costs[1], costs[2], costs[3], total=sum(costs))
+        cost = Cost(costs[0], costs[1], costs[2], costs[3], total=self._charged or sum(costs))
         return Usage(fresh, output, read, written, fresh + output + read + written, cost)
 
 

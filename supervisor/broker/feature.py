@@ -7,6 +7,8 @@ from contextlib import AbstractAsyncContextManager, nullcontext, suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+import msgspec
+
 from agentproc.protocol.failure_kinds import failure_kind
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.link import Handlers, Items
@@ -14,6 +16,7 @@ from agentproc.protocol.models import ModelCall, ModelRefusal, ModelSpec
 from agentproc.protocol.turns import RunTurn
 from supervisor.broker.client import HttpClient, Outgoing
 from supervisor.broker.cooldowns import Cooldowns
+from supervisor.broker.footer import add_footer
 from supervisor.broker.metering import MeteredReply
 from supervisor.broker.relay import answers, relay
 from supervisor.broker.requests import check_body_names, headers_for, inference_request
@@ -21,7 +24,7 @@ from supervisor.broker.spending import Spending
 from supervisor.config.settings import AgentSettings, Credential, ProviderSettings, Settings
 from supervisor.errors import UserError
 from supervisor.gateway.feature import Feature
-from supervisor.models.access import keys_for, obstacle
+from supervisor.models.access import counted_price, keys_for, obstacle
 from supervisor.models.ledger import today, total
 
 if TYPE_CHECKING:
@@ -56,6 +59,8 @@ class Broker(Feature):
 
     def finished(self, run: "Run") -> None:
         self._called.pop(run.id, None)
+        if style := self.gateway.preferences.get(run.session_key, "usage"):
+            add_footer(run, style)
 
     def changes(self, new: Settings) -> list[str]:
         return [f"stop the local service of {name}" for name in self._outdated_services(new)]
@@ -96,7 +101,9 @@ class Broker(Feature):
         await self.spending.check_budget(run)
         keys = self._keys_to_try(run, model)
         self._called[run.id].add(model.ref)
-        provider, reply = self.gateway.settings.providers[model.provider], MeteredReply(model, items)
+        provider = self.gateway.settings.providers[model.provider]
+        price = counted_price(self.gateway.settings, run.agent, model)
+        reply = MeteredReply(msgspec.structs.replace(model, price=price), items)
         try:
             async with self._service(provider, model, keys[0]):
                 return await self._try_keys(provider, model, keys, call.body, reply)
@@ -120,8 +127,10 @@ class Broker(Feature):
         return [key for key in keys if not self._cooldowns.seconds_left(model, key)]
 
     def _has_fresh_fallback(self, run: "Run", model: ModelSpec) -> bool:
-        settings, models = self.gateway.settings, list(run.models.values())
-        later = (other for other in models[models.index(model) + 1 :] if not obstacle(settings, run.agent, other))
+        """A run may call models that are not in its chain, such as the one that writes summaries."""
+        settings, chain = self.gateway.settings, [choice.model for choice in run.turn.choices] if run.turn else []
+        fallbacks = chain[chain.index(model) + 1 :] if model in chain else []
+        later = (other for other in fallbacks if not obstacle(settings, run.agent, other))
         return any(self._fresh(other, keys_for(settings, run.agent, other)) for other in later)
 
     async def _try_keys(

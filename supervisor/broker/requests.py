@@ -38,6 +38,7 @@ def inference_request(provider: ProviderSettings, model: ModelSpec, key: Credent
 def headers_for(provider: ProviderSettings, model: ModelSpec, key: Credential, own: dict[str, str]) -> dict[str, str]:
     headers = {"content-type": "application/json", "user-agent": f"clawherd/{VERSION}"}
     if model.api == _ANTHROPIC:
+        # Anthropic keeps each version as it was. The next one has no `temperature`.
         headers["anthropic-version"] = "2023-06-01"
     written = (*_authorization(provider, model, key).items(), *provider.headers.items(), *own.items())
     return headers | {name.lower(): value for name, value in written}

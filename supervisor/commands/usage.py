@@ -1,8 +1,9 @@
-"""Show the tokens and cost of this conversation and its agent."""
+"""Show the tokens and cost so far, or put them under each answer: tokens, full, off."""
 
 from datetime import timedelta
 
 from supervisor.broker.feature import Broker
+from supervisor.broker.footer import STYLES
 from supervisor.commands._base import CommandCall
 from supervisor.models.ledger import dollars, today, total
 
@@ -10,6 +11,8 @@ _DAYS = 30
 
 
 async def run(call: CommandCall) -> str:
+    if call.argument.lower() not in ("", "cost"):
+        return await call.set_choice("usage", STYLES, "off")
     broker, agent = call.gateway.feature(Broker), call.agent
     since = today(call.gateway.settings) - timedelta(_DAYS - 1)
     facts = await broker.session_facts(agent, call.session_key)

@@ -1,8 +1,9 @@
-"""Whether an agent can call a model, and with which keys."""
+"""Whether an agent can call a model, with which keys, and at what price."""
 
-from agentproc.protocol.models import ModelSpec
+from agentproc.protocol.models import ModelSpec, Price
 from supervisor.config.settings import AgentSettings, Credential, Settings
 from supervisor.errors import UserError
+from supervisor.models.catalog import ASSUMED_PRICE
 
 APIS = ("openai-completions", "openai-responses", "anthropic-messages", "google-generative-ai", "ollama")
 NO_KEY = Credential("no key", "")
@@ -34,3 +35,12 @@ def obstacle(settings: Settings, agent: AgentSettings, model: ModelSpec) -> str 
     except UserError as error:
         return str(error)
     return None
+
+
+def counted_price(settings: Settings, agent: AgentSettings, model: ModelSpec) -> Price:
+    """A hosted model is free only if the owner says so, or a budget in dollars would never be reached."""
+    if model.price != Price() or not agent.own.daily_budget_usd:
+        return model.price
+    provider = settings.providers[model.provider]
+    is_free = any(entry.id == model.id and entry.cost for entry in provider.config.models)
+    return ASSUMED_PRICE if provider.base_url.startswith("https:") and not is_free else model.price

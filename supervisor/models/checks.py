@@ -7,8 +7,9 @@ from agentproc.protocol.models import Price
 from supervisor.config.problems import Problem, warning
 from supervisor.config.schema.models import ModelConfig, ProviderConfig
 from supervisor.config.settings import AgentSettings, Settings
+from supervisor.embedded import catalog as embedded
 from supervisor.errors import UserError
-from supervisor.models.access import obstacle
+from supervisor.models.access import counted_price, obstacle
 from supervisor.models.references import References
 from supervisor.models.specs import model_spec
 
@@ -67,6 +68,9 @@ def _models(settings: Settings, agent: AgentSettings) -> Iterator[Problem]:
 
 def _budget(settings: Settings, agent: AgentSettings) -> Iterator[Problem]:
     for model in agent.models if agent.own.daily_budget_usd else ():
-        if model.price == Price() and settings.providers[model.provider].base_url.startswith("https:"):
-            remedy = "give it a cost in models.providers, or set dailyBudgetTokens"
+        remedy = "give it a cost in models.providers, or set dailyBudgetTokens"
+        if (price := counted_price(settings, agent, model)) != model.price:
+            rate = f"${price.input:g} in and ${price.output:g} out for a million tokens"
+            yield warning("clawherd", f"{model.ref} has no price, so dailyBudgetUsd counts it at {rate}; {remedy}")
+        elif price == Price() and model.provider != embedded.PROVIDER and not agent.own.daily_budget_tokens:
             yield warning("clawherd", f"{model.ref} has no price, so dailyBudgetUsd does not limit it; {remedy}")

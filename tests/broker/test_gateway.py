@@ -62,6 +62,13 @@ def test_a_model_that_is_cooling_down_is_passed_over_only_for_a_better_one(gatew
     assert [request.model for request in model.requests] == ["swift-1", "deep-2", "deep-2", "deep-2", "swift-1"]
 
 
+def test_the_model_that_writes_summaries_is_no_fallback(gateway, model):
+    gateway.start({"agents": {"defaults": {"compaction": {"model": "acme/deep-2"}}}})
+    model.script(Reply(status=429, headers={"Retry-After": 3000}), "Back")
+    gateway.error("1")
+    assert gateway.ask("2") == "Back"
+
+
 def test_a_rotated_key_is_used_from_the_next_turn(gateway, model):
     gateway.start().ask("before")
     pid, model.key = gateway.agent()["pid"], "sk-rotated-0123456789"
@@ -92,6 +99,29 @@ def test_usage_by_session_and_agent(gateway, model, home):
     assert {row["session"]: row["cost"] for row in rows} == pytest.approx(
         {"agent:main:main": 0.168, "agent:main:other": 0.084}
     )
+
+
+def test_a_footer_goes_under_each_answer_and_not_to_the_model(gateway, model):
+    gateway.start(acme(models=[PRICED]))
+    model.script(*(Reply(text, input_tokens=100, output_tokens=10) for text in ("a", "b", "NO_REPLY", "d")))
+    gateway.say("/usage tokens")
+    assert gateway.ask("hi") == "a\n\nUsage: 100 tokens in, 10 out"
+    gateway.say("/usage full")
+    gateway.say("hi", on_event=(events := []).append)
+    assert events[-1].text == "Usage: 100 tokens in, 10 out, $0.12, `acme/swift-1`"
+    assert gateway.ask("hi") == ""
+    gateway.say("/usage off")
+    assert gateway.ask("hi") == "d"
+    assert b"Usage:" not in model.requests[-1].raw
+
+
+def test_openrouter_is_counted_at_what_it_charged(gateway, model):
+    provider = {"openrouter": {"baseUrl": model.url, "apiKey": model.key}}
+    budget = {"clawherd": {"defaults": {"dailyBudgetUsd": 1}}}
+    gateway.start({"models": {"providers": provider}, "agents": {"defaults": {"model": "openrouter/a/b"}}} | budget)
+    model.script(Reply(body={"choices": [{"message": {"content": "ok"}}], "usage": {"prompt_tokens": 9, "cost": 1.5}}))
+    gateway.ask("hi")
+    assert "daily budget" in gateway.error("again")
 
 
 def test_a_reply_that_reports_no_usage_is_estimated(gateway, model, home):

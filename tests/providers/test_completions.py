@@ -84,6 +84,7 @@ FRAMINGS = {
     "byte by byte": [bytes([byte]) for byte in CLEAN.replace(b"\n", b"\r\n")],
     "comments": b": OPENROUTER PROCESSING\n\nid: 1\nevent: message\n" + CLEAN + b": bye\n\ndata:\n\n",
     "no space, no blank line": CLEAN.replace(b"data: ", b"data:").strip(),
+    "no blank lines": (event(content="Grüße") + event(content="\u2028🍲") + b"data: [DONE]").replace(b"\n\n", b"\n"),
     "byte-order mark": b"\xef\xbb\xbf" + CLEAN,
     "several data lines": CLEAN.replace(b":[", b":\ndata: ["),
     "no finish reason": event(content="Grüße\u2028🍲") + b"data: [DONE]\n\n",

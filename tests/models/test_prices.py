@@ -1,0 +1,32 @@
+import pytest
+
+from agentproc.protocol.models import Price
+from supervisor.config.loader import load_settings
+from supervisor.models.access import counted_price
+from supervisor.models.catalog import ALIASES, ASSUMED_PRICE, PROVIDERS, known_model
+from supervisor.models.checks import check
+
+
+def test_the_models_that_we_suggest_have_a_price_and_an_unknown_version_borrows_none():
+    suggested = [f"{name}/{PROVIDERS[name].default_model}" for name in ("anthropic", "openai", "google", "mistral")]
+    assert all(known_model(ref).price.output for ref in (*suggested, *ALIASES))
+    assert known_model("openai/gpt-5.99").price == Price()
+
+
+@pytest.mark.parametrize(
+    ("scheme", "entry", "price", "words"),
+    [
+        ("https", {}, ASSUMED_PRICE, "counts it at $5 in"),
+        ("http", {}, Price(), "does not limit it"),
+        ("https", {"cost": {"input": 0}}, Price(), "does not limit it"),
+        ("https", {"cost": {"input": 2}}, Price(2), None),
+    ],
+)
+def test_a_budget_in_dollars_never_passes_over_a_model_in_silence(home, scheme, entry, price, words):
+    provider = {"baseUrl": f"{scheme}://models.example/v1", "models": [{"id": "m", **entry}]}
+    config = {"models": {"providers": {"acme": provider}}, "agents": {"defaults": {"model": "acme/m"}}}
+    home.write_config(config | {"clawherd": {"defaults": {"dailyBudgetUsd": 1}}})
+    settings = load_settings(environ=home.env)
+    agent = settings.agent(None)
+    assert counted_price(settings, agent, agent.models[0]) == price
+    assert [words in problem.message for problem in check(settings)] == [True] * bool(words)
