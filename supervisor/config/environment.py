@@ -13,13 +13,16 @@ from supervisor.config.sources import Unreadable, read_text
 
 def env_files(paths: Paths) -> tuple[Path, ...]:
     """First wins. The working directory's `.env` is not among them: an agent may have written it."""
-    return paths.state / ".env", paths.home / ".config" / "openclaw" / "gateway.env"
+    # As in OpenClaw, `OPENCLAW_CONFIG_PATH` moves `.env` too, unless the state directory has been moved.
+    folders = (paths.config.parent, paths.state) if paths.state == paths.home / ".openclaw" else (paths.state,)
+    return *dict.fromkeys(folder / ".env" for folder in folders), paths.home / ".config" / "openclaw" / "gateway.env"
 
 
 def gather_environment(paths: Paths, environ: Mapping[str, str]) -> dict[str, str]:
     gathered: dict[str, str] = {}
     for file in reversed(env_files(paths)):
-        if os.path.exists(file):
+        # Where an agent could make the file, its confinement holds the place with a folder.
+        if os.path.exists(file) and not os.path.isdir(file):
             from dotenv import dotenv_values
 
             values = dotenv_values(stream=io.StringIO(_read(file), newline=None), interpolate=False)

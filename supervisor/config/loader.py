@@ -95,7 +95,8 @@ def _prepare(vault: Vault, written: dict[str, Any]) -> None:
 
 
 def _secret_files(config: Config, paths: Paths) -> Iterator[str]:
-    yield from map(str, env_files(paths))
+    # To hide a name in a folder that nobody has made, agents would get a frozen copy of the home folder.
+    yield from (str(file) for file in env_files(paths) if file.parent == paths.state or file.parent.is_dir())
     tls = config.gateway.tls
     yield from (str(paths.expand(file)) for file in (tls.cert_path, tls.key_path) if file)
     yield from (str(paths.expand(store.path)) for store in config.secrets.providers.values() if store.path)

@@ -181,3 +181,30 @@ def test_where_namespaces_are_useless_landlock_takes_over_unless_they_are_requir
 
     gateway.reload(settings("namespaces"))
     assert "refuses user namespaces" in gateway.error("hello")
+
+
+def test_the_env_file_beside_a_moved_config_is_used_and_hidden(gateway, home, model):
+    home.config = home.path / "etc" / "claw.json"
+    home.config.parent.mkdir()
+    home.env["OPENCLAW_CONFIG_PATH"] = str(home.config)
+    (env := home.config.with_name(".env")).write_text(f"ACME_KEY={model.key}\n")
+    env.with_name("notes.txt").write_text("in plain sight")
+    opened = {"defaults": {"readable": [str(home.path)]}}
+    gateway.start({"models": {"providers": {"acme": {"apiKey": "${ACME_KEY}"}}}, "clawherd": opened})
+    seen = run(gateway, f"cd {env.parent}; cat notes.txt .env")
+    assert "in plain sight" in seen and "ACME_KEY" not in seen
+
+
+def test_a_file_that_the_owner_adds_to_the_home_folder_is_seen(gateway, home):
+    gateway.start({"clawherd": {"confinement": {"enforcer": "namespaces"}, "defaults": {"readable": ["~"]}}})
+    (home.path / "list.txt").write_text("milk")
+    assert "milk" in read(gateway, home.path / "list.txt")
+
+
+def test_opening_the_configs_folder_leaves_the_config_loadable(gateway, home):
+    home.config = home.path / "etc" / "claw.json"
+    home.config.parent.mkdir()
+    home.env["OPENCLAW_CONFIG_PATH"] = str(home.config)
+    gateway.start({"clawherd": {"defaults": {"writable": ["~", "~/etc"]}}})
+    assert gateway.agent()["state"] == "running"
+    home.cli("config", "validate")
