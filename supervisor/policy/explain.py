@@ -21,6 +21,12 @@ from supervisor.tools._base import fixed_tools
 from supervisor.turns.envelope import OPERATOR, Origin
 
 _LABEL_WIDTH = 12
+# Policy judges these like any other, but the model is offered them only once they can work.
+_NEEDS = {
+    "message": "a chat channel",
+    "tts": "a chat channel and a speech provider",
+    "image": "a model that takes images",
+}
 
 
 class Question(msgspec.Struct, frozen=True):
@@ -36,7 +42,9 @@ def explain(settings: Settings, question: Question) -> dict[str, Any]:
     model_ref, origin = _model_ref(settings, agent, question.model), _origin(settings, question)
     sandbox = resolve_sandbox(settings, agent, key)
     available = (*AGENT_TOOLS, *fixed_tools(settings, agent), *Catalog(settings).offers(settings))
-    tools = decide_tools(settings, agent, key, model_ref, available, origin=origin)
+    dormant = [name for name in _NEEDS if name not in available]
+    offered = decide_tools(settings, agent, key, model_ref, available, origin=origin)
+    tools = decide_tools(settings, agent, key, model_ref, (*available, *dormant), origin=origin)
     rules, refusal = host_rules(settings, agent), elevation_refusal(settings.config, agent, origin)
     host = exec_config(settings.config, agent.config).host or "auto"
     return {
@@ -44,10 +52,15 @@ def explain(settings: Settings, question: Question) -> dict[str, Any]:
         "sessionKey": key,
         "model": model_ref or None,
         "sandbox": sandbox.report(),
-        "tools": {"allowed": sorted(tools.allowed), "removed": tools.removed, "aborts": bool(tools.abort)},
+        "tools": {
+            "allowed": sorted(tools.allowed),
+            "removed": tools.removed,
+            "aborts": bool(tools.abort),
+            "notOffered": {name: _NEEDS[name] for name in dormant if name in tools.allowed},
+        },
         "exec": {"host": host, "security": rules.security, "ask": rules.ask},
         "elevated": {"allowed": not refusal, "reason": refusal},
-        "failure": agent.blocked or tools.abort or _sandbox_failure(settings, agent, sandbox),
+        "failure": agent.blocked or offered.abort or _sandbox_failure(settings, agent, sandbox),
     }
 
 
@@ -67,6 +80,7 @@ def as_text(report: dict[str, Any]) -> str:
     if "exec" in tools["allowed"]:
         rows.append(("Host exec", "security {security}, ask {ask}, host {host}".format(**report["exec"])))
     rows.append(("Tools", ", ".join(tools["allowed"]) or "none"))
+    rows += [("Not offered", f"{name}, until there is {need}") for name, need in tools["notOffered"].items()]
     removed = defaultdict(list)
     for tool, removal in sorted(tools["removed"].items()):
         removed[removal].append(tool)

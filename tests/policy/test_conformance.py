@@ -3,6 +3,7 @@ import copy
 import msgspec
 import pytest
 
+from supervisor.policy.explain import Question, explain
 from supervisor.policy.sandbox import is_sandboxed, resolve_sandbox
 from supervisor.policy.tools import decide_tools
 from supervisor.routing.bindings import Inbound
@@ -11,6 +12,7 @@ from supervisor.routing.router import Router
 from tests.support.conformance import cases
 from tests.support.policy import UNIVERSE, assert_refused, settings_of
 
+NOT_BUILT = {"canvas", "nodes", "get_goal", "create_goal", "update_goal"}
 MEMORY = ["memory_get", "memory_search"]
 # What OpenClaw leaves out only because it does not load the plugin that a group or a wildcard reaches.
 PLUGIN_TOOLS_REACHED = {
@@ -51,6 +53,8 @@ def test_tool_policy(case):
     assert {"tools": list(decision.allowed), "aborts": bool(decision.abort)} == expected
     assert sorted([*decision.allowed, *decision.removed]) == UNIVERSE
     assert case["sandboxed"] in (None, is_sandboxed(settings, agent, key))
+    told = explain(settings, Question(agent.id, key, f"{case['provider']}/{case['model']}", None, None))["tools"]
+    assert set(told["allowed"]).intersection(UNIVERSE) == set(expected["tools"]) - NOT_BUILT
 
 
 @pytest.mark.parametrize("case", cases("sandbox"))
