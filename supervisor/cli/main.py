@@ -5,6 +5,7 @@ there is a group of verbs, and may name a `DEFAULT` one. Only the verb that was 
 """
 
 import argparse
+import io
 import os
 import sys
 from importlib import import_module
@@ -54,6 +55,8 @@ def _add_verbs(parser: argparse.ArgumentParser, package: str, words: list[str], 
 
 def main() -> int:
     words = sys.argv[1:]
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")  # Under cron, the locale may say ASCII.
     args = build_parser(words).parse_args(words)
     try:
         status: int = args.run(args) or 0

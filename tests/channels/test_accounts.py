@@ -105,6 +105,13 @@ def test_message_send(telegram):
         assert why in home.cli("message", "send", *wrong, status=1).stderr
 
 
+def test_agent_delivers_its_answer(telegram):
+    telegram.start()
+    telegram.gateway.model.script("The report")
+    done = telegram.gateway.home.json("agent", "-m", "report", "--deliver", "--to", "1001")
+    assert (telegram.texts(), done["delivery"]["to"]) == (["The report"], "1001")
+
+
 def test_no_library_is_loaded_outside_its_worker(telegram):
     home = telegram.gateway.home
     telegram.gateway.configure(telegram.config())

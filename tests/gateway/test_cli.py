@@ -136,3 +136,9 @@ def test_neither_a_stalled_reader_nor_a_deleted_file_stops_the_log(gateway, home
     assert "x-19" in home.cli("logs", "--plain", "--utc").stdout
     os.close(unread)
     os.close(stderr)
+
+
+def test_output_is_utf8_in_any_locale(home):
+    home.write_config({"agents": {"list": [{"id": "main", "name": "Zoë"}]}})
+    home.env |= {"LC_ALL": "C", "PYTHONUTF8": "0"}
+    assert home.json("agents", "list")[0]["name"] == "Zoë"
