@@ -20,13 +20,16 @@ from supervisor.migration.rows import Rows
 File = tuple[Path, bytes]
 
 _SAFE_NAME = re.compile(r"\w[\w.-]*")
+# Those that OpenClaw makes for its own features. They would spend tokens here for nothing.
+_OWN_JOBS = ("heartbeat:", "skill-collection-review:", "memory-core:", "openclaw-backup")
 _AFTER_RESET = "The conversation was reset. Nothing from before is known."
 
 
 class NewerState:
-    def __init__(self, paths: Paths, agent_dirs: dict[str, Path]) -> None:
+    def __init__(self, paths: Paths, agent_dirs: dict[str, Path], workspaces: dict[str, str]) -> None:
         self._paths = paths
         self._agent_dirs = agent_dirs
+        self._workspaces = workspaces
 
     def rows(self, agent: str) -> Rows:
         for database in self._agent_database(agent):
@@ -39,8 +42,7 @@ class NewerState:
             yield from self._pairings(database)
             for row in _select(database, "exec_approvals_config"):
                 yield state / "exec-approvals.json", row["raw_json"].encode()
-            if jobs := list(map(_job, _select(database, "cron_jobs"))):
-                yield state / "cron" / "jobs.json", _encoded({"version": 1, "jobs": jobs})
+            yield from self._schedules(database)
         for agent, folder in (self._agent_dirs | {DEFAULT_AGENT: self._paths.agent_dir(DEFAULT_AGENT)}).items():
             if profiles := self.profiles(agent):
                 yield folder / "auth-profiles.json", _encoded({"version": 1, "profiles": profiles})
@@ -71,6 +73,16 @@ class NewerState:
             approved[_safe(f"{row['channel_key']}-{row['account_id']}-allowFrom.json")].append(row["entry"])
         for name, senders in approved.items():
             yield self._paths.state / "credentials" / name, _encoded({"version": 1, "allowFrom": senders})
+
+    def _schedules(self, database: sqlite3.Connection) -> Iterator[File]:
+        """A heartbeat is a job there, and its checklist is that job's notes."""
+        if jobs := list(owners_jobs(database)):
+            yield self._paths.state / "cron" / "jobs.json", _encoded({"version": 1, "jobs": jobs})
+        job_ids = {row["declaration_key"]: row["job_id"] for row in _select(database, "cron_jobs")}
+        for agent, workspace in self._workspaces.items():
+            for notes in _select(database, "cron_job_scratch", "job_id = ?", job_ids.get(f"heartbeat:{agent}", "")):
+                if notes["content"]:
+                    yield Path(workspace, "HEARTBEAT.md"), notes["content"].encode()
 
     def _rows(self, agent: str, database: sqlite3.Connection) -> Rows:
         rows = {}
@@ -108,13 +120,18 @@ def _older_line(event: bytes) -> bytes:
     if entry.get("type") == "reset":
         first_kept = entry.get("firstKeptEntryId") or entry["id"]
         entry |= {"type": "compaction", "summary": _AFTER_RESET, "firstKeptEntryId": first_kept, "tokensBefore": 0}
+    elif entry.get("type") == "session":
+        entry["version"] = 3
     elif b"\n" not in event:
         return event
     return json.dumps(entry, separators=(",", ":")).encode()
 
 
-def _job(row: sqlite3.Row) -> dict[str, Any]:
-    return {**json.loads(row["job_json"]), "state": json.loads(row["state_json"]), "enabled": bool(row["enabled"])}
+def owners_jobs(database: sqlite3.Connection) -> Iterator[dict[str, Any]]:
+    """Of either version."""
+    for row in _select(database, "cron_jobs"):
+        if not (job := json.loads(row["job_json"])).get("declarationKey", "").startswith(_OWN_JOBS):
+            yield job | {"state": json.loads(row["state_json"]), "enabled": bool(row["enabled"])}
 
 
 def _select(database: sqlite3.Connection, table: str, where: str = "1", *values: str) -> Iterator[sqlite3.Row]:

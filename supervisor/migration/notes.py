@@ -12,6 +12,9 @@ from supervisor.config.problems import ConfigError
 from supervisor.config.schema.plugins import SEARCH_PLUGINS
 from supervisor.config.secrets import Unavailable
 from supervisor.config.settings import Settings
+from supervisor.foreign_database import foreign_database
+from supervisor.migration.newer import owners_jobs
+from supervisor.migration.openclaw import state_database
 from supervisor.migration.source import Source
 from supervisor.migration.survey import Note
 from supervisor.models.access import obstacle
@@ -27,6 +30,7 @@ def notes_on(source: Source) -> Iterator[Note]:
     yield from _plugins(source, written)
     yield from _logins(source)
     yield from _restricted_sessions(source)
+    yield from _jobs(source)
     if not source.is_in_place:
         yield from _left_outside(source, written)
     try:
@@ -36,6 +40,7 @@ def notes_on(source: Source) -> Iterator[Note]:
         yield from (Note(f"{problem.path}: {problem.message}", remedy) for problem in error.problems)
     else:
         yield from _settings(source, settings)
+    yield Note("The skills bundled with OpenClaw are not here.", "Copy any that you use into skills/, beside the config.")
     yield Note(
         "Agents are confined: each writes only in its workspace, and sees no keys, config or other agents' files.",
         "Open more folders with clawherd.agents.<id>.writable, or free an admin agent with .confine: false.",
@@ -83,6 +88,19 @@ def _restricted_sessions(source: Source) -> Iterator[Note]:
             yield Note(f"`/send off` in {key} is not kept.", "Add a rule for that session to session.sendPolicy.")
         if any(row.get(field) for field in ("execHost", "execSecurity", "execAsk", "permissionMode")):
             yield Note(f"The `/exec` choices of {key} are not kept.", "Set them for its agent, under tools.exec.")
+
+
+def _jobs(source: Source) -> Iterator[Note]:
+    if not (path := state_database(source.paths)).is_file():
+        return
+    with foreign_database(path) as database:
+        jobs = [job for job in owners_jobs(database) if job["enabled"]]
+    for job in jobs:
+        if job["payload"]["kind"] not in ("agentTurn", "systemEvent") or job.get("delivery", {}).get("mode") == "webhook":
+            yield Note(
+                f"The job {job.get('name')!r} runs a command or posts to a webhook, and will not run.",
+                "Make it a systemd timer, or a job that asks an agent: `clawherd cron add`.",
+            )
 
 
 def _left_outside(source: Source, written: dict[str, Any]) -> Iterator[Note]:

@@ -28,7 +28,7 @@ _UNWANTED = (
     *("credentials/whatsapp", "workspace-attestations", "clawherd/migration.json"),
     *("agents/*/sessions/*.lock", "agents/*/sessions/*.trajectory*"),
 )
-_CONVERTED = ("state", f"agents/*/agent/{AGENT_DATABASE}", "agents/*/sessions/cold")
+_CONVERTED = ("state", f"agents/*/agent/{AGENT_DATABASE}*", "agents/*/sessions/cold")
 _NAMES_A_FILE = re.compile(r".*(\.agentDir|\.extraDirs\.\d+|File|\.(cert|key)Path)|secrets\..*\.path|cron\.store")
 _IN_A_STATE_DIRECTORY = re.compile(r"(.*)/\.openclaw[^/]*(/.*)?")
 
@@ -65,7 +65,8 @@ class Source:
         entries = self.draft.written().get("agents", {}).get("entries", {})
         named = {agent: entry["agentDir"] for agent, entry in entries.items() if "agentDir" in entry}
         folders = {agent: self.paths.agent_dir(agent) for agent in self.inventory.workspaces}
-        return NewerState(self.paths, folders | {agent: self.paths.expand(path) for agent, path in named.items()})
+        folders |= {agent: self.paths.expand(path) for agent, path in named.items()}
+        return NewerState(self.paths, folders, self.inventory.workspaces)
 
     def items(self) -> Iterator[Item]:
         made = set()
@@ -82,7 +83,7 @@ class Source:
     def _made_files(self) -> Iterator[tuple[str, bytes]]:
         yield from ((path, text.encode()) for path, text in self.draft.texts().items())
         if self.is_newer:
-            yield from ((str(path), data) for path, data in self.newer.files())
+            yield from ((str(path), data) for path, data in self.newer.files() if self.holds(str(path)))
 
     def _comes_along(self, item: Item) -> bool:
         """A link that leads out is kept only in a workspace: the supervisor would follow one elsewhere."""
@@ -90,7 +91,7 @@ class Source:
             raise UserError(f"the name of {item.path!a} is not UTF-8; rename that file")
         if item.target is None:
             return True
-        workspaces = [*self.inventory.workspaces.values(), self.paths.state / "sandboxes"]
+        workspaces = [*self.inventory.workspaces.values(), f"{self.paths.state}/sandboxes"]
         leads_to = os.path.normpath(os.path.join(os.path.dirname(item.path), item.target))
         if any(map(Path(item.path).is_relative_to, workspaces)) or (
             self.holds(leads_to) and any(map(Path(os.path.realpath(item.path)).is_relative_to, self._real_roots))
