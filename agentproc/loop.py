@@ -8,9 +8,9 @@ import msgspec
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.messages import AssistantMessage, Message, ToolCall, ToolResultMessage, UserMessage, now_ms
 from agentproc.protocol.tools import ToolResult
+from agentproc.protocol.turns import MAX_REPEATS
 
 MAX_ROUNDS = 200
-MAX_IDENTICAL_CALLS = 20
 
 _STOPPED = ToolResult.of_text(
     "The run was stopped while this call was under way; its outcome is unknown.", is_error=True
@@ -30,7 +30,7 @@ class Steps(Protocol):
     def ends_turn(self, message: AssistantMessage) -> bool: ...
 
 
-async def converse(history: History, steps: Steps) -> None:
+async def converse(history: History, steps: Steps, max_repeats: int | None = MAX_REPEATS) -> None:
     """However this ends, every tool call in `history` has a result."""
     repeats: Counter[int] = Counter()
     for _ in range(MAX_ROUNDS):
@@ -41,7 +41,7 @@ async def converse(history: History, steps: Steps) -> None:
         for call, result in await _use_tools(history, steps, message.tool_calls):
             fingerprint = hash(msgspec.json.encode((call.name, call.arguments, result.content)))
             repeats[fingerprint] += 1
-            if repeats[fingerprint] >= MAX_IDENTICAL_CALLS:
+            if max_repeats and repeats[fingerprint] >= max_repeats:
                 raise CallFailed(f"stopped: the model kept calling `{call.name}` with the same result", "loop")
         if steps.ends_turn(message):
             return

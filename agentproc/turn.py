@@ -99,16 +99,18 @@ class Turn:
         if not (_is_answered(so_far) or _has_yielded(so_far)):
             for message in await self._unseen(self._request.inputs):
                 self._session.append(message)
-            await converse(self._session, self)
+            await converse(self._session, self, self._request.max_repeats)
         return _exchange(self._session.since(given.id) or [])
 
     async def ask(self) -> AssistantMessage:
+        failures: list[str] = []  # The first model's is the one that its owner most needs to hear.
         while True:
             try:
                 message = await self._complete_within_window()
             except ModelError as error:
+                failures.append(str(error))
                 if len(self._choices) == 1 or error.kind in _OVER_BUDGET or (error.partial and self._request.live):
-                    raise CallFailed(str(error), error.kind) from error
+                    raise CallFailed("\nFallback: ".join(failures), error.kind) from error
                 log.warning("falling back to %s: %s", self._choices[1].model.ref, error)
                 del self._choices[0]
                 self._keeper = self._new_keeper()
@@ -139,6 +141,7 @@ class Turn:
 
     async def _complete_within_window(self) -> AssistantMessage:
         keeper, prompt = self._keeper, self._prompt()
+        prompt.has_fallback = len(self._choices) > 1
         budget = keeper.budget(prompt)
         self._session.facts["contextTokens"] = budget.window
         if self._can_keep_notes() and keeper.take_memory_flush(budget):

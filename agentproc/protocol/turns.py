@@ -13,6 +13,7 @@ from agentproc.protocol.tools import SandboxView, ToolDefinition
 SILENT_REPLY = "NO_REPLY"
 # The `details` of a tool result that ends the turn.
 YIELDED = {"status": "yielded"}
+MAX_REPEATS = 20
 
 
 class Attachment(msgspec.Struct, frozen=True):
@@ -125,6 +126,8 @@ class RunTurn(Request[TurnEvent, TurnResult], omit_defaults=True):
     live: bool = False
     # Do this to the session in place of answering. The input's text is its argument.
     chore: Chore | None = None
+    # The turn is stopped once one call has had the same result this often.
+    max_repeats: int | None = MAX_REPEATS
 
 
 class TakeSteering(Request[None, list[UserInput]]):

@@ -23,6 +23,7 @@ class Prompt(msgspec.Struct):
     encoded: dict[Any, Any] = {}
     sampling: Sampling = Sampling()
     session_id: str = ""
+    has_fallback: bool = False  # another model can answer, so no long pause is worth waiting for
 
 
 class ModelError(CallFailed):

@@ -23,6 +23,7 @@ log = logging.getLogger(__name__)
 
 MAX_REQUEST_BYTES = MAX_FRAME_BYTES - 1024 * 1024
 MAX_RETRY_AFTER_SECONDS = 60
+_MAX_PAUSE_WITH_FALLBACK = 5
 _FIRST_BACK_OFF_SECONDS = 0.5
 # Silence has already cost the user a whole time-out.
 _RETRIES_BY_KIND = {"rate_limit": 3, "server": 3, "network": 3, "silent": 1}
@@ -47,20 +48,21 @@ async def complete(
             if adaptations < _MAX_ADAPTATIONS and (adapted := encoder.adapt(error, prompt, body)):
                 body, adaptations = adapted, adaptations + 1
                 continue
-            if (pause := _pause(error, retries)) is None:
+            longest = _MAX_PAUSE_WITH_FALLBACK if prompt.has_fallback else MAX_RETRY_AFTER_SECONDS
+            if (pause := _pause(error, retries, longest)) is None:
                 raise _final(error, draft) from None
             log.warning("%s: %s Trying again in %.1f s.", model.ref, error, pause)
         retries += 1
         await trio.sleep(pause)
 
 
-def _pause(error: ModelError, retries: int) -> float | None:
+def _pause(error: ModelError, retries: int, longest: float) -> float | None:
     """How long to wait before another try, or None to give up, so that a fallback model gets its turn."""
     if retries >= _RETRIES_BY_KIND.get(error.kind, 0):
         return None
     if error.retry_after is None:
         return _FIRST_BACK_OFF_SECONDS * (1 << retries) * random.uniform(0.75, 1)
-    return max(error.retry_after, 0) if error.retry_after <= MAX_RETRY_AFTER_SECONDS else None
+    return max(error.retry_after, 0) if error.retry_after <= longest else None
 
 
 def _final(error: ModelError, draft: Draft) -> ModelError:

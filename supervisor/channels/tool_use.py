@@ -134,11 +134,17 @@ class ChatAction:
         return await self._post(parcel, files, said)
 
     async def _post(self, parcel: Parcel, files: list[File], said: str) -> str:
-        if self._reply and self._is_current:
-            self._reply.make_way()
-            self._reply.letter.progress.told.append(digest(said))
-            self._office.inbox.update(self._reply.letter)
-        receipt = await send(self._office, parcel, files)
+        if reply := self._reply if self._is_current else None:
+            reply.make_way()
+            reply.letter.progress.told.append(digest(said))
+            self._office.inbox.update(reply.letter)
+        try:
+            receipt = await send(self._office, parcel, files)
+        except UserError:
+            if reply:  # The same words may now come as the answer, and are then no repeat.
+                reply.letter.progress.told.remove(digest(said))
+                self._office.inbox.update(reply.letter)
+            raise
         return "Queued: it goes out when the network is back." if receipt.queued else f"Sent as {receipt.message_id}."
 
     @cached_property

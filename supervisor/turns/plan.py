@@ -8,10 +8,11 @@ import msgspec
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.models import ModelSpec, ThinkingLevel
 from agentproc.protocol.sessions import ResetPolicy
-from agentproc.protocol.turns import ModelChoice, RunTurn
+from agentproc.protocol.turns import MAX_REPEATS, ModelChoice, RunTurn
 from supervisor.config.resets import reset_policy
 from supervisor.config.settings import AgentSettings
 from supervisor.models.choice import choose_model
+from supervisor.policy.overlay import overlay
 from supervisor.tools._base import fixed_tools
 
 if TYPE_CHECKING:
@@ -50,6 +51,7 @@ async def plan_turn(run: "Run") -> RunTurn:
         client_tools=list(options.client_tools),
         live=run.lead.reply.live,
         chore=options.chore,
+        max_repeats=_max_repeats(run),
     )
     for feature in gateway.features:
         await feature.prepare(run, turn)
@@ -93,6 +95,14 @@ def _choices(run: "Run", models: tuple[ModelSpec, ...]) -> list[ModelChoice]:
         elif not choices:
             raise CallFailed(decision.abort, "denied")
     return choices
+
+
+def _max_repeats(run: "Run") -> int | None:
+    rules = overlay(run.gateway.settings.config.tools.loop_detection, run.agent.config.tools.loop_detection)
+    if rules.enabled is False:
+        return None
+    usual = rules.critical_threshold or MAX_REPEATS
+    return min(usual, rules.global_circuit_breaker_threshold or usual)
 
 
 def is_verbose(gateway: "Gateway", agent: AgentSettings, session_key: str) -> bool:

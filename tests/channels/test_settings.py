@@ -58,3 +58,10 @@ def test_a_probe_checks_the_credential_with_no_gateway(telegram):
     assert "@herd_bot" in home.cli("channels", "status", "--probe").stdout
     telegram.network.revoke()
     assert "refuses its botToken" in home.cli("channels", "status", "--probe").stdout
+
+
+def test_words_that_the_tool_could_not_send_still_arrive_as_the_answer(telegram):
+    telegram.start()
+    telegram.model.script(Reply(calls=[("message", {"message": "Seven", "threadId": "no topic"})]))
+    telegram.ask("which day?", "Seven")
+    assert "refused it" in telegram.model.requests[-1].tool_results[-1]

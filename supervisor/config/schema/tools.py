@@ -96,8 +96,16 @@ class AgentToAgentConfig(GuardedSection, frozen=True):
     allow: Names | None = None
 
 
+class LoopDetection(GuardedSection, frozen=True):
+    IGNORED = "historySize warningThreshold unknownToolThreshold detectors postCompactionGuard"
+
+    enabled: bool | None = None
+    critical_threshold: Positive | None = None
+    global_circuit_breaker_threshold: Positive | None = None
+
+
 class AgentToolsConfig(ProfiledToolLists, frozen=True):
-    IGNORED = "loopDetection codeMode"
+    IGNORED = "codeMode"
 
     by_provider: dict[str, ProfiledToolLists] = {}
     tools_by_sender: dict[str, ToolLists] = {}
@@ -106,10 +114,11 @@ class AgentToolsConfig(ProfiledToolLists, frozen=True):
     exec: ExecConfig = ExecConfig()
     fs: FsConfig = FsConfig()
     message: MessageToolConfig = MessageToolConfig()
+    loop_detection: LoopDetection = LoopDetection()
 
 
 class ToolsConfig(AgentToolsConfig, frozen=True):
-    IGNORED = "loopDetection codeMode sessions_spawn links toolSearch experimental"
+    IGNORED = "codeMode sessions_spawn links toolSearch experimental"
 
     subagents: NestedToolLists = NestedToolLists()
     sessions: SessionToolsConfig = SessionToolsConfig()

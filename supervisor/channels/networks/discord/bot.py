@@ -134,7 +134,9 @@ class Bot(discord.Client):
 
     def _correspondents(self) -> list[str]:
         """A bot cannot list its direct chats."""
-        listed = (ids.person_id("discord", entry) for entry in self._account.config.allow_from or ())
+        config = self._account.config
+        entries = (*(config.allow_from or ()), *((config.dm and config.dm.allow_from) or ()))
+        listed = (ids.person_id("discord", entry) for entry in entries)
         known = (chat.removeprefix("user ") for chat in self._cursors.chats if chat.startswith("user "))
         return [each for each in dict.fromkeys((*listed, *known)) if each.isdecimal()]
 
