@@ -12,6 +12,7 @@ from supervisor.config.paths import Paths
 from supervisor.errors import UserError
 from supervisor.gateway.lock import hold_state
 from supervisor.migration.link import Sender, start_sender
+from supervisor.migration.pausing import Pause
 from supervisor.migration.report import Report, outcome, preview
 from supervisor.migration.survey import Survey
 from supervisor.migration.transfer import Transfer, read_record
@@ -23,14 +24,16 @@ def migrate(args: argparse.Namespace) -> None:
     paths = Paths.find()
     sender = Sender(start_sender(args.source, paths) if args.sender is None else args.sender)
     survey = sender.survey
-    is_occupied = _is_occupied(paths, survey)
-    report = _report(survey, paths, Transfer(survey, paths, afresh=args.replace or is_occupied))
+    replaces = bool(survey.entries) and (args.replace or _has_another_set_up(paths, survey))
+    report = _report(survey, paths, Transfer(survey, paths, afresh=replaces))
     if not args.json:
-        _show(preview(report))
+        _show(preview(report, replaces=replaces))
     if survey.entries and not args.dry_run:
-        _refuse_obstacles(survey, paths, is_occupied and not args.replace)
+        _refuse_obstacles(survey, paths, replaces and not args.replace)
         if args.yes or (not args.json and _agrees()):
-            report = _copy(sender, paths, replace=args.replace)
+            pause = Pause(args.pauser)
+            report = _copy(sender, paths, replace=replaces)
+            report.restarted = pause.resume()
     if args.json:
         print_json(report)
     elif report.copied:
@@ -39,16 +42,16 @@ def migrate(args: argparse.Namespace) -> None:
         print("\nNothing was copied. Run this with --yes to copy.")
 
 
-def _is_occupied(paths: Paths, survey: Survey) -> bool:
+def _has_another_set_up(paths: Paths, survey: Survey) -> bool:
     has_set_up = paths.config.exists() or (paths.state / "agents").exists()
     return has_set_up and read_record(paths).source != survey.inventory.state
 
 
-def _refuse_obstacles(survey: Survey, paths: Paths, is_occupied: bool) -> None:
+def _refuse_obstacles(survey: Survey, paths: Paths, replaces_unasked: bool) -> None:
     if survey.in_use:
         raise UserError(survey.in_use)
-    if is_occupied:
-        raise UserError(f"{paths.state} has a set-up of its own; --replace sets that aside, and deletes nothing")
+    if replaces_unasked and any(paths.state.glob("agents/*/sessions/*.jsonl*")):
+        raise UserError(f"{paths.state} has conversations of its own; --replace sets them aside, and deletes nothing")
     if os.geteuid() == 0 and next(filter(Path.exists, (paths.state, *paths.state.parents))).stat().st_uid:
         raise UserError(f"{paths.state} would be left with root's files; run this as the user whose set-up it is")
 

@@ -40,7 +40,9 @@ def notes_on(source: Source) -> Iterator[Note]:
         yield from (Note(f"{problem.path}: {problem.message}", remedy) for problem in error.problems)
     else:
         yield from _settings(source, settings)
-    yield Note("The skills bundled with OpenClaw are not here.", "Copy any that you use into skills/, beside the config.")
+    yield Note(
+        "The skills bundled with OpenClaw are not here.", "Copy any that you use into skills/, beside the config."
+    )
     yield Note(
         "Agents are confined: each writes only in its workspace, and sees no keys, config or other agents' files.",
         "Open more folders with clawherd.agents.<id>.writable, or free an admin agent with .confine: false.",
@@ -96,7 +98,10 @@ def _jobs(source: Source) -> Iterator[Note]:
     with foreign_database(path) as database:
         jobs = [job for job in owners_jobs(database) if job["enabled"]]
     for job in jobs:
-        if job["payload"]["kind"] not in ("agentTurn", "systemEvent") or job.get("delivery", {}).get("mode") == "webhook":
+        if (
+            job["payload"]["kind"] not in ("agentTurn", "systemEvent")
+            or job.get("delivery", {}).get("mode") == "webhook"
+        ):
             yield Note(
                 f"The job {job.get('name')!r} runs a command or posts to a webhook, and will not run.",
                 "Make it a systemd timer, or a job that asks an agent: `clawherd cron add`.",

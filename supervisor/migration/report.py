@@ -25,14 +25,15 @@ class Report(msgspec.Struct, rename="camel"):
     copied: bool = False
     mended: list[str] = []
     set_aside: Path | None = None
+    restarted: bool | None = None  # the system service, if it was running
 
 
-def preview(report: Report) -> Iterator[str]:
+def preview(report: Report, *, replaces: bool) -> Iterator[str]:
     if report.source == str(report.state):
         yield f"There is nothing to copy: clawherd runs on {report.state} as it is."
     else:
         yield f"From  {report.source}{' (OpenClaw 2026.9: its databases are converted)' * report.converts}"
-        yield f"To    {report.state}"
+        yield f"To    {report.state}{' (what is there now is set aside)' * replaces}"
         yield f"Copy  {_count(report.files, 'file')}, {report.size_bytes / 1e6:,.1f} MB" + (
             f"; {report.unchanged:,} are here already" * bool(report.unchanged)
         )
@@ -55,7 +56,10 @@ def outcome(report: Report, command: str) -> Iterator[str]:
     yield f"\nCopied {_count(report.files, 'file')}. {report.source} is as it was."
     yield from [f"Mended the paths in {', '.join(report.mended)}."] * bool(report.mended)
     yield from [f"What was here is now in {report.set_aside}."] * bool(report.set_aside)
-    yield f"Next: `{command} doctor`, then start the gateway."
+    if report.restarted is not None:
+        yield f"The service {'is running' if report.restarted else 'did not start'} again. Next: `{command} doctor`."
+    else:
+        yield f"Next: `{command} doctor`, then `{command} gateway{' start' * command.startswith('sudo')}`."
 
 
 def _count(number: int, thing: str) -> str:

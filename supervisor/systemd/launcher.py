@@ -22,7 +22,7 @@ def main() -> int:
         if _means_the_service(service, variables):
             os.environ[package.FOR_SERVICE] = "1"
             if words[:1] == ["migrate"]:
-                words += _open_source(service, variables, words)
+                words += _prepare_migration(service, variables, words)
             if not _needs_root(words):
                 _run_as(service, variables, words)
     elif _is_a_first_use(words):
@@ -49,19 +49,22 @@ def _needs_root(words: list[str]) -> bool:
     return verb == "extras" or (verb == "gateway" and action in _MANAGING)
 
 
-def _open_source(service: pwd.struct_passwd, variables: dict[str, str], words: list[str]) -> list[str]:
-    """The service's user cannot enter the source's home, so the process that reads it is started first."""
+def _prepare_migration(service: pwd.struct_passwd, variables: dict[str, str], words: list[str]) -> list[str]:
+    """The service's user can neither enter the source's home nor stop the service, so others are started that can."""
     from supervisor.cli.main import build_parser
     from supervisor.errors import UserError
     from supervisor.migration.link import start_sender
+    from supervisor.migration.pausing import stand_by
 
     source = build_parser(words).parse_args(words).source
+    pauser = stand_by()
     try:
         line = start_sender(source, Paths.find(_service_environment(service) | variables))
     except (UserError, OSError) as error:
         sys.exit(f"clawherd: {error}")
     os.set_inheritable(line, True)
-    return ["--sender", str(line)]
+    os.set_inheritable(pauser, True)
+    return ["--sender", str(line), "--pauser", str(pauser)]
 
 
 def _run_as(service: pwd.struct_passwd, variables: dict[str, str], words: list[str]) -> None:

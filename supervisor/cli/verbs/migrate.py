@@ -12,7 +12,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     choice.add_argument("--yes", "-y", action="store_true", help="copy without asking")
     choice.add_argument("--dry-run", action="store_true", help="only preview")
     parser.add_argument("--replace", action="store_true", help="set the present config and state aside first")
-    parser.add_argument("--sender", type=int, help=argparse.SUPPRESS)  # the line that the launcher opened as root
+    for line in ("--sender", "--pauser"):  # which the package's launcher opens while it is root
+        parser.add_argument(line, type=int, help=argparse.SUPPRESS)
     add_json_option(parser)
 
 
