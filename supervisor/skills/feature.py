@@ -1,5 +1,7 @@
 """Gives each turn its agent's skills: their list in the prompt, their files, and their variables."""
 
+from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import msgspec
@@ -13,7 +15,7 @@ from supervisor.policy.sandbox import SandboxSettings, is_sandboxed
 from supervisor.sandbox.feature import Sandboxes
 from supervisor.skills.invocation import invoked
 from supervisor.skills.kits import Kit, Kits
-from supervisor.skills.roots import shelf_of
+from supervisor.skills.roots import shelf_of, skill_roots
 
 if TYPE_CHECKING:
     from supervisor.gateway.gateway import Gateway
@@ -26,14 +28,14 @@ class Skills(Feature):
     def __init__(self, gateway: "Gateway") -> None:
         super().__init__(gateway)
         self._kits = Kits(gateway.settings)
-        self._make_shelves()
+        self._make_folders()
 
     async def run(self) -> None:
         self.gateway.feature(Sandboxes).mount_sources.append(self._mounts)
         await self._kits.adopt(self.gateway.settings)
 
     async def apply(self, old: Settings) -> None:
-        self._make_shelves()
+        self._make_folders()
         await self._kits.adopt(self.gateway.settings)
 
     async def kit(self, agent: AgentSettings, session_key: str) -> Kit:
@@ -62,11 +64,15 @@ class Skills(Feature):
         shelf = shelf_of(self.gateway.settings, agent)
         return [Mount(str(shelf), SANDBOX_SKILLS, writable=False)] if shelf else []
 
-    def _make_shelves(self) -> None:
+    def _make_folders(self) -> None:
         """Confinement shows an agent only the folders that exist when it starts."""
         settings = self.gateway.settings
         for shelf in filter(None, (shelf_of(settings, agent) for agent in settings.agents.values())):
             shelf.mkdir(parents=True, exist_ok=True)
+        for root in skill_roots(settings, settings.agent(None)):
+            if root.source in ("personal", "managed"):
+                with suppress(OSError):  # A home may be read-only.
+                    Path(root.path).mkdir(parents=True, exist_ok=True)
 
 
 FEATURE = Skills
