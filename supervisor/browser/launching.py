@@ -19,6 +19,7 @@ from supervisor.processes.program import ModuleProgram
 from supervisor.sandbox.blueprint import Blueprint
 from supervisor.sandbox.browser import PROXY_PORT, draw_browser, link_folder, start_browser
 from supervisor.sandbox.commands import in_thread
+from supervisor.systemd.extras import how_to_install
 from supervisor.webtools.requests import AddressRules
 
 _MODULE = "supervisor.browser.process"
@@ -50,10 +51,8 @@ class ContainedProgram(ModuleProgram):
 
 def require_playwright() -> None:
     if not find_spec("playwright"):
-        raise UserError(
-            "the browser is not installed: the owner must reinstall clawherd with its `browser` extra "
-            "(`pip install '.[browser]'` in its source), and install Chromium (`apt install chromium`)"
-        )
+        remedy = f"{how_to_install('browser')}, and install Chromium (`apt install chromium`)"
+        raise UserError(f"the browser is not installed: the owner must {remedy}")
 
 
 def host_helper(settings: Settings, agent: AgentSettings) -> Helper:
