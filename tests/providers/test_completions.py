@@ -282,3 +282,9 @@ async def test_a_template_that_insists_on_alternation_gets_it(chat, fake):
     chat.messages.append(UserMessage("A turn that failed", 1))
     assert (await chat.say("Again")).text == "Fine."
     assert fake.requests[-1].last_text == "A turn that failed\nAgain"
+
+
+async def test_a_reply_whose_id_is_a_number(chat, fake):
+    fake.script(stream(b'data: {"id":7,"choices":[{"delta":{"content":"Hello"}}]}\n\n'))
+    message = await chat.say()
+    assert (message.text, message.response_id) == ("Hello", "7")
