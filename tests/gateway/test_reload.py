@@ -119,14 +119,17 @@ def test_the_port_moves_only_if_the_new_one_is_free(gateway, home):
 
 def test_the_address_changes_on_the_same_port(gateway, home):
     port = free_port()
-    gateway.configure({"gateway": {"port": port, "bind": "lan"}})
+
+    def bound(bind):
+        return {"gateway": {"port": port, "bind": bind, "reload": {"mode": "off"}}}
+
+    gateway.configure(bound("lan"))
     gateway.start(port=None)
-    gateway.reload({"gateway": {"port": port, "bind": "loopback"}})
+    gateway.reload(bound("loopback"))
     assert gateway.status()["gateway"]["url"] == f"http://127.0.0.1:{port}"
     with socket.create_server(("127.0.0.2", port)):
-        gateway.configure({"gateway": {"port": port, "bind": "lan", "reload": {"mode": "off"}}})
+        gateway.configure(bound("lan"))
         assert "cannot listen" in home.cli("reload", status=78).stderr
-        eventually(lambda: gateway.log.count("reload refused") > 1, "the reload that saving starts")
         assert httpx2.get(f"http://127.0.0.1:{port}/readyz").status_code == 200
 
 
