@@ -14,8 +14,9 @@ from supervisor.config.ids import DEFAULT_AGENT
 from supervisor.config.paths import Paths
 from supervisor.errors import UserError
 from supervisor.foreign_database import foreign_database, has_table
-from supervisor.migration.openclaw import AGENT_DATABASE, state_database
+from supervisor.migration.openclaw import AGENT_DATABASE
 from supervisor.migration.rows import Rows
+from supervisor.schedule.places import openclaw_database
 
 File = tuple[Path, bytes]
 
@@ -38,7 +39,7 @@ class NewerState:
 
     def files(self) -> Iterator[File]:
         state = self._paths.state
-        with foreign_database(state_database(self._paths)) as database:
+        with foreign_database(openclaw_database(self._paths)) as database:
             yield from self._pairings(database)
             for row in _select(database, "exec_approvals_config"):
                 yield state / "exec-approvals.json", row["raw_json"].encode()
@@ -54,7 +55,7 @@ class NewerState:
         """The shared ones go to `main`, from which every agent inherits."""
         stores: list[str] = []
         if agent == DEFAULT_AGENT:
-            with foreign_database(state_database(self._paths)) as database:
+            with foreign_database(openclaw_database(self._paths)) as database:
                 shared = _select(database, "config_machine_state", "state_key = ?", "authProfiles.store")
                 stores += (row["value_json"] for row in shared)
         for database in self._agent_database(agent):

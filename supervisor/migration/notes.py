@@ -14,12 +14,12 @@ from supervisor.config.secrets import Unavailable
 from supervisor.config.settings import Settings
 from supervisor.foreign_database import foreign_database
 from supervisor.migration.newer import owners_jobs
-from supervisor.migration.openclaw import state_database
 from supervisor.migration.source import Source
 from supervisor.migration.survey import Note
 from supervisor.models.access import obstacle
 from supervisor.models.auth_stores import stored_profiles
 from supervisor.moving.placing import texts_in
+from supervisor.schedule.places import openclaw_database
 
 _VARIABLE = re.compile(r"(?<!\$)\$\{([A-Z_][A-Z0-9_]*)\}")
 
@@ -93,7 +93,7 @@ def _restricted_sessions(source: Source) -> Iterator[Note]:
 
 
 def _jobs(source: Source) -> Iterator[Note]:
-    if not (path := state_database(source.paths)).is_file():
+    if not (path := openclaw_database(source.paths)).is_file():
         return
     with foreign_database(path) as database:
         jobs = [job for job in owners_jobs(database) if job["enabled"]]

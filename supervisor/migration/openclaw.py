@@ -10,6 +10,7 @@ import msgspec
 
 from supervisor.config.paths import Paths
 from supervisor.errors import UserError
+from supervisor.schedule.places import openclaw_database
 
 AGENT_DATABASE = "openclaw-agent.sqlite"
 _FLOCK = struct.Struct("hhqqi4x")
@@ -23,10 +24,6 @@ class _LockFile(msgspec.Struct, rename="camel"):
     pid: int
     start_time: int
     config_path: str
-
-
-def state_database(paths: Paths) -> Path:
-    return paths.state / "state" / "openclaw.sqlite"
 
 
 def why_in_use(paths: Paths) -> str | None:
@@ -51,14 +48,14 @@ def refuse_newer_state(paths: Paths) -> None:
 
 def is_newer(paths: Paths) -> bool:
     """Whether it keeps conversations, pairings and approvals in SQLite, as 2026.9 does."""
-    if not state_database(paths).is_file():
+    if not openclaw_database(paths).is_file():
         return False
     import sqlite3
 
     from supervisor.foreign_database import foreign_database, has_table
 
     try:
-        with foreign_database(state_database(paths)) as database:
+        with foreign_database(openclaw_database(paths)) as database:
             return has_table(database, "config_machine_state")
     except (OSError, sqlite3.Error):  # Whoever needs what is in it says that it is damaged.
         return False
@@ -67,7 +64,7 @@ def is_newer(paths: Paths) -> bool:
 def _database_user(paths: Paths) -> int | None:
     """SQLite locks this file while the database is open. That shows even from another container, with the pid 0."""
     with suppress(OSError):
-        descriptor = os.open(f"{state_database(paths)}-shm", os.O_RDONLY | os.O_NONBLOCK)
+        descriptor = os.open(f"{openclaw_database(paths)}-shm", os.O_RDONLY | os.O_NONBLOCK)
         try:
             asked = _FLOCK.pack(fcntl.F_WRLCK, os.SEEK_SET, 0, 0, 0)
             kind, *_, pid = _FLOCK.unpack(fcntl.fcntl(descriptor, fcntl.F_GETLK, asked))

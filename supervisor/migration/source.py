@@ -46,9 +46,11 @@ class Source:
         if self.is_in_place:
             refuse_newer_state(self.paths)
         else:
-            self._find_paths_again()
-        if self.is_newer:
-            convert_config(self.draft, self.paths)
+            self._find_paths_again({})
+            if self.is_newer:
+                convert_config(self.draft, self.paths)
+            agents = agents_in(self.draft.written(), self.paths).values()
+            self._find_paths_again({workspace_key(agent): agent.spec.workspace.path for agent in agents})
         self.inventory = self._take_inventory()
         if not self.is_in_place:
             self._check_roots()
@@ -120,12 +122,10 @@ class Source:
             unwanted=_UNWANTED + _CONVERTED * self.is_newer,
         )
 
-    def _find_paths_again(self) -> None:
+    def _find_paths_again(self, implied: dict[tuple[str, ...], str]) -> None:
         """A state directory that was renamed, or brought from another machine, still names its old place."""
-        written = self.draft.written()
-        named = {key: value for key, value in texts_in(written) if value.startswith(("/", "~/"))}
-        named |= {workspace_key(agent): agent.spec.workspace.path for agent in agents_in(written, self.paths).values()}
-        paths = {key: self.paths.expand(value) for key, value in named.items()}
+        named = {key: value for key, value in texts_in(self.draft.written()) if value.startswith(("/", "~/"))}
+        paths = {key: self.paths.expand(value) for key, value in (named | implied).items()}
         in_states = {key: found for key, path in paths.items() if (found := _IN_A_STATE_DIRECTORY.fullmatch(str(path)))}
         old_homes = {found[1] for found in in_states.values()}
         for key, path in paths.items():

@@ -1,11 +1,8 @@
 """Takes over OpenClaw's jobs, each once, and leaves its files as they are."""
 
 import json
-import shutil
 import sqlite3
-import tempfile
 from collections.abc import Iterator
-from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +10,7 @@ import msgspec
 
 from supervisor.config.settings import Settings
 from supervisor.errors import UserError
+from supervisor.foreign_database import foreign_database, has_table
 from supervisor.schedule.editing import Fields, plan, read_job
 from supervisor.schedule.jobs import At, Job
 from supervisor.schedule.places import openclaw_database, openclaw_file
@@ -51,15 +49,10 @@ def _version(sources: list[Path]) -> str:
 
 
 def _from_database(path: Path) -> list[Fields]:
-    """From a copy: even a reader writes to the files beside a database in WAL mode."""
-    with tempfile.TemporaryDirectory() as folder:
-        for suffix in ("", "-wal"):
-            with suppress(FileNotFoundError):
-                shutil.copyfile(f"{path}{suffix}", f"{folder}/copy{suffix}")
-        with closing(sqlite3.connect(f"{folder}/copy")) as db:
-            if not db.execute("SELECT 1 FROM sqlite_master WHERE name = 'cron_jobs'").fetchone():
-                return []
-            rows = db.execute("SELECT job_json, state_json, enabled FROM cron_jobs").fetchall()
+    with foreign_database(path) as db:
+        if not has_table(db, "cron_jobs"):
+            return []
+        rows = db.execute("SELECT job_json, state_json, enabled FROM cron_jobs").fetchall()
     return [json.loads(job) | {"state": json.loads(state), "enabled": bool(enabled)} for job, state, enabled in rows]
 
 
