@@ -12,7 +12,7 @@ from tests.channels.drivers.telegram import TelegramDriver, user
 from tests.faults.machine import Clock, Disk, Engine
 from tests.faults.tally import tally_chat
 from tests.support.fake_model import FakeModel, Reply
-from tests.support.gateway import PATIENCE, Gateway, Home, eventually
+from tests.support.gateway import Gateway, Home, eventually
 
 CHATS = range(1, 21)
 FAMILY_CHATS = CHATS[:4]
@@ -20,6 +20,7 @@ HANG_SECONDS = 3
 FLOOD = "say a great deal"
 _TOOL_EVERY = 7
 _PROBES = 3
+_STANDSTILL_SECONDS = 150  # A process that is stopped as it starts is given a minute, and back-off can take another.
 
 
 def is_one_by_one(chat):
@@ -72,12 +73,12 @@ class Household:
             self._asked[chat_of(number)].append(number)
             self._say(chat_of(number), f"question {number}")
 
-    def catch_up(self, to_within, seconds=PATIENCE):
+    def catch_up(self, to_within):
         """Wait until at most so many messages are open. Time counts from the last progress."""
         least, deadline = float("inf"), 0
         while (still_open := self._chat_counts()["lost"]) > to_within:
             if still_open < least:
-                least, deadline = still_open, time.monotonic() + seconds
+                least, deadline = still_open, time.monotonic() + _STANDSTILL_SECONDS
             if time.monotonic() > deadline:
                 return False
             time.sleep(0.02)
