@@ -6,6 +6,7 @@ from supervisor.channels.reception import BOT_MESSAGES_A_MINUTE
 from tests.channels.drivers.telegram import private, user
 from tests.subagents.test_subagents import delegating
 from tests.support.fake_model import Reply
+from tests.support.gateway import eventually
 
 
 def test_a_skill_and_a_reset_trigger_are_commands_for_those_who_may_give_any(telegram):
@@ -37,6 +38,7 @@ def test_a_bot_that_never_stops_is_no_longer_answered(telegram):
     for number in range(BOT_MESSAGES_A_MINUTE + 5):
         telegram.network.api.deliver(user("alice") | {"is_bot": True}, private("alice"), text=f"ping{number}")
     telegram.settle()
+    eventually(lambda: any(b"ping19" in request.raw for request in list(telegram.model.requests)), "the last turn")
     assert len(set(re.findall(rb"ping\d+", telegram.model.requests[-1].raw))) == BOT_MESSAGES_A_MINUTE
 
 
