@@ -16,11 +16,11 @@ def main() -> None:
     from setproctitle import setproctitle
 
     from agentproc.birth import fork_agent
-    from agentproc.confinement.enforce import prepare
     from agentproc.protocol.frames import LinkClosed
+    from agentproc.warm_up import warm_up
 
     setproctitle("clawherd template")
-    prepare()
+    warm_up()
     gc.freeze()
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     supervisor = socket.socket(fileno=0)

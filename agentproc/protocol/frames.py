@@ -84,13 +84,13 @@ def pack(value: object) -> msgspec.Raw:
 
 def unpack(body: msgspec.Raw | bytes, expected: Any) -> Any:
     try:
-        return _decoder(expected).decode(body)
+        return decoder_for(expected).decode(body)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise ProtocolError(f"malformed message: {error}") from None
 
 
 @cache
-def _decoder(expected: Any) -> msgspec.msgpack.Decoder[Any]:
+def decoder_for(expected: Any) -> msgspec.msgpack.Decoder[Any]:
     return msgspec.msgpack.Decoder(expected)
 
 

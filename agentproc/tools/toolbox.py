@@ -56,7 +56,7 @@ class Toolbox:
 
     def definitions(self, names: Collection[str], *, small: bool) -> list[ToolDefinition]:
         """Those of `names` that are ours, always in the same order and words."""
-        return [_definition(name, small) for name in _TOOLS if name in names]
+        return [definition(name, small) for name in _TOOLS if name in names]
 
     async def run(
         self, call: ToolCall, turn: RunTurn, model: ModelSpec, on_output: Callable[[str], None] | None = None
@@ -118,7 +118,7 @@ class Toolbox:
 
 
 @cache
-def _definition(name: str, small: bool) -> ToolDefinition:
+def definition(name: str, small: bool) -> ToolDefinition:
     kind = _TOOLS[name]
     return define_tool(name, inspect.cleandoc(kind.__doc__ or ""), kind, small=small)
 

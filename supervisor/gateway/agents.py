@@ -38,6 +38,8 @@ class AgentProgram(Program):
 
     async def greet(self, link: Link) -> None:
         self.enforcer = await link.call(StartAgent())
+        if not self._template.is_shared:
+            self._template.close()
 
 
 class AgentHost:
@@ -118,6 +120,7 @@ class Agents:
     def apply(self, settings: Settings) -> None:
         """From now on every turn runs under `settings`. A process that must go finishes its turns first."""
         self._wanted = settings.agents
+        self._template.is_shared = len(settings.agents) > 1
         for name, host in self.hosts.items():
             if agent := settings.agents.get(name):
                 host.worker.limits = agent.limits

@@ -96,9 +96,9 @@ def test_slow_sessions_use_up_only_their_own_agents_slots(gateway, model):
 
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGSTOP], ids=["killed", "stopped"])
 def test_agents_outlive_the_template_and_can_still_be_replaced(gateway, how):
-    gateway.start()
-    main = gateway.agent()
-    (template,) = (child for child in psutil.Process(gateway.process.pid).children() if child.pid != main["pid"])
+    main, family = gateway.start(TWO_AGENTS).status()["agents"]
+    children = psutil.Process(gateway.process.pid).children()
+    (template,) = (child for child in children if child.pid not in (main["pid"], family["pid"]))
     template.send_signal(how)
     eventually(lambda: is_gone(template.pid) or template.status() == psutil.STATUS_STOPPED)
     assert "one" in gateway.ask("one")
@@ -106,6 +106,14 @@ def test_agents_outlive_the_template_and_can_still_be_replaced(gateway, how):
     os.kill(main["pid"], signal.SIGKILL)
     restarted(gateway, main)
     assert "two" in gateway.ask("two")
+
+
+def test_a_lone_agent_keeps_no_template_and_is_still_replaced(gateway):
+    main = gateway.start().agent()
+    assert [child.pid for child in psutil.Process(gateway.process.pid).children()] == [main["pid"]]
+    os.kill(main["pid"], signal.SIGKILL)
+    restarted(gateway, main)
+    assert "hello" in gateway.ask("hello")
 
 
 def test_a_second_gateway_is_refused(gateway, home):

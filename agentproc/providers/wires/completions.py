@@ -167,7 +167,7 @@ class _Choice(msgspec.Struct):
     error: Any = None
 
 
-class _Chunk(msgspec.Struct):
+class Chunk(msgspec.Struct):
     id: str | int | None = None
     choices: list[_Choice] | None = None
 
@@ -180,7 +180,7 @@ class Parser:
         self._details: list[tuple[Json, list[str]]] = []
 
     def read(self, event: Json) -> None:
-        chunk = msgspec.convert(event, _Chunk)
+        chunk = msgspec.convert(event, Chunk)
         self._draft.response_id = str(chunk.id) if chunk.id else self._draft.response_id
         if not chunk.choices:
             return
