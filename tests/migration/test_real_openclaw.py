@@ -26,11 +26,11 @@ _TOP_LEVEL_KEYS = {*Config.IGNORED.split(), *(field.encode_name for field in msg
 
 
 @pytest.fixture(scope="module")
-def installed():
+def installed(request):
+    if request.config.getoption("markexpr") != "openclaw":
+        pytest.skip("installs OpenClaw from npm; ask for it with `pytest -m openclaw`")
     with exclusively("openclaw") as folder:
         if not (folder / "installed").exists():
-            if os.environ.get("CI") != "true":
-                pytest.skip("OpenClaw is not in the rigs' cache; CI=true installs it from npm")
             node = f"node-linux-{'arm64' if platform.machine() == 'aarch64' else 'x64'}@24"
             options = ["--prefix", folder, "--ignore-scripts", "--omit=optional", "--no-audit", "--no-fund"]
             subprocess.run(["npm", "install", *options, node, f"openclaw@{OLDER}"], check=True)
