@@ -22,6 +22,9 @@ def main() -> None:
     setproctitle("clawherd template")
     warm_up()
     gc.freeze()
+    # Under `nohup` or `&` these arrive ignored, and every command would inherit that.
+    for inherited in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
+        signal.signal(inherited, signal.SIG_DFL)
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     supervisor = socket.socket(fileno=0)
     while descriptors := socket.recv_fds(supervisor, 1, 2)[1]:

@@ -55,7 +55,8 @@ def test_tools_cannot_read_or_change_the_config_or_another_agents_data(gateway, 
 def test_commands_reach_neither_the_control_socket_nor_a_sibling(gateway, home, enforcer):
     gateway.start(settings(enforcer))
     sibling = eventually(lambda: gateway.agent("family")["pid"])
-    connect = f"import socket; socket.socket(socket.AF_UNIX).connect({str(home.paths.control_socket)!r})"
+    folder, name = str(home.paths.control_socket.parent), home.paths.control_socket.name  # The whole may be too long.
+    connect = f"import os, socket; os.chdir({folder!r}); socket.socket(socket.AF_UNIX).connect({name!r})"
     assert "Errno" in run(gateway, f"{sys.executable} -c {shlex.quote(connect)}")
     assert "family" not in run(gateway, f"OPENCLAW_STATE_DIR={home.state} {CLAWHERD} status")
     for pid in (sibling, gateway.process.pid):
