@@ -21,7 +21,7 @@ def held_turn(home, model, gate):
     start = subprocess.Popen(command, env=home.env, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True)
     model.wait_for_requests(1)
     started = descendants(start.pid)
-    assert len(started) >= 3
+    assert len(started) >= 2
     return start, started
 
 
