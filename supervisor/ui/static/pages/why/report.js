@@ -44,7 +44,7 @@ function sandbox({ sandbox: box, exec, elevated, tools }) {
   );
 }
 
-function grid({ allowed, removed }) {
+function grid({ allowed, removed, notOffered }) {
   const names = [...allowed, ...Object.keys(removed).sort()];
   const head = h(
     "tr",
@@ -55,7 +55,7 @@ function grid({ allowed, removed }) {
     h("thead", head),
     h(
       "tbody",
-      names.map((name) => row(name, removed[name])),
+      names.map((name) => row(name, removed[name], notOffered[name])),
     ),
   );
   return h(
@@ -66,12 +66,13 @@ function grid({ allowed, removed }) {
   );
 }
 
-function row(name, removal) {
+function row(name, removal, need) {
   // -1 for a rule outside the eight, such as the one for tools that only an owner has.
   const stop = removal ? FILTERS.indexOf(removal.filter) : FILTERS.length;
   const mark = (kind, sign, label) => h(`td.${kind}`, h("span", { role: "img", "aria-label": label }, sign));
   const cell = (_, at) =>
     at < stop ? mark("pass", "✓", "passes") : at === stop ? mark("cut", "✕", "removed") : h("td.after");
-  const result = removal ? [stop < 0 && `${removal.filter} rule: `, h("code", removal.key)] : pill("allowed", "good");
+  const passed = need ? `not offered until there is ${need}` : pill("allowed", "good");
+  const result = removal ? [stop < 0 && `${removal.filter} rule: `, h("code", removal.key)] : passed;
   return h("tr", h("th", { scope: "row" }, name), FILTERS.map(cell), h("td", result));
 }
