@@ -12,7 +12,9 @@ import re
 import sys
 
 PROOF = "proof-of-work"
-_ids = itertools.count()
+# Each turn of a session reads another, since nanobot skips a file that it has already read.
+NOTES = 10
+_ids, _reads = itertools.count(), itertools.count()
 _first_request_bytes = 0
 
 
@@ -22,9 +24,9 @@ def decide(body):
     if b'"tool_call_id"' in tail:
         return {"content": "pong" if PROOF.encode() in tail else "no proof"}
     if tail.startswith(b"bench:read"):
-        name, arguments = "read_file" if b'"read_file"' in body else "read", {"path": "note.txt"}
+        name, arguments = "read_file" if b'"read_file"' in body else "read", {"path": f"note{next(_reads) % NOTES}.txt"}
     elif tail.startswith(b"bench:exec"):
-        name, arguments = "exec", {"command": "cat note.txt"}
+        name, arguments = "exec", {"command": "cat note0.txt"}
     elif command := re.match(rb"bench:run (\w+)", tail):
         name, arguments = "exec", {"command": bytes.fromhex(command[1].decode()).decode(), "yieldMs": 120_000}
     else:

@@ -138,7 +138,8 @@ def running(contender, agents):
         gateway = Running(contender, home)
         cleanup.callback(gateway.stop)
         gateway.start()
-        (workspace / "note.txt").write_text(f"{instant_model.PROOF}\n")
+        for number in range(instant_model.NOTES):
+            (workspace / f"note{number}.txt").write_text(f"{instant_model.PROOF}\n")
         os.sync()
         yield gateway
 

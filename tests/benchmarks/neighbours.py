@@ -17,9 +17,9 @@ CAP_MB = 512
 _LEAK = "import time; kept = [(b'x' * 2**22, time.sleep(0.02)) for _ in range(256)]"
 # Each is run again and again, and is to end as its second part says.
 NUISANCES = {
-    "spins": ("timeout 2 sh -c 'while :; do :; done'; cat note.txt", "pong"),
+    "spins": ("timeout 2 sh -c 'while :; do :; done'; cat note0.txt", "pong"),
     "leaks": (f'{sys.executable} -c "{_LEAK}"', "over its cap"),
-    "prints 200 MB": ("yes 'a line of output' | head -c 200000000; cat note.txt", "pong"),
+    "prints 200 MB": ("yes 'a line of output' | head -c 200000000; cat note0.txt", "pong"),
 }
 
 
