@@ -11,6 +11,7 @@ from agentproc.stored import epoch_ms
 
 # Sessions that served one request, task or job, and that nobody can write to again.
 _ONE_OFF = re.compile(r"agent:[^:]+:(openai:[0-9a-f-]{36}|subagent:.+|cron:.+:run:.+|hook:[0-9a-f-]{32,36})")
+_MAIN = re.compile(r"agent:[^:]+:(main|global)|global")
 _ONE_OFF_SECONDS = 30 * 86_400
 # HTTP calls that name no session can come by the thousand. The older ones leave the index, which is in memory.
 _SINGLE_CALL = re.compile(r"agent:[^:]+:openai:[0-9a-f-]{36}")
@@ -21,7 +22,7 @@ _ARCHIVE = re.compile(r".+\.jsonl\.(reset|deleted)\..+")
 
 def spent_sessions(index: SessionIndex, retention: Retention, now: float) -> dict[str, Path]:
     """Their transcripts, by key. A main session is never spent."""
-    rows = [(key, row) for key in list(index.rows) if not key.endswith(":main") and (row := index.get(key))]
+    rows = [(key, row) for key in list(index.rows) if not _MAIN.fullmatch(key) and (row := index.get(key))]
     rows.sort(key=lambda pair: epoch_ms(pair[1].get("updatedAt")), reverse=True)
     spent = {}
     for position, (key, row) in enumerate(rows, 1):

@@ -49,6 +49,13 @@ async def test_only_what_has_had_its_time_is_deleted(tmp_path, monkeypatch, rete
     assert sum(".reset." in name for name in os.listdir(spec.sessions.directory)) == archives
 
 
+async def test_the_global_session_is_a_main_session(tmp_path):
+    store, _ = await lived_in(tmp_path, Retention(session_seconds=1e-9))
+    await add(store, user("hello"), key="global")
+    await store.tidy()
+    assert {session.key for session in (await ask(store, ListSessions())).sessions} == {MAIN, "global"}
+
+
 async def test_tidying_starts_by_itself(tmp_path, nursery, mock_clock):
     store, spec = await lived_in(tmp_path, Retention(max_bytes=10))
     nursery.start_soon(store.run)
