@@ -112,7 +112,9 @@ class OwnDaemon:
             await asyncio.wait([self._reading], timeout=_STOP_SECONDS)
             self._process.kill()
         self._reading.cancel()
-        await asyncio.gather(self._reading, return_exceptions=True)
+        # The process must be collected before the loop closes, which under `channels add` is at once.
+        collected = asyncio.wait_for(self._process.wait(), _STOP_SECONDS)
+        await asyncio.gather(self._reading, collected, return_exceptions=True)
 
 
 class HttpDaemon:
