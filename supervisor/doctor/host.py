@@ -43,7 +43,7 @@ def confinement(settings: Settings) -> Iterator[Finding]:
             remedy = f"remove clawherd.agents.{agent.id}.confine, unless you trust all that it reads with this account"
             yield Finding("warning", f"agent {agent.id} is not confined, so it can read every key and chat", remedy)
     landlock = f"Landlock ABI {enforcers.landlock}" if enforcers.landlock else "no Landlock"
-    allow = "allow user namespaces (docs/install.md)"
+    allow = "allow user namespaces (docs/security.md)"
     if enforcers.namespaces:
         yield Finding("ok", f"user namespaces work; {landlock}")
     elif enforcers.landlock:

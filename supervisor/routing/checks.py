@@ -10,6 +10,8 @@ from supervisor.routing.bindings import Rule
 
 
 def check(settings: Settings) -> Iterator[Problem]:
+    if settings.config.session.main_key not in (None, "main"):
+        yield warning("session.mainKey", "has no effect: as in OpenClaw, the main session is always agent:<id>:main")
     accounts = _accounts(settings)
     first_for_chats: dict[object, Rule] = {}
     for position, binding in enumerate(settings.config.bindings):

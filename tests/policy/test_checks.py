@@ -139,3 +139,8 @@ def test_two_agents_never_meet_in_a_session_sandbox():
     settings = settings_of(sandboxed(scope="session") | {"session": {"scope": "global"}})
     assert len({resolve_sandbox(settings, each, "global").container_name for each in settings.agents.values()}) == 2
     assert len({own_folder(settings, each) for each in settings.agents.values()}) == 2
+
+
+def test_a_main_key_is_said_to_have_no_effect(home):
+    home.write_config({"session": {"mainKey": "home"}})
+    assert "session.mainKey" in [warning["path"] for warning in home.json("config", "validate")["warnings"]]
