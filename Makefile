@@ -8,7 +8,7 @@ start: .venv/.local
 	@$(BIN)/clawherd start $(ARGS)
 
 test: .venv/.dev
-	$(BIN)/pytest -n 3 $(ARGS)
+	$(BIN)/pytest -n 4 --dist worksteal $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -1,6 +1,7 @@
 """A household goes on in clawherd where it left off in OpenClaw."""
 
 import json
+import os
 import sqlite3
 import subprocess
 import sys
@@ -99,10 +100,10 @@ def test_openclaws_lock_file_counts_only_while_its_process_lives(home, tmp_path,
     monkeypatch.setenv("TMPDIR", str(tmp_path))
     lock = tmp_path / f"openclaw-{home.state.stat().st_uid}" / "gateway.0a1b2c3d.lock"
     lock.parent.mkdir()
-    pid, *fields = Path("/proc/self/stat").read_text().split()
+    fields = Path("/proc/self/stat").read_text().rpartition(")")[2].split()
 
     def is_in_use(**changes):
-        held = {"pid": int(pid), "startTime": int(fields[20]), "configPath": str(home.config)}
+        held = {"pid": os.getpid(), "startTime": int(fields[19]), "configPath": str(home.config)}
         lock.write_text(json.dumps(held | changes))
         return bool(why_in_use(home.paths))
 

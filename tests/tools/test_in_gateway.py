@@ -24,7 +24,8 @@ def test_commands_are_killed_reaped_and_given_terminals(gateway, telltale, enfor
     assert gateway.use_tool("exec", {"command": "(sleep 0.1 >/dev/null &); exit 3"}) == "[exit code 3]"
     eventually(lambda: not agent.children())
     assert gateway.use_tool("exec", {"command": "stty size </dev/tty", "pty": True}) == "30 120"
-    assert gateway.use_tool("exec", {"command": "grep SigIgn /proc/self/status"}) == "SigIgn:\t0000000000000000"
+    ignored = int(gateway.use_tool("exec", {"command": "grep SigIgn /proc/self/status"}).split()[1], 16)
+    assert ignored & ~(0b11 << 31) == 0  # 32 and 33 are the C library's own, which `make` leaves ignored.
     assert gateway.agent()["pid"] == agent.pid
 
 

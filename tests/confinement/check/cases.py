@@ -5,6 +5,7 @@ import os
 import shutil
 import socket
 import subprocess
+import sys
 import threading
 import zipfile
 from pathlib import Path
@@ -258,7 +259,9 @@ def temporary_files(house):
     main = house.start()
     left = main.can("mktemp").strip()
     house.start("family").cannot(f"cat {left}")
-    main.can("f=$(mktemp -p /tmp) && echo a > $f && rm $f")
+    # Landlock cannot open /tmp itself while our own code lies in it, since that must stay read-only.
+    if house.enforcer == "namespaces" or not any(path.startswith("/tmp/") for path in (sys.prefix, landlock.__file__)):
+        main.can("f=$(mktemp -p /tmp) && echo a > $f && rm $f")
     main.stop()
     house.start().cannot(f"cat {left}")
 
