@@ -18,15 +18,26 @@ class Versioned(msgspec.Struct):
 StoredT = TypeVar("StoredT", bound=Versioned)
 
 
-def load_stored(path: Path, empty: StoredT) -> StoredT:
-    """`empty` stands in for a file that is missing, or damaged and so set aside. A newer one raises `UserError`."""
+def read_stored(path: Path, empty: StoredT) -> StoredT:
+    """`empty` stands in for a missing file. A damaged one raises `ValueError`, and a newer one `UserError`."""
     try:
-        stored = msgspec.json.decode(path.read_bytes(), type=type(empty))
+        data = path.read_bytes()
     except FileNotFoundError:
         return empty
-    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+    # The version is read by itself, since a newer file need not have the shape that we know.
+    if msgspec.json.decode(data, type=Versioned).version > empty.version:
+        raise too_new(path)
+    return msgspec.json.decode(data, type=type(empty))
+
+
+def load_stored(path: Path, empty: StoredT) -> StoredT:
+    """As `read_stored`, but a damaged file is set aside, and `empty` stands in for it too."""
+    try:
+        return read_stored(path, empty)
+    except ValueError as error:
         log.warning("set aside %s: %s", path.replace(f"{path}.damaged"), error)
         return empty
-    if stored.version > empty.version:
-        raise UserError(f"{path} was written by a newer clawherd; upgrade, or move that file away")
-    return stored
+
+
+def too_new(path: Path) -> UserError:
+    return UserError(f"{path} was written by a newer clawherd; upgrade, or move that file away")

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -23,6 +22,7 @@ from supervisor.schedule.delivery import find_chat, heartbeat_delivery, if_sendi
 from supervisor.schedule.pulse import Pulse
 from supervisor.schedule.reply import UnattendedTurn
 from supervisor.schedule.rights import full_key
+from supervisor.stored import Versioned, load_stored
 from supervisor.turns.envelope import Origin, TurnOptions
 from supervisor.turns.submission import new_input
 
@@ -43,7 +43,7 @@ _GROUP_KINDS: tuple[PeerKind, ...] = ("group", "channel")
 _ORIGIN = Origin("heartbeat")
 
 
-class _Memo(msgspec.Struct, rename="camel"):
+class _Memo(Versioned, rename="camel"):
     """What outlasts a restart."""
 
     version: int = 1
@@ -57,9 +57,7 @@ class Beats:
         self._gateway, self._pulse, self._config, self._now = gateway, pulse, pulse.config, now_ms
         self._office = gateway.feature(Channels).office
         self._file = gateway.settings.paths.own / f"heartbeat-{pulse.agent_id}.json"
-        self._memo = _Memo()
-        with suppress(OSError, msgspec.DecodeError):
-            self._memo = msgspec.json.decode(self._file.read_bytes(), type=_Memo)
+        self._memo = load_stored(self._file, _Memo())
 
     async def beat(self, checklist: Checklist | None, *, after_failure: bool) -> str:
         """Say how it went, or raise `CallFailed`."""

@@ -10,6 +10,7 @@ from supervisor.config.settings import Settings
 from supervisor.errors import UserError
 from supervisor.schedule.jobs import Job, RunRecord
 from supervisor.schedule.places import store_file
+from supervisor.stored import too_new
 
 VERSION = 1
 MAX_JOBS = 10_000
@@ -103,7 +104,7 @@ def open_store(settings: Settings) -> Iterator[Store]:
             db.execute("BEGIN IMMEDIATE")
             (version,) = db.execute("PRAGMA user_version").fetchone()
             if version > VERSION:
-                raise UserError(f"{path} was written by a newer clawherd; upgrade, or move that file away")
+                raise too_new(path)
             for statement in () if version else _SCHEMA:
                 db.execute(statement)
             yield Store(db)

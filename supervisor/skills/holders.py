@@ -13,14 +13,14 @@ from agentproc.protocol.disk import replace_file
 from supervisor.config.settings import Settings
 from supervisor.skills.library import Library
 from supervisor.skills.roots import skill_roots
+from supervisor.stored import Versioned, read_stored
 
 log = logging.getLogger("skills")
 
 _VERSION = 1
 
 
-class _Stored(msgspec.Struct):
-    version: int
+class _Stored(Versioned):
     holders: dict[str, str | None] = {}  # an agent's id, by the entry's key
 
 
@@ -31,15 +31,16 @@ def find_holders(settings: Settings, library: Library, *, record: bool) -> dict[
     known = _load(path, keys)
     holders = {key: known[key] if key in known else _only_holder(settings, library, key) for key in keys}
     if record and holders != known:
-        replace_file(path, msgspec.json.encode(_Stored(_VERSION, holders)))
+        try:
+            replace_file(path, msgspec.json.encode(_Stored(_VERSION, holders)))
+        except OSError as error:
+            log.warning("%s cannot be written, so the record lasts until the next reload: %s", path, error.strerror)
     return holders
 
 
 def _load(path: Path, keys: list[str]) -> dict[str, str | None]:
     try:
-        return msgspec.json.decode(path.read_bytes(), type=_Stored).holders
-    except FileNotFoundError:
-        return {}
+        return read_stored(path, _Stored(_VERSION)).holders
     except (OSError, ValueError) as error:
         log.warning("%s cannot be read, so no workspace is on record: %s", path, error)
         return dict.fromkeys(keys)

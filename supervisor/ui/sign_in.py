@@ -15,6 +15,7 @@ import trio
 
 from agentproc.protocol.disk import replace_file
 from supervisor.errors import UserError
+from supervisor.stored import Versioned, load_stored
 from supervisor.ui.requests import LINK_MINUTES
 from supervisor.web.exchange import HttpError
 from supervisor.web.proxies import Caller
@@ -33,7 +34,7 @@ class Credentials(msgspec.Struct):
     code: str = ""  # from a sign-in link
 
 
-class _Stored(msgspec.Struct):
+class _Stored(Versioned):
     version: int = 1
     expiries: dict[str, float] = {}  # by a pass's digest, oldest first
 
@@ -44,10 +45,7 @@ class SignIns:
         self._file = gateway.settings.paths.own / "sign-ins.json"
         self._saving = trio.Lock()
         self._codes: dict[str, float] = {}
-        try:
-            self._passes = msgspec.json.decode(self._file.read_bytes(), type=_Stored).expiries
-        except (OSError, msgspec.DecodeError):
-            self._passes = {}
+        self._passes = load_stored(self._file, _Stored()).expiries
 
     def new_code(self) -> str:
         code = secrets.token_urlsafe(18)
