@@ -11,10 +11,9 @@ import sys
 from importlib import import_module
 from typing import NoReturn
 
-from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.version import VERSION
+from supervisor.cli.startup import start_quickly
 from supervisor.discovery import load_member, members, summary
-from supervisor.errors import UserError
 
 VERBS = "supervisor.cli.verbs"
 _INTERRUPTED = 130
@@ -54,6 +53,10 @@ def _add_verbs(parser: argparse.ArgumentParser, package: str, words: list[str], 
 
 
 def main() -> int:
+    start_quickly()
+    from agentproc.protocol.frames import CallFailed
+    from supervisor.errors import UserError
+
     words = sys.argv[1:]
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")  # Under cron, the locale may say ASCII.

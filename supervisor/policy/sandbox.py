@@ -1,6 +1,5 @@
 """Whether a session runs in a container, and which container with which folders."""
 
-import hashlib
 import re
 from pathlib import Path
 from typing import Any
@@ -173,6 +172,8 @@ def _docker(layers: list[DockerConfig]) -> DockerSettings:
 def scope_slug(scope: SandboxScope, agent_id: str, session_key: str) -> str:
     if scope == _SHARED:
         return _SHARED
+    import hashlib  # It loads OpenSSL, which takes 4 ms.
+
     key = session_key.strip() if scope == "session" else f"agent:{agent_id}"
     readable = re.sub(r"[^a-z0-9._-]+", "-", key.lower()).strip("-")[:32]
     return f"{readable}-{hashlib.sha256(key.encode()).hexdigest()[:8]}"

@@ -6,6 +6,7 @@ import os
 from contextlib import closing
 
 from supervisor.cli.options import accept_unused
+from supervisor.cli.startup import USUAL_GC_THRESHOLD
 from supervisor.processes.template import Template
 
 
@@ -24,6 +25,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     gc.disable()  # Imports make no garbage. The gateway turns it on again.
+    gc.set_threshold(USUAL_GC_THRESHOLD)
     with closing(Template()) as template:
         from supervisor.config.flags import GatewayFlags
         from supervisor.gateway.main import run_gateway
