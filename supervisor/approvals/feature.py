@@ -1,18 +1,15 @@
 """Joins the gateway: agents ask where each command may run, and the owner answers those that wait."""
 
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from agentproc.protocol.link import Handlers
 from agentproc.protocol.sandbox import PlaceCommand, Placement
 from agentproc.protocol.turns import RunTurn
-from supervisor.approvals.gate import place_command
-from supervisor.approvals.pending import PendingApprovals
-from supervisor.approvals.placement import is_elevated
-from supervisor.approvals.requests import AnswerApproval, Approval, ListApprovals
 from supervisor.gateway.feature import Feature
 
 if TYPE_CHECKING:
-    from supervisor.gateway.gateway import Gateway
+    from supervisor.approvals.pending import PendingApprovals
     from supervisor.turns.run import Run
 
 _ELEVATED = "Elevated mode is on: commands run on the host, not in the sandbox, unless you pass `elevated: false`."
@@ -21,17 +18,23 @@ _ELEVATED = "Elevated mode is on: commands run on the host, not in the sandbox, 
 class Approvals(Feature):
     order = 10  # after the sandbox has had its say on a turn
 
-    def __init__(self, gateway: "Gateway") -> None:
-        super().__init__(gateway)
-        self.pending = PendingApprovals()
+    @cached_property
+    def pending(self) -> "PendingApprovals":
+        from supervisor.approvals.pending import PendingApprovals
+
+        return PendingApprovals()
 
     def serve_agent(self, agent_id: str, handlers: Handlers) -> None:
         async def place(request: PlaceCommand) -> Placement:
+            from supervisor.approvals.gate import place_command
+
             return await place_command(self.gateway.turns.find_run(agent_id, request.run_id), request, self.pending)
 
         handlers.add(PlaceCommand, place)
 
     def serve_control(self, handlers: Handlers) -> None:
+        from supervisor.approvals.requests import AnswerApproval, Approval, ListApprovals
+
         async def list_pending(_request: ListApprovals) -> list[Approval]:
             return list(self.pending)
 
@@ -42,8 +45,11 @@ class Approvals(Feature):
         handlers.add(AnswerApproval, answer)
 
     async def prepare(self, run: "Run", turn: RunTurn) -> None:
-        if turn.sandbox and is_elevated(run):
-            turn.instructions.append(_ELEVATED)
+        if turn.sandbox:
+            from supervisor.approvals.placement import is_elevated
+
+            if is_elevated(run):
+                turn.instructions.append(_ELEVATED)
 
     async def status(self) -> dict[str, Any]:
         waiting = [

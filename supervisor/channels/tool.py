@@ -8,7 +8,7 @@ _TEXT = {"type": "string"}
 
 
 def chat_tool(channel: str | None = None) -> SupervisorTool:
-    """`message`, which exists when any channel is configured, or the tool of one channel."""
+    """`message`, or the tool of one channel."""
     properties = {
         "action": {"type": "string", "enum": list(ACTIONS)},
         "message": _TEXT,
@@ -28,10 +28,4 @@ def chat_tool(channel: str | None = None) -> SupervisorTool:
 
         return ToolResult.of_text(await ChatAction(use, channel).perform())
 
-    return SupervisorTool(
-        ToolDefinition(channel or "message", description, parameters),
-        run,
-        lambda settings, _agent: (
-            channel in settings.config.channels if channel else bool(settings.config.channels.networks)
-        ),
-    )
+    return SupervisorTool(ToolDefinition(channel or "message", description, parameters), run)

@@ -6,7 +6,6 @@ A module has `async def run(call) -> str | None`, and the first line of its docs
 import logging
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -38,8 +37,7 @@ _ALIASES = {
 }
 
 
-@dataclass
-class CommandCall:
+class CommandCall(msgspec.Struct):
     gateway: "Gateway"
     lane: "Lane"
     submission: "Submission"

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.link import Handlers
 from supervisor.config.settings import AgentSettings, Settings
-from supervisor.mcp.requests import ProbeServers
 from supervisor.processes.on_demand import Helper, OnDemand
 
 if TYPE_CHECKING:
@@ -44,6 +43,8 @@ class McpServers(OnDemand):
         return await self._registry.tools(agent) if self.gateway.settings.config.mcp.servers else {}
 
     def serve_control(self, handlers: Handlers) -> None:
+        from supervisor.mcp.requests import ProbeServers
+
         handlers.add(ProbeServers, lambda request: self._registry.probe(request.name))
 
     async def status(self) -> dict[str, Any]:

@@ -14,7 +14,6 @@ from supervisor.channels.access import may_send
 from supervisor.channels.reply import LetterReply
 from supervisor.config.schema.media import AudioModel
 from supervisor.logs.secrets import SECRETS
-from supervisor.media import providers
 from supervisor.media.catalog import whisper_sources
 from supervisor.media.endpoints import listening_endpoint
 from supervisor.media.helpers import LISTENER, model_path, require_speech_extra
@@ -92,6 +91,8 @@ async def _listen(
             request = Transcribe(model, recording.data, entry.language, entry.prompt)
             return await media.call(f"{LISTENER} {model}", request)
     else:
+        from supervisor.media import providers
+
         endpoint = listening_endpoint(settings, run.agent, entry)
         with trio.move_on_after(seconds := entry.timeout_seconds or _PROVIDER_SECONDS):
             return await providers.transcribe(media.gateway.feature(Broker).client, endpoint, entry, recording)

@@ -1,15 +1,13 @@
 """One call of `tts`."""
 
-from dataclasses import replace
-
 import trio
+from msgspec.structs import replace
 
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.turns import Notice
 from supervisor.broker.feature import Broker
 from supervisor.channels.events import File
 from supervisor.channels.tool_use import ChatAction
-from supervisor.media import providers
 from supervisor.media.catalog import voice_source
 from supervisor.media.endpoints import speaking_endpoint
 from supervisor.media.feature import Media
@@ -42,6 +40,8 @@ async def _synthesize(use: ToolUse, text: str) -> bytes:
         with trio.move_on_after(seconds):
             return await media.call(f"{SPEAKER} {path}", Speak(path, text, voice.speed or 1))
     else:
+        from supervisor.media import providers
+
         endpoint = speaking_endpoint(settings, use.run.agent)
         with trio.move_on_after(seconds):
             return await providers.speak(use.gateway.feature(Broker).client, endpoint, voice, text)

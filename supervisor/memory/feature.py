@@ -6,7 +6,6 @@ from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.link import Handlers
 from supervisor.config.settings import Settings
 from supervisor.confinement.plan import plan_helper
-from supervisor.memory.requests import FindInMemory, UpdateMemoryIndex
 from supervisor.processes.on_demand import Helper, OnDemand
 
 if TYPE_CHECKING:
@@ -25,6 +24,8 @@ class Memory(OnDemand):
         return self._librarian
 
     def serve_control(self, handlers: Handlers) -> None:
+        from supervisor.memory.requests import FindInMemory, UpdateMemoryIndex
+
         handlers.add(FindInMemory, lambda request: self.librarian.find(request))
         handlers.add(UpdateMemoryIndex, lambda request: self.librarian.update(request))
 

@@ -14,8 +14,8 @@ from supervisor.broker.feature import Broker
 from supervisor.config.settings import AgentSettings
 from supervisor.memory import provider
 from supervisor.memory.requests import Findings, FindInMemory, UpdateMemoryIndex
-from supervisor.memory.searching import good_enough, search_request
-from supervisor.memory.settings import embedding_model, is_local, memory_config, notebook_of
+from supervisor.memory.searching import good_enough, notebook_of, search_request
+from supervisor.memory.settings import embedding_model, is_local, memory_config
 
 if TYPE_CHECKING:
     from supervisor.memory.feature import Memory

@@ -1,14 +1,27 @@
 """A search as the settings shape it, whoever carries it out."""
 
-from agentproc.protocol.memory import Hit, SearchMemory
+from agentproc.protocol.memory import Hit, Notebook, SearchMemory
 from supervisor.config.settings import AgentSettings, Settings
 from supervisor.errors import UserError
 from supervisor.memory.requests import FindInMemory
-from supervisor.memory.settings import memory_config, notebook_of
+from supervisor.memory.settings import embedding_model, memory_config
 
 USUAL_RESULTS = 6
 MAX_RESULTS = 50
 MAX_QUERY_CHARS = 2000
+
+
+def notebook_of(settings: Settings, agent: AgentSettings) -> Notebook:
+    memory, workspace = memory_config(settings.config, agent.config), agent.spec.workspace.path
+    written = (*(settings.config.agents.defaults.memory_search.extra_paths or ()), *(memory.extra_paths or ()))
+    absolute = (path if path.startswith(("/", "~")) else f"{workspace}/{path}" for path in written)
+    plan, model = agent.spec.confinement, embedding_model(memory)
+    return Notebook(
+        workspace,
+        tuple(dict.fromkeys(str(settings.paths.expand(path)) for path in absolute)),
+        plan.index if plan else str(settings.paths.own / "private" / agent.id / "index"),
+        f"{memory.provider} {model}" if model else "",
+    )
 
 
 def search_request(settings: Settings, agent: AgentSettings, wanted: FindInMemory) -> SearchMemory:

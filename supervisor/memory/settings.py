@@ -1,6 +1,5 @@
 """An agent's memory settings: its own over the defaults."""
 
-from agentproc.protocol.memory import Notebook
 from supervisor.config.schema.agents import AgentConfig
 from supervisor.config.schema.memory import MemorySearchConfig
 from supervisor.config.schema.root import Config
@@ -57,16 +56,3 @@ def embedding_model(memory: MemorySearchConfig) -> str | None:
         return memory.local.model_path or _USUAL_LOCAL_MODEL
     provider = embedding_provider(memory)
     return provider and (memory.model or _USUAL_MODELS.get(provider))
-
-
-def notebook_of(settings: Settings, agent: AgentSettings) -> Notebook:
-    memory, workspace = memory_config(settings.config, agent.config), agent.spec.workspace.path
-    written = (*(settings.config.agents.defaults.memory_search.extra_paths or ()), *(memory.extra_paths or ()))
-    absolute = (path if path.startswith(("/", "~")) else f"{workspace}/{path}" for path in written)
-    plan, model = agent.spec.confinement, embedding_model(memory)
-    return Notebook(
-        workspace,
-        tuple(dict.fromkeys(str(settings.paths.expand(path)) for path in absolute)),
-        plan.index if plan else str(settings.paths.own / "private" / agent.id / "index"),
-        f"{memory.provider} {model}" if model else "",
-    )

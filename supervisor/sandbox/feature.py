@@ -10,7 +10,6 @@ from agentproc.protocol.link import Handlers, Items
 from agentproc.protocol.sandbox import AwaitSandboxCommand, RunInSandbox, WriteToSandbox
 from agentproc.protocol.tools import Mount
 from agentproc.protocol.turns import RunTurn
-from supervisor.approvals.placement import check_sandbox_command
 from supervisor.config.settings import AgentSettings, Settings
 from supervisor.gateway.feature import Feature
 from supervisor.policy.sandbox import SandboxSettings, is_sandboxed, resolve_sandbox
@@ -64,6 +63,7 @@ class Sandboxes(Feature):
         commands: dict[str, Command] = {}
 
         async def run_command(request: RunInSandbox, output: Items[bytes]) -> int:
+            from supervisor.approvals.placement import check_sandbox_command
             from supervisor.sandbox.commands import Command
 
             run = self.gateway.turns.find_run(agent_id, request.run_id)

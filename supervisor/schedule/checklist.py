@@ -2,7 +2,8 @@
 
 import re
 import textwrap
-from dataclasses import dataclass
+
+import msgspec
 
 from supervisor.durations import parse_duration
 
@@ -11,15 +12,13 @@ _SAYS_NOTHING = re.compile(r"(#+(\s.*)?|(```|~~~)[\w-]*|[-*+]\s*(\[[ xX]?\])?|[-
 _TASKS = re.compile(r"^tasks:[ \t]*\n((?:(?:[ \t].*|- name:.*|)(?:\n|\Z))*)", re.MULTILINE)
 
 
-@dataclass(frozen=True)
-class Task:
+class Task(msgspec.Struct, frozen=True):
     name: str
     interval_ms: int
     prompt: str
 
 
-@dataclass(frozen=True)
-class Checklist:
+class Checklist(msgspec.Struct, frozen=True):
     text: str  # without the tasks; empty if it holds only headings, comments and empty items
     tasks: list[Task]
 

@@ -12,13 +12,13 @@ from supervisor.gateway.feature import Feature, Phase
 from supervisor.schedule.heartbeat import Heartbeat
 from supervisor.schedule.places import may_have_jobs
 from supervisor.schedule.pulse import pulse_of
-from supervisor.schedule.requests import JobRequest
 from supervisor.web.exchange import Exchange, HttpError
 
 if TYPE_CHECKING:
     from supervisor.gateway.gateway import Gateway
     from supervisor.schedule.hooks import Hooks
     from supervisor.schedule.jobs import Firing, Job, RunRecord
+    from supervisor.schedule.requests import JobRequest
     from supervisor.schedule.scheduler import Scheduler
     from supervisor.web.server import Routes
 
@@ -63,6 +63,8 @@ class Schedules(Feature):
                 await trio.sleep(0.01)
 
     def serve_control(self, handlers: Handlers) -> None:
+        from supervisor.schedule.requests import JobRequest
+
         for request_type in get_args(JobRequest):
             handlers.add(request_type, self._manage)
 
@@ -91,7 +93,7 @@ class Schedules(Feature):
         if self._scheduler or may_have_jobs(settings):
             self.scheduler.look_again()
 
-    async def _manage(self, request: JobRequest) -> object:
+    async def _manage(self, request: "JobRequest") -> object:
         from supervisor.schedule.managing import answer
 
         result = await self.scheduler.transact(partial(answer, request, self.gateway.settings))

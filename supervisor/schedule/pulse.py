@@ -1,8 +1,9 @@
 """An agent's heartbeat settings, and when it beats."""
 
 import zlib
-from dataclasses import dataclass
 from datetime import datetime
+
+import msgspec
 
 from supervisor.config.schema.root import Config
 from supervisor.config.schema.schedule import HeartbeatConfig
@@ -15,8 +16,7 @@ _MINUTE_MS = 60_000
 _DAY_MINUTES = 1440
 
 
-@dataclass(frozen=True)
-class Pulse:
+class Pulse(msgspec.Struct, frozen=True):
     agent_id: str
     config: HeartbeatConfig
     every_ms: int

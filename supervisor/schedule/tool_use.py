@@ -1,6 +1,5 @@
 """One call of the `cron` tool: which jobs the run may see, and the rights that it passes on."""
 
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import msgspec
@@ -135,7 +134,7 @@ class CronAction:
             return here
         target = {"channel": channel, "target": delivery.to, "threadId": delivery.thread_id}
         arguments = {"action": "send", "accountId": delivery.account_id, **target}
-        chosen = ChatAction(replace(self._use, arguments=arguments), None).allowed_destination()
+        chosen = ChatAction(msgspec.structs.replace(self._use, arguments=arguments), None).allowed_destination()
         if chosen != here:
             self._run.check_tool(self._use.model_ref, "message")
         return chosen

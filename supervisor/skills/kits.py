@@ -2,8 +2,8 @@
 
 import logging
 import math
-from dataclasses import dataclass, field
 
+import msgspec
 import trio
 
 from supervisor.config.settings import AgentSettings, Settings
@@ -13,7 +13,6 @@ from supervisor.skills.holders import find_holders
 from supervisor.skills.library import Library, Skill
 from supervisor.skills.listing import prompt_section
 from supervisor.skills.roots import Root, shelf_of, skill_roots
-from supervisor.skills.shelf import stock_shelf
 from supervisor.skills.watch import Watch
 
 log = logging.getLogger("skills")
@@ -23,16 +22,15 @@ _SHORTEST_SECRET = 8
 _PATIENCE_SECONDS = 1
 
 
-@dataclass
-class Kit:
+class Kit(msgspec.Struct):
     roots: set[Root]
     skills: list[Skill]  # those that the agent has, in order of precedence
     files: dict[str, str]  # by name, as the run's tools find them
     prompt: str
     problems: list[str]
-    folders: dict[str, str] = field(default_factory=dict)  # as `RunTurn.skill_folders`
-    env: dict[str, str] = field(default_factory=dict)
-    secret_env: dict[str, str] = field(default_factory=dict)
+    folders: dict[str, str] = {}  # as `RunTurn.skill_folders`
+    env: dict[str, str] = {}
+    secret_env: dict[str, str] = {}
 
 
 class Kits:
@@ -100,6 +98,8 @@ class Kits:
         ready = sorted((each for each in verdicts if each.state == "ready"), key=lambda v: roots.index(v.skill.root))
         skills = [verdict.skill for verdict in ready]
         if sandboxed and (shelf := shelf_of(settings, agent)):
+            from supervisor.skills.shelf import stock_shelf
+
             files = stock_shelf(shelf, agent.id, skills, self._watch)
         else:
             files = {skill.name: skill.file for skill in skills}

@@ -1,24 +1,29 @@
 """Tools that run in the supervisor. Each module of this package is the tool of that name, and defines `TOOL`.
 
-All of them are imported for the first turn, so they keep heavy imports inside `run`.
+A tool's module is imported by its first call. Until then the model is offered its entry in `definitions.json`, which
+`python -m supervisor.tools` writes again.
 """
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+import msgspec
 
 from agentproc.protocol.tools import ToolDefinition, ToolResult
 from supervisor.config.settings import AgentSettings, Settings
-from supervisor.discovery import load_member, members
+from supervisor.discovery import load_member
+from supervisor.tools._presence import absent_tools
 
 if TYPE_CHECKING:
     from supervisor.gateway.gateway import Gateway
     from supervisor.turns.run import Run
 
+DEFINITIONS = Path(__file__).with_name("definitions.json")
 
-@dataclass(frozen=True)
-class ToolUse:
+
+class ToolUse(msgspec.Struct, frozen=True):
     """One call, which policy has already allowed. `arguments` come from the agent and are not to be trusted."""
 
     gateway: "Gateway"
@@ -28,19 +33,28 @@ class ToolUse:
     show: Callable[[str], None]  # live output
 
 
-@dataclass(frozen=True)
-class SupervisorTool:
+class SupervisorTool(msgspec.Struct, frozen=True):
     definition: ToolDefinition
     # A `CallFailed` becomes the tool's error result.
     run: Callable[[ToolUse], Awaitable[ToolResult]]
-    # Whether the tool exists at all under these settings. Policy comes after.
-    exists: Callable[[Settings, AgentSettings], bool] = lambda _settings, _agent: True
-
-
-@cache
-def _all_tools() -> dict[str, SupervisorTool]:
-    return {name: load_member("supervisor.tools", name).TOOL for name in members("supervisor.tools")}
 
 
 def fixed_tools(settings: Settings, agent: AgentSettings) -> dict[str, SupervisorTool]:
-    return {name: tool for name, tool in _all_tools().items() if tool.exists(settings, agent)}
+    """Those that exist at all under these settings. Policy comes after."""
+    absent = absent_tools(settings, agent)
+    return {name: tool for name, tool in _offered().items() if name not in absent}
+
+
+def load_tool(name: str) -> SupervisorTool:
+    tool: SupervisorTool = load_member("supervisor.tools", name).TOOL
+    return tool
+
+
+@cache
+def _offered() -> dict[str, SupervisorTool]:
+    definitions = msgspec.json.decode(DEFINITIONS.read_bytes(), type=list[ToolDefinition])
+    return {each.name: SupervisorTool(each, partial(_load_and_run, each.name)) for each in definitions}
+
+
+async def _load_and_run(name: str, use: ToolUse) -> ToolResult:
+    return await load_tool(name).run(use)

@@ -2,8 +2,8 @@
 
 from agentproc.protocol.tool_arguments import define_tool, parse_arguments
 from agentproc.protocol.tools import ToolResult
+from supervisor.browser.feature import Browsers
 from supervisor.browser.requests import BrowserArguments, flattened
-from supervisor.browser.switch import has_browser
 from supervisor.tools._base import SupervisorTool, ToolUse
 
 _DESCRIPTION = (
@@ -13,14 +13,8 @@ _DESCRIPTION = (
 
 
 async def _run(use: ToolUse) -> ToolResult:
-    from supervisor.browser.feature import Browsers
-
     arguments = parse_arguments(BrowserArguments, flattened(use.arguments))
     return await use.gateway.feature(Browsers).browse(use.run, arguments)
 
 
-TOOL = SupervisorTool(
-    define_tool("browser", _DESCRIPTION, BrowserArguments),
-    _run,
-    exists=lambda settings, _agent: has_browser(settings.config),
-)
+TOOL = SupervisorTool(define_tool("browser", _DESCRIPTION, BrowserArguments), _run)

@@ -6,8 +6,10 @@ import msgspec
 
 from agentproc.protocol.tool_arguments import define_tool, parse_arguments
 from agentproc.protocol.tools import ToolResult
+from supervisor.gateway.status import gather_status
 from supervisor.logs.secrets import SECRETS
 from supervisor.tools._base import SupervisorTool, ToolUse
+from supervisor.tools._config_access import patch_config, read_config
 
 _DESCRIPTION = "See this gateway's status or config, or change the config, which waits for the owner's approval."
 
@@ -19,9 +21,6 @@ class _Arguments(msgspec.Struct):
 
 
 async def _run(use: ToolUse) -> ToolResult:
-    from supervisor.gateway.status import gather_status
-    from supervisor.tools._config_access import patch_config, read_config
-
     given = parse_arguments(_Arguments, use.arguments)
     if given.action == "status":
         result = await gather_status(use.gateway)

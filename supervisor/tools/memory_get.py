@@ -8,7 +8,7 @@ from agentproc.protocol.memory import ReadMemory
 from agentproc.protocol.tool_arguments import define_tool, parse_arguments
 from agentproc.protocol.tools import ToolResult
 from supervisor.memory.privacy import require_private
-from supervisor.memory.settings import has_memory, notebook_of
+from supervisor.memory.searching import notebook_of
 from supervisor.tools._base import SupervisorTool, ToolUse
 
 _Count = Annotated[int, msgspec.Meta(ge=0, lt=2**31)]
@@ -28,4 +28,4 @@ async def _run(use: ToolUse) -> ToolResult:
     return ToolResult.of_text(msgspec.json.encode(await use.gateway.agents[use.run.agent_id].call(request)).decode())
 
 
-TOOL = SupervisorTool(define_tool("memory_get", "Read lines of one of your notes.", _Arguments), _run, has_memory)
+TOOL = SupervisorTool(define_tool("memory_get", "Read lines of one of your notes.", _Arguments), _run)

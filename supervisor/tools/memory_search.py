@@ -7,7 +7,6 @@ from agentproc.protocol.tools import ToolResult
 from supervisor.memory.feature import Memory
 from supervisor.memory.privacy import require_private
 from supervisor.memory.requests import FindInMemory
-from supervisor.memory.settings import has_memory
 from supervisor.tools._base import SupervisorTool, ToolUse
 
 _DESCRIPTION = "Search your notes (MEMORY.md, memory/*.md). Do so before you answer about past events, people or plans."
@@ -26,4 +25,4 @@ async def _run(use: ToolUse) -> ToolResult:
     return ToolResult.of_text(msgspec.json.encode(await use.gateway.feature(Memory).librarian.find(wanted)).decode())
 
 
-TOOL = SupervisorTool(define_tool("memory_search", _DESCRIPTION, _Arguments), _run, has_memory)
+TOOL = SupervisorTool(define_tool("memory_search", _DESCRIPTION, _Arguments), _run)

@@ -3,18 +3,14 @@
 from agentproc.protocol.tool_arguments import define_tool, parse_arguments
 from agentproc.protocol.tools import ToolResult
 from supervisor.media.arguments import TtsArguments
-from supervisor.media.endpoints import can_speak
+from supervisor.media.speaking import send_voice_note
 from supervisor.tools._base import SupervisorTool, ToolUse
 
 
 async def _run(use: ToolUse) -> ToolResult:
-    from supervisor.media.speaking import send_voice_note
-
     return ToolResult.of_text(await send_voice_note(use, parse_arguments(TtsArguments, use.arguments).text))
 
 
 TOOL = SupervisorTool(
-    define_tool("tts", "Say plain text as a voice note in this chat, when asked to.", TtsArguments),
-    _run,
-    exists=lambda settings, agent: bool(settings.config.channels.networks) and can_speak(settings, agent),
+    define_tool("tts", "Say plain text as a voice note in this chat, when asked to.", TtsArguments), _run
 )

@@ -3,17 +3,14 @@
 from agentproc.protocol.tool_arguments import define_tool, parse_arguments
 from agentproc.protocol.tools import ToolResult
 from supervisor.tools._base import SupervisorTool, ToolUse
+from supervisor.webtools.feature import WebTools
 from supervisor.webtools.requests import FetchArguments
 
 
 async def _run(use: ToolUse) -> ToolResult:
-    from supervisor.webtools.feature import WebTools
-
     return ToolResult.of_text(await use.gateway.feature(WebTools).fetch(parse_arguments(FetchArguments, use.arguments)))
 
 
 TOOL = SupervisorTool(
-    define_tool("web_fetch", "Read a web page or PDF as text. Runs no scripts.", FetchArguments),
-    _run,
-    exists=lambda settings, _agent: settings.config.tools.web.fetch.enabled,
+    define_tool("web_fetch", "Read a web page or PDF as text. Runs no scripts.", FetchArguments), _run
 )

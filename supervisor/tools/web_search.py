@@ -3,19 +3,15 @@
 from agentproc.protocol.tool_arguments import define_tool, parse_arguments
 from agentproc.protocol.tools import ToolResult
 from supervisor.tools._base import SupervisorTool, ToolUse
-from supervisor.webtools.providers import can_search
+from supervisor.webtools.feature import WebTools
 from supervisor.webtools.requests import SearchArguments
 
 
 async def _run(use: ToolUse) -> ToolResult:
-    from supervisor.webtools.feature import WebTools
-
     arguments = parse_arguments(SearchArguments, use.arguments)
     return ToolResult.of_text(await use.gateway.feature(WebTools).search(arguments))
 
 
 TOOL = SupervisorTool(
-    define_tool("web_search", "Search the web. Gives up to 10 titles, URLs and snippets.", SearchArguments),
-    _run,
-    exists=lambda settings, _agent: can_search(settings),
+    define_tool("web_search", "Search the web. Gives up to 10 titles, URLs and snippets.", SearchArguments), _run
 )

@@ -26,7 +26,8 @@ def chosen_agents(args: argparse.Namespace) -> tuple["Settings", list["AgentSett
 def report(args: argparse.Namespace, settings: "Settings", states: dict[str, "IndexState"]) -> None:
     import msgspec
 
-    from supervisor.memory.settings import notebook_of, switched_off
+    from supervisor.memory.searching import notebook_of
+    from supervisor.memory.settings import switched_off
 
     rows = [
         {

@@ -14,7 +14,7 @@ def run(args: argparse.Namespace) -> None:
     from supervisor.control.client import NotRunning, call_gateway
     from supervisor.errands import run_errand
     from supervisor.memory.requests import UpdateMemoryIndex
-    from supervisor.memory.settings import notebook_of
+    from supervisor.memory.searching import notebook_of
 
     settings, agents = _report.chosen_agents(args)
     states = {}
