@@ -7,7 +7,7 @@ import signal
 import subprocess
 import termios
 from collections.abc import Callable
-from functools import cache, partial
+from functools import partial
 
 import trio
 from trio.lowlevel import FdStream
@@ -16,16 +16,12 @@ from agentproc.confinement.explain import explain_output
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.sandbox import COMMAND_MARK, END_OF_INPUT, TERMINAL_SIZE, Launch
 from agentproc.tools.children import Family, Reaper
+from agentproc.tools.command_line import through_shell, without_shell
 from agentproc.tools.shell import Feed
 
 _READ_BYTES = 64 * 1024
 _GRACE_SECONDS = 1
 _LAST_OUTPUT_SECONDS = 0.1
-
-
-@cache
-def _shell() -> str:
-    return "/bin/bash" if os.path.exists("/bin/bash") else "/bin/sh"
 
 
 class HostShell:
@@ -93,8 +89,6 @@ class _Pump:
 
 
 def _spawn(launch: Launch) -> tuple["subprocess.Popen[bytes]", FdStream, FdStream | None]:
-    env = {**os.environ, **launch.env, COMMAND_MARK: launch.id}
-    env["PATH"] = os.pathsep.join([*launch.path_prepend, env.get("PATH", os.defpath)])
     with contextlib.ExitStack() as theirs, contextlib.ExitStack() as ours:
         reader, stdout = os.openpty() if launch.pty else os.pipe()
         ours.callback(os.close, reader)
@@ -108,24 +102,37 @@ def _spawn(launch: Launch) -> tuple["subprocess.Popen[bytes]", FdStream, FdStrea
             theirs.callback(os.close, stdin)
         if writer is not None:
             ours.callback(os.close, writer)
-        try:
-            # Not `trio.open_process`: it costs a thread, and would compete with the reaper for the exit status.
-            child = subprocess.Popen(
-                [_shell(), "-c", launch.command],
-                stdin=stdin,
-                stdout=stdout,
-                stderr=stdout,
-                cwd=launch.workdir,
-                env=env,
-                start_new_session=True,
-                preexec_fn=_take_terminal if launch.pty else None,
-            )
-        except OSError as error:
-            if error.errno == errno.E2BIG:
-                raise CallFailed("The command or its env is too long; write it to a file and run that") from None
-            raise
+        child = _start(launch, stdin, stdout)
         ours.pop_all()
     return child, FdStream(reader), None if writer is None else FdStream(writer)
+
+
+def _start(launch: Launch, stdin: int, output: int) -> "subprocess.Popen[bytes]":
+    env = {**os.environ, **launch.env, COMMAND_MARK: launch.id, "PWD": launch.workdir}
+    env["PATH"] = os.pathsep.join([*launch.path_prepend, env.get("PATH", os.defpath)])
+
+    def start(arguments: list[str]) -> "subprocess.Popen[bytes]":
+        # Not `trio.open_process`: it costs a thread, and would compete with the reaper for the exit status.
+        return subprocess.Popen(
+            arguments,
+            stdin=stdin,
+            stdout=output,
+            stderr=output,
+            cwd=launch.workdir,
+            env=env,
+            start_new_session=True,
+            preexec_fn=_take_terminal if launch.pty else None,
+        )
+
+    if words := without_shell(launch.command, env):
+        with contextlib.suppress(OSError):  # The shell runs a script that has no `#!`, and says what else is wrong.
+            return start(words)
+    try:
+        return start(through_shell(launch.command))
+    except OSError as error:
+        if error.errno == errno.E2BIG:
+            raise CallFailed("The command or its env is too long; write it to a file and run that") from None
+        raise
 
 
 def _take_terminal() -> None:
