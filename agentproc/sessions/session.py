@@ -4,18 +4,18 @@ import itertools
 from collections.abc import Mapping
 from typing import Any
 
-import trio
-
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.messages import AssistantMessage, Message, Text, Usage, UserMessage, now_ms
 from agentproc.sessions.context import Context, interrupted
 from agentproc.sessions.entries import KEY_ENTRY, Notes, summary_message
+from agentproc.sessions.pacing import DiskChore
 from agentproc.sessions.reader import TranscriptReader
 from agentproc.sessions.repair import new_entry_id
 from agentproc.sessions.transcript import Loaded, Transcript
 
 _REMEMBERED_INPUTS = 64
 _CUT_OFF = "The session was reset before I had finished with this message."
+_syncing = DiskChore()
 
 
 class Session:
@@ -59,7 +59,7 @@ class Session:
     async def sync(self) -> None:
         if self.transcript.unsynced:
             try:
-                await trio.to_thread.run_sync(self.transcript.sync)
+                await _syncing.do(self.transcript.sync)
             except OSError as error:
                 raise self._unsaved(error) from None
 
