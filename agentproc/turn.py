@@ -3,12 +3,12 @@
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 
 from agentproc.loop import converse
 from agentproc.prompt.preface import preface
 from agentproc.prompt.system import SystemPrompt
-from agentproc.protocol.frames import CallFailed
+from agentproc.protocol.frames import CallFailed, unpack
 from agentproc.protocol.lifecycle import AgentSpec
 from agentproc.protocol.link import Link
 from agentproc.protocol.messages import (
@@ -30,6 +30,7 @@ from agentproc.protocol.turns import (
     MessageEnded,
     ModelChoice,
     Notice,
+    Nudge,
     RunTurn,
     TakeSteering,
     TextDelta,
@@ -57,7 +58,7 @@ _OVER_BUDGET = ("budget", "budget_again")
 _LEFT_TO_CALLER = ToolResult.of_text("The caller runs this tool. Its result comes in the next message.")
 
 
-@dataclass(frozen=True)
+@dataclass
 class Agent:
     """What all the turns of one agent share."""
 
@@ -65,6 +66,10 @@ class Agent:
     link: Link
     prompt: SystemPrompt
     toolbox: Toolbox
+    nudges: int = 0
+
+    def note(self, nudge: Nudge) -> None:
+        self.nudges = nudge.count
 
 
 class Turn:
@@ -74,6 +79,7 @@ class Turn:
         self._session = session
         self._emit = emit
         self._choices = list(request.choices)
+        self._supervisor_tools = _definitions(bytes(request.supervisor_tools))
         self._client_tools = {tool.name for tool in request.client_tools}
         self._keeper = self._new_keeper()
         self._notices: list[str] = []
@@ -82,6 +88,10 @@ class Turn:
     @property
     def _choice(self) -> ModelChoice:
         return self._choices[0]
+
+    @property
+    def _nudged(self) -> bool:
+        return self._agent.nudges > self._request.nudges
 
     async def run(self) -> TurnResult:
         if self._request.chore:
@@ -134,6 +144,8 @@ class Turn:
         return result
 
     async def steering(self) -> list[UserMessage]:
+        if not self._nudged:
+            return []
         return await self._unseen(await self._agent.link.call(TakeSteering(self._request.run_id)))
 
     def ends_turn(self, message: AssistantMessage) -> bool:
@@ -200,13 +212,13 @@ class Turn:
         self._emit(MessageEnded(text))
         return TurnResult(session.id, [text], self._choice.model.ref, Usage(), input_ids=[])
 
-    def _tools(self) -> list[ToolDefinition]:
+    def _tools(self) -> tuple[ToolDefinition, ...]:
         allowed = self._choice.tools
         own = self._agent.toolbox.definitions(
             [name for name in AGENT_TOOLS if name in allowed], small=self._choice.model.small
         )
-        supervisors = [tool for tool in self._request.supervisor_tools if tool.name in allowed]
-        return [*own, *supervisors, *self._request.client_tools]
+        supervisors = [tool for tool in self._supervisor_tools if tool.name in allowed]
+        return (*own, *supervisors, *self._request.client_tools)
 
     async def _run_tool(self, call: ToolCall) -> ToolResult:
         link, run_id, model = self._agent.link, self._request.run_id, self._choice.model
@@ -217,7 +229,8 @@ class Turn:
             available = ", ".join(self._choice.tools) or "none"
             raise CallFailed(f"The tool `{call.name}` is not available here. Available tools: {available}.")
         if call.name in AGENT_TOOLS:
-            await link.call(CheckTool(run_id, model.ref, call.name))
+            if self._nudged:
+                await link.call(CheckTool(run_id, model.ref, call.name))
             return await self._agent.toolbox.run(call, self._request, model, on_output)
         return await link.call(CallTool(run_id, model.ref, call.name, call.arguments), on_output)
 
@@ -226,7 +239,7 @@ class Turn:
 
     def _argument_problem(self, call: ToolCall) -> str | None:
         """For the tools that run elsewhere. Requests leave out a schema's largest bounds, so they are checked here."""
-        for tool in (*self._request.supervisor_tools, *self._request.client_tools):
+        for tool in (*self._supervisor_tools, *self._request.client_tools):
             if tool.name == call.name:
                 if call.malformed_arguments is not None:
                     return "The arguments were not a complete JSON object. If your reply was cut, send less at once."
@@ -264,6 +277,11 @@ class Turn:
             cut_short=last is not None and last.stop_reason == "length",
             client_calls=list(filter(self._is_for_caller, last.tool_calls)) if last else [],
         )
+
+
+@lru_cache(maxsize=4)
+def _definitions(packed: bytes) -> list[ToolDefinition]:
+    return unpack(packed, list[ToolDefinition])  # type: ignore[no-any-return]
 
 
 def _input_ids(messages: Sequence[Message]) -> list[str]:

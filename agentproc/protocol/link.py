@@ -54,8 +54,8 @@ class Items(Generic[ItemT]):
         self._link._post(Item(self._call_id, pack(item)))
 
     async def send(self, item: ItemT) -> None:
-        """Queue an item, then wait while the other side is behind."""
-        self.post(item)
+        """Send an item at once, then wait while the other side is behind."""
+        self._link._send(Item(self._call_id, pack(item)))
         await self._link._keep_pace()
 
 
@@ -64,6 +64,11 @@ class Handlers:
 
     def __init__(self) -> None:
         self.by_name: dict[str, tuple[type, Callable[[Any, Items[Any]], Awaitable[object]]]] = {}
+        self.listeners: dict[str, tuple[type, Callable[[Any], None]]] = {}
+
+    def listen(self, request_type: type[RequestT], listener: Callable[[RequestT], None]) -> None:
+        """For `Link.notify`. The listener runs before any later frame is read, so it must neither block nor raise."""
+        self.listeners[request_type.__name__] = (request_type, listener)
 
     def add(self, request_type: type[RequestT], handler: Callable[[RequestT], Awaitable[object]]) -> None:
         self.add_streaming(request_type, lambda request, _items: handler(request))
@@ -139,7 +144,7 @@ class Link:
         if self._closed_because:
             raise LinkClosed(self._closed_because)
         call_id = next(self._ids)
-        self._post(Call(call_id, type(request).__name__, pack(request)))
+        self._send(Call(call_id, type(request).__name__, pack(request)))
         if self._closed_because:
             raise LinkClosed(self._closed_because)
         self._made[call_id] = call = _OpenCall(type(request), on_item)
@@ -154,12 +159,33 @@ class Link:
 
     def notify(self, request: Request[None, None]) -> None:
         """Make a call whose answer nobody waits for."""
-        self._post(Call(_NO_ANSWER_WANTED, type(request).__name__, pack(request)))
+        self._send(Call(_NO_ANSWER_WANTED, type(request).__name__, pack(request)))
 
     def _post(self, frame: Frame) -> None:
-        if self._closed_because:
-            return
-        self._unsent += encode_frame(frame)
+        """Queue a frame, to go in one write with those that follow it before the next checkpoint."""
+        if not self._closed_because:
+            self._unsent += encode_frame(frame)
+            self._leave_to_writer()
+
+    def _send(self, frame: Frame) -> None:
+        """Write a frame that the other side is waiting for, with all that is queued ahead of it."""
+        if not self._closed_because:
+            self._unsent += encode_frame(frame)
+            if not self._flush():
+                self._leave_to_writer()
+
+    def _flush(self) -> bool:
+        """False if the socket had no room for it all."""
+        try:
+            while self._unsent:
+                del self._unsent[: self._socket.send(self._unsent)]
+        except BlockingIOError:
+            return False
+        except OSError:
+            self._unsent.clear()  # The reader sees the end too, after the frames that are still on their way.
+        return True
+
+    def _leave_to_writer(self) -> None:
         self._has_unsent.set()
         if len(self._unsent) > MAX_UNSENT_BYTES:
             self.close("the other process stopped reading")
@@ -172,13 +198,8 @@ class Link:
     async def _write(self) -> None:
         while True:
             await self._has_unsent.wait()
-            while self._unsent:
-                try:
-                    del self._unsent[: self._socket.send(self._unsent)]
-                except BlockingIOError:
-                    await trio.lowlevel.wait_writable(self._socket)
-                except OSError:
-                    self._unsent.clear()  # The reader sees the end too, after the frames that are still on their way.
+            while not self._flush():
+                await trio.lowlevel.wait_writable(self._socket)
             self._has_unsent = trio.Event()
             self._caught_up.unpark_all()
 
@@ -198,7 +219,10 @@ class Link:
         self.close(str(LinkClosed()))
 
     def _receive(self, frame: Frame, nursery: trio.Nursery) -> None:
-        if isinstance(frame, Call):
+        if isinstance(frame, Call) and frame.name in self._handlers.listeners:
+            request_type, listener = self._handlers.listeners[frame.name]
+            listener(unpack(frame.body, request_type))
+        elif isinstance(frame, Call):
             if len(nursery.child_tasks) > MAX_OPEN_CALLS:
                 raise ProtocolError(f"more than {MAX_OPEN_CALLS} calls at once")
             scope = trio.CancelScope()
@@ -237,7 +261,7 @@ class Link:
                 request_type, handler = self._handlers.by_name[call.name]
                 result = await handler(unpack(call.body, request_type), Items(self, call.call_id))
                 if call.call_id != _NO_ANSWER_WANTED:
-                    self._post(Done(call.call_id, pack(result)))
+                    self._send(Done(call.call_id, pack(result)))
         except ProtocolError as error:
             self.close(str(error))
         except CallFailed as error:
@@ -250,4 +274,4 @@ class Link:
 
     def _fail(self, call: Call, kind: str, message: str) -> None:
         """This must not raise, whatever the message quotes: that would end the process."""
-        self._post(Failed(call.call_id, kind, message[:_MAX_FAILURE_CHARS].encode(errors="replace").decode()))
+        self._send(Failed(call.call_id, kind, message[:_MAX_FAILURE_CHARS].encode(errors="replace").decode()))

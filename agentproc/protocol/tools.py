@@ -15,6 +15,9 @@ class ToolDefinition(msgspec.Struct, frozen=True):
     description: str
     parameters: dict[str, Any]  # JSON Schema
 
+    def __hash__(self) -> int:
+        return hash(self.name)
+
 
 class ToolResult(msgspec.Struct):
     content: list[Text | Image]
@@ -53,7 +56,7 @@ class SandboxView(msgspec.Struct, frozen=True):
 
 
 class CheckTool(Request[None, None]):
-    """Asked before each of the agent's own tools runs, so that a reload takes effect within a turn."""
+    """Asked before one of the agent's own tools runs, so that a reload takes effect within a turn."""
 
     run_id: str
     model_ref: str

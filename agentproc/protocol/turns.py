@@ -4,7 +4,7 @@ from typing import Literal
 
 import msgspec
 
-from agentproc.protocol.frames import Request
+from agentproc.protocol.frames import Request, pack
 from agentproc.protocol.messages import Image, ToolCall, Usage
 from agentproc.protocol.models import ModelSpec, Sampling
 from agentproc.protocol.sessions import ResetPolicy
@@ -113,7 +113,8 @@ class RunTurn(Request[TurnEvent, TurnResult], omit_defaults=True):
     audience: Audience = "private"
     # Paragraphs for the system prompt. They must not vary from turn to turn, or the provider's cache misses.
     instructions: list[str] = []
-    supervisor_tools: list[ToolDefinition] = []
+    # A packed list of `ToolDefinition`. It seldom changes, so the agent need not decode it for every turn.
+    supervisor_tools: msgspec.Raw = msgspec.field(default_factory=lambda: pack([]))
     # Tools that the HTTP caller runs itself: a call to one ends the turn.
     client_tools: list[ToolDefinition] = []
     sandbox: SandboxView | None = None
@@ -128,6 +129,17 @@ class RunTurn(Request[TurnEvent, TurnResult], omit_defaults=True):
     chore: Chore | None = None
     # The turn is stopped once one call has had the same result this often.
     max_repeats: int | None = MAX_REPEATS
+    # The count of the last `Nudge` that this request takes into account.
+    nudges: int = -1
+
+
+class Nudge(Request[None, None]):
+    """A message waits behind one of the agent's runs, or the config has changed.
+
+    Until then a run has no need to ask `TakeSteering` and `CheckTool`, which would each cost a round trip.
+    """
+
+    count: int
 
 
 class TakeSteering(Request[None, list[UserInput]]):

@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 import msgspec
 from msgspec.structs import replace
@@ -14,7 +15,7 @@ from agentproc.providers.base import ModelError, Prompt
 from agentproc.providers.rounds import Replay, Round, build_round, has_own_reasoning, opens_round
 from agentproc.providers.schemas import sendable_schema
 from agentproc.providers.settings import effective_sampling
-from agentproc.providers.wire import Outline, wire_for
+from agentproc.providers.wire import Outline, Wire, wire_for
 
 log = logging.getLogger(__name__)
 
@@ -51,8 +52,6 @@ class RequestEncoder:
         self._refused: list[tuple[str, object]] = []
         # Reasoning and images in the messages before these positions were refused, and are not sent again.
         self._reasoning_from = self._images_from = 0
-        self._tools: list[ToolDefinition] = []
-        self._encoded_tools: msgspec.Raw | None = None
         self._start_over()
 
     @classmethod
@@ -153,9 +152,12 @@ class RequestEncoder:
         return lacks
 
     def _encode_tools(self, tools: Sequence[ToolDefinition]) -> msgspec.Raw | None:
-        if list(tools) != self._tools:
-            self._tools = list(tools)
-            sendable = [replace(tool, parameters=sendable_schema(tool.parameters, self._model)) for tool in tools]
-            encoded = _encode([self.wire.encode_tool(tool) for tool in sendable])
-            self._encoded_tools = msgspec.Raw(encoded) if tools else None
-        return self._encoded_tools
+        unsupported = tuple(self._model.compat.get("unsupportedToolSchemaKeywords", ()))
+        return _encode_tools(self.wire, tuple(tools), unsupported) if tools else None
+
+
+@lru_cache(maxsize=4)
+def _encode_tools(wire: Wire, tools: tuple[ToolDefinition, ...], unsupported: tuple[str, ...]) -> msgspec.Raw:
+    """One copy serves all of an agent's sessions."""
+    sendable = (replace(tool, parameters=sendable_schema(tool.parameters, unsupported)) for tool in tools)
+    return msgspec.Raw(_encode([wire.encode_tool(tool) for tool in sendable]))

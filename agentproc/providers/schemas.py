@@ -3,8 +3,6 @@
 from collections.abc import Container
 from typing import Any
 
-from agentproc.protocol.models import ModelSpec
-
 # llama.cpp, and the servers built on it, unroll these bounds into a grammar, and some refuse one that grows large.
 _REPETITION_BOUNDS = ("minLength", "maxLength", "minItems", "maxItems")
 _MAX_REPETITIONS = 1000
@@ -14,9 +12,9 @@ _LITERALS = ("enum", "const", "default", "examples")
 _NOT_AT_THE_TOP = ("$schema", "anyOf", "oneOf", "allOf", "enum", "not")
 
 
-def sendable_schema(schema: dict[str, Any], model: ModelSpec) -> dict[str, Any]:
-    """A looser schema. `broken_bound` checks the bounds that it leaves out."""
-    schema = _reduced(schema, model.compat.get("unsupportedToolSchemaKeywords", ()))
+def sendable_schema(schema: dict[str, Any], unsupported: Container[str]) -> dict[str, Any]:
+    """A looser schema, without the `unsupported` keywords. `broken_bound` checks the bounds that it leaves out."""
+    schema = _reduced(schema, unsupported)
     properties: dict[str, Any] = {}
     for variant in (*schema.get("anyOf", ()), *schema.get("oneOf", ()), *schema.get("allOf", ()), schema):
         for name, shape in variant.get("properties", {}).items() if isinstance(variant, dict) else ():

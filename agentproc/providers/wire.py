@@ -1,6 +1,6 @@
 """What a wire protocol's module provides, and what it is given."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from importlib import import_module
 from typing import Any, Protocol, cast
 
@@ -45,7 +45,7 @@ class Parser(Protocol):
         """The reply has ended, cleanly or not."""
 
 
-class Wire(Protocol):
+class Wire(Hashable, Protocol):
     def encode_tool(self, tool: ToolDefinition) -> Json: ...
 
     def encode_round(self, round_: Round, model: ModelSpec) -> list[Json]: ...

@@ -9,6 +9,7 @@ import trio
 from agentproc.protocol.frames import CallFailed, ItemT, Request, ResultT, pack
 from agentproc.protocol.lifecycle import REFUSED, ForkAgent, StartAgent
 from agentproc.protocol.link import Handlers, Link
+from agentproc.protocol.turns import Nudge
 from agentproc.protocol.version import VERSION
 from supervisor.config.settings import AgentSettings, Settings
 from supervisor.processes.program import Program
@@ -50,6 +51,7 @@ class AgentHost:
         self.program = program
         self.worker = Worker(f"agent {agent.id}", program, agent.limits, table)
         self.slots = trio.CapacityLimiter(agent.max_concurrent)
+        self.nudges = 0
         self._users = 0
         self._held = False
         self._changed = trio.Event()
@@ -72,6 +74,12 @@ class AgentHost:
     @property
     def in_a_turn(self) -> bool:
         return self._users > 0
+
+    def nudge(self) -> None:
+        """Have its running turns ask for what has changed since they were planned."""
+        if self._users:
+            self.nudges += 1
+            self.worker.notify(Nudge(self.nudges))
 
     def hold(self) -> None:
         """Make new turns wait until `release`."""
@@ -122,6 +130,7 @@ class Agents:
         self._wanted = settings.agents
         self._template.is_shared = len(settings.agents) > 1
         for name, host in self.hosts.items():
+            host.nudge()
             if agent := settings.agents.get(name):
                 host.worker.limits = agent.limits
                 host.slots.total_tokens = agent.max_concurrent

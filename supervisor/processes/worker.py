@@ -8,7 +8,7 @@ from enum import StrEnum
 
 import trio
 
-from agentproc.protocol.frames import CallFailed, LinkClosed, describe_unexpected
+from agentproc.protocol.frames import CallFailed, LinkClosed, Request, describe_unexpected
 from agentproc.protocol.lifecycle import REFUSED, Ping
 from agentproc.protocol.link import Link
 from supervisor.config.settings import WorkerLimits
@@ -72,6 +72,11 @@ class Worker:
             await self._changed.wait()
         self._table.expect_work()
         return self._link
+
+    def notify(self, request: Request[None, None]) -> None:
+        """Tell the running process, if there is one."""
+        if self.state is State.RUNNING and self._link:
+            self._link.notify(request)
 
     async def settled(self) -> None:
         """Wait until the start that is under way has succeeded or failed."""

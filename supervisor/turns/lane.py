@@ -54,6 +54,8 @@ class Lane:
             elif submission.queue_mode is None:
                 self._quiet_at = trio.current_time() + rules.debounce_ms / 1000
         self.waiting.append(submission)
+        if self.run and (host := self._gateway.agents.hosts.get(self.agent_id)):
+            host.nudge()
         self._wake()
 
     def stop(self, matches: Callable[[Submission], bool], outcome: Outcome = Outcome("stopped")) -> int:  # noqa: B008

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, cast
 
 import msgspec
 
-from agentproc.protocol.frames import CallFailed
+from agentproc.protocol.frames import CallFailed, pack
 from agentproc.protocol.models import ModelSpec, ThinkingLevel
 from agentproc.protocol.sessions import ResetPolicy
 from agentproc.protocol.turns import MAX_REPEATS, ModelChoice, RunTurn
@@ -26,6 +26,7 @@ async def plan_turn(run: "Run") -> RunTurn:
     gateway, agent, options = run.gateway, run.agent, run.options
     if agent.blocked:
         raise CallFailed(f"agent {agent.id} is not running: {agent.blocked}", "unavailable")
+    nudges = -1 if run.lane.waiting else gateway.agents[agent.id].nudges
     run.tools = fixed_tools(gateway.settings, agent)
     for feature in gateway.features:
         run.tools |= await feature.tools(agent)
@@ -47,11 +48,12 @@ async def plan_turn(run: "Run") -> RunTurn:
         sampling=msgspec.structs.replace(options.sampling, thinking=thinking),
         audience=options.audience or ("group" if run.origin.is_group else "private"),
         instructions=list(options.instructions),
-        supervisor_tools=[tool.definition for name, tool in run.tools.items() if name in offered],
+        supervisor_tools=pack([tool.definition for name, tool in run.tools.items() if name in offered]),
         client_tools=list(options.client_tools),
         live=run.lead.reply.live,
         chore=options.chore,
         max_repeats=_max_repeats(run),
+        nudges=nudges,
     )
     for feature in gateway.features:
         await feature.prepare(run, turn)

@@ -169,3 +169,22 @@ async def test_any_failure_reaches_the_caller(nursery, failure, told):
     with pytest.raises(CallFailed, match=told):
         await caller.call(Flood())
     assert await caller.call(Count(1)) == "1.0"
+
+
+class Note(Request[None, None]):
+    number: int
+
+
+async def test_a_listener_hears_its_notice_before_any_later_call_is_handled(nursery):
+    heard = []
+
+    async def count(request):
+        return str(len(heard))
+
+    handlers = Handlers()
+    handlers.listen(Note, heard.append)
+    handlers.add(Count, count)
+    caller, _ = connect(nursery, handlers)
+    for number in range(1, 30):
+        caller.notify(Note(number))
+        assert await caller.call(Count(0)) == str(number)

@@ -1,7 +1,6 @@
 import pytest
 
 from agentproc.providers.schemas import broken_bound, sendable_schema
-from tests.providers.conversation import model_of
 
 LONG = {"type": "string", "maxLength": 65536}
 SCHEMA = {
@@ -26,10 +25,10 @@ SCHEMA = {
     ],
 )
 def test_bounds_hold_on_our_side(arguments, problem):
-    assert "65536" not in str(sendable_schema(SCHEMA, model_of()))
+    assert "65536" not in str(sendable_schema(SCHEMA, ()))
     assert broken_bound(arguments, SCHEMA) == problem
 
 
 def test_an_unsupported_keyword_goes_but_an_argument_of_that_name_stays():
-    schema = sendable_schema(SCHEMA, model_of(compat={"unsupportedToolSchemaKeywords": ["pattern"]}))
+    schema = sendable_schema(SCHEMA, ["pattern"])
     assert schema["properties"]["pattern"] == {"type": "string"}

@@ -1,9 +1,12 @@
 """How a model's window is shared out, and how full it is. All figures are tokens."""
 
+from functools import lru_cache
+
 import msgspec
 
 from agentproc.protocol.messages import AssistantMessage
 from agentproc.protocol.sessions import Compaction
+from agentproc.protocol.tools import ToolDefinition
 from agentproc.providers.base import Prompt
 from agentproc.sessions.context import BYTES_PER_TOKEN, message_tokens, text_tokens
 from agentproc.sessions.listing import context_tokens
@@ -49,7 +52,12 @@ class Budget(msgspec.Struct, frozen=True):
 
 
 def tools_tokens(prompt: Prompt) -> int:
-    return len(msgspec.json.encode(prompt.tools)) // BYTES_PER_TOKEN
+    return _json_bytes(tuple(prompt.tools)) // BYTES_PER_TOKEN
+
+
+@lru_cache(maxsize=4)
+def _json_bytes(tools: tuple[ToolDefinition, ...]) -> int:
+    return len(msgspec.json.encode(tools))
 
 
 def fixed_tokens(prompt: Prompt) -> int:
