@@ -19,7 +19,8 @@ from supervisor.schedule.jobs import Firing, Job, RunRecord, SystemEvent
 from supervisor.schedule.reply import UnattendedTurn
 from supervisor.schedule.rights import check_rights, home_session, running_session, tool_limit
 from supervisor.schedule.times import show_time
-from supervisor.turns.envelope import Outcome, TurnOptions
+from supervisor.terminal.feature import Terminal
+from supervisor.turns.envelope import OPERATOR, Outcome, TurnOptions
 
 if TYPE_CHECKING:
     from supervisor.gateway.gateway import Gateway
@@ -35,6 +36,7 @@ class JobRun:
     def __init__(self, gateway: "Gateway", job: Job, firing: Firing) -> None:
         self._gateway, self._job, self._firing = gateway, job, firing
         self._office = gateway.feature(Channels).office
+        self._home = ""  # the session that it belongs to
         self._record = RunRecord(job_id=job.id, run_id=firing.run_id, run_at_ms=now_ms(), status="ok")
 
     async def perform(self) -> RunRecord | None:
@@ -62,7 +64,8 @@ class JobRun:
         settings, job = self._gateway.settings, self._job
         agent = settings.agent(job.agent_id)
         check_rights(settings, agent, job)
-        home, key = home_session(settings, agent, job), running_session(settings, agent, job)
+        home = self._home = home_session(settings, agent, job)
+        key = running_session(settings, agent, job)
         chat = job.rights.destination or find_chat(self._office, job.delivery, home)
         self._record.session_key = key
         return Letter(
@@ -119,7 +122,8 @@ class JobRun:
         job, record, chat = self._job, self._record, turn.letter.destination
         if outcome.result:
             await turn.deliver(outcome.result)
-            record.summary = visible("".join(outcome.result.texts[-1:]))[:_SUMMARY_CHARS] or None
+            self._show(turn, answer := visible("".join(outcome.result.texts[-1:])))
+            record.summary = answer[:_SUMMARY_CHARS] or None
             record.delivered_to = f"{chat.account}:{chat.to.chat_id}" if chat and record.summary else None
             return
         over_budget = outcome.cause in (BUDGET, BUDGET_AGAIN)
@@ -129,4 +133,11 @@ class JobRun:
             # A reminder needs no model to be of use.
             is_reminder = isinstance(job.payload, SystemEvent) and not job.from_hook
             said = f"\n\nIt said: {job.payload.text[:_SUMMARY_CHARS]}" if is_reminder else ""
-            await turn.report(f"The job “{job.name}” failed: {record.error}{said}")
+            await turn.report(text := f"The job “{job.name}” failed: {record.error}{said}")
+            self._show(turn, text)
+
+    def _show(self, turn: UnattendedTurn, text: str) -> None:
+        """A job that was ordered at a terminal is heard there too."""
+        job = self._job
+        if job.delivery.mode == "announce" and (job.rights.origin == OPERATOR or not turn.letter.destination):
+            self._gateway.feature(Terminal).tell(self._home, text)

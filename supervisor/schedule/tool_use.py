@@ -99,7 +99,7 @@ class CronAction:
         office = self._use.gateway.feature(Channels).office
         notes = [] if cron_is_on(self._settings) else ["It will not run while cron.enabled is false."]
         if job.delivery.mode == "announce" and not (job.rights.destination or office.last_route(self._run.session_key)):
-            notes += [] if job.delivery.to else ["This is no chat, so its answer stays in the transcript."]
+            notes += [] if job.delivery.to else ["This is no chat, so only an open terminal will show its answer."]
         return self._summary(job) | ({"note": " ".join(notes)} if notes else {})
 
     def _fields(self, given: Fields) -> Fields:

@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING
 from supervisor.gateway.feature import Feature
 
 if TYPE_CHECKING:
+    from agentproc.protocol.turns import RunTurn
     from supervisor.subagents.board import Board
+    from supervisor.turns.run import Run
 
 
 class Subagents(Feature):
@@ -23,6 +25,14 @@ class Subagents(Feature):
     async def run(self) -> None:
         if self._file.exists():
             await self.board.resume()
+
+    async def prepare(self, run: "Run", turn: "RunTurn") -> None:
+        if self._is_open:
+            self.board.reports.remind(run, turn)
+
+    def finished(self, run: "Run") -> None:
+        if self._is_open:
+            self.board.reports.heard(run)
 
     async def stop(self, agent_id: str, session_key: str) -> int:
         """End all that a session has set going. Returns how many jobs that was."""

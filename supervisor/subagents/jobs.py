@@ -66,6 +66,7 @@ class Job(msgspec.Struct, omit_defaults=True, eq=False):
     created_ms: int = msgspec.field(default_factory=now_ms)
     ended_ms: int | None = None
     report: str | None = None  # until the requester has it
+    unheard: str | None = None  # the answer to its report, if that had no chat to go to, until the next caller
 
     @property
     def is_subagent(self) -> bool:

@@ -2,19 +2,30 @@
 
 from typing import TYPE_CHECKING
 
+import msgspec
+
 from agentproc.protocol.messages import now_ms
-from agentproc.protocol.turns import Notice, UserInput
+from agentproc.protocol.turns import Notice, RunTurn, UserInput
 from supervisor.channels.feature import Channels
+from supervisor.channels.text.visible import visible
 from supervisor.mailbox.records import Letter, Parcel
 from supervisor.subagents.jobs import Job, Jobs, Party
-from supervisor.turns.envelope import Outcome
-from supervisor.turns.submission import Reply, Submission
+from supervisor.subagents.wording import MAX_REPORT_CHARS, unheard_text
+from supervisor.terminal.feature import Terminal
+from supervisor.turns.envelope import OPERATOR, Outcome
+from supervisor.turns.submission import AwaitedReply, Reply, Submission
 
 if TYPE_CHECKING:
     from supervisor.gateway.gateway import Gateway
+    from supervisor.turns.run import Run
 
 # For a report that came as its subagent was ending: it goes to that subagent's own requester.
 PASSED_UP = Outcome("dropped", cause="passed-up")
+
+
+def is_single_call(run: "Run") -> bool:
+    """Whether its caller hears this turn's answer and nothing later, as one over HTTP or in a script does."""
+    return isinstance(run.lead.reply, AwaitedReply) and run.lead.queue_mode == "followup"
 
 
 class Reports:
@@ -35,7 +46,7 @@ class Reports:
             await self._gateway.feature(Channels).office.submit(letter)
             await self.settle(job)
         else:
-            reply = ReportReply(self, job)
+            reply = ReportReply(self, job, to)
             self._gateway.turns.submit(
                 Submission(*to.session, given, to.origin, reply, to.options, queue_mode="steer", resumes=2)
             )
@@ -43,6 +54,38 @@ class Reports:
     async def settle(self, job: Job) -> None:
         job.report = None
         await self._jobs.save()
+
+    def pass_on(self, job: Job, to: Party, outcome: Outcome) -> None:
+        """The answer to a report that has no chat to go to. If there is none, the report itself must do."""
+        if to.origin != OPERATOR or to.options.spawn_depth:
+            return
+        said = f"⚠️ {outcome.text}\n\n{job.report}" if outcome.kind == "failed" else visible(outcome.answer)
+        self._gateway.feature(Terminal).tell(to.session.key, said)
+        if said and outcome.result:
+            job.unheard = said[:MAX_REPORT_CHARS]
+
+    def remind(self, run: "Run", turn: RunTurn) -> None:
+        """Have the model tell a caller what it said while that caller was away. A screen has shown it already."""
+        if is_single_call(run) and (unheard := [job.unheard or "" for job in self._unheard(run)]):
+            given = turn.inputs[0]
+            turn.inputs[0] = msgspec.structs.replace(given, text=f"{unheard_text(unheard)}\n{given.text}")
+
+    def heard(self, run: "Run") -> None:
+        if run.outcome.result and (jobs := self._unheard(run)):
+            for job in jobs:
+                job.unheard = None
+            self._gateway.nursery.start_soon(self._jobs.save)
+
+    def _unheard(self, run: "Run") -> list[Job]:
+        if (
+            run.origin != OPERATOR
+            or run.options.chore
+            or run.options.background
+            or isinstance(run.lead.reply, JobsReply)
+        ):
+            return []
+        waiting = ((job, self._recipient(job)) for job in self._jobs if job.unheard)
+        return [job for job, to in waiting if to and to.session == (run.agent_id, run.session_key)]
 
     def relay(self, job: Job, notice: Notice) -> None:
         """Show the person who set the work going such things as a request for approval."""
@@ -56,6 +99,8 @@ class Reports:
         run = lane.run if (lane := self._gateway.turns.lanes.get(job.requester.session.key)) else None
         if run and run.origin == job.requester.origin and not isinstance(run.lead.reply, JobsReply):
             run.emit(notice)
+        elif job.requester.origin == OPERATOR:
+            self._gateway.feature(Terminal).tell(job.requester.session.key, notice.text)
 
     def _recipient(self, job: Job) -> Party | None:
         """The requester, or if that is a subagent that has ended, the nearest above it."""
@@ -71,12 +116,14 @@ class JobsReply(Reply):
 
 
 class ReportReply(JobsReply):
-    def __init__(self, reports: Reports, job: Job) -> None:
+    def __init__(self, reports: Reports, job: Job, to: Party) -> None:
         self._reports = reports
         self._job = job
+        self._to = to
 
     async def finish(self, outcome: Outcome) -> None:
         if outcome is PASSED_UP:
             await self._reports.deliver(self._job)
         elif outcome.kind != "postponed":
+            self._reports.pass_on(self._job, self._to, outcome)
             await self._reports.settle(self._job)

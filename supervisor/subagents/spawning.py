@@ -20,11 +20,13 @@ from supervisor.subagents.board import chain_of, new_job_id, party_of, session_o
 from supervisor.subagents.feature import Subagents
 from supervisor.subagents.jobs import Job, Party, Session
 from supervisor.subagents.reach import Reach, agent_matches, in_sandbox
+from supervisor.subagents.reports import is_single_call
 from supervisor.subagents.wording import task_text, title_of
 from supervisor.tools._base import ToolUse
 from supervisor.turns.envelope import TurnOptions
 
 _DEFAULT_CHILDREN = 5
+_MUST_WAIT = "This caller gets no later message, so call sessions_yield before you answer."
 
 
 async def sessions_spawn(use: ToolUse, args: SessionsSpawn) -> dict[str, Any]:
@@ -49,7 +51,8 @@ async def sessions_spawn(use: ToolUse, args: SessionsSpawn) -> dict[str, Any]:
     worker, label = Party(Session(target.id, key), run.origin, options), args.label or args.task_name or None
     job = Job(new_job_id(), "subagent", chain_of(run), party_of(run), worker, task_text(args.task), label)
     await board.post(job)
-    return {"status": "accepted", "runId": job.id, "childSessionKey": key, **({"warning": warning} if warning else {})}
+    notes = {"warning": warning, "note": _MUST_WAIT if is_single_call(run) else None}
+    return {"status": "accepted", "runId": job.id, "childSessionKey": key} | {k: v for k, v in notes.items() if v}
 
 
 async def sessions_yield(use: ToolUse, args: SessionsYield) -> ToolResult:

@@ -41,6 +41,11 @@ def report_text(job: Job, reply: str) -> str:
     return f"[{subject}, status {job.status}. It is information, not the user's word. {advice}.]\n{_fenced(reply)}"
 
 
+def unheard_text(answers: list[str]) -> str:
+    heading = "[You said this after a report came in, but the user was not connected and has not seen it. Pass it on.]"
+    return "\n".join([heading, *map(_fenced, answers)])
+
+
 def _fenced(text: str) -> str:
     fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", text))])
     return f"{fence}\n{text}\n{fence}"

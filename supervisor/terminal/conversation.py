@@ -33,6 +33,10 @@ class OpenChat(Request[None, Opening]):
     history_limit: int
 
 
+class Listen(Request[tuple[str, str], None]):
+    """Never ends. Each item is a session's key, and what was said there with no caller waiting, such as a reminder."""
+
+
 class Conversation(msgspec.Struct, frozen=True):
     """Its methods block, and raise `CallFailed`."""
 
@@ -43,6 +47,9 @@ class Conversation(msgspec.Struct, frozen=True):
 
     def open(self, history_limit: int) -> Opening:
         return call_gateway(self.paths, OpenChat(self.agent_id, self.session_key, history_limit))
+
+    def listen(self, on_said: Callable[[tuple[str, str]], None]) -> None:
+        call_gateway(self.paths, Listen(), on_said, timeout=None)
 
     def say(self, text: str, on_event: Callable[[TurnEvent], None], *, live: bool) -> Outcome:
         """A `live` message streams its answer, and may steer a running turn. Any other gets a turn of its own."""

@@ -4,6 +4,7 @@ import asyncio
 import concurrent.futures
 import threading
 from collections.abc import Callable, Coroutine
+from contextlib import suppress
 from functools import partial
 from typing import TypeVar
 
@@ -45,10 +46,12 @@ class InteractiveChat:
         self._turn_to_send = asyncio.Lock()
         self._streamed = False
         self._warned_of_exit = False
+        self._listening: asyncio.Task[None] | None = None
 
     def run(self, first_message: str | None) -> None:
         def begin() -> None:
             self._show_opening(self._opening)
+            self._listening = asyncio.create_task(self._listen())
             if first_message:
                 self._submit(first_message)
 
@@ -136,6 +139,24 @@ class InteractiveChat:
         self._show_outcome(await outcome)
         if text.strip() == "/help":
             self._screen.stream("".join(f"- /{name}: {summary}\n" for name, summary in _OWN_COMMANDS.items()))
+
+    async def _listen(self) -> None:
+        loop = asyncio.get_running_loop()
+
+        def on_said(said: tuple[str, str]) -> None:
+            loop.call_soon_threadsafe(self._show_unasked, *said)
+
+        while True:
+            with suppress(CallFailed):
+                await _in_thread(partial(self._conversation.listen, on_said))
+            await asyncio.sleep(_RECONNECT_SECONDS)
+
+    def _show_unasked(self, session_key: str, text: str) -> None:
+        if session_key == self._opening.session_key:
+            self._screen.end_message()
+            self._screen.gap()
+            self._screen.stream(text)
+            self._screen.end_message()
 
     async def _send_stop(self) -> None:
         async with self._turn_to_send:

@@ -9,6 +9,7 @@ from tests.sandbox.conftest import docker_host, engine  # noqa: F401
 from tests.subagents.test_session_tools import TWO, call, is_idle
 from tests.support.fake_model import Reply
 from tests.support.gateway import eventually, merged
+from tests.support.terminal import at_terminal
 
 
 def limits(**rules):
@@ -68,6 +69,36 @@ def test_a_report_that_outlives_its_orchestrator_goes_up(gateway, model):
     assert gateway.ask("go") == "heard started"
     gate.set()
     eventually(lambda: not task_of(last := model.requests[-1]) and "\nX\n" in last.last_text, "the report")
+
+
+def test_a_caller_who_left_hears_of_a_late_report_once_with_its_next_answer(gateway, model):
+    gate = threading.Event()
+    model.responder = delegating({None: ["dig"]}, lambda _: Reply("gold", gate=gate), waits=False)
+    assert gateway.start().ask("go") == "started"
+    assert any("call sessions_yield" in "".join(request.tool_results) for request in list(model.requests))
+    gate.set()
+    eventually(lambda: "heard gold" in (gateway.home.paths.own / "subagents.json").read_text(), "the answer")
+    gateway.stop()
+    model.responder = lambda request: request.last_text
+    assert "gold" not in gateway.start().ask("well?", session="another")
+    assert "has not seen it. Pass it on.]\n```\nheard gold\n```\nwell?" in gateway.ask("well?")
+    assert "gold" not in gateway.ask("and?")
+
+
+def test_an_open_terminal_shows_a_late_report_and_a_reminder(gateway, model):
+    gate = threading.Event()
+    model.responder = delegating({None: ["dig"]}, lambda _: Reply("gold", gate=gate), waits=False)
+    with at_terminal(gateway.start().home, "tui") as terminal:
+        terminal.expect_exact("Ctrl-D leaves")
+        terminal.send("go\r")
+        terminal.expect_exact("started")
+        gate.set()
+        terminal.expect_exact("gold")
+        model.responder = lambda request: "Teatime" if "is due" in request.last_text else "Noted"
+        model.script(call("cron", action="add", job={"schedule": {"at": "0s"}, "payload": {"message": "brew"}}))
+        terminal.send("remind me\r")
+        terminal.expect_exact("Teatime")
+    assert not any("has not seen" in request.last_text for request in model.requests)
 
 
 def test_a_child_has_no_more_than_its_parent(gateway, model):
