@@ -1,3 +1,8 @@
+"""Our answers against those recorded from OpenClaw. A case's `differs` names why we give another.
+
+docs/from-openclaw.md explains each under "Deliberate differences".
+"""
+
 import copy
 
 import msgspec
@@ -43,9 +48,9 @@ def test_tool_policy(case):
     if refused(case):
         return
     expected = case["expected"]
-    if case.get("differs") in ("A", "B"):
+    if case.get("differs") in ("match.provider is read", "message passes the sandbox"):
         expected = {"tools": ["message", "read"], "aborts": False}
-    elif case.get("differs") == "G":
+    elif case.get("differs") == "groups reach plugin tools":
         expected = {"tools": sorted(expected["tools"] + PLUGIN_TOOLS_REACHED[case["name"]]), "aborts": False}
     settings = settings_of(case["config"])
     agent, key = settings.agent(case["agentId"]), case["sessionKey"]
@@ -63,6 +68,7 @@ def test_sandbox(case):
         return
     expected = copy.deepcopy(case["expected"])
     if expected["sandboxed"] and expected["workspaceAccess"] != "rw":
+        # Unmarked: we mount only `shared` of a shared root, and a sandbox's own folder writable.
         folder, workdir, options = expected["mounts"][0].split(":")
         folder += "/shared" if expected["scope"] == "shared" else ""
         expected["mounts"][0] = f"{folder}:{workdir}:{'z' if expected['workspaceAccess'] == 'none' else options}"
@@ -76,9 +82,10 @@ def test_routing(case):
     if refused(case):
         return
     expected, given = case["expected"], case["inbound"]
-    if case.get("differs") == "A":
+    if case.get("differs") == "match.provider is read":
         key = "agent:family:whatsapp:group:120363424282127706@g.us"
         expected = {"agentId": "family", "sessionKey": key, "matchedBy": "binding.peer"}
+    # Unmarked: OpenClaw's default, since ours gives the main session only to its owner.
     config = {**case["config"], "session": {"dmScope": "main", **case["config"].get("session", {})}}
     peer, parent = (given.get(key) and Peer(**given[key]) for key in ("peer", "parentPeer"))
     roles = tuple(given.get("roles", ()))

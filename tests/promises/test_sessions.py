@@ -1,0 +1,69 @@
+"""What holds for a conversation from its first turn on."""
+
+import json
+import os
+import signal
+import threading
+
+from supervisor.schedule.requests import ListJobRuns, RunJob, SaveJob
+from tests.sessions.helpers import assert_linked, linked, reply, user, write_session
+from tests.support.fake_model import Reply
+from tests.support.gateway import eventually
+
+
+def test_the_ritual_is_in_the_system_prompt_and_never_in_the_users_message(gateway, home, model):
+    gateway.start().ask("hello")
+    (request,) = model.requests
+    for name in ("AGENTS", "SOUL", "TOOLS", "IDENTITY", "USER", "BOOTSTRAP"):
+        assert (home.workspace / f"{name}.md").read_text().strip() in request.system
+    preface, message = request.last_text.split("\n")
+    assert (len(request.texts("user")), preface[0], message) == (1, "[", "hello")
+
+
+def test_a_transcript_keeps_its_name_and_other_tools_sessions_are_not_read(gateway, home, model):
+    for folder in (".pi/agent/sessions", ".tau/sessions", ".openclaw/sessions"):
+        write_session(home.path / folder, linked([user("from another tool"), reply("so it is")]))
+    first = gateway.start().say("one").result.session_id
+    gateway.stop()
+    assert gateway.start().say("two").result.session_id == first
+    assert [*home.state.glob("agents/*/sessions/*.jsonl")] == [home.state / f"agents/main/sessions/{first}.jsonl"]
+    assert not any(b"another tool" in request.raw for request in model.requests)
+
+
+def test_two_jobs_and_a_chat_turn_share_a_session_past_an_abort_and_a_lock_file(gateway, home, model):
+    gateway.start().ask("first")
+    (transcript,) = home.paths.sessions("main").glob("*.jsonl")
+    transcript.with_suffix(".jsonl.lock").write_text(json.dumps({"pid": os.getpid()}))
+    model.script(Reply("On it", calls=[("exec", {"command": "touch began; sleep 600", "yieldMs": 120_000})]))
+    jobs = [
+        gateway.call(SaveJob({"schedule": {"at": "1d"}, "payload": {"text": f"job {n}"}, "name": "a job"}))["id"]
+        for n in (1, 2)
+    ]
+    body = {"model": "openclaw", "stream": True, "messages": [{"role": "user", "content": "to be aborted"}]}
+    with gateway.http.stream("POST", "/v1/chat/completions", json=body, headers={"x-openclaw-session-key": "main"}):
+        eventually((home.workspace / "began").exists)
+        for job in jobs:
+            gateway.call(RunJob(job))
+        eventually(lambda: gateway.agent()["queued"] == 2)
+    for job in jobs:
+        (run,) = eventually(lambda: gateway.call(ListJobRuns(job)))  # noqa: B023
+        assert run["status"] == "ok"
+    gateway.ask("last")
+    assert_linked(transcript)
+    said = "".join(model.requests[-1].texts("user"))
+    assert [said.count(text) for text in ("to be aborted", "job 1", "job 2")] == [1] * 3
+
+
+def test_an_agent_that_hangs_in_a_turn_is_replaced_alone_and_nobody_is_left_waiting(telegram):
+    gateway, model = telegram.gateway, telegram.model
+    telegram.start(agents={"list": [{"id": "main"}, {"id": "family"}]}, clawherd={"hangSeconds": 4})
+    main, family = gateway.status()["agents"]
+    model.script(*[Reply("never", gate=threading.Event())] * 2)
+    telegram.say("alice", "from the chat")
+    caller = gateway.later(gateway.error, "over HTTP", session="other")
+    model.wait_for_requests(2)
+    os.kill(main["pid"], signal.SIGSTOP)
+    assert "meanwhile" in gateway.ask("meanwhile", agent="family")
+    assert "stopped answering" in caller.result()
+    telegram.wait_for("from the chat")
+    assert gateway.agent("family")["pid"] == family["pid"]

@@ -1,0 +1,61 @@
+"""The set-ups in OpenClaw's manual, through a real gateway. Its three examples are in `tests/sandbox`."""
+
+import json
+
+import pytest
+
+from tests.support.conformance import recorded
+
+GROUP = "agent:main:whatsapp:group:120363424282127706@g.us"
+WHERE = {"command": "test -e /workspace && test -e /.dockerenv && echo container || echo host"}
+
+
+def config_of(name):
+    return recorded("tool_policy", f"doc/{name}")["config"]
+
+
+def tools_of(name):
+    return recorded("tool_policy", f"doc/{name}")["expected"]["tools"]
+
+
+def test_narrow_agents_get_the_recorded_tools_and_no_other(gateway, home, model):
+    gateway.start()
+    for name in ("read-only", "shell-no-fs"):
+        gateway.reload(config_of(name))
+        assert "not available" in gateway.use_tool("write", {"path": "made", "content": "x"})
+        assert sorted(model.requests[-1].tool_names) == tools_of(name)
+    assert not (home.workspace / "made").exists()
+
+    gateway.reload(config_of("missing-tool"))
+    asked = len(model.requests)
+    assert "agents.list.1.tools.allow (query_db)" in gateway.error("hello", agent="aux")
+    assert len(model.requests) == asked
+    assert gateway.ask("hello")
+
+
+@pytest.mark.docker
+def test_a_single_agent_keeps_its_data_when_it_joins_a_list(engine, gateway, home, model):
+    gateway.start(engine.over(config_of("migration-before/main")))
+    gateway.use_tool("write", {"path": "bees.txt", "content": "four hives"})
+    assert gateway.use_tool("exec", WHERE) == "host"
+    assert gateway.use_tool("exec", WHERE, session=GROUP) == "container"
+    assert sorted(model.requests[-1].tool_names) == tools_of("migration-before/group")
+    log = home.cli("logs").stdout.splitlines()
+    for topic in ("routing", "sandbox", "tools"):
+        assert any(f"[{topic}]" in line and GROUP in line for line in log), topic
+
+    gateway.reload(config_of("migration-after"))
+    assert gateway.use_tool("read", {"path": "bees.txt"}) == "four hives"
+    assert model.requests[-1].tool_results[-2] == "host"
+    assert gateway.use_tool("exec", WHERE, session=GROUP) == "host"
+
+
+def test_the_visibility_self_hides_even_a_sessions_own_child(gateway, model):
+    def seen(level):
+        gateway.reload({"tools": {"sessions": {"visibility": level}}})
+        return len(json.loads(gateway.use_tool("sessions_list", {}))["sessions"])
+
+    gateway.start()
+    model.responder = lambda _: "done"
+    gateway.use_tool("sessions_spawn", {"task": "count the hives"})
+    assert (seen("tree"), seen("self")) == (2, 1)
