@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from collections.abc import Sequence
 
 from agentproc.protocol.frames import (
     Call,
@@ -20,13 +21,22 @@ from agentproc.protocol.frames import (
 
 def run_errand(request: Request[None, ResultT]) -> ResultT:
     """Block until `request` is answered, or raise `CallFailed`. `agentproc.errands` lists the requests."""
-    call = encode_frame(Call(1, type(request).__name__, pack(request)))
+    return run_errands([request])[0]
+
+
+def run_errands(requests: Sequence[Request[None, ResultT]]) -> list[ResultT]:
+    """All in one process. Each is carried out, and then the first that failed raises."""
+    calls = b"".join(encode_frame(Call(n, type(each).__name__, pack(each))) for n, each in enumerate(requests, 1))
     command = [sys.executable, "-I", "-X", "utf8", "-m", "agentproc.errands"]
-    process = subprocess.run(command, input=call, stdout=subprocess.PIPE, env={}, cwd="/", check=False)
-    match next(FrameReader().feed(process.stdout), None):
-        case Done(body=body):
-            result: ResultT = unpack(body, answer_types(type(request))[1])
-            return result
-        case Failed(kind=kind, message=message):
-            raise CallFailed(message, kind)
-    raise CallFailed(f"the process for {type(request).__name__} ended with status {process.returncode} and no answer")
+    process = subprocess.run(command, input=calls, stdout=subprocess.PIPE, env={}, cwd="/", check=False)
+    answers, results = FrameReader().feed(process.stdout), []
+    for request in requests:
+        match next(answers, None):
+            case Done(body=body):
+                results.append(unpack(body, answer_types(type(request))[1]))
+            case Failed(kind=kind, message=message):
+                raise CallFailed(message, kind)
+            case _:
+                name = type(request).__name__
+                raise CallFailed(f"the process for {name} ended with status {process.returncode} and no answer")
+    return results

@@ -6,7 +6,7 @@ It works on the text as written, so a `${VAR}` or a reference is never replaced 
 import fcntl
 import os
 import stat
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from enum import Enum
 from pathlib import Path
@@ -15,10 +15,10 @@ from typing import Any
 import msgspec
 
 from agentproc.protocol.disk import replace_file
+from supervisor.config.edits import Edit, differences, edited_texts, extension, removal, surplus
 from supervisor.config.environment import gather_environment
 from supervisor.config.loader import load_from
 from supervisor.config.paths import Paths
-from supervisor.config.rewriting import Rewriter
 from supervisor.config.settings import Settings
 from supervisor.config.sources import Sources, read_text
 from supervisor.config.syntax import Node
@@ -70,9 +70,11 @@ class Draft:
         self._paths = paths
         self._environ = environ
         self._texts = {} if os.path.lexists(paths.config) else {str(paths.config): "{}\n"}
+        self._parsed: Sources | None = None
+        self._settings: Settings | None = None
 
     def written(self) -> dict[str, Any]:
-        return dict(self._root().plain())
+        return dict(self._sources().root.plain())
 
     def texts(self) -> dict[str, str]:
         """The config's, then those of its includes, by path."""
@@ -80,7 +82,8 @@ class Draft:
 
     def settings(self) -> Settings:
         """As `inspect_settings` would give them. Raises `ConfigError`."""
-        return load_from(self._read, self._paths, self._environ, fetch_secrets=False)
+        self._settings = self._settings or load_from(self._read, self._paths, self._environ, fetch_secrets=False)
+        return self._settings
 
     def change(self, path: KeyPath, value: Any) -> None:
         if value is REMOVE:
@@ -92,9 +95,15 @@ class Draft:
             raise UserError("the config can hold only UTF-8 text; check the terminal's encoding") from None
         self._set(path, as_json)
 
+    def remove_items(self, path: KeyPath, positions: Iterable[int]) -> None:
+        """Several of a list's items, for the cost of one."""
+        items = self._find(path)[0].value
+        self._apply(removal(items[position]) for position in positions)
+
     def rewrite(self, file: str, text: str) -> None:
         """Replace the whole text of the config or of one of its includes."""
         self._texts[file] = text
+        self._parsed = self._settings = None
 
     def save(self) -> None:
         for name, text in self._texts.items():
@@ -110,28 +119,12 @@ class Draft:
         node, missing = self._find(path)
         if missing:
             self._add(node, path[: -len(missing)], missing, value)
-        elif isinstance(node.value, dict) and isinstance(value, dict):
-            for key in node.value.keys() - value.keys():
-                self._remove((*path, key))
-            self._set_children(path, node, value)
-        elif isinstance(node.value, list) and isinstance(value, list):
-            items = node.plain()
-            for index in reversed(range(len(items))):
-                if len(items) > len(value) and items[index] not in value:
-                    self._remove((*path, index))
-                    del items[index]
-            for index in reversed(range(len(value), len(items))):
-                self._remove((*path, index))
-            self._set_children(path, self._find(path)[0], {str(index): item for index, item in enumerate(value)})
-        elif not _same(node.plain(), value):
-            self._texts[node.document.path] = Rewriter(node.document).replace(node.start, value)
-
-    def _set_children(self, path: KeyPath, node: Node, values: dict[str, Any]) -> None:
-        """One at a time, so that the comments between them stay."""
-        present = dict(node.children())
-        for key, value in values.items():
-            if key not in present or not _same(present[key].plain(), value):
-                self._set((*path, key), value)
+            return
+        # Removing a key may bring an included or repeated one into force.
+        while removals := list(surplus(node, value)):
+            self._apply(removals)
+            node = self._find(path)[0]
+        self._apply(differences(node, value))
 
     def _add(self, parent: Node, parent_path: KeyPath, missing: KeyPath, value: Any) -> None:
         step, *deeper = missing
@@ -141,28 +134,29 @@ class Draft:
         if isinstance(parent.value, list):
             if step is not APPEND and str(step) != str(len(parent.value)):
                 raise UserError(f"{place} is a list of {len(parent.value)}, counted from 0; it has no item {step}")
-            key = None
+            self._apply([extension(parent, [value])])
         elif isinstance(parent.value, dict) and step is not APPEND:
-            key = str(step)
+            self._apply([extension(parent, {str(step): value})])
         elif isinstance(parent.value, str) and parent_path[-1] == "model" and step in ("primary", "fallbacks"):
-            return self._set(parent_path, {"primary": parent.value, step: value})
+            self._set(parent_path, {"primary": parent.value, step: value})
         else:
             raise UserError(f"{place} holds another kind of value; set it as a whole")
-        self._texts[parent.document.path] = Rewriter(parent.document).add(parent.start, key, value)
-        return None
 
     def _remove(self, path: KeyPath) -> None:
         """A key goes from every place that sets it, or an included value would come into force."""
         in_list = isinstance(self._find(path[:-1])[0].value, list)
         while not (found := self._find(path))[1]:
-            node = found[0].included_by or found[0]
-            self._texts[node.document.path] = Rewriter(node.document).remove(node.start)
+            self._apply([removal(found[0])])
             if in_list:
                 return
 
+    def _apply(self, edits: Iterable[Edit]) -> None:
+        for file, text in edited_texts(edits).items():
+            self.rewrite(file, text)
+
     def _find(self, path: KeyPath) -> tuple[Node, KeyPath]:
         """The last value that exists along the path, and the steps that are left."""
-        node = self._root()
+        node = self._sources().root
         for index, step in enumerate(path):
             child = None if step is APPEND else node.child(str(step))
             if child is None:
@@ -170,16 +164,10 @@ class Draft:
             node = child
         return node, ()
 
-    def _root(self) -> Node:
-        return self._sources().root
-
     def _sources(self) -> Sources:
-        return Sources(self._paths.config, gather_environment(self._paths, self._environ), self._read)
+        if not self._parsed:
+            self._parsed = Sources(self._paths.config, gather_environment(self._paths, self._environ), self._read)
+        return self._parsed
 
     def _read(self, path: str) -> str:
         return self._texts[path] if path in self._texts else read_text(path)
-
-
-def _same(one: Any, other: Any) -> bool:
-    """In JSON, unlike in Python, `1` is not `true`."""
-    return msgspec.json.encode(one) == msgspec.json.encode(other)

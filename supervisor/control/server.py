@@ -1,6 +1,7 @@
 """The control socket. Whoever can open it is the owner: its folder is private, and hidden from agents."""
 
 import socket
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import trio
@@ -21,12 +22,12 @@ if TYPE_CHECKING:
 
 
 async def serve_control(gateway: "Gateway", task_status: trio.TaskStatus[None] = trio.TASK_STATUS_IGNORED) -> None:
-    handlers = control_handlers(gateway)
+    handlers = cache(lambda: control_handlers(gateway))  # Features load their requests only once somebody calls.
     path = gateway.settings.paths.control_socket
     path.unlink(missing_ok=True)  # We hold the lock, so it is a dead gateway's.
 
     async def attend(stream: trio.SocketStream) -> None:
-        await Link(socket.socket(fileno=stream.socket.detach()), handlers).serve()
+        await Link(socket.socket(fileno=stream.socket.detach()), handlers()).serve()
 
     with trio.socket.socket(socket.AF_UNIX) as listener:
         with socket_address(path) as address:

@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from supervisor.config.editor import APPEND, REMOVE, Draft
+from supervisor.config.editor import APPEND, Draft
 from supervisor.config.problems import suggestion
 from supervisor.config.schema.bindings import Binding
 from supervisor.errors import UserError
@@ -58,8 +58,7 @@ def unbind(draft: Draft, agent_id: str, matches: Iterable[Match] | None) -> list
             if all(rule.chats != chats for rule in rules):
                 raise UserError(f"agent {agent_id} is not bound to {describe(binding)}; see `agents list --bindings`")
         rules = [rule for rule in rules if rule.chats in wanted]
-    for rule in reversed(rules):
-        draft.change(("bindings", rule.position), REMOVE)
+    draft.remove_items(("bindings",), [rule.position for rule in rules])
     return [describe(bindings[rule.position]) for rule in rules]
 
 

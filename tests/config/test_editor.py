@@ -5,6 +5,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from supervisor.config import syntax
 from supervisor.config.editor import APPEND, REMOVE, edit_config, editing, written_config
 from supervisor.config.problems import ConfigError
 
@@ -32,6 +33,9 @@ def edited(home, text, changes):
         ("{\n  // why\n  a: 1, // so\n  b: 2,\n}", {("a",): REMOVE}, "{\n  // why\n  // so\n  b: 2,\n}"),
         ("{ a: [1, 2, 3] }", {("a", 1): REMOVE}, "{ a: [1, 3] }"),
         ("{ a: 1, a: 2, b: 3 }", {("a",): REMOVE}, "{ b: 3 }"),
+        ("{ a: 1, b: 2, b: 3 }", {("b",): REMOVE}, "{ a: 1, }"),
+        ("{a: [\n 1, // gran\n 2,\n 3,\n 4\n]}", {("a",): [1]}, "{a: [\n 1 // gran\n]}"),
+        ("{a: [\n 1,\n 2, // kid\n 3,\n]}", {("a",): [2]}, "{a: [\n 2, // kid\n]}"),
         ("{a: [\n 1, // gran\n 2, // kid\n]}", {("a",): [1, 2, 3]}, "{a: [\n 1, // gran\n 2, // kid\n 3,\n]}"),
         ("{a: {\n b: 1, // bee\n c: 2,\n}}", {("a",): {"b": True}}, "{a: {\n b: true, // bee\n}}"),
         ('{model: "a/b"}', {("model", "fallbacks"): ["c/d"]}, '{model: { primary: "a/b", fallbacks: ["c/d"] }}'),
@@ -54,6 +58,17 @@ VALUES = st.recursive(
 def test_any_value_can_replace_any_other_and_json_stays_json(home, old, new, indent):
     text = edited(home, json.dumps({"x": old, "y": 1}, indent=indent), {("x",): new})
     assert json.dumps(json.loads(text), sort_keys=True) == json.dumps({"x": new, "y": 1}, sort_keys=True)
+
+
+@pytest.mark.parametrize(
+    "after", [[], [{"id": -n, "new": [n]} for n in range(600)], [{"id": n} for n in range(0, 300, 3)]]
+)
+def test_a_file_is_parsed_a_few_times_however_many_items_change(home, monkeypatch, after):
+    parsed, whole = [], syntax._Parser.whole
+    monkeypatch.setattr(syntax._Parser, "whole", lambda parser: parsed.append(1) or whole(parser))
+    before = json.dumps({"x": [{"id": n, "old": n} for n in range(300)]}, indent=2)
+    assert json.loads(edited(home, before, {("x",): after})) == {"x": after}
+    assert len(parsed) < 10
 
 
 def test_a_change_goes_to_the_file_that_holds_the_value(home):

@@ -21,7 +21,7 @@ def run(args: argparse.Namespace) -> None:
     from agentproc.protocol.workspace import SeedWorkspace
     from supervisor.config.editor import edit_config
     from supervisor.config.loader import inspect_settings
-    from supervisor.errands import run_errand
+    from supervisor.errands import run_errands
     from supervisor.firstrun.config_file import as_written, create_config
     from supervisor.firstrun.model_choice import settle_model
 
@@ -30,8 +30,10 @@ def run(args: argparse.Namespace) -> None:
     if args.workspace:
         edit_config(paths, {("agents", "defaults", "workspace"): as_written(paths.expand(args.workspace), paths)})
     settings = inspect_settings(paths)
-    workspaces = (agent.spec.workspace for agent in settings.agents.values())
-    written = {workspace.path: run_errand(SeedWorkspace(workspace)) for workspace in workspaces}
+    seeds = [SeedWorkspace(agent.spec.workspace) for agent in settings.agents.values()]
+    written: dict[str, list[str]] = {}
+    for seed, names in zip(seeds, run_errands(seeds), strict=True):
+        written.setdefault(seed.workspace.path, []).extend(names)
     if not args.json:
         print(f"{'Wrote' if created else 'Kept'} the config, {paths.config}.")
         for folder, names in written.items():
