@@ -17,7 +17,6 @@ from supervisor.migration.report import Report, outcome, preview
 from supervisor.migration.survey import Survey
 from supervisor.migration.transfer import Transfer, read_record
 from supervisor.moving.placing import make_room
-from supervisor.systemd.systemctl import is_system
 
 
 def migrate(args: argparse.Namespace) -> None:
@@ -37,7 +36,7 @@ def migrate(args: argparse.Namespace) -> None:
     if args.json:
         print_json(report)
     elif report.copied:
-        _show(outcome(report, "sudo clawherd" if is_system() else "clawherd"))
+        _show(outcome(report))
     elif survey.entries:
         print("\nNothing was copied. Run this with --yes to copy.")
 
@@ -65,7 +64,7 @@ def _agrees() -> bool:
 
 def _copy(sender: Sender, paths: Paths, *, replace: bool) -> Report:
     with hold_state(paths):
-        aside = make_room(paths) if replace else None
+        aside = make_room(sender.survey.inventory, paths) if replace else None
         transfer = Transfer(sender.survey, paths, afresh=False)
         report = _report(sender.survey, paths, transfer)
         report.mended, report.set_aside, report.copied = transfer.carry_out(sender), aside, True

@@ -7,6 +7,7 @@ from pathlib import Path
 import msgspec
 
 from supervisor.migration.survey import Note
+from supervisor.systemd.systemctl import is_system, own_command
 
 _MOST_LISTED = 10
 
@@ -43,23 +44,25 @@ def preview(report: Report, *, replaces: bool) -> Iterator[str]:
     if report.kept:
         yield "\nChanged both here and in the source. What is here is kept:"
         yield from (f"  {path}" for path in report.kept[:_MOST_LISTED])
-        yield from [f"  and {len(report.kept) - _MOST_LISTED:,} more, which --json lists"] * (
-            len(report.kept) > _MOST_LISTED
-        )
+        if unlisted := report.kept[_MOST_LISTED:]:
+            yield f"  and {len(unlisted):,} more, which --json lists"
     yield "\nWhat does not come along, or will act differently:"
     for note in report.notes:
         yield f"- {note.what}"
         yield textwrap.indent(note.remedy, "    ")
 
 
-def outcome(report: Report, command: str) -> Iterator[str]:
+def outcome(report: Report) -> Iterator[str]:
     yield f"\nCopied {_count(report.files, 'file')}. {report.source} is as it was."
-    yield from [f"Mended the paths in {', '.join(report.mended)}."] * bool(report.mended)
-    yield from [f"What was here is now in {report.set_aside}."] * bool(report.set_aside)
-    if report.restarted is not None:
-        yield f"The service {'is running' if report.restarted else 'did not start'} again. Next: `{command} doctor`."
+    if report.mended:
+        yield f"Mended the paths in {', '.join(report.mended)}."
+    if report.set_aside:
+        yield f"What was here is now in {report.set_aside}."
+    doctor = f"Next: `{own_command()} doctor`"
+    if report.restarted is None:
+        yield f"{doctor}, then `{own_command()} {'gateway start' if is_system() else 'gateway'}`."
     else:
-        yield f"Next: `{command} doctor`, then `{command} gateway{' start' * command.startswith('sudo')}`."
+        yield f"The service {'is running' if report.restarted else 'did not start'} again. {doctor}."
 
 
 def _count(number: int, thing: str) -> str:

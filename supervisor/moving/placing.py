@@ -14,6 +14,7 @@ from supervisor.config.settings import AgentSettings
 from supervisor.errors import UserError
 from supervisor.moving.inventory import Inventory, agents_in
 from supervisor.moving.reading import Item
+from supervisor.syncing import sync_disks_of
 
 _UNFINISHED = ".clawherd-unfinished"
 
@@ -25,12 +26,8 @@ class Move:
         """`settled` has the places that an earlier move chose."""
         self.inventory = inventory
         self.to = to
-        config, *includes = inventory.config_files
         self.places = {root: Path(place) for root, place in settled.items()}
-        self.places |= {inventory.state: to.state, config: to.config}
-        for include in includes:
-            if Path(include).is_relative_to(Path(config).parent):
-                self.places[include] = to.config.parent / Path(include).relative_to(Path(config).parent)
+        self.places |= {inventory.state: to.state} | _config_places(inventory, to)
         for root in sorted(set(inventory.roots) - self.places.keys()):
             self.places[root] = self.destination(root) or self._free_place(root)
 
@@ -66,7 +63,7 @@ class Move:
         for place, item in reversed(folders):
             if place != self.to.state:  # which stays private
                 _stamp(place, item)
-        os.sync()
+        sync_disks_of(self.places.values())
 
     def mend_config(self) -> list[str]:
         """Point the moved config at the moved files, and return the keys that changed."""
@@ -111,19 +108,30 @@ def texts_in(value: object, key: tuple[str, ...] = ()) -> Iterator[tuple[tuple[s
             yield from texts_in(child, (*key, str(name)))
 
 
-def make_room(paths: Paths) -> Path | None:
-    """Move the present config and state aside, and return where. Hold the state's lock around this and what follows."""
+def make_room(inventory: Inventory, paths: Paths) -> Path | None:
+    """Move aside the present state, and all that the new config would replace, and return where.
+
+    Hold the state's lock around this and what follows.
+    """
     staying = {paths.own, *(paths.own / name for name in ("gateway.lock", "set-aside", "backups", "models", "logs"))}
-    present = {*paths.state.iterdir(), *paths.own.iterdir(), *filter(os.path.lexists, [paths.config])} - staying
-    if not present:
+    present = {entry: entry.relative_to(paths.state) for entry in (*paths.state.iterdir(), *paths.own.iterdir())}
+    for file in _config_places(inventory, paths).values():
+        if os.path.lexists(file) and not file.is_relative_to(paths.state):
+            present[file] = "config" / file.relative_to(paths.config.parent)
+    if not (present := {entry: name for entry, name in present.items() if entry not in staying}):
         return None
     aside = paths.own / "set-aside" / f"state-{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}"
-    (aside / paths.own.name).mkdir(mode=0o700, parents=True)
-    for entry in present:
-        shutil.move(
-            entry, aside / (entry.relative_to(paths.state) if entry.is_relative_to(paths.state) else entry.name)
-        )
+    for entry, name in present.items():
+        (aside / name).parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        shutil.move(entry, aside / name)
     return aside
+
+
+def _config_places(inventory: Inventory, to: Paths) -> dict[str, Path]:
+    """The config, and the includes that lie in its folder and so have to stay beside it."""
+    config, *includes = map(Path, inventory.config_files)
+    beside = (include for include in includes if include.is_relative_to(config.parent))
+    return {str(config): to.config} | {str(file): to.config.parent / file.relative_to(config.parent) for file in beside}
 
 
 def _is_free(place: Path) -> bool:

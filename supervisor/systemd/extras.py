@@ -15,6 +15,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from supervisor.errors import UserError
+from supervisor.syncing import sync_disks_of
 from supervisor.systemd import package
 
 _STAMP = ".installed"
@@ -59,7 +60,7 @@ def install(name: str) -> None:
             )
         (scratch / "new" / _STAMP).write_text(_stamp(name))
         (scratch / "new" / _STAMP).chmod(0o644)
-        os.sync()
+        sync_disks_of([scratch])
         _swap(name, scratch)
 
 

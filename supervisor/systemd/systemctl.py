@@ -12,6 +12,11 @@ def is_system() -> bool:
     return FOR_SERVICE in os.environ
 
 
+def own_command() -> str:
+    """What the owner types to reach this set-up."""
+    return "sudo clawherd" if is_system() else "clawherd"
+
+
 def systemctl(*words: str) -> str:
     try:
         done = subprocess.run(["systemctl", _scope(), *words], capture_output=True, text=True, stdin=subprocess.DEVNULL)

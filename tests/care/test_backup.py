@@ -90,6 +90,19 @@ def test_nothing_in_use_is_overwritten(gateway, home):
     assert "hello" in gateway.start().ask("hello")
 
 
+def test_a_config_outside_the_state_is_set_aside_with_the_includes_that_come_back(home):
+    (folder := home.path / "etc" / "parts").mkdir(parents=True)
+    home.env["OPENCLAW_CONFIG_PATH"] = str(config := folder.parent / "config.json5")
+    config.write_text('{ tools: { $include: "parts/tools.json5" } }')
+    (folder / "tools.json5").write_text("{}")
+    archive = create(home)
+    (folder / "tools.json5").write_text("{ /* newer */ }")
+    aside = Path(home.json("backup", "restore", archive, "--replace")["setAside"])
+    assert (folder / "tools.json5").read_text() == "{}"
+    assert (aside / "config/parts/tools.json5").read_text() == "{ /* newer */ }"
+    assert (aside / "config/config.json5").exists()
+
+
 def repacked(archive, change):
     output = io.BytesIO()
     with tarfile.open(archive) as old, tarfile.open(fileobj=output, mode="w:gz") as new:

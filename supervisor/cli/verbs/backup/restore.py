@@ -24,7 +24,7 @@ def run(args: argparse.Namespace) -> None:
     if not args.replace and (paths.config.exists() or (paths.state / "agents").exists()):
         raise UserError(f"{paths.state} is in use; --replace sets what is there aside, and deletes nothing")
     with hold_state(paths):
-        aside = make_room(paths)
+        aside = make_room(manifest.inventory, paths)
         move = Move(manifest.inventory, paths)
         move.write(archived_items(args.archive))
         mended = move.mend_config()
@@ -36,6 +36,8 @@ def run(args: argparse.Namespace) -> None:
         return
     lines = [f"Restored {files:,} files into {paths.state}."]
     lines += (f"The workspace of {name} is {place}." for name, place in workspaces.items())
-    lines += [f"Mended the paths in {', '.join(mended)}."] * bool(mended)
-    lines += [f"What was there is now in {aside}."] * bool(aside)
+    if mended:
+        lines.append(f"Mended the paths in {', '.join(mended)}.")
+    if aside:
+        lines.append(f"What was there is now in {aside}.")
     print(printable("\n".join(lines)))
