@@ -28,6 +28,9 @@ def main() -> None:
         nonlocal server
         try:
             server = start_server(request.server)
+        except ImportError as error:
+            remedy = "install that library of the system's (on Debian, `apt install libgomp1`)"
+            raise CallFailed(f"llama.cpp cannot start: {error}; {remedy}", REFUSED) from None
         except RuntimeError:
             message = f"llama.cpp cannot load {request.server.weights}; `clawherd logs` has its reasons"
             raise CallFailed(message, REFUSED) from None

@@ -14,7 +14,8 @@ from supervisor.discovery import members
 from supervisor.errors import UserError
 from supervisor.firstrun.model_choice import say
 from supervisor.firstrun.options import may_ask
-from supervisor.systemd.systemctl import is_system
+from supervisor.systemd.package import is_packaged
+from supervisor.systemd.systemctl import is_system, own_command
 
 _GREETING = "Hello! Say in one sentence that you are ready."
 _SELDOM_NEEDED = ("token-file", "api-root", "device-name", "cli-path", "http-url", "auth-dir")
@@ -39,7 +40,8 @@ class Wizard:
         say("\n4/4 A first reply")
         status = _verb("start", "--non-interactive", "--session", "onboarding", "--message", _GREETING)
         if not status:
-            say(f"\nAll set. `clawherd {'tui' if serving else 'start'}` opens the chat; `clawherd doctor` checks up.")
+            chat = f"{own_command()} {'tui' if serving else 'start'}"
+            say(f"\nAll set. `{chat}` opens the chat; `{own_command()} doctor` checks up.")
         return status
 
     def _connect_channel(self) -> None:
@@ -54,13 +56,14 @@ class Wizard:
                 return
             except CallFailed as error:
                 say(str(error))
-        say("None for now. `clawherd channels add` connects one.")
+        say(f"None for now. `{own_command()} channels add` connects one.")
 
     def _add_account(self, name: str) -> None:
         network = network_named(name)
         values = given_network_options(self._args)
         if self._may_ask and not values:
-            say(f"docs/channels/{network.name}.md says where to get these.")
+            manual = "/usr/share/doc/clawherd" if is_packaged() else "docs"
+            say(f"{manual}/channels/{network.name}.md says where to get these.")
             for option, key in network.add_options.items():
                 if option not in _SELDOM_NEEDED:
                     values[option] = _ask(

@@ -40,8 +40,9 @@ def _means_the_service(service: pwd.struct_passwd, variables: dict[str, str]) ->
 
 
 def _is_a_first_use(words: list[str]) -> bool:
+    """Someone who came from OpenClaw has a state directory, but nothing of ours in it."""
     needs_state = words and not words[0].startswith(("-", "completion", "extras"))
-    return bool(needs_state) and not os.path.exists(Paths.find().state)
+    return bool(needs_state) and not os.path.exists(Paths.find().own)
 
 
 def _needs_root(words: list[str]) -> bool:
