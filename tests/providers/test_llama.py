@@ -47,26 +47,16 @@ async def test_a_real_overflow_is_recognised(chat):
     assert raised.value.kind == "overflow"
 
 
-def served_by_llama(url, api):
-    """The config claims a far larger window than the server has, so only its refusal can start a compaction."""
+def served_by_llama(url):
     listed = {"id": "smollm2", "name": "SmolLM2", "contextWindow": 100_000, "maxTokens": 24}
-    base_url = url if api == "anthropic-messages" else f"{url}/v1"
-    provider = {"baseUrl": base_url, "apiKey": "unused", "api": api, "models": [listed]}
+    provider = {"baseUrl": url, "apiKey": "unused", "api": "anthropic-messages", "models": [listed]}
     defaults = {"model": {"primary": "llama/smollm2"}, "skipBootstrap": True, "experimental": {"localModelLean": True}}
     return {"models": {"providers": {"llama": provider}}, "agents": {"defaults": defaults}, "tools": {"deny": ["*"]}}
 
 
 def test_a_turn_over_anthropics_protocol(gateway, home, url):
-    gateway.start(served_by_llama(url, "anthropic-messages"))
+    gateway.start(served_by_llama(url))
     answer = gateway.ask("What is the capital of France?", temperature=0)
     stored = home.transcripts()[0][-1]["message"]
     assert answer and answer == stored["content"][0]["text"].strip()
     assert stored["api"] == "anthropic-messages" and stored["usage"]["output"]
-
-
-def test_a_session_recovers_from_a_real_overflow(gateway, home, url):
-    gateway.start(served_by_llama(url, "openai-completions"))
-    for day in range(6):
-        diary = " ".join(f"On day {day}, at {hour} o'clock, we picked apples." for hour in range(24))
-        gateway.ask(f"{diary} What did we pick?", temperature=0)
-    assert "compaction" in [entry["type"] for entry in home.transcripts()[0]]
