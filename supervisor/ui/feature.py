@@ -6,7 +6,6 @@ from agentproc.protocol.link import Handlers
 from agentproc.protocol.turns import RunTurn
 from supervisor.errors import UserError
 from supervisor.gateway.feature import Feature
-from supervisor.ui.requests import SignInLinks
 from supervisor.web.exchange import Exchange, HttpError
 
 if TYPE_CHECKING:
@@ -34,6 +33,8 @@ class ControlUi(Feature):
             routes.add(method, "/*", self._serve)  # A reload can change the base path.
 
     def serve_control(self, handlers: Handlers) -> None:
+        from supervisor.ui.requests import SignInLinks
+
         handlers.add(SignInLinks, self._links)
 
     async def prepare(self, run: "Run", turn: RunTurn) -> None:
@@ -61,7 +62,7 @@ class ControlUi(Feature):
             raise HttpError(404, _OFF)
         await self.site.serve(exchange, root)
 
-    async def _links(self, _: SignInLinks) -> list[str]:
+    async def _links(self, _: object) -> list[str]:
         if not self.gateway.settings.config.gateway.control_ui.enabled:
             raise UserError(_OFF)
         return self.site.sign_in_links()

@@ -10,6 +10,7 @@ import select
 import socket
 import sys
 import threading
+import time
 from collections import deque
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -45,6 +46,7 @@ class Reply:
     cut_after: int | None = None  # drop the connection after this many chunks
     stall_after: int | None = None  # go silent after this many chunks, until the client leaves or `resume` is set
     resume: threading.Event | None = None
+    pace: float = 0  # seconds between chunks, for benchmarks
 
     @property
     def deltas(self):
@@ -244,6 +246,9 @@ class _Handler(BaseHTTPRequestHandler):
                 self.wfile.flush()
                 self._hold(request, reply.resume or threading.Event())
             self.wfile.write(b"%x\r\n%b\r\n" % (len(chunk), chunk))
+            if reply.pace:
+                self.wfile.flush()
+                time.sleep(reply.pace)
 
     def _hold(self, request, until):
         while not until.wait(_POLL_SECONDS):
