@@ -12,6 +12,7 @@ import time
 from collections.abc import Callable
 
 import trio
+from setproctitle import setproctitle
 
 from agentproc.agent import serve_agent
 from agentproc.confinement.enforce import confine, enter_namespaces
@@ -19,7 +20,7 @@ from agentproc.protocol.blocking import BlockingFrames
 from agentproc.protocol.frames import Call, CallFailed, Done, Failed, ProtocolError, pack, unpack
 from agentproc.protocol.lifecycle import REFUSED, AgentSpec, ForkAgent, StartAgent
 from agentproc.protocol.version import VERSION
-from agentproc.protocol.worker import become_worker, die_with_supervisor, exit_with_descendants
+from agentproc.protocol.worker import die_with_supervisor, exit_with_descendants
 from agentproc.workspace.prepare import prepare_workspace
 
 
@@ -35,7 +36,7 @@ def fork_agent(socket_descriptor: int, log_descriptor: int) -> None:
         frames.send(Failed(call.call_id, REFUSED, reason))
         return
     spec: AgentSpec = unpack(request.spec, AgentSpec)
-    become_worker(f"agent {spec.id}")
+    setproctitle(f"clawherd agent {spec.id}")
     in_namespaces = spec.confinement is not None and enter_namespaces(spec.confinement)
     middle = os.pidfd_open(os.getpid())
     if pid := os.fork():

@@ -1,6 +1,6 @@
 """The process that agents are forked from, so that they start in milliseconds and share its memory.
 
-It has a clean environment, never runs Trio, and never reads what the supervisor says to an agent. For each agent it is
+It has a clean environment, and never reads what the supervisor says to an agent. For each agent it is
 handed two descriptors, the agent's socket and its log, on its standard input.
 """
 
@@ -13,13 +13,12 @@ import traceback
 
 def main() -> None:
     gc.disable()  # A collection would leave holes in the shared pages, which each agent would then fill and so copy.
-    from setproctitle import setproctitle
-
     from agentproc.birth import fork_agent
     from agentproc.protocol.frames import LinkClosed
+    from agentproc.protocol.worker import become_worker
     from agentproc.warm_up import warm_up
 
-    setproctitle("clawherd template")
+    become_worker("template")
     warm_up()
     gc.freeze()
     # Under `nohup` or `&` these arrive ignored, and every command would inherit that.

@@ -16,9 +16,6 @@ from agentproc.providers.draft import Draft
 from agentproc.providers.request import RequestEncoder
 from agentproc.providers.wire import Wire
 
-# Loaded with this module, so that agents share it instead of each importing its own on the first turn.
-from agentproc.providers.wires import completions as completions
-
 log = logging.getLogger(__name__)
 
 MAX_REQUEST_BYTES = MAX_FRAME_BYTES - 1024 * 1024

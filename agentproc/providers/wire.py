@@ -1,6 +1,7 @@
 """What a wire protocol's module provides, and what it is given."""
 
 from collections.abc import Callable, Hashable
+from functools import cache
 from importlib import import_module
 from typing import Any, Protocol, cast
 
@@ -55,10 +56,16 @@ class Wire(Hashable, Protocol):
     Parser: Callable[[Draft], Parser]
 
 
+@cache
+def load_wires() -> dict[str, Wire]:
+    modules = {api: import_module(f"agentproc.providers.wires.{name}") for api, name in _MODULE_BY_API.items()}
+    return cast(dict[str, Wire], modules)
+
+
 def wire_for(model: ModelSpec) -> Wire:
     if model.api not in _MODULE_BY_API:
         raise ModelError(f"the api {model.api!r} is not supported. Use one of {', '.join(_MODULE_BY_API)}.", "invalid")
-    return cast(Wire, import_module(f"agentproc.providers.wires.{_MODULE_BY_API[model.api]}"))
+    return load_wires()[model.api]
 
 
 def present(**fields: Any) -> Json:

@@ -2,10 +2,13 @@
 
 import time
 from collections.abc import Callable
+from typing import TypeVar
 
 import trio
 
 _QUICK_SECONDS = 0.003
+
+T = TypeVar("T")
 
 
 class DiskChore:
@@ -15,16 +18,16 @@ class DiskChore:
     """
 
     def __init__(self) -> None:
-        self.seconds = 0.0  # that the last go took
+        self._is_slow = False
 
-    async def do(self, work: Callable[[], None]) -> None:
-        if self.seconds > _QUICK_SECONDS:
-            await trio.to_thread.run_sync(self._time, work)
-        else:
-            await trio.lowlevel.checkpoint_if_cancelled()
-            self._time(work)
+    async def do(self, work: Callable[[], T]) -> T:
+        if self._is_slow:
+            return await trio.to_thread.run_sync(self._time, work)
+        await trio.lowlevel.checkpoint_if_cancelled()
+        return self._time(work)
 
-    def _time(self, work: Callable[[], None]) -> None:
+    def _time(self, work: Callable[[], T]) -> T:
         began = time.monotonic()
-        work()
-        self.seconds = time.monotonic() - began
+        result = work()
+        self._is_slow = time.monotonic() - began > _QUICK_SECONDS
+        return result

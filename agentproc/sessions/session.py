@@ -15,13 +15,12 @@ from agentproc.sessions.transcript import Loaded, Transcript
 
 _REMEMBERED_INPUTS = 64
 _CUT_OFF = "The session was reset before I had finished with this message."
-_syncing = DiskChore()
 
 
 class Session:
     """Use it only inside `SessionStore.open`. Writing raises `CallFailed` if the disk refuses."""
 
-    def __init__(self, key: str, session_id: str, transcript: Transcript, loaded: Loaded) -> None:
+    def __init__(self, key: str, session_id: str, transcript: Transcript, loaded: Loaded, syncing: DiskChore) -> None:
         self.key = key
         self.id = session_id
         self.transcript = transcript
@@ -38,6 +37,7 @@ class Session:
         self.shortened: set[str | None] = set()  # the entries of which the model sees a substitute
         self.must_record_key = False
         self._earlier_inputs = loaded.earlier_inputs
+        self._syncing = syncing
 
     @property
     def messages(self) -> list[Message]:
@@ -59,7 +59,7 @@ class Session:
     async def sync(self) -> None:
         if self.transcript.unsynced:
             try:
-                await _syncing.do(self.transcript.sync)
+                await self._syncing.do(self.transcript.sync)
             except OSError as error:
                 raise self._unsaved(error) from None
 

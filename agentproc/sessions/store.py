@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import os
 import time
 import uuid
 import weakref
@@ -30,6 +31,7 @@ from agentproc.sessions.entries import Notes
 from agentproc.sessions.expiry import expired
 from agentproc.sessions.index import INDEX_NAME, SIZE, Row, SessionIndex
 from agentproc.sessions.listing import current_row, describe, last_run, list_sessions
+from agentproc.sessions.pacing import DiskChore
 from agentproc.sessions.session import Session
 from agentproc.sessions.transcript import Header, Loaded, Transcript
 from agentproc.stored import aside, epoch_ms
@@ -42,6 +44,7 @@ _INDEX_DELAY_SECONDS = 1
 _INDEX_DELAY_PER_CPU_SECOND = 200  # A large index is written less often, and so never takes more than 0.5% of a core.
 _FIRST_TIDY_SECONDS = 3600
 _ROWS_BETWEEN_SHELVINGS = 250
+_FILES_READ_IN_PLACE = 20
 _COUNTERS = ("compactionCount", "memoryFlushCompactionCount")
 
 
@@ -57,6 +60,7 @@ class SessionStore:
         self._locks: weakref.WeakValueDictionary[str, trio.Lock] = weakref.WeakValueDictionary()
         self._resting: dict[str, Session] = {}  # least recently used first
         self._resting_bytes = 0
+        self._syncing, self._flushing = DiskChore(), DiskChore()
 
     def handlers(self, handlers: Handlers) -> None:
         handlers.add(ListSessions, self._list)
@@ -79,7 +83,7 @@ class SessionStore:
             if len((index := await self.index()).rows) >= shelve_at:
                 await self._shelve(index)
                 shelve_at = len(index.rows) + _ROWS_BETWEEN_SHELVINGS
-            cost = await trio.to_thread.run_sync(self._timed_flush)
+            cost = await self._flushing.do(self._timed_flush)
 
     async def tidy(self) -> None:
         """Delete what the retention settings no longer keep."""
@@ -133,12 +137,17 @@ class SessionStore:
                 if self._index is None:
                     try:
                         self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-                        self._index = await trio.to_thread.run_sync(SessionIndex, self._folder / INDEX_NAME)
+                        self._index = await self._read_index()
                     except OSError as error:
                         raise CallFailed(f"cannot read the sessions: {error}") from None
                     if self._index.unsaved:
                         self._index_changed.set()
         return self._index
+
+    async def _read_index(self) -> SessionIndex:
+        if len(os.listdir(self._folder)) > _FILES_READ_IN_PLACE:
+            return await trio.to_thread.run_sync(SessionIndex, self._folder / INDEX_NAME)
+        return SessionIndex(self._folder / INDEX_NAME)
 
     async def _shelve(self, index: SessionIndex) -> None:
         from agentproc.sessions.retention import older_single_calls, shelve
@@ -177,7 +186,7 @@ class SessionStore:
         header = Header(id=row["sessionId"], cwd=self._spec.workspace.path, clawherd=Notes(session_key=key))
         transcript = Transcript(index.transcript(row), header)
         loaded = transcript.load()
-        session = Session(key, header.id, transcript, loaded)
+        session = Session(key, header.id, transcript, loaded, self._syncing)
         session.facts = {name: row[name] for name in _COUNTERS if isinstance(row.get(name), int)}
         session.must_record_key = not loaded.names_its_key and SIZE not in row
         return session
@@ -187,7 +196,7 @@ class SessionStore:
         row = index.successor(key, header.id, epoch_ms(header.timestamp))
         self._save(index, key, row)
         transcript = Transcript(self._folder / f"{header.id}.jsonl", header)
-        return Session(key, header.id, transcript, Loaded(earlier_inputs=inputs)), row
+        return Session(key, header.id, transcript, Loaded(earlier_inputs=inputs), self._syncing), row
 
     def _is_due(self, session: Session, row: Row, policy: ResetPolicy) -> bool:
         started = epoch_ms(row.get("sessionStartedAt")) or session.started_ms

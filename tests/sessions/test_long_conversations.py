@@ -226,7 +226,7 @@ def test_a_cut_never_parts_a_call_from_its_result(turns, window):
         messages.append(user("u" * (asked + 1)))
         for size in outputs:
             messages += [reply("", "a", "b"), result("a", "x" * size), result("b")]
-    session = Session("key", "id", None, Loaded([(message, None) for message in messages]))
+    session = Session("key", "id", None, Loaded([(message, None) for message in messages]), None)
     cut = cut_point(session, Budget(window, 100, Compaction()))
     assert not isinstance(messages[cut], ToolResultMessage)
     assert_acceptable([user("summary"), *messages[cut:]])
