@@ -10,9 +10,13 @@ import signal
 import socket
 import traceback
 
+from agentproc.protocol.lean_import import import_msgspec, import_trio
+
 
 def main() -> None:
     gc.disable()  # A collection would leave holes in the shared pages, which each agent would then fill and so copy.
+    import_msgspec()
+    import_trio()
     from agentproc.birth import fork_agent
     from agentproc.protocol.frames import LinkClosed
     from agentproc.protocol.worker import become_worker
