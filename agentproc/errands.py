@@ -3,6 +3,7 @@
 It runs without a gateway and unconfined, so it follows no link that an agent could have planted. It imports no Trio.
 """
 
+import gc
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -75,6 +76,8 @@ def _answer(call: Call) -> Done | Failed:
 
 
 if __name__ == "__main__":
+    gc.disable()  # In so short a life, collections would take a third of the time.
     for frame in FrameReader().feed(sys.stdin.buffer.read()):
         if isinstance(frame, Call):
             sys.stdout.buffer.write(encode_frame(_answer(frame)))
+    gc.freeze()

@@ -29,7 +29,7 @@ class _Deferred(ModuleType):
 def _import_beside(library: str, stand_ins: dict[str, ModuleType | None]) -> None:
     for name, stand_in in stand_ins.items():
         sys.modules.setdefault(name, stand_in)  # type: ignore[arg-type]
-    import_module(library)
+    __import__(library)  # `-X importtime` overlooks `import_module`
     for name, stand_in in stand_ins.items():
         if name in sys.modules and sys.modules[name] is stand_in:
             del sys.modules[name]

@@ -5,17 +5,19 @@ It is on the path of every turn, where httpx2 measured 7 MiB, a fifth of start-u
 
 import select
 import socket
-import ssl
 from collections import defaultdict
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import cache
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import h11
 import trio
 
 from supervisor.broker.routes import Origin, Route, route_to
+
+if TYPE_CHECKING:
+    import ssl
 
 _CONNECT_SECONDS = 20
 _IDLE_SECONDS = 60
@@ -171,7 +173,9 @@ async def _connect(route: Route) -> _Connection:
 
 
 @cache
-def _tls() -> ssl.SSLContext:
+def _tls() -> "ssl.SSLContext":
+    import ssl
+
     context = ssl.create_default_context()
     context.set_alpn_protocols(["http/1.1"])
     return context

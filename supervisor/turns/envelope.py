@@ -8,7 +8,6 @@ from agentproc.protocol.models import Sampling, ThinkingLevel
 from agentproc.protocol.tools import ToolDefinition
 from agentproc.protocol.turns import Audience, Chore, TurnResult
 from supervisor.channels.events import Chat
-from supervisor.channels.text.visible import visible
 
 QueueMode = Literal["steer", "followup", "collect", "interrupt"]
 
@@ -69,4 +68,6 @@ class Outcome(msgspec.Struct, frozen=True):
         """All that there is to show the user."""
         if not self.result:
             return self.text
+        from supervisor.channels.text.visible import visible  # Verbs that only report would pay for its patterns.
+
         return "\n\n".join(filter(str.strip, (visible(text, exact=True) for text in self.result.texts)))

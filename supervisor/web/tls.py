@@ -1,21 +1,26 @@
 """The certificate that the gateway's port is served with."""
 
 import socket
-import ssl
 import subprocess
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from supervisor.config.problems import ConfigError, Problem
 from supervisor.config.settings import Settings
 
+if TYPE_CHECKING:
+    import ssl
+
 _SELF_SIGN = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 3650 -subj /CN=clawherd"
 
 
-def tls_context(settings: Settings) -> ssl.SSLContext | None:
+def tls_context(settings: Settings) -> "ssl.SSLContext | None":
     """None if TLS is off. It blocks, and raises `ConfigError`."""
     tls, paths = settings.config.gateway.tls, settings.paths
     if not tls.enabled:
         return None
+    import ssl
+
     folder = paths.state / "gateway" / "tls"
     certificate = paths.expand(tls.cert_path) if tls.cert_path else folder / "gateway-cert.pem"
     key = paths.expand(tls.key_path) if tls.key_path else folder / "gateway-key.pem"

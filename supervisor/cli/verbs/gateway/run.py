@@ -5,6 +5,7 @@ import gc
 import os
 from contextlib import closing
 
+from agentproc.protocol.lean_import import import_trio
 from supervisor.cli.options import accept_unused
 from supervisor.cli.startup import USUAL_GC_THRESHOLD
 from supervisor.processes.template import Template
@@ -27,6 +28,7 @@ def run(args: argparse.Namespace) -> None:
     gc.disable()  # Imports make no garbage. The gateway turns it on again.
     gc.set_threshold(USUAL_GC_THRESHOLD)
     with closing(Template()) as template:
+        import_trio()
         from supervisor.config.flags import GatewayFlags
         from supervisor.gateway.main import run_gateway
 

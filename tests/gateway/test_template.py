@@ -1,0 +1,56 @@
+"""The template is run as a program here, since warming up changes the process for good."""
+
+import subprocess
+import sys
+import textwrap
+
+
+def output_of(script):
+    done = subprocess.run([sys.executable, "-I", "-c", textwrap.dedent(script)], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
+    return done.stdout.split()
+
+
+def test_a_rehearsal_is_a_whole_turn_and_leaves_the_process_fit_to_fork():
+    assert (
+        output_of("""
+        import os, signal
+        from agentproc.rehearsal import rehearse
+        from agentproc.sessions.transcript import Transcript
+        from agentproc import warm_up
+
+        def state():
+            handlers = [signal.getsignal(number) for number in (signal.SIGCHLD, signal.SIGINT)]
+            return len(os.listdir("/proc/self/fd")), os.listdir("/proc/self/task"), handlers, signal.set_wakeup_fd(-1)
+
+        before, code = state(), Transcript.sync.__code__
+        rehearse()
+        warm_up.warm_up()
+        print(state() == before, Transcript.sync.__code__ is not code, Transcript.sync.__code__ == code)
+    """)
+        == ["True"] * 3
+    )
+
+
+def test_with_nowhere_to_rehearse_the_template_still_starts():
+    assert output_of("""
+        from agentproc import rehearsal, warm_up
+
+        rehearsal._STAGE = "/proc/absent"
+        print(warm_up.warm_up())
+    """) == ["None"]
+
+
+def test_what_trio_was_imported_without_arrives_when_it_is_used():
+    assert output_of("""
+        import sys
+        from agentproc.protocol.lean_import import import_trio
+
+        import_trio()
+        import trio, trio.testing
+        print("ssl" in sys.modules, "idna" in sys.modules)
+        import ssl
+
+        trio.SSLStream(trio.testing.memory_stream_pair()[0], ssl.create_default_context(), server_hostname="a")
+        print(trio._socket._idna.encode("é").decode())
+    """) == ["False", "False", "xn--9ca"]
