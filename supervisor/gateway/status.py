@@ -7,6 +7,8 @@ import psutil
 import trio
 
 from agentproc.protocol.version import VERSION
+from supervisor.config.settings import AgentSettings
+from supervisor.gateway.agents import AgentHost
 from supervisor.processes.worker import State
 
 if TYPE_CHECKING:
@@ -15,6 +17,7 @@ if TYPE_CHECKING:
 
 async def gather_status(gateway: "Gateway") -> dict[str, Any]:
     rejection = gateway.reloader.rejection
+    agents = [(gateway.agents[name], agent) for name, agent in gateway.settings.agents.items()]
     status: dict[str, Any] = {
         "gateway": {
             "state": gateway.phase or "starting",
@@ -26,7 +29,7 @@ async def gather_status(gateway: "Gateway") -> dict[str, Any]:
             "config": str(gateway.settings.paths.config),
             "configError": rejection,
         },
-        "agents": [_agent_status(gateway, name) for name in gateway.settings.agents],
+        "agents": [await _agent_status(gateway, host, agent) for host, agent in agents],
         "channels": [],
         "helpers": [],
         "warnings": [f"the config on disk is invalid, so the last accepted one is running: {rejection}"]
@@ -39,10 +42,10 @@ async def gather_status(gateway: "Gateway") -> dict[str, Any]:
     return status
 
 
-def _agent_status(gateway: "Gateway", name: str) -> dict[str, Any]:
-    host, agent = gateway.agents[name], gateway.settings.agents[name]
-    running, queued = gateway.turns.load(name)
-    return host.worker.status(name) | {
+async def _agent_status(gateway: "Gateway", host: AgentHost, agent: AgentSettings) -> dict[str, Any]:
+    await trio.lowlevel.checkpoint()  # Reading a process's memory takes a millisecond, and there may be hundreds.
+    running, queued = gateway.turns.load(agent.id)
+    return host.worker.status(agent.id) | {
         "model": agent.models[0].ref if agent.models else None,
         "workspace": agent.spec.workspace.path,
         "confinement": (host.program.enforcer or "off") if host.worker.state is State.RUNNING else None,

@@ -1,5 +1,6 @@
 """The supervisor's descendants: which worker each belongs to, how much memory they hold, and which are strays."""
 
+import math
 import os
 import signal
 from collections.abc import Callable
@@ -12,7 +13,8 @@ import trio
 from agentproc.protocol.prctl import adopt_orphans
 
 _BUSY_INTERVAL = 0.25
-_IDLE_INTERVAL = 15
+_IDLE_INTERVAL = 20
+_TREES_FRESH_SECONDS = 0.25
 _REAP_SECONDS = 5
 
 
@@ -32,6 +34,8 @@ class ProcessTable:
         # Workers adopt their own orphans, so a process stays in one tree for life and is looked up only once.
         self._root_of: dict[int, int | None] = {}
         self._work_expected = trio.Event()
+        self._last_trees: dict[int, list[int]] = {}
+        self._last_trees_expire = -math.inf
 
     def expect_work(self) -> None:
         """Watch memory closely until every worker is idle again."""
@@ -39,13 +43,16 @@ class ProcessTable:
 
     def memory(self, pid: int) -> int:
         """Bytes held by a worker and all that it started."""
-        return sum(map(_proportional_bytes, self._trees().get(pid, ())))
+        if trio.current_time() > self._last_trees_expire:  # One look at the machine serves a whole `status`.
+            self._last_trees, self._last_trees_expire = self._trees(), trio.current_time() + _TREES_FRESH_SECONDS
+        return sum(map(_proportional_bytes, self._last_trees.get(pid, (pid,))))
 
     async def watch_memory(self) -> None:
         while True:
-            with trio.move_on_after(_IDLE_INTERVAL):
+            with trio.move_on_at(next_beat(_IDLE_INTERVAL)):
                 await self._work_expected.wait()
-            await trio.sleep(_BUSY_INTERVAL)
+            if self._work_expected.is_set():
+                await trio.sleep(_BUSY_INTERVAL)
             self._work_expected = trio.Event()
             with suppress(OSError):  # Out of descriptors, say. The next round tries again.
                 self._enforce_caps()
@@ -109,6 +116,11 @@ class ProcessTable:
                 pid = parent
         self._root_of.update(dict.fromkeys(chain, root := self._root_of[pid]))
         return root
+
+
+def next_beat(interval: float) -> float:
+    """The clock's next multiple of `interval`. Timers that keep to these wake an idle machine together."""
+    return (trio.current_time() // interval + 1) * interval
 
 
 def _enforce_cap(tenant: Tenant, pids: list[int]) -> None:

@@ -13,7 +13,7 @@ from agentproc.protocol.lifecycle import REFUSED, Ping
 from agentproc.protocol.link import Link
 from supervisor.config.settings import WorkerLimits
 from supervisor.processes.program import Program
-from supervisor.processes.table import ProcessTable, Tenant, wait_for_exit
+from supervisor.processes.table import ProcessTable, Tenant, next_beat, wait_for_exit
 from supervisor.processes.worker_log import relay_log
 
 FIRST_BACK_OFF = 0.05
@@ -195,7 +195,7 @@ class Worker:
     async def _keep_pulse(self, link: Link) -> None:
         started = trio.current_time()
         while True:
-            await trio.sleep(self.limits.hang_seconds / 3)
+            await trio.sleep_until(next_beat(self.limits.hang_seconds / 3))
             # Counted from the question: time that the supervisor itself stood still before it is not the worker's.
             with trio.fail_after(self.limits.hang_seconds * 2 / 3):
                 await link.call(Ping())
