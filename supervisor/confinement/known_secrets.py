@@ -1,6 +1,10 @@
 """Where other programs keep keys, and sockets that would run a command unconfined."""
 
-IN_HOME = (
+import glob
+import os
+from collections.abc import Sequence
+
+_IN_HOME = (
     ".ssh",
     ".gnupg",
     ".aws",
@@ -40,10 +44,13 @@ IN_HOME = (
     ".local/share/keyrings",
 )
 
-ON_HOST = ("/var/lib/incus", "/var/lib/lxd", "/var/snap/lxd/common")
+# Other profiles, the state that `migrate` copied from, and backups.
+_PATTERNS_IN_HOME = (".openclaw?*", "*-openclaw-backup.tar.gz", "*-clawherd-backup.tar.gz")
+
+_ON_HOST = ("/var/lib/incus", "/var/lib/lxd", "/var/snap/lxd/common")
 
 # File modes keep every other user out of these.
-FOR_ROOT = (
+_FOR_ROOT = (
     "/etc/shadow",
     "/etc/shadow-",
     "/etc/gshadow",
@@ -65,3 +72,11 @@ FOR_ROOT = (
     "/var/lib/systemd/credential.secret",
     "/var/lib/tailscale",
 )
+
+
+def known_secrets(homes: Sequence[str]) -> tuple[str, ...]:
+    paths = [*_ON_HOST, *(_FOR_ROOT if os.geteuid() == 0 else ())]
+    for home in homes:
+        found = (name for pattern in _PATTERNS_IN_HOME for name in glob.glob(pattern, root_dir=home))
+        paths += (os.path.join(home, name) for name in (*_IN_HOME, *sorted(found)))
+    return tuple(paths)

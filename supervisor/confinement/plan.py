@@ -12,7 +12,7 @@ import msgspec
 
 from agentproc.protocol.confinement import ConfinementPlan, EnforcerChoice, ancestors
 from supervisor.config.paths import Paths
-from supervisor.confinement import known_secrets
+from supervisor.confinement.known_secrets import known_secrets
 
 
 class AgentFolders(msgspec.Struct, frozen=True):
@@ -55,7 +55,7 @@ def plan_confinement(paths: Paths, agents: Sequence[AgentFolders], surroundings:
         readable=_own_code(),
         state=str(paths.state),
         hidden=survey.hidden((), ()),
-        masked=_masked(homes),
+        masked=known_secrets(homes),
         homes=homes,
         enforcer=surroundings.enforcer,
     )
@@ -173,11 +173,6 @@ def _homes(paths: Paths, environ: Mapping[str, str]) -> tuple[str, ...]:
     with contextlib.suppress(KeyError):
         homes.append(pwd.getpwuid(os.geteuid()).pw_dir)
     return _unique(home for home in homes if os.path.isabs(home))
-
-
-def _masked(homes: Sequence[str]) -> tuple[str, ...]:
-    in_homes = (os.path.join(home, name) for home in homes for name in known_secrets.IN_HOME)
-    return (*in_homes, *known_secrets.ON_HOST, *(known_secrets.FOR_ROOT if os.geteuid() == 0 else ()))
 
 
 def _own_code() -> tuple[str, ...]:

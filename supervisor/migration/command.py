@@ -9,6 +9,7 @@ from pathlib import Path
 from supervisor.cli.output import print_json, printable
 from supervisor.config.environment import gather_environment
 from supervisor.config.paths import Paths
+from supervisor.confinement.known_secrets import known_secrets
 from supervisor.errors import UserError
 from supervisor.gateway.lock import hold_state
 from supervisor.migration.link import Sender, start_sender
@@ -68,7 +69,15 @@ def _copy(sender: Sender, paths: Paths, *, replace: bool) -> Report:
         transfer = Transfer(sender.survey, paths, afresh=False)
         report = _report(sender.survey, paths, transfer)
         report.mended, report.set_aside, report.copied = transfer.carry_out(sender), aside, True
+    report.exposed = _in_agents_sight(sender.survey.inventory.roots, paths)
     return report
+
+
+def _in_agents_sight(roots: list[str], paths: Paths) -> list[str]:
+    """Confinement hides the copies. It does not know of the originals, unless by their names."""
+    hidden = known_secrets([str(paths.home)])
+    readable = [root for root in roots if os.access(root, os.R_OK) and not any(map(Path(root).is_relative_to, hidden))]
+    return [root for root in readable if not any(str(folder) in readable for folder in Path(root).parents)]
 
 
 def _report(survey: Survey, paths: Paths, transfer: Transfer) -> Report:

@@ -26,6 +26,7 @@ class Report(msgspec.Struct, rename="camel"):
     copied: bool = False
     mended: list[str] = []
     set_aside: Path | None = None
+    exposed: list[str] = []  # originals that every agent can read
     restarted: bool | None = None  # the system service, if it was running
 
 
@@ -58,6 +59,8 @@ def outcome(report: Report) -> Iterator[str]:
         yield f"Mended the paths in {', '.join(report.mended)}."
     if report.set_aside:
         yield f"What was here is now in {report.set_aside}."
+    if report.exposed:
+        yield f"Every agent can read the originals. Once all is well, delete or lock away {', '.join(report.exposed)}."
     doctor = f"Next: `{own_command()} doctor`"
     if report.restarted is None:
         yield f"{doctor}, then `{own_command()} {'gateway start' if is_system() else 'gateway'}`."

@@ -81,7 +81,7 @@ class Household:
                 least, deadline = still_open, time.monotonic() + _STANDSTILL_SECONDS
             if time.monotonic() > deadline:
                 return False
-            time.sleep(0.02)
+            time.sleep(0.05)
         return True
 
     def verdict(self):

@@ -72,15 +72,22 @@ def test_choices_are_believed_only_at_the_first_start(lived_in, home, gateway, m
     assert [request.model for request in model.requests] == ["swift-1", "swift-1"]
 
 
-def test_the_advice_on_a_newer_state_works(lived_in, home):
+def test_the_advice_on_a_newer_state_works_and_leaves_no_key_in_sight(lived_in, home, gateway):
     lived_in(NEWER, home.path)
     advice = home.cli("gateway", status=78).stderr
     assert home.cli("migrate", status=1).stderr == advice
     environ = home.env | {"PATH": f"{Path(sys.executable).parent}:{home.env['PATH']}"}
-    subprocess.run(advice.split("`")[1] + " --yes", shell=True, env=environ, check=True)
+    said = subprocess.check_output(advice.split("`")[1] + " --yes", shell=True, env=environ, text=True)
+    assert f"lock away {home.path}/garden.\n" in said
     main = home.json("agents", "list")[0]
     assert main["workspace"] == str(home.workspace / "main")
     assert (home.workspace / "main" / "AGENTS.md").exists()
+
+    for name in ("2027-openclaw-backup.tar.gz", "2027-clawherd-backup.tar.gz", "notes.txt"):
+        (home.path / name).write_text(name)
+    gateway.start({"clawherd": {"defaults": {"readable": ["~"]}}})  # since a home under /tmp is hidden as a whole
+    seen = gateway.use_tool("exec", {"command": f"cd {home.path}; cat .openclaw-*/openclaw.json *.gz notes.txt 2>&-"})
+    assert seen.partition("\n")[0] == "notes.txt"
 
 
 def test_nothing_runs_beside_whoever_has_openclaws_database_open(lived_in, home, tmp_path):
