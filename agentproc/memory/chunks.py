@@ -1,12 +1,13 @@
 """A note as the passages that a search returns."""
 
 import re
-import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 MAX_CHARS = 700
 _HEADING = re.compile(r"#{1,6}\s+(.{0,200})")
+# Up to half a passage, ending with a word if it can. `textwrap` takes longer than all the rest of indexing.
+_PIECE = re.compile(rf"\S(?:.{{0,{MAX_CHARS // 2 - 2}}}\S)?(?!\S)|\S{{1,{MAX_CHARS // 2}}}")
 
 
 @dataclass
@@ -39,5 +40,5 @@ def chunks(lines: list[str]) -> Iterator[Chunk]:
 
 def _pieces(line: str) -> list[str]:
     if len(line) > MAX_CHARS:
-        return textwrap.wrap(line, MAX_CHARS // 2, break_on_hyphens=False)
+        return _PIECE.findall(line)
     return [line] if line.strip() else []

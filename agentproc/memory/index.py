@@ -8,14 +8,14 @@ from pathlib import Path
 
 from agentproc.memory import notes, vectors
 from agentproc.memory.chunks import chunks
-from agentproc.memory.terms import terms
+from agentproc.memory.terms import Vocabulary
 from agentproc.protocol.memory import IndexState, Notebook
 
 VERSION = 1  # of the tables, and of how text becomes chunks and terms
 _FILE = "memory.sqlite"
 _SCHEMA = f"""
 BEGIN;
-CREATE TABLE files (path TEXT PRIMARY KEY, signature TEXT NOT NULL, problem TEXT);
+CREATE TABLE files (path TEXT PRIMARY KEY, signature INT NOT NULL, problem TEXT);
 CREATE TABLE chunks (
     id INTEGER PRIMARY KEY, path TEXT, start_line INT, end_line INT, heading TEXT, text TEXT, digest BLOB
 );
@@ -33,8 +33,9 @@ _SETTLING_SECONDS = 0.05
 
 
 class Index:
-    def __init__(self, notebook: Notebook) -> None:
+    def __init__(self, notebook: Notebook, *, searchable: bool = True) -> None:
         self.notebook = notebook
+        self._vocabulary = Vocabulary() if searchable else None
         if notebook.index_folder:
             os.makedirs(notebook.index_folder, 0o700, exist_ok=True)
         self.db = sqlite3.connect(Path(notebook.index_folder, _FILE) if notebook.index_folder else ":memory:")
@@ -50,16 +51,19 @@ class Index:
     def refresh(self) -> None:
         """Read again each note that has changed, and forget those that are gone."""
         known = dict(self.db.execute("SELECT path, signature FROM files"))
-        found = {source.name(self.notebook): (source, status) for source, status in notes.walk(self.notebook)}
+        changed = {}
+        for path, status in notes.walk(self.notebook).items():
+            signature = hash((status.st_ino, status.st_size, status.st_ctime_ns))
+            if known.get(path) == signature:
+                del known[path]
+            else:
+                changed[path] = signature if abs(time.time() - status.st_ctime) > _SETTLING_SECONDS else 0
         with self.db:
-            for path in known.keys() - found.keys():
+            for path in known:  # All of these first, since SQLite writes out its pending terms before each.
                 self._forget(path)
-            for path, (source, status) in found.items():
-                signature = f"{status.st_ino} {status.st_size} {status.st_ctime_ns}"
-                if known.get(path) != signature:
-                    self._forget(path)
-                    self._add(path, source, signature if abs(time.time() - status.st_ctime) > _SETTLING_SECONDS else "")
-            if self.db.in_transaction:
+            for path, signature in changed.items():
+                self._add(path, signature)
+            if known:
                 self.db.execute("DELETE FROM vectors WHERE digest NOT IN (SELECT digest FROM chunks)")
 
     def state(self) -> IndexState:
@@ -86,9 +90,9 @@ class Index:
         self.db.execute("DELETE FROM chunks WHERE path = ?", [path])
         self.db.execute("DELETE FROM files WHERE path = ?", [path])
 
-    def _add(self, path: str, source: notes.Source, signature: str) -> None:
+    def _add(self, path: str, signature: int) -> None:
         try:
-            lines, problem = source.lines(), None
+            lines, problem = notes.source_of(self.notebook, path).lines(), None
         except OSError as error:
             lines, problem = [], error.strerror
         self.db.execute("INSERT INTO files VALUES (?, ?, ?)", [path, signature, problem])
@@ -98,8 +102,9 @@ class Index:
             digest = hashlib.sha256(content.encode()).digest()[:16]
             row = (path, chunk.start_line, chunk.end_line, chunk.heading, chunk.text, digest)
             rowid = self.db.execute("INSERT INTO chunks VALUES (NULL, ?, ?, ?, ?, ?, ?)", row).lastrowid
-            words = " ".join(terms(f"{title}\n{content}"))
-            self.db.execute("INSERT INTO words (rowid, terms) VALUES (?, ?)", [rowid, words])
+            if self._vocabulary is not None:
+                words = self._vocabulary.terms(f"{title}\n{content}")
+                self.db.execute("INSERT INTO words (rowid, terms) VALUES (?, ?)", [rowid, words])
 
 
 def discard(notebook: Notebook) -> None:

@@ -2,7 +2,6 @@
 
 import os
 import stat
-from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -30,20 +29,45 @@ class Source(NamedTuple):
         return text.replace("\r\n", "\n").removesuffix("\n").split("\n")
 
 
-def walk(notebook: Notebook) -> Iterator[tuple[Source, os.stat_result]]:
-    waiting = _sources(notebook)
-    while waiting:
-        root, relative = source = waiting.pop()
+def walk(notebook: Notebook) -> dict[str, os.stat_result]:
+    """Every note, by its name. Each search does this, so it makes one system call a note and little else."""
+    found: dict[str, os.stat_result] = {}
+    for source in _sources(notebook):
         with suppress(OSError):
-            status = os.lstat(path := f"{root}/{relative}")
-            if stat.S_ISDIR(status.st_mode):
-                waiting += [Source(root, f"{relative}/{name}") for name in os.listdir(path) if _is_listed(name)]
-            elif stat.S_ISREG(status.st_mode) and _is_markdown(relative):
-                yield source, status
+            path, name = os.path.join(*source), source.name(notebook)
+            if stat.S_ISDIR((status := os.lstat(path)).st_mode):
+                _add_folder(found, path, name)
+            elif stat.S_ISREG(status.st_mode) and _is_markdown(name):
+                found[name] = status
+    return found
+
+
+def _add_folder(found: dict[str, os.stat_result], top: str, top_name: str) -> None:
+    waiting = [(top, top_name)]
+    while waiting:
+        path, name = waiting.pop()
+        with suppress(OSError), os.scandir(path) as entries:
+            for entry in entries:
+                if not _is_listed(entry.name):
+                    continue
+                if entry.is_dir(follow_symlinks=False):
+                    waiting.append((entry.path, f"{name}/{entry.name}"))
+                elif _is_markdown(entry.name) and entry.is_file(follow_symlinks=False):
+                    try:
+                        found[f"{name}/{entry.name}"] = entry.stat(follow_symlinks=False)
+                    except FileNotFoundError:
+                        continue
+
+
+def source_of(notebook: Notebook, name: str) -> Source:
+    """The note that `walk` gave this name."""
+    if not os.path.isabs(name):
+        return Source(notebook.workspace, name)
+    return _locate(notebook, name)
 
 
 def excerpt(request: ReadMemory) -> Excerpt:
-    source = _locate(request.notebook, request.path)
+    source = _locate(request.notebook, request.path.strip())
     name = source.name(request.notebook)
     try:
         lines = source.lines()
@@ -68,7 +92,7 @@ def _sources(notebook: Notebook) -> list[Source]:
 
 
 def _locate(notebook: Notebook, typed: str) -> Source:
-    path = Path(os.path.normpath(os.path.join(notebook.workspace, typed.strip())))
+    path = Path(os.path.normpath(os.path.join(notebook.workspace, typed)))
     for root, relative in _sources(notebook):
         if path.is_relative_to(Path(root, relative)) and _is_markdown(path.name) and "\0" not in typed:
             return Source(root, str(path.relative_to(root)))
@@ -81,4 +105,4 @@ def _is_markdown(name: str) -> bool:
 
 def _is_listed(name: str) -> bool:
     """A name that is not UTF-8 could be neither stored nor asked for."""
-    return not name.startswith(".") and name == name.encode(errors="replace").decode()
+    return not name.startswith(".") and (name.isascii() or name == name.encode(errors="replace").decode())

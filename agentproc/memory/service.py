@@ -33,7 +33,8 @@ def answer(request: MemoryRequest) -> object:
 
 
 def _from_index(request: SearchMemory | IndexMemory | ExchangeVectors) -> object:
-    with closing(Index(request.notebook)) as index:
+    searchable = bool(request.notebook.index_folder) or isinstance(request, SearchMemory)
+    with closing(Index(request.notebook, searchable=searchable)) as index:
         if isinstance(request, ExchangeVectors) and request.vectors:
             index.add_vectors(request.vectors)
         else:

@@ -4,7 +4,6 @@ SQLite's own tokenizers take a Chinese sentence for one word, and an Arabic word
 """
 
 import unicodedata
-from functools import lru_cache
 
 import regex
 
@@ -19,6 +18,8 @@ _IS_SEMITIC = regex.compile(r"[\p{Arabic}\p{Hebrew}]").match
 _OPTIONAL_MARKS = regex.compile("[\u0300-\u036f\u0591-\u05c7\u0610-\u061a\u0640\u064b-\u065f\u0670\u06d6-\u06ed]")
 _SPELLINGS = str.maketrans("ٱىیکةøłđı", "اييكهoldi")
 _STEM_MARK = "·"
+_REMEMBERED_CHARS = 24
+_REMEMBERED_WORDS = 20_000
 _FILLERS = frozenset(
     regex.findall(
         r"\w+",
@@ -28,8 +29,18 @@ _FILLERS = frozenset(
 )
 
 
-def terms(text: str) -> list[str]:
-    return [term for word in _words(text) for term in _terms_of(word)]
+class Vocabulary(dict[str, str]):
+    """Remembers the terms of short words, for as long as it is kept."""
+
+    def terms(self, text: str) -> str:
+        """With spaces between them."""
+        return " ".join(map(self.__getitem__, text.split()))
+
+    def __missing__(self, written: str) -> str:
+        found = " ".join(term for word in _words(written) for term in _terms_of(word))
+        if len(written) <= _REMEMBERED_CHARS and len(self) < _REMEMBERED_WORDS:
+            self[written] = found
+        return found
 
 
 def query_terms(text: str) -> list[str]:
@@ -43,7 +54,6 @@ def _words(text: str) -> list[str]:
     return _WORD.findall(unicodedata.normalize("NFKC", text).casefold())
 
 
-@lru_cache(maxsize=4096)
 def _terms_of(word: str) -> tuple[str, ...]:
     if word.isdecimal():
         return ("".join(str(unicodedata.decimal(digit)) for digit in word),)
