@@ -31,7 +31,7 @@ async def fetch(request: Fetch) -> str:
             raise CallFailed(f"the PDF is over {len(body)} bytes; the owner can raise tools.web.fetch.maxResponseBytes")
         text = await parse(partial(pdf_text, body, None, max_chars))
     else:
-        text = shorten(await parse(partial(_text, request, response, body)), max_chars)
+        text = await parse(partial(_text, request, response, body, max_chars))
     # The site chooses the URL too, by redirecting.
     result = mark_untrusted(f"URL: {str(response.url)[:2000]}\n{text}")
     if not response.is_success:
@@ -67,17 +67,17 @@ async def _download(request: Fetch, max_bytes: int | None = None) -> tuple[httpx
     raise CallFailed(f"the site redirected more than {config.max_redirects} times (tools.web.fetch.maxRedirects)")
 
 
-def _text(request: Fetch, response: httpx2.Response, body: bytes) -> str:
+def _text(request: Fetch, response: httpx2.Response, body: bytes, max_chars: int) -> str:
     text = body.decode(response.encoding or "utf-8", "replace").removeprefix("\ufeff")
     if "html" in _media_type(response):
         from supervisor.webtools.readable import html_text
 
         markdown, main_only = request.arguments.extract_mode == "markdown", request.config.readability
         html = text if response.charset_encoding else body
-        return html_text(html, str(response.url), markdown=markdown, main_only=main_only)
+        return html_text(html, str(response.url), markdown=markdown, main_only=main_only, max_chars=max_chars)
     if "\0" in text:
         raise CallFailed("that is neither text, HTML nor PDF, so web_fetch cannot read it")
-    return text
+    return shorten(text, max_chars)
 
 
 def _media_type(response: httpx2.Response) -> str:

@@ -2,9 +2,10 @@
 
 import contextlib
 import re
+from typing import Any
 from urllib.parse import urljoin
 
-from markdownify import markdownify
+from markdownify import MarkdownConverter
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 _UNSEEN = (
@@ -16,9 +17,11 @@ _FURNITURE = "nav, aside, body > header, body > footer, [role=navigation], [role
 _MARKED_UP = ["a", "img", "b", "strong", "i", "em", "code", "del", "s"]
 # An element is taken for the page's content only if it holds this much of the text.
 _MAIN_SHARE = 0.3
+# Text this close to the end of a part of a page may be marked up differently in the whole.
+_MARGIN_CHARS = 1000
 
 
-def html_text(html: str | bytes, url: str, *, markdown: bool, main_only: bool) -> str:
+def html_text(html: str | bytes, url: str, *, markdown: bool, main_only: bool, max_chars: int) -> str:
     """Bytes are read in the encoding that the page declares."""
     page = LexborHTMLParser(html, encoding=True)
     title = " ".join(node.text().split()) if (node := page.css_first("head > title")) else ""
@@ -30,22 +33,45 @@ def html_text(html: str | bytes, url: str, *, markdown: bool, main_only: bool) -
         _drop(content.css(_FURNITURE), content)
         content = _main_part(content)
     base = page.css_first("base[href]")
-    _make_links_absolute(content, _joined(url, base.attrs.get("href")) or url if base else url)
+    converter = _Converter(_joined(url, base.attrs.get("href")) or url if base else url, markdown=markdown)
     try:
-        text = markdownify(
-            content.html or "",
-            heading_style="atx",
-            bullets="-",
-            escape_underscores=False,
-            escape_asterisks=False,
-            strip=None if markdown else _MARKED_UP,
-        )
+        text = converter.beginning(content.html or "", max_chars)
     except RecursionError:
-        text = content.text(separator="\n")
-    text = (
-        re.sub(r"\n\s*\n", "\n\n", text).strip() or "[The page has no text. It may need a browser to run its scripts.]"
-    )
-    return f"Title: {title}\n\n{text}" if title else text
+        text = _tidied(content.text(separator="\n"))
+    text = text or "[The page has no text. It may need a browser to run its scripts.]"
+    text = f"Title: {title}\n\n{text}" if title else text
+    return text if len(text) <= max_chars else f"{text[:max_chars]}\n[cut after {max_chars} characters]"
+
+
+class _Converter(MarkdownConverter):
+    def __init__(self, base: str, *, markdown: bool) -> None:
+        strip = None if markdown else _MARKED_UP
+        super().__init__(
+            heading_style="atx", bullets="-", escape_underscores=False, escape_asterisks=False, strip=strip
+        )
+        self._base = base
+
+    def beginning(self, html: str, chars: int) -> str:
+        """More than `chars` of its text, or all. Converting is slow, so it is given no more HTML than that takes."""
+        enough = chars + _MARGIN_CHARS
+        size = 2 * enough
+        while (end := html.find("<", size)) > 0 and end < len(html) // 2:
+            if len(text := _tidied(self.convert(html[:end]))) > enough:
+                return text
+            size = 3 * end
+        return _tidied(self.convert(html))
+
+    def convert_a(self, el: Any, text: str, parent_tags: Any) -> str:
+        el["href"] = el.get("href") and _joined(self._base, el["href"])
+        return str(super().convert_a(el, text, parent_tags))  # type: ignore[misc]
+
+    def convert_img(self, el: Any, text: str, parent_tags: Any) -> str:
+        el["src"] = el.get("src") and _joined(self._base, el["src"])
+        return str(super().convert_img(el, text, parent_tags))  # type: ignore[misc]
+
+
+def _tidied(text: str) -> str:
+    return re.sub(r"\n\s*\n", "\n\n", text).strip()
 
 
 def _drop(nodes: list[LexborNode], body: LexborNode) -> None:
@@ -60,12 +86,6 @@ def _main_part(body: LexborNode) -> LexborNode:
         if len(found) == 1 and len(found[0].text(strip=True)) >= _MAIN_SHARE * len(body.text(strip=True)):
             return found[0]
     return body
-
-
-def _make_links_absolute(content: LexborNode, base: str) -> None:
-    for tag, attribute in (("a", "href"), ("img", "src")):
-        for node in content.css(f"{tag}[{attribute}]"):
-            node.attrs[attribute] = _joined(base, node.attrs.get(attribute))
 
 
 def _joined(base: str, link: str | None) -> str:

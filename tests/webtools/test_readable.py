@@ -16,8 +16,8 @@ PIECES = """<nav>|</nav>|<main>|<p hidden>|<a href='http://['>|<a href>|<base hr
     |<ol start=x>|<svg>|<frameset>|a|<h1>|<img src>"""
 
 
-def read(html, markdown=True, main_only=True):
-    return html_text(html, "https://cook.example/a/b/soup", markdown=markdown, main_only=main_only)
+def read(html, markdown=True, main_only=True, max_chars=10**6):
+    return html_text(html, "https://cook.example/a/b/soup", markdown=markdown, main_only=main_only, max_chars=max_chars)
 
 
 def test_an_article_keeps_its_structure_and_loses_its_surroundings():
@@ -44,6 +44,13 @@ def test_a_small_article_does_not_stand_for_the_page():
 )
 def test_the_encoding_that_a_page_declares(encoding, words):
     assert read(f'<meta charset="{encoding}"><p>{words}'.encode(encoding)) == words
+
+
+@pytest.mark.parametrize("padding", [0, 300])
+def test_a_page_that_is_cut_begins_as_the_whole_does(padding):
+    row = "<tr class='{}'><td><a href=/{n}>row {n}</a></td><td><b>bold</b></td></tr>"
+    page = f"<table>{''.join(row.format('x' * padding, n=n) for n in range(600))}</table>"
+    assert read(page, max_chars=500) == read(page)[:500] + "\n[cut after 500 characters]"
 
 
 def test_deep_nesting():
