@@ -32,7 +32,7 @@ class Paths(msgspec.Struct, frozen=True):
 
     @property
     def log_file(self) -> Path:
-        return self.own / "logs" / "gateway.jsonl"
+        return self.own / "logs" / "gateway.v1.jsonl"
 
     def agent_dir(self, agent_id: str) -> Path:
         """Where OpenClaw keeps the agent's auth profiles, unless `agentDir` says otherwise."""
