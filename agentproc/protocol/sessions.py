@@ -121,6 +121,7 @@ class ResetSession(Request[None, str]):
     """Archive the transcript and return the new session's id. Waits for a running turn, so stop that first."""
 
     key: str
+    one_off: bool = False  # It held one unattended run, so it is kept only as long as a one-off session.
 
 
 class RecalledMessage(msgspec.Struct, rename="camel", omit_defaults=True):

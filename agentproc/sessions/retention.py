@@ -10,11 +10,12 @@ from agentproc.sessions.index import SessionIndex
 from agentproc.stored import epoch_ms
 
 # Sessions that served one request, task or job, and that nobody can write to again.
-_ONE_OFF = re.compile(r"agent:[^:]+:(openai:[0-9a-f-]{36}|subagent:.+|cron:.+:run:.+|hook:[0-9a-f-]{32,36})")
+# An isolated job's is reset for each run. OpenClaw kept each run under a key of its own.
+_ONE_OFF = re.compile(r"agent:[^:]+:((openai|cron|hook):[0-9a-f-]{32,36}|subagent:.+|cron:.+:run:.+)")
 _MAIN = re.compile(r"agent:[^:]+:(main|global)|global")
 _ONE_OFF_SECONDS = 30 * 86_400
-# HTTP calls that name no session can come by the thousand. The older ones leave the index, which is in memory.
-_SINGLE_CALL = re.compile(r"agent:[^:]+:openai:[0-9a-f-]{36}")
+# Webhooks and HTTP calls with no session can come by the thousand. Older ones leave the index, which is in memory.
+_SINGLE_CALL = re.compile(r"agent:[^:]+:(openai|hook):[0-9a-f-]{36}")
 SINGLE_CALLS_LISTED = 1000
 _SHELF = "one-off"
 _ARCHIVE = re.compile(r".+\.jsonl\.(reset|deleted)\..+")

@@ -269,12 +269,17 @@ class SessionStore:
         return index.transcript(row), row["sessionId"]
 
     async def _reset(self, request: ResetSession) -> str:
+        from agentproc.sessions.retention import shelve
+
         async with self._lock(request.key):
             index = await self.index()
             old = None
             with contextlib.suppress(OSError):  # A reset is the way out of a transcript that cannot be read.
                 old, _ = await self._take(index, request.key)
             try:
+                if request.one_off and (spent := index.get(request.key)):
+                    shelve(index.transcript(spent))
+                    old = None
                 session, row = self._renew(index, request.key, old)
             except OSError as error:
                 raise CallFailed(f"cannot archive this session's transcript: {error}") from None

@@ -71,7 +71,7 @@ class Beats:
         home = full_key(settings, settings.agent(self._pulse.agent_id), self._config.session or "main")
         turn = UnattendedTurn(self._office, self._letter(home, checklist, tasks))
         if self._config.isolated_session:
-            await self._gateway.agents[self._pulse.agent_id].call(ResetSession(turn.letter.session_key))
+            await self._gateway.agents[self._pulse.agent_id].call(ResetSession(turn.letter.session_key, one_off=True))
         outcome = await turn.ask()
         if outcome.result:
             verdict = await self._conclude(turn, outcome.result)

@@ -15,7 +15,7 @@ from supervisor.config.settings import AgentSettings
 from supervisor.mailbox.records import Letter
 from supervisor.routing.keys import group_of
 from supervisor.schedule.delivery import find_chat, if_sending_allowed
-from supervisor.schedule.jobs import Firing, Job, RunRecord, SystemEvent
+from supervisor.schedule.jobs import At, Firing, Job, RunRecord, SystemEvent
 from supervisor.schedule.reply import UnattendedTurn
 from supervisor.schedule.rights import check_rights, home_session, running_session, tool_limit
 from supervisor.schedule.times import show_time
@@ -108,7 +108,7 @@ class JobRun:
             return Outcome("failed", f"it was interrupted {MAX_STARTS} times", cause="crashed")
         if self._job.session_target == "isolated" and self._firing.starts == 1 and self._job.state.last_run_at_ms:
             try:
-                await self._gateway.agents[letter.agent_id].call(ResetSession(letter.session_key))
+                await self._gateway.agents[letter.agent_id].call(ResetSession(letter.session_key, one_off=True))
             except CallFailed as error:
                 return Outcome("failed", str(error), cause=error.kind)
         for attempt in range(retry.max_attempts):
@@ -129,9 +129,10 @@ class JobRun:
         over_budget = outcome.cause in (BUDGET, BUDGET_AGAIN)
         record.status = "error" if outcome.kind == "failed" and not over_budget else "skipped"
         record.error = outcome.text or f"it was {outcome.kind}"
-        if outcome.cause == BUDGET or (record.status == "error" and not job.state.consecutive_errors):
-            # A reminder needs no model to be of use.
-            is_reminder = isinstance(job.payload, SystemEvent) and not job.from_hook
+        # A reminder needs no model to be of use, and one that comes only once must not be lost.
+        is_reminder = isinstance(job.payload, SystemEvent) and not job.from_hook
+        is_first = outcome.cause == BUDGET or (record.status == "error" and not job.state.consecutive_errors)
+        if is_first or (is_reminder and isinstance(job.schedule, At)):
             said = f"\n\nIt said: {job.payload.text[:_SUMMARY_CHARS]}" if is_reminder else ""
             await turn.report(text := f"The job “{job.name}” failed: {record.error}{said}")
             self._show(turn, text)

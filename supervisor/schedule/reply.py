@@ -26,11 +26,11 @@ class UnattendedTurn(LetterReply):
 
     async def ask(self) -> Outcome:
         """Asked again, the agent goes on from its transcript, and repeats no tool call."""
-        letter, self._ended = self.letter, AwaitedReply()
-        submission = Submission(letter.agent_id, letter.session_key, letter.input, letter.origin, self, letter.options)
-        submission.queue_mode, submission.resumes = "followup", _RESUMES
-        with self._office.gateway.turns.awaiting(submission):
-            return await self._ended.outcome()
+        self._run = None
+        # Whoever stops the turn ahead of this one does not know that this one waits.
+        while (outcome := await self._submit()).kind == "stopped" and not self._run:
+            pass
+        return outcome
 
     async def deliver(self, result: TurnResult) -> None:
         """Send the last message, which is the answer: those before it are talk between tool calls."""
@@ -51,6 +51,13 @@ class UnattendedTurn(LetterReply):
 
     async def finish(self, outcome: Outcome) -> None:
         await self._ended.finish(outcome)
+
+    async def _submit(self) -> Outcome:
+        letter, self._ended = self.letter, AwaitedReply()
+        submission = Submission(letter.agent_id, letter.session_key, letter.input, letter.origin, self, letter.options)
+        submission.queue_mode, submission.resumes = "followup", _RESUMES
+        with self._office.gateway.turns.awaiting(submission):
+            return await self._ended.outcome()
 
     async def _done(self) -> None:
         """In the commit that stores the answer, so that a crash cannot have it sent twice."""

@@ -49,6 +49,16 @@ async def test_only_what_has_had_its_time_is_deleted(tmp_path, monkeypatch, rete
     assert sum(".reset." in name for name in os.listdir(spec.sessions.directory)) == archives
 
 
+async def test_a_removed_jobs_session_goes_but_one_with_a_name_stays(tmp_path, monkeypatch):
+    store, _ = await lived_in(tmp_path, Retention())
+    for key in (f"agent:main:cron:{uuid.UUID(int=2)}", named := "agent:main:cron:diary"):
+        await add(store, user("hello"), key=key)
+    later = time.time() + 31 * 86_400
+    monkeypatch.setattr(time, "time", lambda: later)
+    await store.tidy()
+    assert {session.key for session in (await ask(store, ListSessions())).sessions} == {MAIN, GROUP, named}
+
+
 async def test_the_global_session_is_a_main_session(tmp_path):
     store, _ = await lived_in(tmp_path, Retention(session_seconds=1e-9))
     await add(store, user("hello"), key="global")

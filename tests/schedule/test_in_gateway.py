@@ -124,6 +124,19 @@ def test_failures_are_told_once_and_keep_the_reminder(telegram):
     assert gateway.call(ListJobs()) == []
 
 
+def test_a_reminder_outlasts_a_stop_whether_it_waits_or_runs(telegram):
+    gateway, model = start(telegram).gateway, telegram.model
+    model.script(Reply(gate=threading.Event()), Reply(gate=threading.Event()))
+    gateway.later(gateway.say, "a long task")
+    model.wait_for_requests(1)
+    gateway.call(SaveJob({"schedule": {"at": "0s"}, "payload": {"text": "oven"}}))
+    eventually(lambda: gateway.agent()["queued"], "the reminder to wait")
+    gateway.say("/stop")
+    assert "oven" in model.wait_for_requests(2).last_text
+    gateway.say("/stop")
+    telegram.wait_for("It said: oven")
+
+
 def test_a_passing_fault_is_retried_without_a_second_message(gateway, model):
     gateway.start({"cron": {"retry": {"maxAttempts": 1, "backoffMs": [0]}}})
     busy = Reply("overloaded", status=503, headers={"retry-after-ms": 1})
@@ -155,6 +168,8 @@ def test_the_command_line(gateway, home, model):
     run(gateway, job["id"])
     assert len(model.requests[-1].texts("user")) == 1 and "the weather" in model.requests[-1].last_text
     assert set(model.requests[-1].tool_names) == {"read", "write", "edit", "apply_patch"}
+    (earlier,) = home.paths.sessions("main").glob("one-off/*")  # which the agent clears after 30 days
+    assert "the news" in earlier.read_text() and not list(home.paths.sessions("main").glob("*.reset.*"))
     home.cli("cron", "disable", job["id"][:8])
     assert "every 2h  disabled  ok" in home.cli("cron", "list", "--all").stdout
     assert home.json("cron", "status")["jobs"] == 1
