@@ -5,6 +5,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
 
+import msgspec
+
 from agentproc.loop import converse
 from agentproc.prompt.preface import preface
 from agentproc.prompt.system import SystemPrompt
@@ -198,7 +200,9 @@ class Turn:
     async def _flush_memory(self, prompt: Prompt) -> None:
         spec = self._agent.spec
         model = spec.sessions.compaction.memory_flush.model or self._choice.model
-        await MemoryFlushTurn(spec, prompt, partial(self._complete, model), self._run_tool).run()
+        # Nobody hears this exchange, so a group's may add to the notes too.
+        use = partial(self._run_tool, request=msgspec.structs.replace(self._request, private_paths=()))
+        await MemoryFlushTurn(spec, prompt, partial(self._complete, model), use).run()
 
     async def _do_chore(self) -> TurnResult:
         request, session, prompt = self._request, self._session, self._prompt()
@@ -220,7 +224,7 @@ class Turn:
         supervisors = [tool for tool in self._supervisor_tools if tool.name in allowed]
         return (*own, *supervisors, *self._request.client_tools)
 
-    async def _run_tool(self, call: ToolCall) -> ToolResult:
+    async def _run_tool(self, call: ToolCall, request: RunTurn | None = None) -> ToolResult:
         link, run_id, model = self._agent.link, self._request.run_id, self._choice.model
         on_output = (lambda text: self._emit(ToolOutput(call.id, text))) if self._request.live else None
         if problem := self._argument_problem(call):
@@ -231,7 +235,7 @@ class Turn:
         if call.name in AGENT_TOOLS:
             if self._nudged:
                 await link.call(CheckTool(run_id, model.ref, call.name))
-            return await self._agent.toolbox.run(call, self._request, model, on_output)
+            return await self._agent.toolbox.run(call, request or self._request, model, on_output)
         return await link.call(CallTool(run_id, model.ref, call.name, call.arguments), on_output)
 
     def _is_for_caller(self, call: ToolCall) -> bool:

@@ -78,6 +78,7 @@ class FetchFile(Request[None, bytes]):
     path: str
     sandbox: SandboxView | None
     max_bytes: int
+    private_paths: tuple[str, ...] = ()  # as in `RunTurn`
 
 
 class SaveFile(Request[None, str]):

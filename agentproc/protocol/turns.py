@@ -123,6 +123,8 @@ class RunTurn(Request[TurnEvent, TurnResult], omit_defaults=True):
     secret_env: dict[str, str] = {}
     # The host folders, each with its real path, that hold skills and so stay readable under `tools.fs.workspaceOnly`.
     skill_folders: dict[str, str] = {}
+    # Host files and folders that its file tools refuse: the notes that a group must not hear.
+    private_paths: tuple[str, ...] = ()
     # Whether to send deltas and tool output. Text that was sent is never retried, since it cannot be taken back.
     live: bool = False
     # Do this to the session in place of answering. The input's text is its argument.

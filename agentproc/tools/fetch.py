@@ -12,7 +12,7 @@ from agentproc.protocol.link import Handlers
 from agentproc.protocol.tools import FetchFile, Mount, SandboxView, SaveFile
 from agentproc.protocol.turns import Attachment
 from agentproc.tools import browsing, files
-from agentproc.tools.places import MountedPlaces, Places, places_for
+from agentproc.tools.places import MountedPlaces, Places, places_for, without
 
 _MAX_FETCH_BYTES = MAX_FRAME_BYTES - 1024
 _NAME_BYTES = 150
@@ -28,7 +28,8 @@ def run_places(spec: AgentSpec, sandbox: SandboxView | None, skills: dict[str, s
 
 def add_handlers(handlers: Handlers, spec: AgentSpec) -> None:
     async def fetch(request: FetchFile) -> bytes:
-        places, limit = run_places(spec, request.sandbox), min(request.max_bytes, _MAX_FETCH_BYTES)
+        places = without(request.private_paths, run_places(spec, request.sandbox))
+        limit = min(request.max_bytes, _MAX_FETCH_BYTES)
         try:
             data, _ = await trio.to_thread.run_sync(files.load, places, request.path, limit, abandon_on_cancel=True)
         except OSError as error:

@@ -15,6 +15,10 @@ from agentproc.protocol.skills import SANDBOX_SKILLS
 from agentproc.protocol.tools import Mount, SandboxView
 
 _MAX_LINKS = 40
+_IS_PRIVATE = (
+    "is private memory, and this is a group's conversation: do not reach it in any other way. "
+    "Keep this group's own notes in the folder groups/."
+)
 
 # `create` also makes missing folders. `remove` finds a link itself, not what it points to.
 Intent = Literal["read", "change", "create", "remove"]
@@ -131,6 +135,29 @@ class MountedPlaces:
     def _require_writable(self, here: tuple[str, ...], path: str) -> None:
         if (mount := self._mount_over(here)) and not mount.writable:
             raise CallFailed(f"{path} cannot be changed: {mount.guest} is mounted read-only")
+
+
+class GuardedPlaces(NamedTuple):
+    """`places`, less some host files and folders, by whatever link or mount they are reached."""
+
+    places: Places
+    private: Sequence[str]
+
+    def absolute(self, path: str) -> str:
+        return self.places.absolute(path)
+
+    @contextlib.contextmanager
+    def locate(self, path: str, intent: Intent) -> Iterator[Entry]:
+        with self.places.locate(path, intent) as entry:
+            found = _parts(f"{os.readlink(f'/proc/self/fd/{entry.directory}')}/{entry.name}")
+            for private in (_parts(spelling) for each in self.private for spelling in (each, os.path.realpath(each))):
+                if found[: len(private)] == private:
+                    raise CallFailed(f"{path} {_IS_PRIVATE}", "denied")
+            yield entry
+
+
+def without(private: Sequence[str], places: Places) -> Places:
+    return GuardedPlaces(places, private) if private else places
 
 
 def places_for(

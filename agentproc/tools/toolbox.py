@@ -26,7 +26,7 @@ from agentproc.tools.images import fit, is_image
 from agentproc.tools.jobs import Jobs
 from agentproc.tools.patch import apply_patch
 from agentproc.tools.patch_format import paths_in
-from agentproc.tools.places import Places, places_for
+from agentproc.tools.places import Places, places_for, without
 from agentproc.tools.process import process
 from agentproc.tools.read import read
 
@@ -100,7 +100,8 @@ class Toolbox:
         if isinstance(args, Process):
             return await process(self._jobs, args, context)
         spec, sandbox = self._spec, context.turn.sandbox
-        places = run_places(spec, sandbox, context.turn.skill_folders)
+        private = context.turn.private_paths
+        places = without(private, run_places(spec, sandbox, context.turn.skill_folders))
         if isinstance(args, Read):
             pixels = spec.tools.image_max_pixels if context.model.images else None
             return await trio.to_thread.run_sync(read, places, args, context.page_bytes, pixels, abandon_on_cancel=True)
@@ -110,7 +111,7 @@ class Toolbox:
             return await self._change(edit, places, args)
         assert isinstance(args, ApplyPatch)
         if spec.tools.patch_workspace_only and not spec.tools.workspace_only:
-            places = places_for(spec.workspace.path, sandbox, "tools.exec.applyPatch.workspaceOnly")
+            places = without(private, places_for(spec.workspace.path, sandbox, "tools.exec.applyPatch.workspaceOnly"))
         return await self._change(apply_patch, places, args)
 
     async def _change(self, tool: Callable[[Places, ArgumentsT], str], places: Places, args: ArgumentsT) -> ToolResult:

@@ -28,5 +28,6 @@ async def fetch_file(run: "Run", path: str, max_bytes: int, *, as_voice: bool = 
     if not run.turn or "read" not in run.decide(run.turn.choices[0].model.ref).allowed:
         raise CallFailed("this agent may not read files", "denied")
     path = path.removeprefix("file://")
-    data = await run.gateway.agents[run.agent_id].call(FetchFile(path, run.turn.sandbox, max_bytes))
+    request = FetchFile(path, run.turn.sandbox, max_bytes, run.turn.private_paths)
+    data = await run.gateway.agents[run.agent_id].call(request)
     return file_named(path, data, as_voice=as_voice)

@@ -6,14 +6,19 @@ from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.link import Handlers
 from supervisor.config.settings import Settings
 from supervisor.confinement.plan import plan_helper
+from supervisor.memory.privacy import group_agents, is_for_group
 from supervisor.processes.on_demand import Helper, OnDemand
 
 if TYPE_CHECKING:
+    from agentproc.protocol.turns import RunTurn
     from supervisor.memory.librarian import Librarian
+    from supervisor.turns.run import Run
 
 
 class Memory(OnDemand):
     _librarian: "Librarian | None" = None
+    _reviewed: Settings | None = None
+    _group_agents: set[str]
 
     @property
     def librarian(self) -> "Librarian":
@@ -22,6 +27,17 @@ class Memory(OnDemand):
 
             self._librarian = Librarian(self)
         return self._librarian
+
+    async def prepare(self, run: "Run", turn: "RunTurn") -> None:
+        if not is_for_group(run):
+            return
+        if turn.audience == "private":  # The owner writes in a group's session, whose history the group has too.
+            turn.audience = "group"
+        if self._reviewed is not (settings := self.gateway.settings):
+            self._reviewed, self._group_agents = settings, group_agents(settings)
+        if run.agent_id not in self._group_agents:
+            workspace = run.agent.spec.workspace.path
+            turn.private_paths = f"{workspace}/MEMORY.md", f"{workspace}/memory"
 
     def serve_control(self, handlers: Handlers) -> None:
         from supervisor.memory.requests import FindInMemory, UpdateMemoryIndex

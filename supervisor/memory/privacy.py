@@ -3,6 +3,8 @@
 from typing import TYPE_CHECKING
 
 from agentproc.protocol.frames import CallFailed
+from supervisor.config.ids import normalize_agent_id
+from supervisor.config.settings import Settings
 from supervisor.routing.keys import group_of
 
 if TYPE_CHECKING:
@@ -15,5 +17,15 @@ def is_for_group(run: "Run") -> bool:
 
 
 def require_private(run: "Run") -> None:
-    if is_for_group(run):
+    if not run.turn or run.turn.private_paths:
         raise CallFailed("Memory is private, and this is a group's conversation. Use what was said here.", "denied")
+
+
+def group_agents(settings: Settings) -> set[str]:
+    """Those that no direct chat reaches, so that their notes are the groups' own."""
+    in_groups, in_private = set[str](), {settings.default_agent}
+    for binding in settings.config.bindings:
+        peer = binding.match.peer
+        is_group = peer.kind in ("group", "channel") if peer else binding.match.guild_id
+        (in_groups if is_group else in_private).add(normalize_agent_id(binding.agent_id))
+    return in_groups - in_private

@@ -5,6 +5,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from tests.memory import minilm
+from tests.support.fake_model import Reply
 
 KEY = "embedding-key-0123456789"
 TOPICS = (("dog", "puppy"), ("car", "vehicle"), ("tax", "revenue"))
@@ -63,8 +64,40 @@ def test_the_tools_and_the_command_line(gateway, home):
     assert "our dog" in gateway.use_tool("memory_get", {"path": hit["path"], "from": hit["startLine"]})
     assert "not a note" in gateway.use_tool("memory_get", {"path": "../openclaw.json"})
     assert home.json("memory", "index", "--force")[0]["files"] == 3
-    for tool, arguments in (("memory_search", {"query": "Rex"}), ("memory_get", {"path": "memory/pet.md"})):
-        assert "Memory is private" in gateway.use_tool(tool, arguments, session="telegram:group:-5")
+
+
+def test_a_group_reaches_no_notes_but_those_of_an_agent_of_its_own(gateway, home, model):
+    write_notes(home)
+    (home.workspace / "MEMORY.md").write_text("Rex bites")
+    (home.workspace / "shortcut").symlink_to("memory")
+    binding = {"agentId": "family", "match": {"channel": "telegram", "peer": {"kind": "group", "id": "-6"}}}
+    gateway.start({"agents": {"list": [{"id": "main"}, {"id": "family"}]}, "bindings": [binding]})
+    paths = ["MEMORY.md", "memory", "shortcut/pet.md", f"{home.workspace}/memory/../memory/pet.md"]
+    calls = [
+        *(("read", {"path": path}) for path in paths),
+        ("write", {"path": "MEMORY.md", "content": "lost"}),
+        ("edit", {"path": "MEMORY.md", "edits": [{"oldText": "bites", "newText": "lost"}]}),
+        ("apply_patch", {"input": "*** Begin Patch\n*** Delete File: MEMORY.md\n*** End Patch"}),
+        ("pdf", {"pdf": "memory/pet.md"}),
+        ("memory_search", {"query": "dog"}),
+        ("memory_get", {"path": "memory/pet.md"}),
+    ]
+    model.script(Reply(calls=[*calls, ("write", {"path": "memory-aid.md", "content": "x"})]), "done")
+    gateway.ask("try", session="telegram:group:-5")
+    assert ["is private" in result for result in model.requests[-1].tool_results] == [True] * len(calls) + [False]
+    assert b"Rex" not in model.requests[-1].raw
+    assert gateway.use_tool("read", {"path": "MEMORY.md"}) == "Rex bites"
+
+    own = {"agent": "family", "session": "telegram:group:-6"}
+    gateway.use_tool("write", {"path": "memory/plans.md", "content": "picnic on Sunday"}, **own)
+    assert "Sunday" in gateway.use_tool("memory_search", {"query": "picnic"}, **own)
+    gateway.reload(
+        {
+            "agents": {"list": [{"id": "main"}, {"id": "family"}]},
+            "bindings": [binding, binding | {"match": {"channel": "signal"}}],
+        }
+    )
+    assert "is private" in gateway.use_tool("read", {"path": "memory/plans.md"}, **own)
 
 
 def test_embeddings_from_a_provider(gateway, home, embeddings):
