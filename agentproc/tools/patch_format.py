@@ -1,7 +1,9 @@
 """The `*** Begin Patch` format: reading it, and applying its hunks to a text."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Callable
+from itertools import accumulate
 
 import msgspec
 
@@ -91,10 +93,11 @@ def apply_hunks(text: str, file: FilePatch) -> str:
     newline = newline_of(text)
     unfinished = bool(text) and not text.endswith("\n")
     lines = _LINE.findall(text + newline * unfinished)
+    finder = _Finder(lines)
     result: list[str] = []
     done = 0
     for hunk in file.hunks:
-        start = _place(hunk, lines, done, file.path)
+        start = _place(hunk, finder, done, file.path)
         result += lines[done:start]
         done = start
         for sign, line in hunk.lines:
@@ -105,11 +108,12 @@ def apply_hunks(text: str, file: FilePatch) -> str:
     return patched.removesuffix(newline) if unfinished else patched
 
 
-def _place(hunk: Hunk, lines: list[str], start: int, path: str) -> int:
+def _place(hunk: Hunk, finder: "_Finder", start: int, path: str) -> int:
     """The index of the line at which the hunk begins."""
+    lines = finder.lines
     old = [line for sign, line in hunk.lines if sign != "+"]
     for anchor in hunk.anchors:
-        if (found := _find([anchor], lines, start)) is None:  # It is often only the start of a line.
+        if (found := finder.find([anchor], start)) is None:  # It is often only the start of a line.
             found = next(
                 (index for index in range(start, len(lines)) if lines[index].lstrip().startswith(anchor)), None
             )
@@ -119,7 +123,7 @@ def _place(hunk: Hunk, lines: list[str], start: int, path: str) -> int:
         start = found if old and old[0].strip() == lines[found].strip() else found + 1
     if not old:
         return start if hunk.anchors and not hunk.at_end else len(lines)
-    if (found := _find(old, lines, max(start, len(lines) - len(old)) if hunk.at_end else start)) is None:
+    if (found := finder.find(old, max(start, len(lines) - len(old)) if hunk.at_end else start)) is None:
         wanted = "\n".join(old)[:1000]
         raise CallFailed(
             f"{path}: these lines were not found, in the order of the hunks. Nothing was changed\n{wanted}"
@@ -127,9 +131,19 @@ def _place(hunk: Hunk, lines: list[str], start: int, path: str) -> int:
     return found
 
 
-def _find(wanted: list[str], lines: list[str], start: int) -> int | None:
-    for reduce in _COMPARISONS:
-        haystack, needle = ("\n".join(["", *map(reduce, part), ""]) for part in (lines[start:], wanted))
-        if (position := haystack.find(needle)) >= 0:
-            return start + haystack.count("\n", 0, position)
-    return None
+class _Finder:
+    """Finds runs of lines. The file is reduced once for each comparison, however many hunks there are."""
+
+    def __init__(self, lines: list[str]) -> None:
+        self.lines = lines
+        self._reduced: dict[Callable[[str], str], tuple[str, list[int]]] = {}  # the text, and where each line starts
+
+    def find(self, wanted: list[str], start: int) -> int | None:
+        for reduce in _COMPARISONS:
+            if reduce not in self._reduced:
+                parts = list(map(reduce, self.lines))
+                self._reduced[reduce] = "\n".join(["", *parts, ""]), [0, *accumulate(len(part) + 1 for part in parts)]
+            text, offsets = self._reduced[reduce]
+            if (position := text.find("\n".join(["", *map(reduce, wanted), ""]), offsets[start])) >= 0:
+                return bisect_left(offsets, position)
+        return None
