@@ -4,11 +4,11 @@ import contextlib
 import errno
 import os
 import secrets
-import stat
 from collections.abc import Iterator
 from typing import BinaryIO
 
 from agentproc.protocol.frames import CallFailed
+from agentproc.stored import open_regular, require_regular
 from agentproc.tools.places import Entry, Intent, Places
 
 MAX_EDIT_BYTES = 16 * 1024 * 1024
@@ -24,28 +24,16 @@ def named(path: str) -> Iterator[None]:
         raise
 
 
-def open_regular(entry: Entry, flags: int = os.O_RDONLY) -> BinaryIO:
+def open_entry(entry: Entry, flags: int = os.O_RDONLY) -> BinaryIO:
     """Never opens a pipe or a device, which could block for ever or act on being opened."""
-    _require_regular(os.lstat(entry.name, dir_fd=entry.directory))
-    descriptor = os.open(entry.name, flags | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY, dir_fd=entry.directory)
-    try:
-        _require_regular(os.fstat(descriptor))
-    except OSError:
-        os.close(descriptor)
-        raise
+    require_regular(os.lstat(entry.name, dir_fd=entry.directory), entry.name)
+    descriptor = open_regular(entry.name, flags, entry.directory)
     return open(descriptor, "wb") if flags == os.O_WRONLY else open(descriptor, "rb")
-
-
-def _require_regular(status: os.stat_result) -> None:
-    if stat.S_ISDIR(status.st_mode):
-        raise IsADirectoryError(errno.EISDIR, "Is a folder")
-    if not stat.S_ISREG(status.st_mode):
-        raise OSError(errno.EINVAL, "Not a regular file")
 
 
 def load(places: Places, path: str, max_bytes: int, intent: Intent = "read") -> tuple[bytes, int]:
     """A whole file and its permission bits."""
-    with named(path), places.locate(path, intent) as entry, open_regular(entry) as file:
+    with named(path), places.locate(path, intent) as entry, open_entry(entry) as file:
         return read_all(file, path, max_bytes), os.fstat(file.fileno()).st_mode & 0o777
 
 
@@ -61,7 +49,7 @@ def store(places: Places, path: str, data: bytes, new_mode: int = 0o666) -> None
         raise CallFailed(f"{path} names a folder; give a file's path")
     with named(path), places.locate(path, "create") as entry:
         try:
-            existing = open_regular(entry, os.O_WRONLY)
+            existing = open_entry(entry, os.O_WRONLY)
         except FileNotFoundError:
             _swap_in(entry, data, new_mode, None)
             return

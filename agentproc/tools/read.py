@@ -21,7 +21,7 @@ def read(places: Places, args: Read, max_bytes: int, image_pixels: int | None) -
     """Runs in a worker thread. `image_pixels` is None for a model that cannot see."""
     with files.named(args.path), places.locate(args.path, "read") as entry:
         try:
-            file = files.open_regular(entry)
+            file = files.open_entry(entry)
         except IsADirectoryError:
             return ToolResult.of_text(_listing(entry, args, max_bytes))
         with file:
