@@ -39,7 +39,7 @@ def drive(gateway, session, numbers):
 
 def sample(gateway):
     time.sleep(_QUIET_SECONDS)
-    tree = [gateway.process, *gateway.process.children(recursive=True)]
+    tree = gateway.tree()
     memory = sum(process.memory_full_info().pss for process in tree)
     cpu = sum(sum(process.cpu_times()[:2]) for process in tree)
     return Sample(memory / 2**20, sum(process.num_fds() for process in tree), len(tree), cpu)

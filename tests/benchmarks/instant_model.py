@@ -1,8 +1,8 @@
 """A model server that takes no time, so that a turn is pure overhead. Usage: instant_model.py PORT
 
-It answers `bench:read` and `bench:exec` with that tool call, `bench:run HEX` with that command, and all else with
-"pong". A tool's result must hold `PROOF`, or the answer is "no proof".
-`GET /` gives the size of the first request that offered tools.
+It answers `bench:read` and `bench:exec` with that tool call, `bench:run HEX` with that command, `bench:deltas N` with
+that many words, one to an event, and all else with "pong". A tool's result must hold `PROOF`, or the answer is
+"no proof". `GET /` gives the size of the first request that offered tools.
 """
 
 import asyncio
@@ -29,6 +29,8 @@ def decide(body):
         name, arguments = "exec", {"command": "cat note0.txt"}
     elif command := re.match(rb"bench:run (\w+)", tail):
         name, arguments = "exec", {"command": bytes.fromhex(command[1].decode()).decode(), "yieldMs": 120_000}
+    elif count := re.match(rb"bench:deltas (\d+)", tail):
+        return {"content": "word " * int(count[1])}
     else:
         return {"content": "pong"}
     function = {"name": name, "arguments": json.dumps(arguments)}
@@ -46,7 +48,9 @@ def complete(body):
     if b'"stream":true' not in body and b'"stream": true' not in body:
         whole = head | {"object": "chat.completion", "choices": [ending | {"message": message}], "usage": usage}
         return "application/json", json.dumps(whole)
-    chunks = [{"choices": [{"index": 0, "delta": message}]}, {"choices": [ending | {"delta": {}}], "usage": usage}]
+    deltas = [message | {"content": word} for word in re.findall(r"\S+ ?", message.get("content", ""))] or [message]
+    chunks = [{"choices": [{"index": 0, "delta": delta}]} for delta in deltas]
+    chunks.append({"choices": [ending | {"delta": {}}], "usage": usage})
     events = [json.dumps(head | {"object": "chat.completion.chunk"} | chunk) for chunk in chunks]
     return "text/event-stream", "".join(f"data: {event}\n\n" for event in [*events, "[DONE]"])
 

@@ -61,7 +61,7 @@ class Running:
         return time.perf_counter() - began
 
     def stop(self):
-        tree = self._tree()
+        tree = self.tree()
         self.process.terminate()
         for straggler in psutil.wait_procs(tree, timeout=30)[1]:
             with suppress(psutil.NoSuchProcess):
@@ -105,7 +105,7 @@ class Running:
         for agent in range(agents):
             self.turn(Client(), next(_sessions), agent=agent)
         time.sleep(quiet_seconds)
-        return sum(process.memory_full_info().pss for process in self._tree()) / 2**20
+        return sum(process.memory_full_info().pss for process in self.tree()) / 2**20
 
     def list_verb_seconds(self):
         began = time.perf_counter()
@@ -114,7 +114,7 @@ class Running:
         )
         return time.perf_counter() - began
 
-    def _tree(self):
+    def tree(self):
         return [self.process, *self.process.children(recursive=True)]
 
     def _is_ready(self):
