@@ -11,6 +11,7 @@ from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.lifecycle import REFUSED, AgentSpec
 from agentproc.protocol.link import Items, Link
 from agentproc.protocol.models import AskModel
+from agentproc.protocol.sandbox import AwaitEnding
 from agentproc.protocol.turns import Nudge, RunTurn, TurnEvent, TurnResult
 from agentproc.protocol.worker import worker_handlers
 from agentproc.protocol.workspace import ContextFile, DescribeWorkspace
@@ -47,6 +48,7 @@ async def serve_agent(spec: AgentSpec, connection: socket.socket) -> None:
         handlers.add(AskModel, partial(ask_model, link))
         handlers.add_streaming(RunTurn, run_turn)
         handlers.listen(Nudge, agent.note)
+        handlers.add(AwaitEnding, agent.toolbox.jobs.await_ending)
         sessions.handlers(handlers)
         fetch.add_handlers(handlers, spec)
         add_memory_handlers(handlers)

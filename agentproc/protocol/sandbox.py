@@ -28,6 +28,27 @@ class PlaceCommand(Request[None, Placement]):
     host: str | None = None  # auto, sandbox, gateway or node
 
 
+class FollowCommand(Request[None, None]):
+    """A command was left in the background: wake the session when it ends. Fails if that will not be done."""
+
+    run_id: str
+    launch_id: str
+
+
+class Ending(msgspec.Struct):
+    command: str
+    state: str
+    succeeded: bool
+    output: str  # the last of it
+
+
+class AwaitEnding(Request[None, Ending | None]):
+    """Asked of an agent, and answered once a background command has ended: with None if the model knows that."""
+
+    session_key: str
+    launch_id: str
+
+
 class Launch(msgspec.Struct, frozen=True):
     id: str
     command: str

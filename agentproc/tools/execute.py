@@ -4,6 +4,7 @@ import math
 import os
 import re
 import secrets
+from contextlib import suppress
 
 import msgspec
 import trio
@@ -12,7 +13,7 @@ from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.lifecycle import AgentSpec
 from agentproc.protocol.link import Link
 from agentproc.protocol.messages import Text
-from agentproc.protocol.sandbox import Launch, PlaceCommand
+from agentproc.protocol.sandbox import FollowCommand, Launch, PlaceCommand
 from agentproc.protocol.tools import SandboxView, ToolResult
 from agentproc.tools.arguments import Exec
 from agentproc.tools.context import Context
@@ -23,6 +24,7 @@ from agentproc.tools.places import HostPlaces, places_for
 from agentproc.tools.shell import SandboxShell, Shell
 
 MAX_YIELD_MS = 120_000
+_FOLLOWED = ", or end your turn: you are woken if it fails or ends with output"
 _VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 # These would make a command that was allowed or approved run other code than it names.
 _REDIRECTING = re.compile(r"PATH|ENV|IFS|PS4|SHELLOPTS|BASH\w*|LD_\w*|GCONV_PATH")
@@ -59,6 +61,9 @@ class Executor:
             raise job.error
         if not job.ended.is_set():
             self._jobs.add(turn.session_key, job)
+            with suppress(CallFailed):
+                await self._link.call(FollowCommand(turn.run_id, launch.id))
+                return report(job, context.output_bytes, advice=_FOLLOWED)
         return report(job, context.output_bytes)
 
     def _patience(self, args: Exec, context: Context) -> float:
@@ -103,14 +108,15 @@ class Executor:
         return os.path.normpath(HostPlaces(sandbox.workspace).absolute(workdir))
 
 
-def report(job: Job, max_bytes: int, *, always_state: bool = False) -> ToolResult:
+def report(job: Job, max_bytes: int, *, always_state: bool = False, advice: str = "") -> ToolResult:
     """The output that the model has not yet seen, and how the command stands."""
     text = job.new_output(max_bytes)
     if not job.ended.is_set():
-        note = f"[Still running as sessionId {job.launch.id}; follow it with `process`]"
+        note = f"[Still running as sessionId {job.launch.id}; follow it with `process`{advice}]"
         return ToolResult(
             [Text(f"{text}\n\n{note}".lstrip("\n"))], details={"status": "running", "sessionId": job.launch.id}
         )
+    job.end_seen = True
     if job.exit_code != 0 or always_state:
         cause = job.shell.explain(job.launch, text) if job.exit_code else None
         text = f"{text}\n\n[{job.state}] {cause or ''}".lstrip("\n").rstrip()

@@ -5,13 +5,14 @@ import math
 import trio
 
 from agentproc.protocol.frames import CallFailed
-from agentproc.protocol.sandbox import Launch
+from agentproc.protocol.sandbox import AwaitEnding, Ending, Launch
 from agentproc.tools.output import Output
 from agentproc.tools.shell import Feed, Shell
 
 MAX_RUNNING = 32  # in one session
 MAX_FINISHED = 64  # in one agent
 _INPUT_SECONDS = 10
+_ENDING_BYTES = 2000
 
 
 class Job:
@@ -20,6 +21,7 @@ class Job:
         self.launch = launch
         self.output = output
         self.reported = 0  # how much of the output the model has seen
+        self.end_seen = False
         self.started = trio.Event()  # or failed to
         self.ended = trio.Event()
         self.started_at = trio.current_time()
@@ -51,6 +53,7 @@ class Job:
 
     async def kill(self) -> None:
         """Returns when it is dead, even if the caller is cancelled. Each shell bounds how long that takes."""
+        self.end_seen = True
         self._killed = not self._scope.cancel_called or self._killed
         self._scope.cancel()
         with trio.CancelScope(shield=True):
@@ -100,6 +103,13 @@ class Jobs:
 
     def remove(self, session_key: str, job: Job) -> None:
         self._jobs.pop((session_key, job.launch.id), None)
+
+    async def await_ending(self, request: AwaitEnding) -> Ending | None:
+        if not (job := self._jobs.get((request.session_key, request.launch_id))):
+            return None
+        await job.ended.wait()
+        output = job.output.since(max(job.output.size - _ENDING_BYTES, 0), _ENDING_BYTES).strip()
+        return None if job.end_seen else Ending(job.launch.command[:200], job.state, job.exit_code == 0, output)
 
     def _forget_old(self) -> None:
         finished = sorted(((job.ended_at, key) for key, job in self._jobs.items() if job.ended.is_set()), reverse=True)

@@ -48,6 +48,7 @@ def _row(job: Job) -> str:
 
 
 def _log(job: Job, args: Process, max_bytes: int) -> str:
+    job.end_seen |= job.ended.is_set()
     dropped, lines = job.output.lines()
     if args.offset is None:
         text = "\n".join(lines[-(args.limit or _LOG_LINES) :])[-max_bytes:]

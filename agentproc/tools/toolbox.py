@@ -49,8 +49,8 @@ class Toolbox:
 
     def __init__(self, spec: AgentSpec, link: Link, nursery: trio.Nursery) -> None:
         self._spec = spec
-        self._jobs = Jobs(spec.tools.cleanup_ms / 1000)
-        self._executor = Executor(spec, link, nursery, self._jobs)
+        self.jobs = Jobs(spec.tools.cleanup_ms / 1000)
+        self._executor = Executor(spec, link, nursery, self.jobs)
         # Two sessions that edit one file must not lose each other's change.
         self._one_writer = trio.CapacityLimiter(1)
 
@@ -98,7 +98,7 @@ class Toolbox:
         if isinstance(args, Exec):
             return await self._executor.run(args, context)
         if isinstance(args, Process):
-            return await process(self._jobs, args, context)
+            return await process(self.jobs, args, context)
         spec, sandbox = self._spec, context.turn.sandbox
         private = context.turn.private_paths
         places = without(private, run_places(spec, sandbox, context.turn.skill_folders))

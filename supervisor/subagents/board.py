@@ -64,9 +64,7 @@ class Board:
 
     async def post(self, job: Job, wait_seconds: float = 0) -> str | None:
         """Returns its reply if that comes in time. A later one reaches the requester as a report."""
-        if sum(each.chain.id == job.chain.id for each in self.jobs) >= MAX_JOBS_IN_CHAIN:
-            limit = f"{MAX_JOBS_IN_CHAIN} subagents and messages between sessions"
-            raise UserError(f"One message can lead to at most {limit}. Tell the user where things stand.", "denied")
+        self.check_chain(job)
         self.jobs.add(job)
         if wait_seconds and not self._waits_for(job.worker.session, job.requester.session):
             self._replies[job] = None
@@ -79,6 +77,18 @@ class Board:
         finally:
             reply = self._replies.pop(job, None)
         return reply
+
+    def check_chain(self, job: Job) -> None:
+        if sum(each.chain.id == job.chain.id for each in self.jobs) >= MAX_JOBS_IN_CHAIN:
+            limit = f"{MAX_JOBS_IN_CHAIN} subagents and messages between sessions"
+            raise UserError(f"One message can lead to at most {limit}. Tell the user where things stand.", "denied")
+
+    async def announce(self, job: Job) -> None:
+        """Deliver the report of a job that has ended elsewhere."""
+        self.jobs.add(job)
+        await self.jobs.save()
+        if self._gateway.phase != "stopping":
+            await self.reports.deliver(job)
 
     async def await_reports(self, session: Session) -> None:
         """Until each of the session's jobs has ended, or could only end after this turn."""

@@ -4,16 +4,20 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from agentproc.protocol.link import Handlers
+from agentproc.protocol.sandbox import FollowCommand
 from supervisor.gateway.feature import Feature
 
 if TYPE_CHECKING:
     from agentproc.protocol.turns import RunTurn
+    from supervisor.subagents.background import Commands
     from supervisor.subagents.board import Board
     from supervisor.turns.run import Run
 
 
 class Subagents(Feature):
     _is_open = False
+    _commands: "Commands | None" = None
 
     @cached_property
     def board(self) -> "Board":
@@ -26,6 +30,15 @@ class Subagents(Feature):
         if self._file.exists():
             await self.board.resume()
 
+    def serve_agent(self, agent_id: str, handlers: Handlers) -> None:
+        async def follow(request: FollowCommand) -> None:
+            from supervisor.subagents.background import Commands
+
+            self._commands = self._commands or Commands(self.gateway, self.board)
+            self._commands.follow(self.gateway.turns.find_run(agent_id, request.run_id), request.launch_id)
+
+        handlers.add(FollowCommand, follow)
+
     async def prepare(self, run: "Run", turn: "RunTurn") -> None:
         if self._is_open:
             self.board.reports.remind(run, turn)
@@ -33,6 +46,8 @@ class Subagents(Feature):
     def finished(self, run: "Run") -> None:
         if self._is_open:
             self.board.reports.heard(run)
+        if self._commands:
+            self._commands.run_ended()
 
     async def stop(self, agent_id: str, session_key: str) -> int:
         """End all that a session has set going. Returns how many jobs that was."""

@@ -55,7 +55,7 @@ class Chain(msgspec.Struct, frozen=True):
 
 class Job(msgspec.Struct, omit_defaults=True, eq=False):
     id: str
-    kind: Literal["subagent", "message"]
+    kind: Literal["subagent", "message", "command"]
     chain: Chain
     requester: Party
     worker: Party

@@ -1,4 +1,5 @@
 import json
+import re
 import signal
 import threading
 
@@ -155,6 +156,30 @@ def test_a_chat_hears_the_result_once(telegram, crash):  # noqa: F811
     telegram.start().settle()
     assert telegram.texts() == ["heard gold"]
     assert len([request for request in model.requests if not task_of(request)]) == 2
+
+
+def test_a_chat_is_woken_by_the_background_commands_whose_end_the_model_has_not_seen(telegram):  # noqa: F811
+    def poll(request):
+        return call(
+            "process",
+            action="poll",
+            sessionId=re.findall(r"sessionId (\w+)", request.tool_results[0])[0],
+            timeout=30000,
+        )
+
+    model, workspace = telegram.start().model, telegram.gateway.home.workspace
+    commands = ["sleep 0.2; echo polled", "sleep 0.2", "until [ -e go ]; do sleep 0.05; done; echo fetched; exit 3"]
+    model.script(Reply(calls=[("exec", {"command": each, "background": True}) for each in commands]), poll, "started")
+    model.responder = lambda request: "woken"
+    telegram.say("alice", "go")
+    telegram.wait_for("started")
+    (workspace / "go").touch()
+    telegram.wait_for("woken")
+    telegram.settle()
+    (report,) = model.requests[-1].texts("user")[1:]
+    assert "has ended: exit code 3" in report and "\nfetched\n" in report
+    assert "you are woken" in model.requests[-1].tool_results[2]
+    assert "woken" not in telegram.gateway.use_tool("exec", {"command": "sleep 9", "background": True})
 
 
 @pytest.mark.docker

@@ -47,7 +47,7 @@ class SafeBinProfile(GuardedSection, frozen=True):
 
 
 class ExecConfig(GuardedSection, frozen=True):
-    IGNORED = "node reviewer commandHighlighting approvalRunningNoticeMs notifyOnExit notifyOnExitEmptySuccess"
+    IGNORED = "node reviewer commandHighlighting approvalRunningNoticeMs"
 
     host: ExecHost | None = None
     mode: ExecMode | None = None
@@ -61,6 +61,8 @@ class ExecConfig(GuardedSection, frozen=True):
     background_ms: Positive | None = None
     timeout_sec: Positive | None = None
     cleanup_ms: Positive | None = None
+    notify_on_exit: bool | None = None
+    notify_on_exit_empty_success: bool | None = None
     apply_patch: ApplyPatchConfig = ApplyPatchConfig()
 
 
