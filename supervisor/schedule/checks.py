@@ -43,3 +43,11 @@ def _hooks(settings: Settings) -> Iterator[Problem]:
         yield warning("hooks.token", "is the gateway's own, so whoever can call a webhook is the owner; choose another")
     if not hooks.path.strip("/ "):
         yield Problem("hooks.path", 'needs a path of its own, such as "/hooks"')
+    for position, mapping in enumerate(hooks.mappings):
+        path, key = f"hooks.mappings.{position}", "textTemplate" if mapping.action == "wake" else "messageTemplate"
+        if mapping.transform:
+            yield warning(
+                f"{path}.transform", "clawherd runs no JavaScript, so the calls that this matches are refused"
+            )
+        elif not (mapping.text_template if mapping.action == "wake" else mapping.message_template):
+            yield warning(path, f"has no {key}, so the calls that it matches are refused")

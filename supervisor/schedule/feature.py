@@ -113,17 +113,17 @@ class Schedules(Feature):
 
     def _add_hook_routes(self) -> None:
         if self._routes and self.gateway.settings.config.hooks.enabled:
-            for name in ("wake", "agent"):
-                self._routes.add("POST", self._hook_path(name), partial(self._call_hook, name))
+            self._routes.add("POST", f"{self._hooks_path}*", self._call_hook)
 
-    async def _call_hook(self, name: str, exchange: Exchange) -> None:
+    async def _call_hook(self, exchange: Exchange) -> None:
         # A route cannot be taken away, so one from an earlier config is refused here.
-        if not self.gateway.settings.config.hooks.enabled or exchange.path != self._hook_path(name):
+        if not self.gateway.settings.config.hooks.enabled or not exchange.path.startswith(self._hooks_path):
             raise HttpError(404, "not found")
-        await (self._hooks.wake if name == "wake" else self._hooks.agent)(exchange)
+        await self._hooks.answer(exchange.path.removeprefix(self._hooks_path).strip("/"), exchange)
 
-    def _hook_path(self, name: str) -> str:
-        return f"/{self.gateway.settings.config.hooks.path.strip('/ ')}/{name}"
+    @property
+    def _hooks_path(self) -> str:
+        return f"/{self.gateway.settings.config.hooks.path.strip('/ ')}/"
 
 
 FEATURE = Schedules

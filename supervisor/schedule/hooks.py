@@ -1,6 +1,6 @@
 """Webhooks. Each call becomes a job that is due at once, so it is on disk before it is acknowledged."""
 
-from typing import TYPE_CHECKING, Annotated, Literal, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
 
 import msgspec
 
@@ -12,6 +12,7 @@ from supervisor.errors import UserError
 from supervisor.schedule.delivery import heartbeat_delivery, named_chat
 from supervisor.schedule.editing import Fields, new_job, order_run
 from supervisor.schedule.jobs import Job, Name, Rights, Text
+from supervisor.schedule.mappings import find_mapping, has_own_session, mapped_body
 from supervisor.schedule.pulse import heartbeat_config
 from supervisor.schedule.rights import running_session
 from supervisor.schedule.store import Store
@@ -58,8 +59,23 @@ class Hooks:
         self._gateway, self._scheduler = gateway, scheduler
         self._doorman = Doorman()
 
-    async def wake(self, exchange: Exchange) -> None:
-        call, settings = await self._read(exchange, _Wake), self._gateway.settings
+    async def answer(self, name: str, exchange: Exchange) -> None:
+        """`name` is the part of the path after `hooks.path`."""
+        body, own_session = await self._read(exchange), None
+        if name not in ("wake", "agent"):
+            if not (mapping := find_mapping(self._gateway.settings.config.hooks.mappings, name, body)):
+                raise HttpError(404, "no entry of hooks.mappings matches this call")
+            if mapping.transform:
+                raise HttpError(501, "this mapping has a `transform`, which clawherd cannot run")
+            name, body = mapping.action, mapped_body(mapping, name, body, exchange)
+            own_session = mapping.session_key.strip() if has_own_session(mapping) else None
+        if name == "wake":
+            await exchange.respond_json(await self._wake(_checked(body, _Wake)))
+        else:
+            await exchange.respond_json(await self._run_agent(_checked(body, _Task), own_session))
+
+    async def _wake(self, call: _Wake) -> dict[str, object]:
+        settings = self._gateway.settings
         agent = _agent(settings, None)
         fields = {
             "name": "Wake",
@@ -68,22 +84,23 @@ class Hooks:
             "delivery": msgspec.to_builtins(heartbeat_delivery(heartbeat_config(settings.config, agent), "last")),
         }
         await self._order(agent, fields)
-        await exchange.respond_json({"ok": True, "mode": call.mode})
+        return {"ok": True, "mode": call.mode}
 
-    async def agent(self, exchange: Exchange) -> None:
-        call, settings = await self._read(exchange, _Task), self._gateway.settings
+    async def _run_agent(self, call: _Task, own_session: str | None) -> dict[str, object]:
+        settings = self._gateway.settings
+        key = own_session or _session(settings, call.session_key)
         message = f"{_REQUEST}\n{mark_untrusted(call.message)}"
         options = {"model": call.model, "thinking": call.thinking, "timeoutSeconds": call.timeout_seconds}
         fields = {
             "name": call.name,
-            "sessionTarget": f"session:{key}" if (key := _session(settings, call.session_key)) else "isolated",
+            "sessionTarget": f"session:{key}" if key else "isolated",
             "payload": {"message": message, **options},
             "delivery": {"mode": "announce" if call.deliver else "none", "channel": call.channel, "to": call.to},
         }
         job = await self._order(_agent(settings, call.agent_id), fields)
-        await exchange.respond_json({"ok": True, "runId": job.id})
+        return {"ok": True, "runId": job.id}
 
-    async def _read(self, exchange: Exchange, kind: type[CallT]) -> CallT:
+    async def _read(self, exchange: Exchange) -> Any:
         settings = self._gateway.settings
         hooks = settings.config.hooks
         if "token=" in exchange.query:
@@ -100,7 +117,7 @@ class Hooks:
             raise HttpError(401, "Unauthorized: send hooks.token as `Authorization: Bearer`", error.headers) from None
         body = await exchange.body(hooks.max_body_bytes)
         try:
-            return msgspec.json.decode(body.decode("utf-8-sig"), type=kind, strict=False)
+            return msgspec.json.decode(body.decode("utf-8-sig") or "{}")
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
             raise HttpError(400, f"the body is not valid: {error}") from None
 
@@ -122,6 +139,13 @@ class Hooks:
         await self._scheduler.transact(add)
         self._scheduler.look_again()
         return job
+
+
+def _checked(body: Any, kind: type[CallT]) -> CallT:
+    try:
+        return msgspec.convert(body, kind, strict=False)
+    except msgspec.ValidationError as error:
+        raise HttpError(400, f"the body is not valid: {error}") from None
 
 
 def _agent(settings: Settings, named: str | None) -> AgentSettings:

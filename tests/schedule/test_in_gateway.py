@@ -207,6 +207,25 @@ def test_webhooks(telegram):
     assert not {"cron", "gateway"} & set(model.requests[-1].tool_names)
 
 
+def test_a_mapping_reads_another_programs_json(gateway, model):
+    template = "{{ alerts[0].name }} {{alerts[1].name}}{{payload.level}} {{query.room}}{{headers.Authorization}} {{on}}"
+    mappings = [
+        {"match": {"path": "/alarm", "source": "js"}, "transform": {"module": "filter.js"}},
+        {"match": {"path": "alarm"}, "messageTemplate": template, "sessionKey": "hook:alarms"},
+        {"match": {"path": "mail"}, "messageTemplate": "mail", "sessionKey": "{{id}}"},
+        {"match": {"source": "door"}, "action": "wake", "textTemplate": "{{payload}}"},
+    ]
+    gateway.start({"hooks": HOOKS | {"mappings": mappings}})
+    assert hook(gateway, "alarm?room=K%C3%B6k", {"alerts": [{"name": "{{now}}"}], "level": 3, "on": True}).json()["ok"]
+    assert "\n{{now}} 3 Kök true\n<<<END" in model.wait_for_requests(1).last_text
+    assert eventually(lambda: gateway.call(ListJobRuns()))[0]["sessionKey"] == "agent:main:hook:alarms"
+    assert hook(gateway, "any", {"source": "door"}).json() == {"ok": True, "mode": "now"}
+    assert '\n{"source":"door"}\n' in model.wait_for_requests(2).last_text
+    refused = [("alarm", {"source": "js"}), ("mail", {"id": "main"}), ("other", {})]
+    assert [hook(gateway, *call).status_code for call in refused] == [501, 400, 404]
+    assert hook(gateway, "other", {}, token="wrong").status_code == 401
+
+
 def test_webhooks_refuse(gateway, model):
     hooks = HOOKS | {"allowedAgentIds": ["main"], "maxBodyBytes": 200}
     gateway.start({"hooks": hooks, "agents": {"list": [{"id": "main"}, {"id": "other"}]}})

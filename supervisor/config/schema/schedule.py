@@ -32,8 +32,34 @@ class CronConfig(Section, frozen=True):
     run_log: RunLog = RunLog()
 
 
+class HookMatch(GuardedSection, frozen=True):
+    path: str = ""
+    source: str = ""
+
+
+class HookMapping(GuardedSection, frozen=True):
+    IGNORED = "allowUnsafeExternalContent"
+
+    id: str | None = None
+    match: HookMatch = HookMatch()
+    action: Literal["wake", "agent"] = "agent"
+    wake_mode: Literal["now", "next-heartbeat"] = "now"
+    text_template: str = ""
+    message_template: str = ""
+    name: str = ""
+    agent_id: str | None = None
+    session_key: str = ""
+    deliver: bool = True
+    channel: str | None = None
+    to: str | int = ""
+    model: str = ""
+    thinking: str = ""
+    timeout_seconds: Positive | None = None
+    transform: dict[str, str] | None = None  # JavaScript, which we cannot run
+
+
 class HooksConfig(GuardedSection, frozen=True):
-    IGNORED = "presets transformsDir mappings gmail internal"
+    IGNORED = "presets transformsDir gmail internal"
 
     enabled: bool = False
     token: Secret | None = None
@@ -43,6 +69,7 @@ class HooksConfig(GuardedSection, frozen=True):
     allow_request_session_key: bool = False
     allowed_session_key_prefixes: tuple[str, ...] = ()
     allowed_agent_ids: tuple[str, ...] | None = None
+    mappings: tuple[HookMapping, ...] = ()
 
 
 class ActiveHours(Section, frozen=True):
