@@ -98,7 +98,7 @@ class LetterReply(Reply):
         return [each for each in known if (each.origin, each.destination) == (letter.origin, letter.destination)]
 
     async def _answer(self, result: TurnResult) -> None:
-        if not (destination := self.letter.destination) or self._speaks_by_tool:
+        if not (destination := self.letter.destination) or self.speaks_by_tool:
             return
         directives = self._voice.directives if self._voice else Directives()
         wanted = Directives()
@@ -181,7 +181,7 @@ class LetterReply(Reply):
         return (messages.visible_replies if in_groups is None else in_groups) in ("message_tool", False)
 
     @property
-    def _speaks_by_tool(self) -> bool:
+    def speaks_by_tool(self) -> bool:
         """`visibleReplies: "message_tool"`, unless that would leave the agent with no way to speak."""
         turn = self._run and self._run.turn
         return bool(self._wants_tool_only and self.letter.source and turn and "message" in turn.choices[0].tools)

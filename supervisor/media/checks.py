@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from supervisor.config.problems import Problem, warning
 from supervisor.config.settings import Settings
 from supervisor.errors import UserError
-from supervisor.media.settings import LOCAL, callable_models, listeners, speaker
+from supervisor.media.settings import LOCAL, callable_models, has_speech_extra, listeners, speaker
 
 
 def check(settings: Settings) -> Iterator[Problem]:
@@ -14,6 +14,10 @@ def check(settings: Settings) -> Iterator[Problem]:
     for key, written in {"imageModel": defaults.image_model, "pdfModel": defaults.pdf_model}.items():
         if written and not any(callable_models(settings, agent, written) for agent in settings.agents.values()):
             yield warning(f"agents.defaults.{key}", "names no model that can be called; check its provider and key")
+    if config.messages.tts.auto == "tagged":
+        yield warning("messages.tts.auto", 'clawherd has no "tagged"; the agent speaks when it calls its tts tool')
+    elif config.messages.tts.auto != "off" and speaker(config)[0] == LOCAL and not has_speech_extra():
+        yield warning("messages.tts.auto", "answers are not spoken until the `speech` extra or a provider is there")
     remote = [entry for entry in listeners(config) if entry.provider != LOCAL and config.tools.media.audio.enabled]
     if not remote and speaker(config)[0] == LOCAL:
         return

@@ -41,7 +41,12 @@ class Media(OnDemand):
                 inputs[index] = heard[given.id]
 
     def finished(self, run: "Run") -> None:
-        self._heard.pop(run.id, None)
+        was_spoken_to = self._heard.pop(run.id, None) is not None
+        auto = self.gateway.settings.config.messages.tts.auto
+        if auto == "always" or (auto == "inbound" and was_spoken_to):
+            from supervisor.media.speaking import read_aloud
+
+            self.gateway.nursery.start_soon(read_aloud, run)
 
     @cached_property
     def _heard(self) -> dict[str, dict[str, UserInput]]:

@@ -1,4 +1,7 @@
-"""One call of `tts`."""
+"""Voice notes: one call of `tts`, or an answer that is read aloud."""
+
+import logging
+from typing import TYPE_CHECKING
 
 import trio
 from msgspec.structs import replace
@@ -7,15 +10,25 @@ from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.turns import Notice
 from supervisor.broker.feature import Broker
 from supervisor.channels.events import File
+from supervisor.channels.feature import Channels
+from supervisor.channels.reply import LetterReply
+from supervisor.channels.text.visible import Directives, visible
 from supervisor.channels.tool_use import ChatAction
+from supervisor.mailbox.records import Parcel
 from supervisor.media.catalog import voice_source
 from supervisor.media.endpoints import speaking_endpoint
 from supervisor.media.feature import Media
-from supervisor.media.helpers import SPEAKER, model_path
+from supervisor.media.helpers import SPEAKER, model_path, require_speech_extra
 from supervisor.media.requests import Speak
 from supervisor.media.settings import LOCAL, speaker
 from supervisor.tools._base import ToolUse
 
+if TYPE_CHECKING:
+    from supervisor.turns.run import Run
+
+log = logging.getLogger("media")
+
+_SHORTEST_CHARS = 10
 _PROVIDER_MS = 60_000
 _LOCAL_MS = 300_000
 
@@ -26,23 +39,48 @@ async def send_voice_note(use: ToolUse, text: str) -> str:
         raise CallFailed(f"`text` must have 1 to {limit} characters (messages.tts.maxTextLength).")
     chat = ChatAction(replace(use, arguments={}), None)
     chat.allowed_destination()  # before any work is done, or paid for
-    note = File("voice.ogg", "audio/ogg", await _synthesize(use, text), as_voice=True)
+    note = await _voice_note(use.run, text)
     return f"{await chat.send_file(note, text)} They have the voice note. If that is all, answer NO_REPLY."
 
 
-async def _synthesize(use: ToolUse, text: str) -> bytes:
-    settings, media = use.gateway.settings, use.gateway.feature(Media)
+async def read_aloud(run: "Run") -> None:
+    """`messages.tts.auto`. The chat has the answer's text first, so a failure loses nothing and is only logged."""
+    reply, result = run.lead.reply, run.outcome.result
+    if not (result and isinstance(reply, LetterReply) and (chat := reply.letter.destination) and run.origin.chat):
+        return
+    # A background run decides for itself what its chat hears, and one that has used a tool to speak has been heard.
+    if run.options.background or run.options.chore or reply.speaks_by_tool or reply.letter.progress.told:
+        return
+    from supervisor.channels.text.markdown import parse_markdown
+
+    answer = visible("".join(result.texts[-1:]), attached := Directives())
+    if attached.media or not _SHORTEST_CHARS <= len(answer) <= run.gateway.settings.config.messages.tts.max_text_length:
+        return
+    try:
+        note = await _voice_note(run, parse_markdown(answer).text)
+        await run.gateway.feature(Channels).office.send(Parcel(chat, file_name=note.name), note)
+    except CallFailed as error:
+        log.warning("the answer in %s was not spoken: %s", run.session_key, error)
+
+
+async def _voice_note(run: "Run", text: str) -> File:
+    return File("voice.ogg", "audio/ogg", await _synthesize(run, text), as_voice=True)
+
+
+async def _synthesize(run: "Run", text: str) -> bytes:
+    settings, media = run.gateway.settings, run.gateway.feature(Media)
     name, voice = speaker(settings.config)
     seconds = (settings.config.messages.tts.timeout_ms or (_LOCAL_MS if name == LOCAL else _PROVIDER_MS)) / 1000
     if name == LOCAL:
+        require_speech_extra()
         source = voice_source(voice.speaker_voice, settings.paths)
-        path = await model_path(media, [source], lambda line: use.run.emit(Notice(line)))
+        path = await model_path(media, [source], lambda line: run.emit(Notice(line)))
         with trio.move_on_after(seconds):
             return await media.call(f"{SPEAKER} {path}", Speak(path, text, voice.speed or 1))
     else:
         from supervisor.media import providers
 
-        endpoint = speaking_endpoint(settings, use.run.agent)
+        endpoint = speaking_endpoint(settings, run.agent)
         with trio.move_on_after(seconds):
-            return await providers.speak(use.gateway.feature(Broker).client, endpoint, voice, text)
+            return await providers.speak(run.gateway.feature(Broker).client, endpoint, voice, text)
     raise CallFailed(f"the speech took more than {seconds:g} s (messages.tts.timeoutMs)")

@@ -165,3 +165,15 @@ def test_a_provider_speaks_but_only_where_there_is_a_chat(telegram, site):
     assert len(ours) == 3 and len(json.dumps(ours, separators=(",", ":"))) < 950
     telegram.gateway.ask("over HTTP")
     assert "tts" not in telegram.model.requests[-1].tool_names
+
+
+def test_the_answer_to_a_recording_is_also_spoken(telegram, site):
+    site.pages["/v1/audio/speech"] = Page(NOTE, "audio/ogg")
+    tts = {"auto": "inbound", "provider": "ears", "providers": {"ears": {"model": "say-1"}}}
+    telegram.start(**with_ears(site), messages={"tts": tts})
+    telegram.ask("typed", "An answer to what was typed.")
+    telegram.model.script("I have **added** [milk](https://shop.example).")
+    send_note(telegram)
+    assert eventually(lambda: voice_notes(telegram)) == [NOTE]
+    assert [json.loads(visit.body)["input"] for visit in site.visits[1:]] == ["I have added milk."]
+    assert any("added" in text for text in telegram.texts())

@@ -1,5 +1,7 @@
 """`tools.media` and `messages.tts`."""
 
+from typing import Literal
+
 from supervisor.config.schema.base import Positive, PositiveNumber, Secret, Section
 from supervisor.config.schema.session import SendPolicy
 
@@ -55,8 +57,9 @@ class VoiceConfig(Section, frozen=True):
 
 
 class TtsConfig(Section, frozen=True):
-    IGNORED = "auto enabled mode persona personas summaryModel modelOverrides prefsPath"
+    IGNORED = "enabled mode persona personas summaryModel modelOverrides prefsPath"
 
+    auto: Literal["off", "always", "inbound", "tagged"] = "off"
     provider: str | None = None
     providers: dict[str, VoiceConfig] = {}
     max_text_length: Positive = 4096
