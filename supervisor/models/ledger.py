@@ -10,6 +10,7 @@ import msgspec
 
 from supervisor.config.paths import Paths
 from supervisor.errors import UserError
+from supervisor.stored import too_new
 
 if TYPE_CHECKING:
     import sqlite3
@@ -28,7 +29,7 @@ CREATE TABLE IF NOT EXISTS budget_notices (agent TEXT PRIMARY KEY, day TEXT);
 PRAGMA user_version = {_VERSION};
 """
 
-Column = Literal["day", "agent", "session", "model"]
+Column = Literal["day", "agent", "session", "model", "day || agent"]
 
 
 class Account(NamedTuple):
@@ -110,7 +111,7 @@ class Ledger:
             with closing(sqlite3.connect(self._file)) as database, database:
                 (version,) = database.execute("PRAGMA user_version").fetchone()
                 if version > _VERSION:
-                    raise UserError(f"{self._file} was written by a newer clawherd; upgrade, or move it away")
+                    raise too_new(self._file)
                 if version < _VERSION:
                     database.executescript(_SCHEMA)
                 yield database

@@ -1,6 +1,8 @@
 """Shows a model's Markdown a line at a time, so that nothing already printed needs to change."""
 
 import re
+from itertools import groupby
+from operator import itemgetter
 
 from prompt_toolkit.formatted_text import StyleAndTextTuples
 from prompt_toolkit.utils import get_cwidth
@@ -61,4 +63,4 @@ def wrap(spans: list[tuple[str, str]], width: int, indent: int) -> StyleAndTextT
                 column = indent
             wrapped.append((style, piece))
             column += size
-    return wrapped
+    return [(style, "".join(piece[1] for piece in run)) for style, run in groupby(wrapped, key=itemgetter(0))]

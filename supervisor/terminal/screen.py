@@ -25,6 +25,8 @@ _STYLE = Style.from_dict(
 _PROMPT = "> "
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 _FRAME_SECONDS = 0.1
+_REDRAW_SECONDS = 0.05
+_PREVIEW_CHARACTERS = 1000  # A line that is still growing shows between one and two times this much of its end.
 _OUTPUT_LINES = 4
 _OUTPUT_CHARACTERS = 4000
 
@@ -58,10 +60,13 @@ class Screen:
             enable_suspend=True,
         )
         self._app = self._session.app
+        self._app.min_redraw_interval = _REDRAW_SECONDS
+        self._app.before_render += self._print_finished
         if isinstance(self._app.output, Vt100_Output):
             self._app.output.enable_cpr = False  # only a toolbar needs it, and some terminals never answer
         self._session.default_buffer.on_text_changed += self._make_room_for_menu
         self._markup = Markup()
+        self._finished: StyleAndTextTuples = []  # lines that go to the scrollback at the next redraw
         self._partial_line = ""
         self._tool_output = ""
         self._status = ""
@@ -73,6 +78,7 @@ class Screen:
         with suppress(EOFError):
             await self._session.prompt_async(pre_run=begin)
         self.end_message()
+        self._print_finished(self._app)
 
     def close(self) -> None:
         if not self._app.is_done:
@@ -94,7 +100,8 @@ class Screen:
             self._print([])
 
     def stream(self, text: str) -> None:
-        *lines, self._partial_line = (self._partial_line + printable(text)).split("\n")
+        first, *more = printable(text).split("\n")
+        *lines, self._partial_line = self._partial_line + first, *more
         for line in lines:
             self._print(self._markup.finish_line(line, self._width))
         self._app.invalidate()
@@ -128,11 +135,16 @@ class Screen:
         return self._app.output.get_size().columns
 
     def _print(self, line: StyleAndTextTuples) -> None:
-        # `run_in_terminal` would leave raw mode for each line, and keys typed just then would be echoed into it.
-        self._app.renderer.erase()
-        self._app.print_text([*line, ("", "\n")], _STYLE)
-        self._app.invalidate()
+        self._finished += [*line, ("", "\n")]
         self._after_gap = not any(fragment[1] for fragment in line)
+        self._app.invalidate()
+
+    def _print_finished(self, _app: object) -> None:
+        if self._finished:
+            # `run_in_terminal` would leave raw mode, and keys typed just then would be echoed into the text.
+            self._app.renderer.erase()
+            self._app.print_text(self._finished, _STYLE)
+            self._finished = []
 
     def _make_room_for_menu(self, _buffer: object) -> None:
         text = self._session.default_buffer.text
@@ -141,7 +153,8 @@ class Screen:
     def _changing_part(self) -> StyleAndTextTuples:
         part: StyleAndTextTuples = []
         if self._partial_line:
-            part += [*self._markup.preview(self._partial_line, self._width), ("", "\n")]
+            unseen = max(len(self._partial_line) // _PREVIEW_CHARACTERS - 1, 0) * _PREVIEW_CHARACTERS
+            part += [*self._markup.preview("…" * bool(unseen) + self._partial_line[unseen:], self._width), ("", "\n")]
         for line in self._tool_output.expandtabs().splitlines()[-_OUTPUT_LINES:]:
             part.append(("class:quiet", f"    {line}"[: self._width - 1] + "\n"))
         if part or not self._after_gap:

@@ -10,7 +10,6 @@ from agentproc.protocol.link import Handlers, Items
 from agentproc.protocol.messages import AssistantMessage, Message, UserMessage
 from agentproc.protocol.sessions import ListSessions, MessagePage, ReadMessages, SessionList
 from agentproc.protocol.turns import Attachment, UserInput
-from supervisor.channels.text.visible import VisibleText
 from supervisor.commands._base import command_summaries
 from supervisor.errors import UserError
 from supervisor.routing.keys import GLOBAL_KEY
@@ -20,8 +19,7 @@ from supervisor.turns.run import Run
 from supervisor.turns.session_keys import operator_session
 from supervisor.turns.submission import Submission, new_input
 from supervisor.ui.conversation import Conversation, PageReply
-from supervisor.ui.entries import Entry, thinking_of, transcript_entries
-from supervisor.ui.markdown import tree
+from supervisor.ui.entries import DraftView, Entry, changes, thinking_of, transcript_entries
 
 if TYPE_CHECKING:
     from supervisor.gateway.gateway import Gateway
@@ -126,6 +124,7 @@ class Chats:
 
     async def _send_updates(self, request: WatchChat, conversation: Conversation, updates: Items[Update]) -> None:
         page, version = MessagePage("", [], None), -1
+        view = DraftView()
         sent: dict[str, Entry] = {}
         while True:
             changed, began = conversation.changed, trio.current_time()
@@ -134,10 +133,10 @@ class Chats:
                 page = await self._read(request)
             lane = self._gateway.turns.lanes.get(request.session_key)
             inputs = [*(lane.run.submissions if lane.run else ()), *lane.waiting] if lane else []
-            entries = await _entries(page, conversation, inputs)
+            entries = await _entries(page, conversation, inputs, view)
             pause = max(_UPDATE_SECONDS, (trio.current_time() - began) * _PAUSE_PER_BUSY_SECOND)
             mode = queue_rules(self._gateway, request.session_key, OPERATOR.channel).mode
-            fresh = [entry for entry in entries if sent.get(entry.key) != entry]
+            fresh = list(changes(entries, sent))
             sent = {entry.key: entry for entry in entries}
             await updates.send(Update(list(sent), fresh, bool(inputs), mode, bool(page.earlier)))
             await trio.sleep(min(pause, 1))
@@ -168,7 +167,9 @@ class Chats:
         return conversation
 
 
-async def _entries(page: MessagePage, conversation: Conversation, inputs: list[Submission]) -> list[Entry]:
+async def _entries(
+    page: MessagePage, conversation: Conversation, inputs: list[Submission], view: DraftView
+) -> list[Entry]:
     outputs, draft, thought = dict(conversation.outputs), conversation.draft, conversation.thought
     entries = await trio.to_thread.run_sync(transcript_entries, page.messages, outputs)
     oldest = page.messages[0].timestamp if page.earlier else 0
@@ -178,8 +179,7 @@ async def _entries(page: MessagePage, conversation: Conversation, inputs: list[S
     if not _is_stored(draft, thought, page.messages, has_calls=bool(outputs)):
         if thought:
             entries.append(Entry("thought", "thinking", 0, thought, state="running"))
-        if text := VisibleText().feed(draft):
-            markdown = await trio.to_thread.run_sync(tree, text)
+        if draft and (markdown := await trio.to_thread.run_sync(view.markdown, draft)):
             entries.append(Entry("draft", "assistant", 0, markdown=markdown, state="running"))
     stored = {name for message in page.messages if isinstance(message, UserMessage) for name in message.source_ids}
     for given in (each.input for each in inputs if not each.options.chore):

@@ -1,16 +1,18 @@
 """A conversation as the chat page shows it: a list of entries, each with a key that stays the same."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import takewhile
 from typing import Literal
 
 import msgspec
 
 from agentproc.protocol.messages import AssistantMessage, Image, Message, Text, Thinking, ToolResultMessage, UserMessage
-from supervisor.channels.text.visible import Directives, visible
-from supervisor.ui.markdown import Node, settled_tree
+from supervisor.channels.text.visible import Directives, VisibleText, visible
+from supervisor.ui.markdown import GrowingTree, Node, settled_tree
 
 MAX_OUTPUT_CHARS = 20_000
+_LONGEST_TAG = 20
 _IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 
 
@@ -20,10 +22,37 @@ class Entry(msgspec.Struct, omit_defaults=True):
     time: int
     text: str = ""
     markdown: list[Node] = []
+    kept: int = 0  # how many nodes of the version that the page has stand before `markdown`
     images: list[str] = []  # data URLs
     title: str = ""
     arguments: dict[str, object] = {}
     state: Literal["", "waiting", "running", "done", "failed", "interrupted"] = ""
+
+
+class DraftView:
+    """One page's view of the answer that is streaming, at a cost that follows what is new in it."""
+
+    def __init__(self) -> None:
+        self._start()
+
+    def _start(self) -> None:
+        self._seen, self._visible, self._tree = "", VisibleText(), GrowingTree()
+
+    def markdown(self, draft: str) -> list[Node]:
+        # A closing tag may show that all before it was reasoning.
+        if not draft.startswith(self._seen) or "</" in draft[max(len(self._seen) - _LONGEST_TAG, 0) :]:
+            self._start()
+        fresh, self._seen = draft[len(self._seen) :], draft
+        return self._tree.extend(self._visible.feed(fresh))
+
+
+def changes(entries: Iterable[Entry], sent: Mapping[str, Entry]) -> Iterator[Entry]:
+    """What a page that has `sent` needs in order to show `entries`."""
+    for entry in entries:
+        if (old := sent.get(entry.key)) != entry:
+            pairs = zip(old.markdown if old else (), entry.markdown, strict=False)
+            kept = sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
+            yield msgspec.structs.replace(entry, markdown=entry.markdown[kept:], kept=kept)
 
 
 def transcript_entries(messages: Sequence[Message], running: Mapping[str, str]) -> list[Entry]:

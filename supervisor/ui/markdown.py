@@ -3,6 +3,7 @@
 A node is a string, or `[tag, attributes, *children]`.
 """
 
+import re
 from functools import lru_cache
 
 from markdown_it import MarkdownIt
@@ -11,6 +12,7 @@ from markdown_it.tree import SyntaxTreeNode
 Node = str | list[object]
 
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
+_BLOCK_PARSER = MarkdownIt("commonmark", {"html": False}).enable("table").disable("inline")
 _LINK_SCHEMES = ("http://", "https://", "mailto:")
 _MAX_PARSED_CHARS = 100_000
 
@@ -25,6 +27,28 @@ def tree(text: str) -> list[Node]:
 
 
 settled_tree = lru_cache(maxsize=128)(tree)
+
+
+class GrowingTree:
+    """The tree of a text that streams. Blocks that later text cannot change are parsed once."""
+
+    def __init__(self) -> None:
+        self._settled: list[Node] = []
+        self._rest = ""
+
+    def extend(self, text: str) -> list[Node]:
+        self._rest += text
+        if "\n" in text and len(self._rest) <= _MAX_PARSED_CHARS:
+            self._settle()
+        return self._settled + tree(self._rest)
+
+    def _settle(self) -> None:
+        """Only whole lines count: `1` may become `1. `, and join the list above it."""
+        lines = re.findall(r"[^\r\n]*(?:\r\n?|\n)", self._rest[: self._rest.rfind("\n") + 1])
+        starts = [token.map[0] for token in _BLOCK_PARSER.parse("".join(lines)) if token.map and not token.level]
+        if done := "".join(lines[: max(starts, default=0)]):
+            self._settled += tree(done)
+            self._rest = self._rest[len(done) :]
 
 
 def _children(parent: SyntaxTreeNode) -> list[Node]:

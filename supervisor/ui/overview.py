@@ -26,14 +26,16 @@ def add_handlers(handlers: Handlers, gateway: "Gateway") -> None:
     async def agent_ids(_: AgentIds) -> list[str]:
         return sorted(gateway.settings.agents, key=lambda name: name != gateway.settings.default_agent)
 
-    async def by_day(agent_id: str | None) -> list[dict[str, object]]:
-        since = today(gateway.settings) - timedelta(USAGE_DAYS - 1)
-        found = await gateway.feature(Broker).spending.totals("day", since=since, agent=agent_id)
-        days = {day: found.get(day, Totals()) for day in (str(since + timedelta(n)) for n in range(USAGE_DAYS))}
-        return [{"day": day, "tokens": used.tokens, "cost": used.cost} for day, used in days.items()]
-
     async def usage(_: RecentUsage) -> dict[str, Any]:
-        return {"days": await by_day(None), "agents": {name: await by_day(name) for name in gateway.settings.agents}}
+        since, spending = today(gateway.settings) - timedelta(USAGE_DAYS - 1), gateway.feature(Broker).spending
+        found = await spending.totals("day", since=since) | await spending.totals("day || agent", since=since)
+        days = [str(since + timedelta(n)) for n in range(USAGE_DAYS)]
+
+        def by_day(agent_id: str) -> list[dict[str, object]]:
+            used = {day: found.get(day + agent_id, Totals()) for day in days}
+            return [{"day": day, "tokens": totals.tokens, "cost": totals.cost} for day, totals in used.items()]
+
+        return {"days": by_day(""), "agents": {name: by_day(name) for name in gateway.settings.agents}}
 
     handlers.add(AgentIds, agent_ids)
     handlers.add(RecentUsage, usage)

@@ -13,8 +13,7 @@ def shown(text, width=80):
 
 def test_marks_become_styles():
     assert Markup().finish_line("a **b** `c`", 80) == [
-        ("", "a"),
-        ("", " "),
+        ("", "a "),
         ("class:strong", "b"),
         ("", " "),
         ("class:code", "c"),

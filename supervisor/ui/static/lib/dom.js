@@ -39,6 +39,8 @@ export const icon = (name) =>
 /** Replaces an element's children, which are given as to `h`. */
 export const put = (element, ...children) => element.replaceChildren(...present(children));
 
+export const add = (element, ...children) => element.append(...present(children));
+
 /** Like `put`, for what is drawn again and again: it changes nothing needlessly, and keeps the keyboard's place. */
 export function refresh(element, ...children) {
   const next = present(children);
@@ -69,6 +71,6 @@ function fill(element, rest) {
     if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
     else if (value !== false && value != null) element.setAttribute(name, value === true ? "" : value);
   }
-  element.append(...present(rest));
+  add(element, rest);
   return element;
 }

@@ -3,35 +3,48 @@
 import { call, poll } from "../lib/api.js";
 import { address, h, refresh } from "../lib/dom.js";
 import { dateTime, exactDuration, relative } from "../lib/format.js";
-import { button, empty, facts, failure, heading, notice, pill, prose, toast } from "../lib/widgets.js";
+import { button, empty, facts, failure, heading, input, notice, pill, prose, toast } from "../lib/widgets.js";
 import { editJob } from "./schedule/job-form.js";
 
 const TONES = { ok: "good", error: "bad", skipped: "warn" };
 const REFRESH_SECONDS = 2;
 const MAX_RUNS = 20;
+const MAX_CARDS = 60;
 
 export default function schedule(root, { agents, signal }) {
-  const [cards, history] = [h("div.cards"), h("div.stack")];
+  const [cards, rest, history] = [h("div.cards"), h("p.hint"), h("div.stack")];
+  const search = input("search", { type: "search", placeholder: "Filter", "aria-label": "Filter", oninput: showJobs });
+  let jobs = [];
+  search.hidden = rest.hidden = true;
   const summary = "Reminders and recurring work. Agents can add jobs too, when you ask them.";
   root.append(
     heading(
       "Schedule",
       summary,
+      search,
       button("New job", () => editJob(null, agents, draw), { kind: "primary", icon: "plus" }),
     ),
     cards,
+    rest,
     history,
   );
 
+  function showJobs() {
+    const words = (job) => [job.name, job.agentId, job.payload.message ?? job.payload.text].join(" ").toLowerCase();
+    const found = jobs.filter((job) => words(job).includes(search.value.toLowerCase()));
+    const advice = "Add one here, or tell an agent: “every Friday at five, remind me about the bins”.";
+    const shown = found.slice(0, MAX_CARDS).map((job) => jobCard(job, agents, draw));
+    refresh(cards, jobs.length ? shown : empty("schedule", "No jobs yet", advice));
+    search.hidden = jobs.length <= MAX_CARDS && !search.value;
+    rest.hidden = shown.length === jobs.length;
+    rest.textContent = `${shown.length} of ${jobs.length} jobs, the soonest first.`;
+  }
+
   async function draw() {
-    const [jobs, runs] = await Promise.all([call("ListJobs"), call("ListJobRuns", { limit: MAX_RUNS })]);
-    const nothing = empty(
-      "schedule",
-      "No jobs yet",
-      "Add one here, or tell an agent: “every Friday at five, remind me about the bins”.",
-    );
+    let runs;
+    [jobs, runs] = await Promise.all([call("ListJobs"), call("ListJobRuns", { limit: MAX_RUNS })]);
     const nameOf = (run) => jobs.find((job) => job.id === run.jobId)?.name ?? "A job that is gone";
-    refresh(cards, jobs.length ? jobs.map((job) => jobCard(job, agents, draw)) : nothing);
+    showJobs();
     refresh(
       history,
       runs.length > 0 && [

@@ -1,6 +1,6 @@
 // The messages of a conversation, kept in step with the gateway's updates.
 
-import { h, put } from "../../lib/dom.js";
+import { add, h } from "../../lib/dom.js";
 import { dateTime } from "../../lib/format.js";
 import { button, empty, failure } from "../../lib/widgets.js";
 
@@ -43,7 +43,8 @@ function draw(entry, before) {
   const hadOutput = Boolean(element.querySelector(".output"));
   element.className = `entry ${entry.kind} ${entry.state ?? ""}`;
   element.ariaBusy = entry.state === "running" ? "true" : null;
-  put(element, CONTENT[entry.kind](entry));
+  while (element.childNodes.length > (entry.kept ?? 0)) element.lastChild.remove();
+  add(element, CONTENT[entry.kind](entry));
   if (entry.kind === "tool" && entry.state === "running" && entry.text) {
     if (!hadOutput) element.open = true;
     element.querySelector(".output").scrollTo(0, 1e9);

@@ -1,0 +1,61 @@
+"""An answer that streams is parsed and sent a block at a time, and looks as if it had come whole."""
+
+from hypothesis import example, given
+from hypothesis import strategies as st
+
+from supervisor.ui import markdown
+from supervisor.ui.entries import DraftView, Entry, changes
+from supervisor.ui.markdown import GrowingTree, tree
+
+PIECES = [
+    "a",
+    "**b**",
+    " ",
+    "    ",
+    "\n",
+    "\n\n",
+    "\r\n",
+    "\r",
+    "1",
+    ". ",
+    "- ",
+    "> ",
+    "# ",
+    "```",
+    "---",
+    "|c|d|",
+    "|-|-|",
+]
+
+
+@given(st.lists(st.sampled_from(PIECES), max_size=30))
+@example(["1. a\n", "\n1", ". b\n"])
+@example(["a\n", "|c|d|\n", "|-|-|\n", "|c|d|\n"])
+def test_a_page_that_applies_each_change_shows_the_tree_of_the_text_so_far(deltas):
+    growing, sent, shown = GrowingTree(), {}, []
+    for count, delta in enumerate(deltas, 1):
+        entry = Entry("draft", "assistant", 0, markdown=growing.extend(delta))
+        for change in changes([entry], sent):
+            shown[change.kept :] = change.markdown
+        sent = {"draft": entry}
+        assert shown == tree("".join(deltas[:count]))
+
+
+def test_settled_blocks_are_neither_parsed_nor_sent_again(monkeypatch):
+    parsed = []
+    monkeypatch.setattr(markdown, "tree", lambda text: parsed.append(text) or tree(text))
+    view, text, sent = DraftView(), "", {}
+    for number in range(50):
+        text += f"Paragraph {number}.\n\n"
+        entry = Entry("draft", "assistant", 0, markdown=view.markdown(text))
+        (change,) = changes([entry], sent)
+        sent = {"draft": entry}
+        assert change.markdown == [["p", {}, f"Paragraph {number}."]]
+    assert max(map(len, parsed)) < 60
+
+
+def test_reasoning_goes_once_it_is_known_and_a_new_message_starts_afresh():
+    view = DraftView()
+    assert view.markdown("Let me see.\n\nHm.\n</th")
+    assert view.markdown("Let me see.\n\nHm.\n</think>\nYes.") == [["p", {}, "Yes."]]
+    assert view.markdown("And more.") == [["p", {}, "And more."]]
