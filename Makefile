@@ -27,8 +27,10 @@ lock:
 $(BIN)/pip:
 	@$(PYTHON) -m venv .venv
 
+# A confined process cannot write byte code, so it is made here.
 .venv/.%: requirements-%.lock pyproject.toml | $(BIN)/pip
 	@echo "Installing clawherd's libraries into .venv" >&2
-	@$(BIN)/pip install --quiet --require-hashes -r $<
+	@$(BIN)/pip install --quiet --use-pep517 --require-hashes -r $<
 	@$(BIN)/pip install --quiet --no-deps --editable .
+	@$(BIN)/python -m compileall -q supervisor agentproc
 	@touch $@

@@ -4,6 +4,7 @@ import json
 import socket
 import subprocess
 import time
+from contextlib import suppress
 
 import httpx2
 
@@ -77,6 +78,12 @@ class Server:
         self.disconnect()
         self.rig("reboot")
         self.connect()
+
+    def readiness(self):
+        """The status of `/readyz`, or None. Waiting on it costs the emulator far less than running commands."""
+        with suppress(httpx2.TransportError):
+            return self.http.get("/readyz").status_code
+        return None
 
     def post(self, text, agent="main", session="main"):
         body = {"model": f"openclaw/{agent}", "messages": [{"role": "user", "content": text}]}

@@ -1,13 +1,16 @@
 """The package's life on a real Debian server, from `apt install` to `apt purge`.
 
-It runs as root with CI=true, or when asked for with `-m server`. SUITE=trixie chooses Debian 13.
+It runs as root with CI=true, or when asked for with `-m server`. SUITE=trixie chooses Debian 13, and
+CLAWHERD_DEB a package that is already built.
 """
 
 import json
 import os
 import platform
 import re
+import shutil
 import subprocess
+import tempfile
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -15,6 +18,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.migration.recorded import OLDER, unpack
 from tests.packaging.server import MODEL_PORT, Server, eventually, free_port
 from tests.support import rigs
 from tests.support.fake_model import Reply
@@ -83,6 +87,7 @@ def test_from_install_to_purge(server, packages):
         upgrade,
         chat_libraries_load,
         admin_agent,
+        move_in,
         no_usable_config,
         user_unit,
         purge,
@@ -100,6 +105,8 @@ def on_host(*command):
 
 def install_tools():
     """The rig and the build would each install their own, but apt serves one at a time."""
+    if all(map(shutil.which, ("qemu-system-x86_64", "lintian", "dh"))):
+        return
     apt = ["env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-y", "-o", "DPkg::Lock::Timeout=300"]
     eventually(lambda: subprocess.run([*apt, "-qq", "update"]).returncode == 0, "apt's lists")
     tools = ["qemu-system-x86", "debootstrap", "e2fsprogs", "openssh-client", "systemd", "lintian", "dpkg-dev"]
@@ -108,6 +115,8 @@ def install_tools():
 
 
 def build(folder):
+    if built := os.environ.get("CLAWHERD_DEB"):
+        return Path(shutil.copy(built, folder))
     other = [] if platform.freedesktop_os_release().get("VERSION_CODENAME") == SUITE else [SUITE]
     return Path(on_host(SOURCE / "packaging/build-deb", folder, *other))
 
@@ -265,7 +274,8 @@ def hang(server):
 
 
 def recover(server):
-    eventually(lambda: server.unit("NRestarts") == "1" and server.unit("ActiveState") == "active", "the watchdog")
+    eventually(lambda: server.readiness() == 200, "the watchdog")
+    eventually(lambda: server.unit("NRestarts") == "1" and server.unit("ActiveState") == "active", "systemd")
     assert "Watchdog timeout" in server.journal()
     assert "restored" in server.ask("restored")
 
@@ -290,7 +300,7 @@ def upgrade_during_a_turn(server, package):
         server.model.wait_for_requests(asked + 1)
         upgrade = threads.submit(server.rig, "install", package)
         try:
-            eventually(lambda: upgrade.done() or server.unit("ActiveState") == "deactivating", "the old one to stop")
+            eventually(lambda: upgrade.done() or server.readiness() != 200, "the old one to stop")
         finally:
             go.set()
     assert turn.result() == "finished"
@@ -319,6 +329,25 @@ def admin_agent(server):
     assert "I am root" not in server.run_command(command, agent="main")
 
 
+def move_in(server):
+    """From a home that the service cannot enter, over the conversations that it has had."""
+    with tempfile.TemporaryDirectory() as folder:
+        unpack(OLDER, home := Path(folder, "guest"), f"http://127.0.0.1:{MODEL_PORT}/v1", written_home="/home/guest")
+        config = home / ".openclaw/openclaw.json"
+        config.write_text(json.dumps(merged(json.loads(config.read_text()), {"channels": None})))
+        server.sh(
+            "tar -C /home -x; useradd -u 1500 guest; chown -R guest: ~guest; chmod 700 ~guest", input=tar_of(home)
+        )
+    assert "The service is running again" in server.sh("SUDO_USER=guest clawherd migrate --yes --replace")
+    server.sh("test -s /var/lib/clawherd/garden/beds.md")
+    server.model.key = None
+    server.model.script("Moved in.")
+    said = server.sh("clawherd onboard --non-interactive --model acme/deep-2")
+    assert "Moved in." in said and "`sudo clawherd tui`" in said
+    assert server.model.requests[-1].model == "deep-2"
+    assert_nothing_is_roots(server)
+
+
 def no_usable_config(server):
     server.sh("systemctl stop clawherd; rm /etc/clawherd/clawherd/accepted-config.json")
     assert server.unit("Result") == "success"
@@ -335,7 +364,7 @@ def user_unit(server):
             f"sudo -iu guest XDG_RUNTIME_DIR=/run/user/1500 OPENCLAW_STATE_DIR='/home/guest/50% é' {command}"
         )
 
-    server.sh("useradd -m -u 1500 guest; loginctl enable-linger guest; systemctl start user@1500")
+    server.sh("loginctl enable-linger guest; systemctl start user@1500")
     assert "The user service is active, and enabled." in as_user("clawherd gateway install")
     as_user("systemctl --user reload clawherd")
     assert json.loads(as_user("clawherd status --json"))["agents"][0]["confinement"] == "namespaces"
