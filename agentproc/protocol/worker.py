@@ -6,13 +6,16 @@ import os
 import signal
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from setproctitle import setproctitle
 
 from agentproc.protocol.lifecycle import Ping
-from agentproc.protocol.link import Handlers
 from agentproc.protocol.prctl import adopt_orphans, signal_on_parent_death
 from agentproc.protocol.version import VERSION
+
+if TYPE_CHECKING:
+    from agentproc.protocol.link import Handlers
 
 
 def become_worker(title: str) -> None:
@@ -61,8 +64,9 @@ def _kill_descendants() -> None:
         killed |= descendants
 
 
-def worker_handlers() -> Handlers:
+def worker_handlers() -> "Handlers":
     """Handlers that answer the heartbeat, for the worker to add its own to."""
+    from agentproc.protocol.link import Handlers  # and with it Trio, which a channel's worker does without
 
     async def answer_ping(_: Ping) -> str:
         return VERSION

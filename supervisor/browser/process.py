@@ -9,11 +9,11 @@ import trio
 from agentproc.protocol.link import Link
 from agentproc.protocol.tools import ToolResult
 from agentproc.protocol.worker import exit_with_descendants, worker_handlers
+from supervisor.browser.bridge import Bridge, run_both
 from supervisor.browser.chromium import launch
 from supervisor.browser.driver import Driver
 from supervisor.browser.proxy import USER, Proxy
 from supervisor.browser.requests import Browse, InContainer, StartBrowser
-from supervisor.channels.worker.bridge import Bridge, run_both
 from supervisor.processes.child import connect
 
 if TYPE_CHECKING:

@@ -110,10 +110,17 @@ class AccountSettings:
                 yield f"{key}.botLoopProtection", no_budget
 
 
-def resolve_accounts(config: Config, environ: Mapping[str, str]) -> dict[str, AccountSettings]:
+# Each turn asks again, and a config can be neither hashed nor weakly referred to.
+_latest: tuple[Config, Mapping[str, str], dict[str, AccountSettings]] | None = None
+
+
+def resolve_accounts(config: Config, environ: Mapping[str, str]) -> Mapping[str, AccountSettings]:
     """Every account, enabled or not, by its name, such as `telegram:default`."""
-    found = (a for name in config.channels.networks for a in _accounts_of(network_named(name), config, environ))
-    return {account.name: account for account in found}
+    global _latest
+    if not (_latest and _latest[0] is config and _latest[1] is environ):
+        found = (a for name in config.channels.networks for a in _accounts_of(network_named(name), config, environ))
+        _latest = config, environ, {account.name: account for account in found}
+    return _latest[2]
 
 
 def find_account(settings: "Settings", channel: str | None, account_id: str | None = None) -> AccountSettings:

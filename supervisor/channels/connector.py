@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Generic, Protocol
 
-from supervisor.channels.errors import NetworkError
+from supervisor.channels.errors import NetworkError, Rejected
 from supervisor.channels.events import Address, File, Incoming, Media, MessageRef, PastMessage, Posting
 from supervisor.channels.network import ConfigT
 from supervisor.channels.text.breaks import units
@@ -78,7 +78,7 @@ class Connector(Generic[ConfigT]):
         raise NotImplementedError
 
     async def download(self, media: Media, max_bytes: int) -> bytes:
-        """Raises `Rejected` as soon as it is known to be larger."""
+        """Raises `TooLarge` as soon as it is known to be larger."""
         raise NotImplementedError
 
     # Each of the rest is called only if `Network.abilities` names it.
@@ -112,3 +112,10 @@ class Connector(Generic[ConfigT]):
 
     async def logout(self) -> None:
         """Unlink it on the network's side. The account's folder is then removed."""
+
+
+def numeric_id(text: str, what: str) -> int:
+    """For an id that a model may have made up."""
+    if not (text.isdecimal() and len(text) <= 20):
+        raise Rejected(f"{text[:40]!r} is not {what}")
+    return int(text)

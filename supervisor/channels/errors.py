@@ -37,6 +37,11 @@ class FormatRefused(Rejected):
     """The text might pass without its formatting. One plain copy is then sent."""
 
 
+class TooLarge(Rejected):
+    def __init__(self) -> None:
+        super().__init__("it is over the size limit (mediaMaxMb)")
+
+
 class AccountFailed(NetworkError):
     """Only the owner can mend it. The account stops, and `status` shows the message, so say what to do."""
 

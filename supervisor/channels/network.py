@@ -13,11 +13,10 @@ from supervisor.config.schema.channels import NETWORKS, AccountConfig, ChatConfi
 from supervisor.discovery import load_member, members
 from supervisor.errors import UserError
 from supervisor.routing import ids
-from supervisor.routing.bindings import Inbound
-from supervisor.routing.keys import Peer
 
 if TYPE_CHECKING:
     from supervisor.config.schema.root import Config
+    from supervisor.routing.bindings import Inbound
 
 ConfigT = TypeVar("ConfigT", bound=AccountConfig)
 Ability = Literal["edit", "delete", "react", "pin", "read", "typing", "mark_read", "login"]
@@ -40,6 +39,9 @@ class Network(Generic[ConfigT]):
     secret_files: ClassVar[Mapping[str, str]] = {}
     # Option of `channels add`, without its dashes -> the config key that it sets.
     add_options: ClassVar[Mapping[str, str]] = {}
+
+    # Modules that its library imports only for features that we never use. The connector is loaded without them.
+    unused_modules: ClassVar[str] = ""
 
     text_limit: ClassVar[int] = 4000  # the most in one message, as `Connector.size` counts
     media_mb: ClassVar[float] = 50
@@ -89,8 +91,11 @@ class Network(Generic[ConfigT]):
     def keeps_history(self, config: ConfigT) -> bool:
         return True
 
-    def inbound(self, config: ConfigT, account_id: str, message: Incoming) -> Inbound:
+    def inbound(self, config: ConfigT, account_id: str, message: Incoming) -> "Inbound":
         """What bindings are matched against, and what the session key is made of."""
+        from supervisor.routing.bindings import Inbound  # with the whole config's schema, which no worker needs
+        from supervisor.routing.keys import Peer
+
         chat = message.chat
         peer = Peer(chat.kind, message.sender.id if chat.kind == "direct" else chat.id)
         parent = Peer(chat.kind, chat.parent_id) if chat.parent_id else None

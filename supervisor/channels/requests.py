@@ -41,7 +41,8 @@ class SendText(Request[None, Sent]):
     """Send one of the parts into which the Markdown splits, so that the mailbox can record each."""
 
     posting: Posting
-    markdown: str
+    # None for that of the part before. A worker that no longer has it sends nothing, and answers that there is more.
+    markdown: str | None
     part: int = 0
     maybe_repeat: bool = False
 

@@ -46,6 +46,7 @@ class Courier:
         self._database = database
         self._save = save
         self._at = parcel.destination.to
+        self._worker_has_text = False
 
     async def deliver(self, deadline: float) -> str | None:
         """Returns the id of the first message that it sent. Raises `Rejected` when there is no hope left."""
@@ -108,13 +109,16 @@ class Courier:
         self._save(parcel)
         await self._database.synced()
         request = self._request(earlier and not self._carrier.network.deduplicates)
+        self._worker_has_text = False
         try:
-            return await self._carrier.call(request)
+            sent = await self._carrier.call(request)
         except NetworkError as error:
             if not isinstance(error, OutcomeUnknown):
                 parcel.attempted = earlier
                 self._save(parcel)
             raise
+        self._worker_has_text = sent.message_id is not None
+        return sent
 
     def _request(self, maybe_repeat: bool) -> SendText | SendFile:
         parcel = self._parcel
@@ -122,8 +126,9 @@ class Courier:
         # A network that deduplicates must not take the finished text for its preview.
         posting = Posting(self._at, f"{parcel.key} {parcel.is_draft}", reply_to, parcel.silent)
         if not parcel.file_name:
-            return SendText(posting, parcel.text, parcel.part, maybe_repeat or parcel.regenerated)
-        ((file,),) = self._database.read("SELECT file FROM files WHERE key = ?", parcel.key)
+            markdown = None if self._worker_has_text else parcel.text
+            return SendText(posting, markdown, parcel.part, maybe_repeat or parcel.regenerated)
+        ((file,),) = self._database.read("SELECT content FROM contents WHERE key = ?", parcel.key)
         return SendFile(posting, msgspec.msgpack.decode(file, type=File), maybe_repeat)
 
     async def _replace_preview(self) -> Sent:

@@ -9,6 +9,7 @@ from typing import Any
 import trio
 
 from supervisor.errors import UserError
+from supervisor.stored import too_new
 
 log = logging.getLogger("mailbox")
 
@@ -18,9 +19,9 @@ BEGIN;
 -- A finished message keeps its row, without the letter, so that the network cannot deliver it twice.
 CREATE TABLE inbox (seq INTEGER PRIMARY KEY, id TEXT UNIQUE NOT NULL, at_ms INTEGER NOT NULL, sender TEXT, letter BLOB);
 CREATE INDEX unfinished ON inbox (seq) WHERE letter IS NOT NULL;
-CREATE INDEX by_age ON inbox (at_ms);
 CREATE TABLE outbox (seq INTEGER PRIMARY KEY, key TEXT UNIQUE NOT NULL, parcel BLOB NOT NULL);
-CREATE TABLE files (key TEXT PRIMARY KEY, file BLOB NOT NULL);
+-- A parcel's text or file. It stands apart, since the parcel is written again for each message that it takes.
+CREATE TABLE contents (key TEXT PRIMARY KEY, content BLOB NOT NULL);
 CREATE TABLE routes (session_key TEXT PRIMARY KEY, destination BLOB NOT NULL);
 CREATE TABLE history (seq INTEGER PRIMARY KEY, chat TEXT NOT NULL, at_ms INTEGER NOT NULL, line TEXT NOT NULL);
 CREATE INDEX by_chat ON history (chat, seq);
@@ -64,6 +65,7 @@ class Database:
 
     async def _commit_all(self) -> None:
         while self._queued:
+            await trio.lowlevel.checkpoint()  # What the tasks that were woken with this one write shares its sync.
             batch, self._queued, committed = self._queued, [], self._committed
             while fault := await trio.to_thread.run_sync(self._commit, batch):
                 if fault != self.fault:
@@ -101,7 +103,7 @@ def _open(path: Path) -> sqlite3.Connection:
     connection = sqlite3.connect(path, check_same_thread=False)
     (version,) = connection.execute("PRAGMA user_version").fetchone()
     if version > VERSION:
-        raise UserError(f"{path} was written by a newer clawherd; upgrade, or move that file away")
+        raise too_new(path)
     connection.executescript(
         """PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
         PRAGMA journal_size_limit = 4194304; PRAGMA cache_size = -512;"""

@@ -55,8 +55,11 @@ class Inbox:
         self._database.write("UPDATE inbox SET letter = NULL WHERE id = ?", letter.input.id)
 
     def set_route(self, session_key: str, destination: Destination) -> None:
-        body = msgspec.msgpack.encode(destination)
-        self._database.write("INSERT OR REPLACE INTO routes VALUES (?, ?)", session_key, body)
+        # An update that changes nothing writes no page, where a replacement would write two.
+        update = "ON CONFLICT (session_key) DO UPDATE SET destination = excluded.destination"
+        self._database.write(
+            f"INSERT INTO routes VALUES (?, ?) {update}", session_key, msgspec.msgpack.encode(destination)
+        )
 
     def route(self, session_key: str) -> Destination | None:
         rows = self._database.read("SELECT destination FROM routes WHERE session_key = ?", session_key)

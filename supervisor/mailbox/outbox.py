@@ -50,21 +50,24 @@ class Outbox:
         self._queues: dict[tuple[str, str], _Queue] = {}
         for (body,) in database.read("SELECT parcel FROM outbox ORDER BY seq"):
             parcel = msgspec.msgpack.decode(body, type=Parcel)
-            if parcel.is_draft:
-                parcel.is_draft, parcel.text = False, ""
+            if not (parcel.is_draft or parcel.file_name):
+                ((content,),) = database.read("SELECT content FROM contents WHERE key = ?", parcel.key)
+                parcel.text = content.decode()
+            parcel.is_draft = False
             self._enqueue(parcel)
 
     def post(self, parcel: Parcel, file: File | None = None) -> Delivery:
         """It is on disk after the next `Database.synced`, and is not sent before."""
-        self._database.write("INSERT INTO outbox VALUES (NULL, ?, ?)", parcel.key, msgspec.msgpack.encode(parcel))
-        if file:
-            self._database.write("INSERT INTO files VALUES (?, ?)", parcel.key, msgspec.msgpack.encode(file))
+        content = msgspec.msgpack.encode(file) if file else parcel.text.encode()
+        self._database.write("INSERT INTO outbox VALUES (NULL, ?, ?)", parcel.key, _row(parcel))
+        self._database.write("INSERT INTO contents VALUES (?, ?)", parcel.key, content)
         return self._enqueue(parcel)
 
     def revise(self, draft: Delivery, text: str, *, final: bool) -> None:
         """Give a draft more text. One that ends with none is withdrawn."""
         draft.parcel.text, draft.parcel.is_draft = text, not final
         if final:
+            self._database.write("UPDATE contents SET content = ? WHERE key = ?", text.encode(), draft.parcel.key)
             self._save(draft.parcel)
         self._queues[_chat(draft.parcel)].changed.set()
 
@@ -110,8 +113,7 @@ class Outbox:
             log.exception("a message could not be sent")
             self._give_up(delivery, CallFailed("internal error; see `clawherd logs`"))
         self._database.write("DELETE FROM outbox WHERE key = ?", parcel.key)
-        if parcel.file_name:
-            self._database.write("DELETE FROM files WHERE key = ?", parcel.key)
+        self._database.write("DELETE FROM contents WHERE key = ?", parcel.key)
         delivery.ended.set()
 
     def _give_up(self, delivery: Delivery, why: CallFailed) -> None:
@@ -127,7 +129,11 @@ class Outbox:
         return Courier(parcel, self._carriers(parcel.destination.account), self._database, self._save)
 
     def _save(self, parcel: Parcel) -> None:
-        self._database.write("UPDATE outbox SET parcel = ? WHERE key = ?", msgspec.msgpack.encode(parcel), parcel.key)
+        self._database.write("UPDATE outbox SET parcel = ? WHERE key = ?", _row(parcel), parcel.key)
+
+
+def _row(parcel: Parcel) -> bytes:
+    return msgspec.msgpack.encode(msgspec.structs.replace(parcel, text=""))
 
 
 def _chat(parcel: Parcel) -> tuple[str, str]:

@@ -32,6 +32,8 @@ class Carrier:
         self.faults = faults
         self.attempts = []
         self.deleted = []
+        self.kept = {}
+        self.texts_got = 0
 
     async def connected(self):
         if not self.is_connected:
@@ -40,7 +42,11 @@ class Carrier:
     async def call(self, request):
         if isinstance(request, Delete):
             return self.deleted.append(request.message.id)
-        parts = request.markdown.split("|")
+        if request.markdown is not None:
+            self.kept[request.posting.key] = request.markdown.split("|")
+            self.texts_got += 1
+        if not (parts := self.kept.get(request.posting.key)):
+            return Sent(None, more=True)
         text = parts[request.part]
         self.attempts.append((trio.current_time(), text + "?" * request.maybe_repeat))
         if self.faults.get(text):

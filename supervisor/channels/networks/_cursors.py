@@ -1,25 +1,22 @@
 """How far each chat has been read, for networks that keep history but no queue of what we missed."""
 
 import asyncio
-import logging
 import time
 from pathlib import Path
-from typing import Literal
 
 import msgspec
 
 from agentproc.protocol.disk import replace_file
 from supervisor.channels.errors import TryLater
-
-log = logging.getLogger("channel")
+from supervisor.stored import Versioned, load_stored
 
 MAX_CHATS = 200
+_VERSION = 1
 _LOOK_BACK_SECONDS = 7 * 86400
 _CLOCK_SKEW_SECONDS = 60
 
 
-class _Saved(msgspec.Struct):
-    version: Literal[1]
+class _Saved(Versioned):
     since: float  # no chat holds anything older that is unread
     chats: dict[str, float]
 
@@ -30,13 +27,7 @@ class Cursors:
     def __init__(self, folder: Path) -> None:
         self._file = folder / "cursors.json"
         self._writing = asyncio.Lock()
-        self._saved = _Saved(1, time.time(), {})
-        try:
-            self._saved = msgspec.json.decode(self._file.read_bytes(), type=_Saved)
-        except FileNotFoundError:
-            pass
-        except msgspec.DecodeError as error:
-            log.warning("%s cannot be read, so what was written meanwhile is not fetched: %s", self._file, error)
+        self._saved = load_stored(self._file, _Saved(_VERSION, time.time(), {}))
 
     @property
     def chats(self) -> list[str]:

@@ -1,15 +1,11 @@
 """For the connectors whose libraries use aiohttp."""
 
-import asyncio
 import re
-from collections.abc import Coroutine
-from typing import Any
 
 import aiohttp
 
-from supervisor.channels.errors import AccountFailed, NetworkError, OutcomeUnknown, Rejected, TryLater
+from supervisor.channels.errors import AccountFailed, NetworkError, OutcomeUnknown, Rejected, TooLarge, TryLater
 
-TOO_LARGE = "it is over the size limit (mediaMaxMb)"
 # No total, since a large file on a slow line takes as long as it takes.
 PATIENCE = aiohttp.ClientTimeout(connect=15, sock_read=60)
 
@@ -36,18 +32,6 @@ async def read_file(response: aiohttp.ClientResponse, max_bytes: int) -> bytes:
     data = bytearray()
     async for chunk in response.content.iter_any():
         data += chunk
-        if len(data) > max_bytes:
-            raise Rejected(TOO_LARGE)
+        if max(len(data), response.content_length or 0) > max_bytes:
+            raise TooLarge
     return bytes(data)
-
-
-async def until_one_ends(*work: Coroutine[Any, Any, None]) -> None:
-    """Unlike a `TaskGroup`, it raises the error itself, which `classify` can then be given."""
-    tasks = [asyncio.create_task(each) for each in work]
-    try:
-        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
-    finally:
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
-    next(task for task in tasks if task in done).result()

@@ -12,7 +12,8 @@ _BREAKS = {
     "sentence": re.compile(r"""[.!?…؟۔।]["'”’»)\]*_]*[ \t]+|[。！？؟]+[」』”’）]*+(?=[^。！？؟])"""),
     "word": re.compile(r"[ \t\u3000]+"),
 }
-_RANKS = {
+# For each preference, the kinds of break, the best first.
+RANKS = {
     "paragraph": ("paragraph", "newline", "sentence", "word"),
     "newline": ("newline", "sentence", "word"),
     "sentence": ("sentence", "newline", "word"),
@@ -35,11 +36,6 @@ def breaks(text: str, kind: str, high: int) -> list[int]:
     return [match.end() for match in found if match.start() + len(match[0].rstrip()) <= high]
 
 
-def ranked(preference: Preference) -> tuple[str, ...]:
-    """The kinds of break, the best first."""
-    return _RANKS[preference]
-
-
 def grapheme_ends(text: str, high: int) -> list[int]:
     """The cuts up to `high` that split no emoji, and no letter from its marks."""
     import regex
@@ -47,11 +43,15 @@ def grapheme_ends(text: str, high: int) -> list[int]:
     return [match.end() for match in regex.finditer(r"\X", text[: high + 1]) if match.end() <= high]
 
 
-def best_cut(text: str, low: int, high: int, preference: Preference = "paragraph") -> int:
+def is_whole(text: str, cut: int) -> bool:
+    """Whether a cut is among the `grapheme_ends`, without finding them all where its neighbours show it."""
+    around = text[cut - 1 : cut + 1]
+    return around.startswith("\n") or (around.isascii() and around != "\r\n") or cut in grapheme_ends(text, cut)
+
+
+def best_cut(text: str, low: int, high: int) -> int:
     """The last cut of the best kind between `low` and `high` characters. Never 0."""
-    whole = grapheme_ends(text, high + 64)
-    allowed = set(whole)
-    for kind in ranked(preference):
-        if cuts := [cut for cut in breaks(text, kind, high) if cut >= low and cut in allowed]:
-            return cuts[-1]
-    return max((cut for cut in whole if cut <= high), default=max(high, 1))
+    for kind in RANKS["paragraph"]:
+        if cut := next((cut for cut in reversed(breaks(text, kind, high)) if cut >= low and is_whole(text, cut)), None):
+            return cut
+    return max(grapheme_ends(text, high), default=max(high, 1))

@@ -4,12 +4,13 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from supervisor.channels.text.breaks import Preference, breaks, grapheme_ends, ranked, reach, units
+from supervisor.channels.text.breaks import RANKS, Preference, breaks, grapheme_ends, is_whole, reach, units
 
 _FENCE_LINE = re.compile(r"^([ \t]*)(`{3,}(?![^\n]*`)|~{3,})([^\n]*)(?:\n|\Z)", re.MULTILINE)
 # Cutting one of these would leave stray marks on both sides.
 _INLINE = re.compile(r"\*\*\S[^\n]*?(?:\*\*|\Z)|`[^`\n]+(?:`|\Z)|\[[^\]\n]*(?:\]\([^)\s]*\)?|\]?\Z)")
 _LOOK_AHEAD = 64
+_SLICE = 16_384
 
 
 class _Fence(NamedTuple):
@@ -31,21 +32,24 @@ class Chunker:
         self._text = ""
 
     def feed(self, delta: str) -> list[str]:
-        self._text += delta
-        return list(self._blocks(ended=False))
+        blocks: list[str] = []
+        for start in range(0, len(delta), _SLICE):  # Each cut copies all that is left.
+            self._text += delta[start : start + _SLICE]
+            blocks += self._blocks(ended=False)
+        return blocks
 
     def end(self) -> list[str]:
         self._text = self._text.rstrip()
         return list(self._blocks(ended=True))
 
     def _blocks(self, *, ended: bool) -> Iterator[str]:
-        while self._text and (ended or 2 * len(self._text) > self._low):
+        while self._text and (ended or units(self._text[: self._low]) >= self._low):
             window = self._text[: self._high + 2 * _LOOK_AHEAD]
             fences = list(_fences(window))
             low, high = max(1, reach(window, self._low)), reach(window, self._high)
             cuts = self._cuts(window, fences, self._preference, low, high)
-            if cuts:
-                block = self._cut(cuts[0])
+            if cut := next((cut for cut in cuts if is_whole(window, cut)), None):
+                block = self._cut(cut)
             elif ended and high == len(self._text):
                 block = self._cut(high) + (f"\n{fences[-1].closing}" if fences and fences[-1].end > high else "")
             elif ended or len(window) > high + _LOOK_AHEAD:
@@ -62,20 +66,19 @@ class Chunker:
         closed = [(fence.start, fence.end) for fence in fences]
         if kind in ("sentence", "word"):
             closed += (span.span() for span in _INLINE.finditer(window))
-        whole = set(grapheme_ends(window, len(window)))
         return [
             cut
             for cut in found
-            if cut in whole
-            and len(window[:cut].rstrip()) >= low
+            if len(window[:cut].rstrip()) >= low
             and not any(start < cut < end for start, end in closed)
             and (window[cut - 1] == "\n" or window[cut] not in "`~")  # or it might open a fence
         ]
 
     def _forced(self, window: str, fences: list[_Fence], low: int, high: int) -> str:
-        for kind in ranked(self._preference):
-            if cuts := self._cuts(window, fences, kind, low, high):
-                return self._cut(cuts[-1])
+        for kind in RANKS[self._preference]:
+            cuts = reversed(self._cuts(window, fences, kind, low, high))
+            if cut := next((cut for cut in cuts if is_whole(window, cut)), None):
+                return self._cut(cut)
         if fence := next((fence for fence in fences if fence.start < high < fence.end), None):
             if block := self._split_fence(window, fence):
                 return block

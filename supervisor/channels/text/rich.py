@@ -1,6 +1,9 @@
 """Formatted text as plain text and spans over it. Any slice of it is well formed, so no split can break a fence."""
 
+from bisect import bisect_right
+from collections import deque
 from collections.abc import Callable, Iterator
+from itertools import accumulate, pairwise
 from typing import Literal
 
 import msgspec
@@ -8,6 +11,7 @@ import msgspec
 from supervisor.channels.text.breaks import best_cut, reach, units
 
 Kind = Literal["bold", "italic", "strike", "code", "pre", "link", "quote"]
+_LOOK_AHEAD = 128
 
 
 class Span(msgspec.Struct, frozen=True):
@@ -42,10 +46,14 @@ class Rich(msgspec.Struct, frozen=True):
         links = [span for span in self.spans if span.kind == "link"]
         added = {s.end: f" ({s.value})" for s in links if self.text[s.start : s.end] not in _spellings(s.value)}
 
-        def moved(position: int) -> int:
-            return position + sum(len(text) for at, text in added.items() if at <= position)
+        ends = sorted(added)
+        shifts = [0, *accumulate(len(added[end]) for end in ends)]
 
-        text = "".join(char + added.get(index, "") for index, char in enumerate(self.text, 1)) if added else self.text
+        def moved(position: int) -> int:
+            return position + shifts[bisect_right(ends, position)]
+
+        edges = sorted({0, *ends, len(self.text)})
+        text = "".join(self.text[start:end] + added.get(end, "") for start, end in pairwise(edges))
         kept = (span for span in self.spans if span.kind != "link")
         return Rich(text, tuple(Span(span.kind, moved(span.start), moved(span.end), span.value) for span in kept))
 
@@ -63,18 +71,14 @@ def _spellings(address: str) -> tuple[str, str]:
 def split(whole: Rich, limit: int, size: Callable[[Rich], int], *, by_paragraph: bool = False) -> Iterator[Rich]:
     """Pieces whose `size` is within `limit`, cut at the best breaks. None is blank."""
     text, start = whole.text, 0
+    later, near = deque(whole.spans), list[Span]()
     while start < len(text):
-        window = text[start : start + limit + 128]
-        high = reach(window, limit)
-        if by_paragraph:
-            high = min(high, _paragraph_end(whole, start) - start)
-        while True:
-            ends_here = start + high == len(text) or (by_paragraph and window.startswith("\n\n", high))
-            cut = high if ends_here else best_cut(window, high // 3, high)
-            piece = _trimmed(whole, start, start + cut)
-            if (taken := size(piece)) <= limit or high <= 1:
-                break
-            high = max(1, min(high, cut) * limit // taken - 1)
+        end = min(start + limit + _LOOK_AHEAD, len(text))
+        near = [span for span in near if span.end > start]
+        while later and later[0].start < end:
+            near.append(later.popleft())
+        window = Rich(text, tuple(near)).slice(start, end)
+        cut, piece = _first_piece(window, limit, size, by_paragraph)
         if piece.text:
             yield piece
         start += cut
@@ -82,13 +86,23 @@ def split(whole: Rich, limit: int, size: Callable[[Rich], int], *, by_paragraph:
             start += 1
 
 
-def _trimmed(whole: Rich, start: int, end: int) -> Rich:
-    return whole.slice(start, start + len(whole.text[start:end].rstrip()))
+def _first_piece(window: Rich, limit: int, size: Callable[[Rich], int], by_paragraph: bool) -> tuple[int, Rich]:
+    """With the number of characters that it takes from the window."""
+    text = window.text
+    high = min(reach(text, limit), _paragraph_end(window) if by_paragraph else limit)
+    while True:
+        ends_here = high == len(text) or (by_paragraph and text.startswith("\n\n", high))
+        cut = high if ends_here else best_cut(text, high // 3, high)
+        piece = window.slice(0, len(text[:cut].rstrip()))
+        if (taken := size(piece)) <= limit or high <= 1:
+            return cut, piece
+        high = max(1, min(high, cut) * limit // taken - 1)
 
 
-def _paragraph_end(whole: Rich, start: int) -> int:
-    while (found := whole.text.find("\n\n", start)) >= 0:
-        if not any(span.kind == "pre" and span.start <= found < span.end for span in whole.spans):
+def _paragraph_end(rich: Rich) -> int:
+    code, start = [span for span in rich.spans if span.kind == "pre"], 0
+    while (found := rich.text.find("\n\n", start)) >= 0:
+        if not any(span.start <= found < span.end for span in code):
             return found
         start = found + 1
-    return len(whole.text)
+    return len(rich.text)

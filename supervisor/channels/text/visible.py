@@ -48,7 +48,7 @@ class VisibleText:
         self.directives = directives or Directives()
         self._pending = "\n"  # its first character has been dealt with, and is kept for the patterns to look behind
         self._fence: re.Pattern[str] | None = None  # the line that will close it
-        self._thought: str | None = None  # the opening tag, or "" if that began a line
+        self._thought: list[str] | None = None  # from its opening tag on, or empty if that began a line
         self._blanks = ""
         self._began = False
         self._opening = ""
@@ -62,7 +62,7 @@ class VisibleText:
         self._pending += "\n"
         text = self._scan()
         if self._thought:  # Never closed, and in the middle of a line: it was talk about the tag.
-            text += self._thought + self._pending[1:]
+            text += "".join(self._thought) + self._pending[1:]
         text = self._release(text.removesuffix("\n") if self._exact else text)
         held = self._opening.strip(_DECORATION)
         if "_" in held or (self._silenced and not held):
@@ -91,7 +91,7 @@ class VisibleText:
         if found["fence"] or found["code"] or (self._exact and found["media"] is not None):
             shown.append(found[0])
         elif found["thought"]:
-            self._thought = "" if self._pending[start - 1] == "\n" else found[0]
+            self._thought = [] if self._pending[start - 1] == "\n" else [found[0]]
         elif found["orphan"]:  # The model's template opened the reasoning for it.
             shown.clear()
         else:
@@ -112,7 +112,10 @@ class VisibleText:
         if found := _THOUGHT_END.search(self._pending, at):
             self._thought = None
             return found.end()
-        return at if self._thought else max(at, len(self._pending) - 16)
+        end = max(at, len(self._pending) - 16)  # What is left may be the start of the closing tag.
+        if self._thought:
+            self._thought.append(self._pending[at:end])
+        return end
 
     def _obey(self, found: re.Match[str]) -> None:
         if found["media"] is not None:

@@ -6,7 +6,6 @@ import logging
 import time
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
-from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -20,14 +19,18 @@ from supervisor.channels.network import network_named
 from supervisor.channels.requests import REPEAT_MARK, EditText, SendFile, SendText, Sent, StartAccount
 from supervisor.channels.text.markdown import parse_markdown
 from supervisor.channels.text.rich import Rich, split
+from supervisor.channels.worker.imports import leaving_out
 from supervisor.config.schema.channels import NETWORKS
 from supervisor.discovery import load_member
+from supervisor.errors import UserError
 
 log = logging.getLogger("channel")
 
 _FIRST_PAUSE = 0.25
 _LONGEST_PAUSE = 30
 _HEALTHY_AFTER = 10
+_TEXTS_KEPT = 16
+_QUICK_CHARS = 20_000
 
 T = TypeVar("T")
 
@@ -38,7 +41,11 @@ class Driver:
         config = unpack(start.config, network.config)
         account = Account(start.account_id, config, Path(start.folder), Path(start.home), start.commands)
         try:
-            self.connector: Connector[Any] = load_member(NETWORKS, f"{network.name}.connector").CONNECTOR(account)
+            with leaving_out(*network.unused_modules.split()):
+                module = load_member(NETWORKS, f"{network.name}.connector")
+            self.connector: Connector[Any] = module.CONNECTOR(account)
+        except UserError as error:
+            raise AccountFailed(str(error)) from None
         except ImportError as error:
             raise AccountFailed(
                 f"its library cannot be loaded ({error}); see docs/channels/{network.name}.md"
@@ -46,7 +53,7 @@ class Driver:
         # Any part may have to go out again with the mark.
         self._limit = min(start.text_limit, network.text_limit - len(REPEAT_MARK) - 4)
         self._by_paragraph = start.by_paragraph
-        self._parts = lru_cache(8)(self._split)
+        self._unfinished: dict[str, list[Rich]] = {}  # the parts of the latest texts that are half sent, by key
 
     @contextmanager
     def classifying(self) -> Iterator[None]:
@@ -54,6 +61,8 @@ class Driver:
             yield
         except NetworkError:
             raise
+        except UserError as error:
+            raise AccountFailed(str(error)) from None
         except Exception as error:
             if known := self.connector.classify(error):
                 raise known from None
@@ -76,16 +85,24 @@ class Driver:
                 await asyncio.sleep(max(pause, error.seconds if isinstance(error, TryLater) else 0))
 
     async def send_text(self, request: SendText) -> Sent:
-        parts = self._parts(request.markdown)
+        parts = self._unfinished.pop(request.posting.key, None)
+        if request.markdown is not None:
+            parts = await self._parts(request.markdown)
+        if parts is None:
+            return Sent(None, more=True)
         if request.part >= len(parts):
             return Sent(None)
         text = parts[request.part].after(REPEAT_MARK) if request.maybe_repeat else parts[request.part]
         posting = _keyed(request.posting, request.part)
         message_id = await self._or_plain(text, lambda rich: self.connector.send(posting, rich))
-        return Sent(message_id, request.part + 1 < len(parts))
+        if more := request.part + 1 < len(parts):
+            self._unfinished[request.posting.key] = parts
+            if len(self._unfinished) > _TEXTS_KEPT:
+                del self._unfinished[next(iter(self._unfinished))]
+        return Sent(message_id, more)
 
     async def edit_text(self, request: EditText) -> Sent:
-        if parts := self._parts(request.markdown):
+        if parts := await self._parts(request.markdown):
             await self._or_plain(parts[0], lambda rich: self.connector.edit(request.at, request.message_id, rich))
         return Sent(request.message_id, len(parts) > 1)
 
@@ -101,6 +118,10 @@ class Driver:
         except FormatRefused as refusal:
             log.warning("sending plain text, since the formatting was refused: %s", refusal)
         return await put(text.plain())
+
+    async def _parts(self, markdown: str) -> list[Rich]:
+        """A megabyte takes seconds, for which neither the other chats nor the heartbeat may wait."""
+        return self._split(markdown) if len(markdown) < _QUICK_CHARS else await asyncio.to_thread(self._split, markdown)
 
     def _split(self, markdown: str) -> list[Rich]:
         def size(text: Rich) -> int:

@@ -3,23 +3,21 @@
 import asyncio
 import logging
 import socket
-from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any
 
 import msgspec
-import trio
 
 from agentproc.protocol.frames import CallFailed
-from agentproc.protocol.lifecycle import REFUSED
-from agentproc.protocol.link import Link
-from agentproc.protocol.worker import exit_with_descendants, worker_handlers
+from agentproc.protocol.lifecycle import REFUSED, Ping
+from agentproc.protocol.version import VERSION
+from agentproc.protocol.worker import exit_with_descendants
 from supervisor.channels import requests
 from supervisor.channels.errors import AccountFailed, OutcomeUnknown, TryLater
 from supervisor.channels.events import Incoming
 from supervisor.channels.requests import Receive, ReportConnection, StartAccount
-from supervisor.channels.worker.bridge import Bridge, run_both
 from supervisor.channels.worker.driver import Driver
+from supervisor.channels.worker.link import Handler, WorkerLink
 from supervisor.processes.child import connect
 
 log = logging.getLogger("channel")
@@ -49,25 +47,22 @@ class AccountProcess:
     _driver: Driver
     _connection: asyncio.Task[None] | None = None
 
-    def __init__(self, connection: socket.socket, bridge: Bridge) -> None:
-        handlers = worker_handlers()
-        handlers.add(StartAccount, self._start)
-        for request_type in (*_DRIVER_METHODS, *_CONNECTOR_METHODS):
-            handlers.add(request_type, self._answer)
-        self._link = Link(connection, handlers)
-        self._bridge = bridge
+    def __init__(self) -> None:
+        handlers: dict[type, Handler] = dict.fromkeys((*_DRIVER_METHODS, *_CONNECTOR_METHODS), self._answer)
+        self._link = WorkerLink(handlers | {Ping: _answer_ping, StartAccount: self._start})
         self._reported: ReportConnection | None = None
 
-    async def serve(self) -> None:
-        await self._link.serve()
+    async def serve(self, connection: socket.socket) -> None:
+        """Until the supervisor hangs up. A library that stalls the loop also stops the heartbeat, and is replaced."""
+        await asyncio.get_running_loop().create_unix_connection(lambda: self._link, sock=connection)
+        await self._link.closed.wait()
         if self._connection:
             self._connection.cancel()
-            with trio.move_on_after(_CLOSING_SECONDS):
-                await self._bridge.on_asyncio(asyncio.wait([self._connection]))
+            await asyncio.wait([self._connection], timeout=_CLOSING_SECONDS)
 
     async def receive(self, message: Incoming) -> None:
         try:
-            await self._bridge.on_trio(partial(self._link.call, Receive(message)))
+            await self._link.call(Receive(message))
         except CallFailed as error:
             raise TryLater(f"a message could not be stored: {error}") from None
 
@@ -83,14 +78,11 @@ class AccountProcess:
             self._link.notify(report)
 
     async def _start(self, start: StartAccount) -> None:
-        async def begin() -> None:
-            self._driver = Driver(start)
-            self._connection = asyncio.create_task(self._stay_connected())
-
         try:
-            await self._bridge.on_asyncio(begin())
+            self._driver = Driver(start)
         except AccountFailed as error:
             raise CallFailed(str(error), REFUSED) from None
+        self._connection = asyncio.create_task(self._stay_connected())
 
     async def _stay_connected(self) -> None:
         try:
@@ -102,31 +94,34 @@ class AccountProcess:
             exit_with_descendants(1)
 
     async def _answer(self, request: Any) -> object:
+        if not self._reported or self._reported.state != "connected":
+            raise TryLater("the account is not connected")
         if name := _DRIVER_METHODS.get(type(request)):
             call = partial(getattr(self._driver, name), request)
         else:
             method = getattr(self._driver.connector, _CONNECTOR_METHODS[type(request)])
             call = partial(method, *msgspec.structs.astuple(request))
-        with trio.move_on_after(_CALL_SECONDS):
-            return await self._bridge.on_asyncio(self._classified(call))
-        raise OutcomeUnknown(f"the network did not answer within {_CALL_SECONDS} s")
-
-    async def _classified(self, call: Callable[[], Awaitable[object]]) -> object:
-        if not self._reported or self._reported.state != "connected":
-            raise TryLater("the account is not connected")
         try:
-            with self._driver.classifying():
-                return await call()
+            async with asyncio.timeout(_CALL_SECONDS):
+                with self._driver.classifying():
+                    return await call()
+        except TimeoutError:
+            raise OutcomeUnknown("the network did not answer in time") from None
         except AccountFailed as error:
             self._report(ReportConnection("failed", str(error)))
             raise
+
+
+async def _answer_ping(_: Ping) -> str:
+    return VERSION
 
 
 def main() -> None:
     connection = connect("channel")
     # At their ordinary level, libraries log each request with its address, which may hold the credential.
     logging.getLogger().setLevel(logging.WARNING)
-    run_both(lambda bridge: AccountProcess(connection, bridge).serve())
+    # Not `asyncio.run`, which would wait for the libraries' threads.
+    asyncio.new_event_loop().run_until_complete(AccountProcess().serve(connection))
     exit_with_descendants(0)
 
 

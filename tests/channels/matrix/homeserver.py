@@ -20,8 +20,10 @@ def free_port():
 
 
 class User:
+    """With `verify`, each client would take 20 ms to load certificates that plain HTTP has no use for."""
+
     def __init__(self, url, name):
-        self.http = httpx2.Client(base_url=url, trust_env=False, timeout=60)
+        self.http = httpx2.Client(base_url=url, trust_env=False, verify=False, timeout=60)
         request = {
             "username": f"{name}-{secrets.token_hex(4)}",
             "password": PASSWORD,
@@ -65,7 +67,8 @@ class Relay(ThreadingHTTPServer):
     def __init__(self, url):
         super().__init__(("127.0.0.1", 0), _Relayed)
         self.url = f"http://127.0.0.1:{self.server_port}"
-        self.http = httpx2.Client(base_url=url, trust_env=False, timeout=None)
+        self.http = httpx2.Client(base_url=url, trust_env=False, verify=False, timeout=None)
+        self.sent = []  # the path of each event that the homeserver took
         self.spoil = {}  # a part of a path -> what happens to the next request that has it
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
 
@@ -86,6 +89,8 @@ class _Relayed(BaseHTTPRequestHandler):
             if how == "outage":
                 return self.answer(502, b"<h1>Bad Gateway</h1>", "text/html")
             answer = self.server.http.request(self.command, self.path, content=body, headers=dict(self.headers))
+            if "/send/" in self.path:
+                self.server.sent.append(self.path)
             if how != "lost-answer":
                 self.answer(answer.status_code, answer.content, answer.headers["Content-Type"])
         return None

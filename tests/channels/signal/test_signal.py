@@ -30,7 +30,7 @@ def test_a_message_outlives_a_gateway_that_never_stored_it(chats):
     os.kill(chats.gateway.process.pid, signal.SIGSTOP)
     chats.say("alice", "one")
     chats.say("alice", "two")
-    eventually(lambda: len(list(chats.gateway.home.paths.own.glob("channels/signal/*/spool/*.json"))) == 2, "the spool")
+    eventually(lambda: len(list(chats.gateway.home.paths.own.glob("channels/signal/*/spool/*"))) == 2, "the spool")
     chats.gateway.stop(signal.SIGKILL)
     eventually(lambda: is_gone(worker), "the worker to end")
     chats.model.script("first", "second")

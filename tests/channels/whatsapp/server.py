@@ -102,14 +102,28 @@ class FakeWhatsApp:
     def emit(self, event):
         with self._lock:
             if self._line and not self._line.poll():  # Only its end makes it readable.
-                if (code := events.EVENT_TO_INT[type(event)]) in self._wanted:
+                if isinstance(event, wire.LogEntry):
+                    self._line.send(("debug", _bytes(event)))
+                elif (code := events.EVENT_TO_INT[type(event)]) in self._wanted:
                     self._line.send((code, _bytes(event)))
-            elif isinstance(event, events.MessageEv):
+            elif isinstance(event, events.MessageEv | wire.LogEntry):
                 self._offline.append(event)
 
-    def deliver(self, message, chat, sender, other=NOBODY, from_me=False):
+    def announce(self, chat, sender, **more):
+        """Only the first step of a delivery: whatsmeow logs the stanza, with its attributes sorted and not escaped."""
+        about = {"from": Jid2String(chat), "id": next(self._ids), "t": int(time.time()), "type": "text"} | more
+        about |= {"participant": Jid2String(sender)} if chat.Server == "g.us" else {}
+        head = " ".join(sorted(f'{name}="{value}"' for name, value in about.items()))
+        self._log(f'<message {head}><enc type="msg" v="2"><!-- 162 bytes --></enc></message>')
+        return about["id"]
+
+    def deliver(self, message, chat, sender, other=NOBODY, from_me=False, **more):
         source = {"Chat": chat, "Sender": sender, "SenderAlt": other, "IsFromMe": from_me}
-        info = {"MessageSource": source, "ID": next(self._ids), "Timestamp": int(time.time() * 1000)}
+        info = {
+            "MessageSource": source,
+            "ID": self.announce(chat, sender, **more),
+            "Timestamp": int(time.time() * 1000),
+        }
         self.emit(events.MessageEv(Info=info, Message=message))
         return info["ID"]
 
@@ -127,6 +141,9 @@ class FakeWhatsApp:
         self.emit(events.PairStatusEv(ID=phone("me"), Status=wire.PairStatus.SUCCESS))
         self.emit(events.ConnectedEv(status=True))
         self.emit(events.HistorySyncEv())
+
+    def _log(self, stanza):
+        self.emit(wire.LogEntry(Name="Client/Recv", Level="DEBUG", Message=stanza))
 
     def _accept(self):
         with suppress(OSError):
@@ -157,6 +174,8 @@ class FakeWhatsApp:
             offline, self._offline = self._offline, []
             for event in offline:
                 self.emit(event)
+            self._log(f'<ib from="s.whatsapp.net"><offline count="{len(offline)}"/></ib>')
+            self.emit(events.OfflineSyncCompletedEv())
         else:
             line.send(("qr", b"2@reference,noise,identity,secret"))
         self.connections += 1

@@ -4,6 +4,7 @@ All of neonize's Python runs as it is. The Go library, which would dial WhatsApp
 """
 
 import ctypes
+import sys
 from multiprocessing.connection import Client
 
 
@@ -16,22 +17,23 @@ class _Function:
 
     def __call__(self, *args):
         if self.name == "GetVersion":
-            from neonize.download import __GONEONIZE_VERSION__
-
-            return __GONEONIZE_VERSION__.encode()
+            return sys.modules["neonize.download"].__GONEONIZE_VERSION__.encode()
         with Client(self.address) as server:
             if self.name == "Neonize":
                 return self._listen(server, *args)
             server.send((self.name, args))
             return server.recv()
 
-    def _listen(self, server, store, uuid, _jid, _size, _new, _level, on_code, _status, on_event, _log, wanted, *_):
+    def _listen(self, server, store, uuid, _jid, _size, _new, level, on_code, _status, on_event, on_log, wanted, *_):
         server.send(("Neonize", (store.decode(), uuid, set(wanted.raw))))
         while not isinstance(item := server.recv(), bytes):
             code, data = item
             buffer = ctypes.create_string_buffer(data)
             if code == "qr":
                 on_code(None, ctypes.addressof(buffer))
+            elif code == "debug":
+                if level == b"DEBUG":
+                    on_log(ctypes.addressof(buffer), len(data))
             else:
                 on_event(uuid, ctypes.addressof(buffer), len(data), code)
         return item

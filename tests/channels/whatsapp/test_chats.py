@@ -1,4 +1,6 @@
 import io
+import os
+import signal
 
 import pytest
 from neonize import events
@@ -6,11 +8,12 @@ from neonize.proto.waE2E.WAWebProtobufsE2E_pb2 import Message
 from neonize.utils.jid import build_jid
 from PIL import Image
 
+from supervisor.channels.networks.whatsapp.arrivals import LOST
 from tests.channels.whatsapp.server import GROUP, lid, phone
 from tests.sandbox.conftest import docker_host, engine  # noqa: F401
 from tests.sandbox.test_gateway import example
 from tests.support.fake_model import Reply
-from tests.support.gateway import eventually
+from tests.support.gateway import eventually, is_gone
 
 
 @pytest.mark.docker
@@ -114,6 +117,42 @@ def test_the_library_alone_decides_when_to_reconnect(chats):
     server.log_out()
     assert "channels login" in chats.wait_for_state("blocked")["reason"]
     assert server.connections == 2
+
+
+def test_a_kill_at_any_step_of_an_arrival_ends_in_an_answer(chats):
+    server, folder = chats.network.server, chats.network.store.parent
+    group, followups = build_jid(*GROUP.split("@")), {"queue": {"mode": "followup"}}
+    server.known_lids["900101"] = "15550101"
+    chats.start({"groups": {"*": {"requireMention": False}}}, messages=followups)
+    worker = chats.status()["pid"]
+    os.kill(chats.gateway.process.pid, signal.SIGSTOP)
+    server.announce(lid("alice"), lid("alice"), notify="Alice")  # acknowledged, and never handed to us
+    again = server.announce(lid("alice"), lid("alice"))  # not yet acknowledged
+    key = Message(senderKeyDistributionMessage={"groupID": GROUP})
+    server.deliver(key, group, lid("alice"))  # with the message itself lost
+    for chat, sender, more in [
+        (lid("mallory"), lid("mallory"), {}),
+        (group, lid("mallory"), {"notify": '" participant="900101@lid" t="1" type="text">'}),
+        (lid("alice"), lid("alice"), {"type": "reaction"}),
+        (lid("alice"), lid("alice"), {"edit": "7"}),
+        (build_jid("status", "broadcast"), lid("alice"), {}),
+    ]:
+        server.announce(chat, sender, t=1, **more)
+    for word in ("one", "two"):
+        chats.say("alice", word)
+    eventually(lambda: len(list(folder.glob("spool/*"))) == 2, "the spool")
+    os.kill(worker, signal.SIGKILL)
+    eventually(lambda: is_gone(worker), "the worker to end")
+    chats.gateway.stop(signal.SIGKILL)
+
+    (folder / "spool/000000000000.v1").write_bytes(b"\x0a\x7f torn")
+    server.deliver(Message(conversation="three"), lid("alice"), lid("alice"), id=again)
+    chats.start({"groups": {"*": {"requireMention": False}}}, messages=followups)
+    chats.settle()
+    assert [text.rpartition("\n")[2] for text in chats.texts()] == ["one", "two", "three", LOST]
+    assert [LOST in text for text in chats.texts("group")] == [True]
+    assert not chats.shown("mallory")
+    eventually(lambda: not list(folder.glob("*/*.v1")), "nothing to be left")
 
 
 def test_login_and_logout(chats):

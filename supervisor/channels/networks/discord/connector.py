@@ -9,10 +9,11 @@ from discord.gateway import DiscordWebSocket
 from discord.http import Route
 from yarl import URL
 
-from supervisor.channels.connector import Account, Connector, Inbox
+from supervisor.channels.connector import Account, Connector, Inbox, numeric_id
 from supervisor.channels.errors import AccountFailed, NetworkError, OutcomeUnknown, Rejected, TryLater
 from supervisor.channels.events import Address, File, Media, MessageRef, PastMessage, Posting
-from supervisor.channels.networks._web import PATIENCE, classify_transport, expect_token, read_file, until_one_ends
+from supervisor.channels.networks._tasks import until_one_ends
+from supervisor.channels.networks._web import PATIENCE, classify_transport, expect_token, read_file
 from supervisor.channels.networks.discord.bot import Bot
 from supervisor.channels.networks.discord.markup import written
 from supervisor.channels.networks.discord.messages import past
@@ -143,9 +144,7 @@ class DiscordConnector(Connector[DiscordConfig]):
 
 
 def _id(text: str) -> int:
-    if not text.isdecimal() or len(text) > 20:
-        raise Rejected(f"{text[:40]!r} is not a Discord id")
-    return int(text)
+    return numeric_id(text, "a Discord id")
 
 
 CONNECTOR = DiscordConnector

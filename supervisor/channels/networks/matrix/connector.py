@@ -18,6 +18,7 @@ from nio.crypto import decrypt_attachment, encrypt_attachment
 from supervisor.channels.connector import Connector, Inbox
 from supervisor.channels.errors import NetworkError, Rejected, TryLater
 from supervisor.channels.events import Address, File, Media, MessageRef, PastMessage, Posting
+from supervisor.channels.networks._web import read_file
 from supervisor.channels.networks.matrix.client import Client, Refused
 from supervisor.channels.networks.matrix.content import Content, edit_content, file_content, placed, text_content
 from supervisor.channels.networks.matrix.login import sign_in, start_encryption
@@ -76,19 +77,16 @@ class MatrixConnector(Connector[MatrixConfig]):
         return await self._post(room_id, posting, file_content(file, (await upload.json())["content_uri"], keys))
 
     async def download(self, media: Media, max_bytes: int) -> bytes:
-        file, data = msgspec.json.decode(media.ref, type=Attachment), bytearray()
+        file = msgspec.json.decode(media.ref, type=Attachment)
         if not (address := _MEDIA_ADDRESS.fullmatch(file.url)):
             raise Rejected("its address is not that of a file on a homeserver")
         async with await self._client.open("GET", f"{_CLIENT_API_1}/media/download/{address[1]}") as response:
-            async for chunk in response.content.iter_any():
-                data += chunk
-                if max(len(data), response.content_length or 0) > max_bytes:
-                    raise Rejected("it is over the size limit (mediaMaxMb)")
+            data = await read_file(response, max_bytes)
         if not file.key:
-            return bytes(data)
+            return data
         try:
             key, digest = file.key["k"], file.hashes["sha256"]
-            return bytes(await asyncio.to_thread(decrypt_attachment, bytes(data), key, digest, file.iv))
+            return bytes(await asyncio.to_thread(decrypt_attachment, data, key, digest, file.iv))
         except (EncryptionError, KeyError, TypeError, ValueError):
             raise Rejected("it could not be decrypted") from None
 

@@ -10,19 +10,20 @@ from agentproc.protocol.disk import replace_file
 from supervisor.channels.errors import AccountFailed, TryLater
 from supervisor.channels.networks.matrix.client import Client, Refused, TokenRefused
 from supervisor.channels.networks.matrix.network import MatrixConfig
+from supervisor.stored import Versioned, load_stored
 
 log = logging.getLogger("channel")
 
 _LOGIN = "login.json"
+_VERSION = 1
 
 
-class _Login(msgspec.Struct):
+class _Login(Versioned):
     """What a password got us, so that each start is not a new device."""
 
-    homeserver: str
-    user: str
-    access_token: str
-    version: int = 1
+    homeserver: str = ""
+    user: str = ""
+    access_token: str = ""
 
 
 async def sign_in(client: Client, config: MatrixConfig, folder: Path) -> None:
@@ -67,9 +68,9 @@ async def _identify(client: Client, token: str) -> None:
 
 
 async def _use_password(client: Client, config: MatrixConfig, path: Path) -> None:
-    with suppress(FileNotFoundError, msgspec.DecodeError, TokenRefused):
-        saved = msgspec.json.decode(path.read_bytes(), type=_Login)
-        if (saved.homeserver, saved.user) == (client.homeserver, config.user_id):
+    saved = load_stored(path, _Login(_VERSION))
+    if (saved.homeserver, saved.user) == (client.homeserver, config.user_id):
+        with suppress(TokenRefused):
             return await _identify(client, saved.access_token)
     client.access_token = ""
     request = {
@@ -79,5 +80,5 @@ async def _use_password(client: Client, config: MatrixConfig, path: Path) -> Non
         "initial_device_display_name": config.device_name or "clawherd",
     }
     token = (await client.call("POST", "login", body=request))["access_token"]
-    replace_file(path, msgspec.json.encode(_Login(client.homeserver, config.user_id or "", token)))
+    replace_file(path, msgspec.json.encode(_Login(_VERSION, client.homeserver, config.user_id or "", token)))
     return await _identify(client, token)

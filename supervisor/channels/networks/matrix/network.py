@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import msgspec
 
@@ -11,7 +11,9 @@ from supervisor.channels.network import Entry, Network
 from supervisor.config.schema.base import Secret
 from supervisor.config.schema.channels import AccountConfig, ChatConfig, DirectConfig, PreviewMode, Streaming
 from supervisor.errors import UserError
-from supervisor.routing.bindings import Inbound
+
+if TYPE_CHECKING:
+    from supervisor.routing.bindings import Inbound
 
 ThreadReplies = Literal["off", "inbound", "always"]
 _USER = r"@[^\s:]+:\S+"
@@ -73,6 +75,7 @@ class Matrix(Network[MatrixConfig]):
         "access-token": "accessToken",
         "password": "password",
     }
+    unused_modules = "h2 h2.connection h2.events h11"
     deduplicates = True
     typing_seconds = 25
     # By default Synapse takes one event in five seconds from a user, after a burst of ten.
@@ -97,7 +100,7 @@ class Matrix(Network[MatrixConfig]):
         found = super().entries(config, chat)
         return found and [(key, _with_auto_reply(entry)) for key, entry in found]
 
-    def inbound(self, config: MatrixConfig, account_id: str, message: Incoming) -> Inbound:
+    def inbound(self, config: MatrixConfig, account_id: str, message: Incoming) -> "Inbound":
         inbound, chat = super().inbound(config, account_id, message), message.chat
         if chat.kind == "direct" and config.dm and config.dm.session_scope == "per-room":
             return msgspec.structs.replace(inbound, thread_id=chat.thread_id or chat.id)

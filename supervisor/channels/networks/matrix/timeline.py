@@ -15,12 +15,14 @@ from supervisor.channels.errors import Rejected
 from supervisor.channels.networks.matrix.client import POLL_SECONDS, Client
 from supervisor.channels.networks.matrix.messages import Reader, parsed
 from supervisor.channels.networks.matrix.rooms import Rooms
+from supervisor.stored import Versioned, load_stored
 
 log = logging.getLogger("channel")
 
 Event = dict[str, Any]
 
 UNREADABLE = "[An encrypted message that could not be decrypted. Tell the sender so, and to send it again.]"
+_VERSION = 1
 _KEY_SECONDS = 30
 _KEY_POLL_SECONDS = 5
 _MAX_LOCKED = 100
@@ -41,12 +43,11 @@ class _Locked(msgspec.Struct):
     until: float
 
 
-class _Place(msgspec.Struct):
+class _Place(Versioned):
     user_id: str
     token: str | None = None
     locked: list[_Locked] = []
     invited: set[str] = set()  # A sync reports an invitation once, and the config may allow it only later.
-    version: int = 1
 
 
 class Timeline:
@@ -55,10 +56,9 @@ class Timeline:
         self._rooms = rooms
         self._reader = reader
         self._path = folder / "sync.json"
-        self._place = _Place(client.user_id)
-        with suppress(FileNotFoundError, msgspec.DecodeError):
-            if (saved := msgspec.json.decode(self._path.read_bytes(), type=_Place)).user_id == client.user_id:
-                self._place = saved
+        empty = _Place(_VERSION, client.user_id)
+        saved = load_stored(self._path, empty)
+        self._place = saved if saved.user_id == client.user_id else empty
 
     async def follow(self, inbox: Inbox) -> None:
         await self._rooms.resolve_names()
@@ -85,7 +85,7 @@ class Timeline:
         for room_id in sync.rooms.leave:
             client.rooms.pop(room_id, None)
         invited = old.invited.difference(sync.rooms.join, sync.rooms.leave).union(sync.rooms.invite)
-        self._place = _Place(old.user_id, sync.next_batch, locked[-_MAX_LOCKED:], invited)
+        self._place = _Place(_VERSION, old.user_id, sync.next_batch, locked[-_MAX_LOCKED:], invited)
         if self._place != old:
             await asyncio.to_thread(replace_file, self._path, msgspec.json.encode(self._place))
         async with self._rooms.synced:

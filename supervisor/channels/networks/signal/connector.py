@@ -9,15 +9,15 @@ from urllib.parse import quote
 
 import msgspec
 
-from supervisor.channels.connector import Connector, Inbox
-from supervisor.channels.errors import NetworkError, Rejected, TryLater
-from supervisor.channels.events import Address, File, Media, MessageRef, Posting
-from supervisor.channels.networks._web import TOO_LARGE, classify_transport, until_one_ends
-from supervisor.channels.networks.signal.daemons import Daemon, HttpDaemon, Json, OnEvent, OwnDaemon
+from supervisor.channels.connector import Account, Connector, Inbox, numeric_id
+from supervisor.channels.errors import NetworkError, Rejected, TooLarge, TryLater
+from supervisor.channels.events import Address, File, Incoming, Media, MessageRef, Posting
+from supervisor.channels.networks._spool import Spool
+from supervisor.channels.networks._tasks import until_one_ends
+from supervisor.channels.networks.signal.daemons import Daemon, Json, OnEvent, OwnDaemon
 from supervisor.channels.networks.signal.errors import result_of
 from supervisor.channels.networks.signal.messages import incoming, recipient
 from supervisor.channels.networks.signal.network import SignalConfig
-from supervisor.channels.networks.signal.spool import Spool
 from supervisor.channels.text.rich import Rich
 
 _START_MS = 120_000  # Java is slow to start on a small server
@@ -34,7 +34,15 @@ _STYLES = {
 class SignalConnector(Connector[SignalConfig]):
     _daemon: Daemon
 
+    def __init__(self, account: Account[SignalConfig]) -> None:
+        super().__init__(account)
+        self._spool = Spool(account.folder)
+
     def classify(self, error: Exception) -> NetworkError | None:
+        if not self.config.daemon_url:
+            return None
+        from supervisor.channels.networks._web import classify_transport
+
         return classify_transport(error, "signal-cli's daemon")
 
     def size(self, text: Rich) -> int:
@@ -47,17 +55,27 @@ class SignalConnector(Connector[SignalConfig]):
         return self.config.number
 
     async def run(self, inbox: Inbox) -> None:
-        spool, began_ms = Spool(self.account.folder), time.time() * 1000
+        added, began_ms = asyncio.Event(), time.time() * 1000
 
         def on_event(event: Json) -> None:
             is_ours = event.get("account", self.config.number) == self.config.number
             if is_ours and (message := incoming(event.get("envelope") or {}, self.config, began_ms)):
-                spool.add(message)
+                self._spool.add(msgspec.json.encode(message))
+                added.set()
+
+        async def store(data: bytes) -> None:
+            await inbox.receive(msgspec.json.decode(data, type=Incoming))
+
+        async def hand_over() -> None:
+            while True:
+                added.clear()
+                await self._spool.hand_over(store)
+                await added.wait()
 
         async with self._open(on_event) as self._daemon:
             await self._wait_until_ready()
             inbox.connected(self.config.number)
-            await until_one_ends(self._daemon.listen(), spool.hand_over(inbox))
+            await until_one_ends(self._daemon.listen(), hand_over())
 
     async def send(self, posting: Posting, text: Rich) -> str:
         text = text.with_addresses()
@@ -72,7 +90,7 @@ class SignalConnector(Connector[SignalConfig]):
     async def download(self, media: Media, max_bytes: int) -> bytes:
         data = base64.b64decode((await self._call("getAttachment", **msgspec.json.decode(media.ref)))["data"])
         if len(data) > max_bytes:
-            raise Rejected(TOO_LARGE)
+            raise TooLarge
         return data
 
     async def delete(self, at: Address, message: MessageRef) -> None:
@@ -95,6 +113,8 @@ class SignalConnector(Connector[SignalConfig]):
     def _open(self, on_event: OnEvent, *options: str) -> AbstractAsyncContextManager[Daemon]:
         config = self.config
         if config.daemon_url:
+            from supervisor.channels.networks.signal.http import HttpDaemon  # aiohttp takes 7 MiB
+
             return HttpDaemon.reached(config.daemon_url, config.number, on_event)
         program, folder = (self._expanded(path) for path in (config.cli_path or "signal-cli", config.data_folder))
         options += ("--ignore-stories", *(["--ignore-attachments"] if config.ignore_attachments else []))
@@ -125,9 +145,7 @@ class SignalConnector(Connector[SignalConfig]):
 
 
 def _timestamp(message: MessageRef) -> int:
-    if not message.id.isdecimal() or len(message.id) > 18:
-        raise Rejected(f"{message.id[:40]!r} is not the id of a Signal message")
-    return int(message.id)
+    return numeric_id(message.id, "the id of a Signal message")
 
 
 CONNECTOR = SignalConnector

@@ -1,4 +1,4 @@
-"""JSON-RPC to signal-cli: one that we start, or the HTTP daemon of one that the owner runs."""
+"""JSON-RPC to a signal-cli that we start."""
 
 import asyncio
 import itertools
@@ -9,8 +9,6 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from typing import Any, Protocol
 
-import aiohttp
-
 from supervisor.channels.errors import AccountFailed, NetworkError, OutcomeUnknown, TryLater
 from supervisor.channels.networks.signal.errors import is_unlinked, unlinked
 
@@ -19,7 +17,6 @@ OnEvent = Callable[[Json], None]
 
 _LONGEST_LINE = 140 << 20  # a file comes as one line of base64, and Signal allows 100 MiB
 _STOP_SECONDS = 2
-_SILENCE_SECONDS = 60  # the daemon writes a comment every 15 s
 
 
 class Daemon(Protocol):
@@ -68,7 +65,7 @@ class OwnDaemon:
             raise self._ending(TryLater)
         number = next(self._numbers)
         self._answers[number] = answer = asyncio.Future[Json]()
-        self._process.stdin.write(_request(number, method, params) + b"\n")
+        self._process.stdin.write(encoded_call(number, method, params) + b"\n")
         try:
             await asyncio.wait(list[asyncio.Future[Any]]([answer, self._reading]), return_when=asyncio.FIRST_COMPLETED)
         finally:
@@ -117,38 +114,5 @@ class OwnDaemon:
         await asyncio.gather(self._reading, collected, return_exceptions=True)
 
 
-class HttpDaemon:
-    def __init__(self, session: aiohttp.ClientSession, number: str, on_event: OnEvent) -> None:
-        self._session = session
-        self._number = number
-        self._on_event = on_event
-
-    @classmethod
-    @asynccontextmanager
-    async def reached(cls, url: str, number: str, on_event: OnEvent) -> AsyncIterator["HttpDaemon"]:
-        patience = aiohttp.ClientTimeout(connect=15)
-        async with aiohttp.ClientSession(f"{url}/api/v1/", timeout=patience, raise_for_status=_expect_ok) as session:
-            yield cls(session, number, on_event)
-
-    async def call(self, method: str, params: Json) -> Json:
-        request = _request(1, method, params | {"account": self._number})
-        async with self._session.post("rpc", data=request, headers={"Content-Type": "application/json"}) as response:
-            return await response.json()  # type: ignore[no-any-return]
-
-    async def listen(self) -> None:
-        patience = aiohttp.ClientTimeout(connect=15, sock_read=_SILENCE_SECONDS)
-        options: Json = {"params": {"account": self._number}, "timeout": patience, "read_bufsize": 2**20}
-        async with self._session.get("events", **options) as response:
-            async for line in response.content:
-                if line.startswith(b"data:") and line.endswith(b"\n"):
-                    self._on_event(json.loads(line.removeprefix(b"data:")))
-
-
-async def _expect_ok(response: aiohttp.ClientResponse) -> None:
-    if response.status == 404:
-        raise AccountFailed("its httpUrl is not that of `signal-cli daemon --http`")
-    response.raise_for_status()
-
-
-def _request(number: int, method: str, params: Json) -> bytes:
+def encoded_call(number: int, method: str, params: Json) -> bytes:
     return json.dumps({"jsonrpc": "2.0", "id": number, "method": method, "params": params}).encode()

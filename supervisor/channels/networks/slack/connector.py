@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from typing import Any, cast
 
 import aiohttp
-import emoji
 from slack_sdk.errors import SlackApiError
 from slack_sdk.http_retry.builtin_async_handlers import AsyncRateLimitErrorRetryHandler
 from slack_sdk.web.async_client import AsyncWebClient
@@ -91,11 +90,8 @@ class SlackConnector(Connector[SlackConfig]):
     async def download(self, media: Media, max_bytes: int) -> bytes:
         address, root = URL(media.ref.decode()), URL(self._client.base_url)
         # The request carries the token.
-        is_slacks = f".{address.host}".endswith(f".{root.host}") and (address.scheme, address.port) == (
-            root.scheme,
-            root.port,
-        )
-        if not is_slacks:
+        is_slacks = f".{address.host}".endswith(f".{root.host}")
+        if not is_slacks or (address.scheme, address.port) != (root.scheme, root.port):
             raise Rejected("Slack does not hold that file itself")
         headers = {"Authorization": f"Bearer {self._client.token}"}
         async with self._session.get(address, headers=headers, proxy=self._client.proxy) as response:
@@ -168,6 +164,8 @@ def _name(identity: Json) -> str:
 
 def _names(typed: str) -> list[str]:
     """Slack knows most emoji by their short name, and some only by Unicode's. A name is left as it is."""
+    import emoji
+
     tone = next((code for mark, code in _TONES.items() if mark in typed), "")
     bare = "".join(char for char in typed if char not in _TONES)
     return [emoji.demojize(bare, language=language).strip(":").lower() + tone for language in ("alias", "en")]

@@ -16,7 +16,7 @@ from slack_sdk.web.async_client import AsyncWebClient
 from supervisor.channels.connector import Inbox
 from supervisor.channels.errors import AccountFailed, Rejected
 from supervisor.channels.networks._cursors import Cursors
-from supervisor.channels.networks._web import until_one_ends
+from supervisor.channels.networks._tasks import until_one_ends
 from supervisor.channels.networks.slack.errors import classify_slack
 from supervisor.channels.networks.slack.network import NETWORK, SlackConfig
 from supervisor.channels.networks.slack.workspace import Json, Workspace

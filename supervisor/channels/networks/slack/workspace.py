@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 import aiohttp
-import emoji
 import msgspec
+from cachetools import LRUCache, TTLCache
 from slack_sdk.errors import SlackApiError
 from slack_sdk.web.async_client import AsyncWebClient
 
@@ -24,6 +24,7 @@ _TOKEN = re.compile(r"<([^<>|]*)(?:\|([^<>]*))?>|&(amp|lt|gt);")
 _ENTITIES = {"amp": "&", "lt": "<", "gt": ">"}
 _MENTION = re.compile(r"<@(\w+)[|>]")
 _CODE = re.compile(r"(```.*?```|`[^`\n]*`)", re.DOTALL)
+_EMOJI_NAME = re.compile(r":[^\s:/]+:")
 _MAX_NAMES_A_MESSAGE = 10
 _MAX_REMEMBERED = 1000
 _LOOK_UP_SECONDS = 5
@@ -41,9 +42,9 @@ class Workspace:
         self._client = client
         self._me, self._my_bot, self._team = identity["user_id"], identity["bot_id"], identity["team_id"]
         self._follows_threads = not (config.thread or Threads()).require_explicit_mention
-        self._described: dict[str, tuple[float, Json]] = {}
-        self._threads: dict[tuple[str, str], _Thread] = {}
-        self._direct_channels: dict[str, str] = {}
+        self._described: TTLCache[str, Json] = TTLCache(_MAX_REMEMBERED, _NAME_LASTS_SECONDS)
+        self._threads = LRUCache[tuple[str, str], _Thread](_MAX_REMEMBERED)
+        self._direct_channels = LRUCache[str, str](_MAX_REMEMBERED)
 
     async def channel_of(self, chat_id: str) -> str:
         """We call a direct chat by its person, and Slack by an id of its own."""
@@ -51,7 +52,7 @@ class Workspace:
             return chat_id
         if chat_id not in self._direct_channels:
             opened = await self._client.conversations_open(users=chat_id)
-            _remember(self._direct_channels, chat_id, opened["channel"]["id"])
+            self._direct_channels[chat_id] = opened["channel"]["id"]
         return self._direct_channels[chat_id]
 
     def joined(self, channel: str, thread_id: str) -> None:
@@ -134,10 +135,9 @@ class Workspace:
         return Person(user_id, name, about.get("name"))
 
     async def _describe(self, key: str, ask: Callable[[], Awaitable[Any]], field: str) -> Json:
-        if time.monotonic() > self._described.get(key, (-1, {}))[0]:
-            about = (await asyncio.wait_for(ask(), _LOOK_UP_SECONDS))[field]
-            _remember(self._described, key, (time.monotonic() + _NAME_LASTS_SECONDS, about))
-        return self._described[key][1]
+        if (about := self._described.get(key)) is None:
+            about = self._described[key] = (await asyncio.wait_for(ask(), _LOOK_UP_SECONDS))[field]
+        return about
 
     async def _thread(self, channel: str, thread_id: str) -> _Thread:
         if (channel, thread_id) not in self._threads:
@@ -146,7 +146,7 @@ class Workspace:
                 thread = _Thread(thread.first or page["messages"][0], any(map(self._is_mine, page["messages"])))
                 if thread.is_joined:
                     break
-            _remember(self._threads, (channel, thread_id), thread)
+            self._threads[channel, thread_id] = thread
         return self._threads[channel, thread_id]
 
     async def _quote(self, first: Json) -> Quote:
@@ -157,7 +157,7 @@ class Workspace:
         people = [await self._person(each) for each in sorted(set(_MENTION.findall(raw)))[:_MAX_NAMES_A_MESSAGE]]
         names = {f"@{person.id}": f"@{person.name or person.id}" for person in people}
         pieces = _CODE.split(_TOKEN.sub(lambda token: _shown(token, names), raw))
-        return "".join(piece if i % 2 else emoji.emojize(piece, language="alias") for i, piece in enumerate(pieces))
+        return "".join(piece if i % 2 else _with_emoji(piece) for i, piece in enumerate(pieces))
 
 
 def _shown(token: re.Match[str], names: dict[str, str]) -> str:
@@ -186,7 +186,9 @@ def _milliseconds(event: Json) -> int:
     return int(float(event["ts"]) * 1000)
 
 
-def _remember(table: dict[Any, Any], key: object, value: object) -> None:
-    table[key] = value
-    if len(table) > _MAX_REMEMBERED:
-        del table[next(iter(table))]
+def _with_emoji(text: str) -> str:
+    if not _EMOJI_NAME.search(text):
+        return text
+    import emoji  # 3 MiB
+
+    return emoji.emojize(text, language="alias")

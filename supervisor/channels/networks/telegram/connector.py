@@ -8,15 +8,22 @@ from contextlib import contextmanager, suppress
 from datetime import timedelta
 from typing import Any
 
-import httpx
 from telegram import Bot, InputFile, MessageEntity, ReactionTypeEmoji, ReplyParameters, User, error
-from telegram.request import HTTPXRequest
 
-from supervisor.channels.connector import Account, Connector, Inbox
-from supervisor.channels.errors import AccountFailed, FormatRefused, NetworkError, OutcomeUnknown, Rejected, TryLater
+from supervisor.channels.connector import Account, Connector, Inbox, numeric_id
+from supervisor.channels.errors import (
+    AccountFailed,
+    FormatRefused,
+    NetworkError,
+    OutcomeUnknown,
+    Rejected,
+    TooLarge,
+    TryLater,
+)
 from supervisor.channels.events import Address, File, Media, MessageRef, Posting
 from supervisor.channels.networks.telegram.messages import GENERAL_TOPIC, incoming, parse_message, parse_user
 from supervisor.channels.networks.telegram.network import TelegramConfig
+from supervisor.channels.networks.telegram.transport import Transport
 from supervisor.channels.text.rich import Rich
 
 _API_ROOT = "https://api.telegram.org"
@@ -30,15 +37,12 @@ _ENTITY_TYPES = {"strike": "strikethrough", "link": "text_link", "quote": "block
 _FORMAT_REFUSAL = re.compile(r"entit|url", re.IGNORECASE)
 _PHOTO_TYPES = ("image/jpeg", "image/png")
 _VOICE_TYPES = ("audio/ogg", "audio/mpeg", "audio/mp4")
-# The request never left.
-_NOT_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout, httpx.ProxyError)
 
 
 class _Bot(Bot):
     async def call(self, method: str, seconds: float | None = None, **parameters: Any) -> Any:
         """The result as JSON. The library's own methods fail on a result that lacks any field of its version."""
-        patience = {"read_timeout": seconds, "write_timeout": seconds} if seconds else {}
-        return await self._post(method, parameters, **patience)  # type: ignore[arg-type]
+        return await self._post(method, parameters, read_timeout=seconds)
 
 
 class TelegramConnector(Connector[TelegramConfig]):
@@ -46,16 +50,11 @@ class TelegramConnector(Connector[TelegramConfig]):
         super().__init__(account)
         config = self.config
         root = re.sub(r"/bot\d+:[\w-]+$", "", (config.api_root or _API_ROOT).rstrip("/"))
-        self._seconds = seconds = config.timeout_seconds or 30
+        self._seconds = config.timeout_seconds or 30
         # A server of one's own may issue other tokens.
         if not re.fullmatch(r"\d+:[\w-]+" if root == _API_ROOT else r"[\w:.-]+", config.bot_token or "", re.ASCII):
             raise AccountFailed("its botToken is not of the form 123456:ABC…; copy it from @BotFather")
-        try:
-            self._http = HTTPXRequest(
-                16, seconds, seconds, connect_timeout=10, pool_timeout=seconds, proxy=config.proxy
-            )
-        except (RuntimeError, ValueError, httpx.InvalidURL) as problem:
-            raise AccountFailed(f"its proxy cannot be used: {problem}") from None
+        self._http = Transport(root, self._seconds, config.proxy)
         self._bot = _Bot(config.bot_token or "", f"{root}/bot", f"{root}/file/bot", self._http, self._http)
         # Telegram forgets an update only when a later one is asked for. Until then it delivers it again.
         self._offset: int | None = None
@@ -80,7 +79,7 @@ class TelegramConnector(Connector[TelegramConfig]):
         if isinstance(failure, error.TelegramError):
             if "(413)" in failure.message or "Too Large" in failure.message:
                 return Rejected("it is too large for Telegram")
-            return (TryLater if isinstance(failure.__cause__, _NOT_SENT) else OutcomeUnknown)(failure.message)
+            return failure.__cause__ if isinstance(failure.__cause__, NetworkError) else OutcomeUnknown(failure.message)
         return None
 
     async def check(self) -> str:
@@ -134,7 +133,7 @@ class TelegramConnector(Connector[TelegramConfig]):
         with _optional("getFile"):
             file = await self._bot.get_file(media.ref.decode())
         if (file.file_size or 0) > max_bytes:
-            raise Rejected("it is over the size limit (mediaMaxMb)")
+            raise TooLarge
         try:
             return bytes(await file.download_as_bytearray(read_timeout=_UPLOAD_SECONDS))
         except error.InvalidToken:  # The library takes any 404 for that.
@@ -234,9 +233,7 @@ def _placed(posting: Posting) -> dict[str, Any]:
 
 
 def _number(text: str) -> int:
-    if not text.isdecimal() or len(text) > 18:
-        raise Rejected(f"{text[:40]!r} is not the id of a Telegram message or topic")
-    return int(text)
+    return numeric_id(text, "the id of a Telegram message or topic")
 
 
 CONNECTOR = TelegramConnector

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import msgspec
 
@@ -11,8 +11,9 @@ from supervisor.channels.network import Entry, Network, matching
 from supervisor.config.schema.base import PositiveNumber, Secret
 from supervisor.config.schema.channels import AccountConfig, ChatConfig, DmPolicy
 from supervisor.errors import UserError
-from supervisor.routing.bindings import Inbound
-from supervisor.routing.keys import Peer
+
+if TYPE_CHECKING:
+    from supervisor.routing.bindings import Inbound
 
 _TARGET = re.compile(r"(?:user:|group:|channel:)?(-?[0-9]{1,20}|@\w{4,32})(?::(?:topic:)?([0-9]{1,10}))?", re.ASCII)
 
@@ -61,6 +62,7 @@ class Telegram(Network[TelegramConfig]):
     variables = {"bot_token": "TELEGRAM_BOT_TOKEN"}
     secret_files = {"bot_token": "token_file"}
     add_options = {"token": "botToken", "token-file": "tokenFile", "api-root": "apiRoot"}
+    unused_modules = "cryptography httpx"
     text_limit = 4096
     command_menu = True
     follows_block_default = True
@@ -97,11 +99,12 @@ class Telegram(Network[TelegramConfig]):
     def keeps_history(self, config: TelegramConfig) -> bool:
         return config.include_group_history_context in (None, "recent")
 
-    def inbound(self, config: TelegramConfig, account_id: str, message: Incoming) -> Inbound:
+    def inbound(self, config: TelegramConfig, account_id: str, message: Incoming) -> "Inbound":
         inbound, chat = super().inbound(config, account_id, message), message.chat
         if chat.kind == "direct" or not chat.thread_id:
             return inbound
-        topic = Peer(chat.kind, f"{chat.id}:topic:{chat.thread_id}")
+        assert inbound.peer
+        topic = msgspec.structs.replace(inbound.peer, id=f"{chat.id}:topic:{chat.thread_id}")
         return msgspec.structs.replace(inbound, peer=topic, parent_peer=inbound.peer, thread_id=None)
 
     def address(self, target: str) -> Address:

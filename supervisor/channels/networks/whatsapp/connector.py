@@ -1,9 +1,7 @@
 """WhatsApp through neonize, as a linked device."""
 
 import asyncio
-import re
 import time
-from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -15,23 +13,18 @@ from neonize.proto.Neonize_pb2 import JID
 from neonize.proto.waCommon.WACommon_pb2 import MessageKey
 from neonize.proto.waE2E.WAWebProtobufsE2E_pb2 import ContextInfo, Message, ProtocolMessage
 from neonize.utils.enum import ChatPresence, ChatPresenceMedia, ReceiptType
-from neonize.utils.jid import Jid2String, build_jid
+from neonize.utils.jid import Jid2String
 
 from supervisor.channels.connector import Account, Connector, Inbox
-from supervisor.channels.errors import AccountFailed, NetworkError, OutcomeUnknown, Rejected, TryLater
+from supervisor.channels.errors import AccountFailed, NetworkError, Rejected, TooLarge
 from supervisor.channels.events import Address, File, Media, MessageRef, Posting
-from supervisor.channels.networks.whatsapp.device import (
-    LINK_IT,
-    Code,
-    Login,
-    connection,
-    ending,
-    person_id,
-    stored_login,
-)
+from supervisor.channels.networks.whatsapp.arrivals import Arrivals
+from supervisor.channels.networks.whatsapp.device import LINK_IT, Code, connection, ending, stored_login
+from supervisor.channels.networks.whatsapp.errors import classify_whatsapp
 from supervisor.channels.networks.whatsapp.files import uploaded
+from supervisor.channels.networks.whatsapp.ids import GROUPS, Login, jid_of, person_id
 from supervisor.channels.networks.whatsapp.marks import marked
-from supervisor.channels.networks.whatsapp.messages import GROUPS, Reader, context_of
+from supervisor.channels.networks.whatsapp.messages import Reader, context_of
 from supervisor.channels.networks.whatsapp.network import WhatsAppConfig
 from supervisor.channels.text.breaks import units
 from supervisor.channels.text.rich import Rich
@@ -40,14 +33,7 @@ _UP = (events.ConnectedEv, events.KeepAliveRestoredEv)
 _DOWN = (events.DisconnectedEv, events.KeepAliveTimeoutEv)
 _CODE_SECONDS = 70  # the longest that WhatsApp keeps one QR code is 60
 _FIRST_SYNC_SECONDS = 20
-_RATE_PAUSE = 5
 _REMEMBERED = 5000
-# Errors reach Python as whatsmeow's text only.
-_STATUS = re.compile(r"(?:server returned error|returned status|status code) (\d{3})")
-_NOT_SENT = re.compile(r"websocket not connected|contain a device JID|info query|failed to get (?:device|group|user)")
-_REFUSED = re.compile(
-    r"not participating|does not exist|no LID found|unknown server|invalid media|hash of media|no url"
-)
 
 
 class WhatsAppConnector(Connector[WhatsAppConfig]):
@@ -56,24 +42,14 @@ class WhatsAppConnector(Connector[WhatsAppConfig]):
 
     def __init__(self, account: Account[WhatsAppConfig]) -> None:
         super().__init__(account)
-        # The library has acknowledged these and cannot be slowed down, so this has no bound and outlives `run`.
-        self._unstored: deque[events.MessageEv] = deque()
+        self._arrivals = Arrivals(account.folder)
         self._sent = LRUCache[str, bool](_REMEMBERED)
         # By message: its sender as that chat names them, which a quote or a reaction must repeat.
         self._authors = LRUCache[str, str](_REMEMBERED)
         self._timers = LRUCache[str, int](_REMEMBERED)  # by chat: after how long its messages disappear
 
     def classify(self, error: Exception) -> NetworkError | None:
-        if not isinstance(error, exc.NeonizeError):
-            return None
-        text = str(error)
-        status = int(found[1]) if (found := _STATUS.search(text)) else 0
-        if status == 429:
-            return TryLater("WhatsApp asks for a pause", _RATE_PAUSE)
-        if 400 <= status < 500 or _REFUSED.search(text):
-            return Rejected(text)
-        nothing_left = status or _NOT_SENT.search(text) or not isinstance(error, exc.SendMessageError)
-        return TryLater(text) if nothing_left else OutcomeUnknown(text)
+        return classify_whatsapp(error)
 
     def size(self, text: Rich) -> int:
         return units(marked(text))
@@ -87,12 +63,11 @@ class WhatsAppConnector(Connector[WhatsAppConfig]):
         reader = Reader(self._login, self.config, self._phone_of, self._sent.__contains__)
         news: asyncio.Queue[Any] = asyncio.Queue()
 
-        def put(event: Any) -> None:
-            if isinstance(event, events.MessageEv):
-                self._unstored.append(event)
-            news.put_nowait(event)
+        async def store(data: bytes) -> None:
+            await self._store(events.MessageEv.FromString(data), reader, inbox)
 
-        async with connection(self.account.folder, (events.MessageEv, *_UP, *_DOWN), put) as self._client:
+        wanted = (*_UP, *_DOWN, events.OfflineSyncCompletedEv, events.UndecryptableMessageEv)
+        async with connection(self.account.folder, wanted, news.put_nowait, self._arrivals) as self._client:
             while True:
                 event = await news.get()
                 if isinstance(event, _UP):
@@ -100,11 +75,14 @@ class WhatsAppConnector(Connector[WhatsAppConfig]):
                     inbox.connected(self._login.phone)
                 elif isinstance(event, _DOWN):
                     inbox.disconnected("the connection was lost")
-                elif not isinstance(event, events.MessageEv):
+                elif isinstance(event, events.UndecryptableMessageEv):  # The library asks its sender for it again.
+                    self._arrivals.settle(event.Info.ID)
+                elif not isinstance(event, events.MessageEv | events.OfflineSyncCompletedEv):
                     raise ending(event, self.account.id) or self._not_linked()
-                while self._unstored:
-                    await self._store(self._unstored[0], reader, inbox)
-                    self._unstored.popleft()
+                await self._arrivals.spool.hand_over(store)
+                if isinstance(event, events.OfflineSyncCompletedEv):
+                    for stand_in in self._arrivals.lost(self._login):
+                        await self._store(stand_in, reader, inbox)
 
     async def send(self, posting: Posting, text: Rich) -> str:
         # Given a string, the library would turn each `@number` in it into a mention.
@@ -123,10 +101,10 @@ class WhatsAppConnector(Connector[WhatsAppConfig]):
             data: bytes = await self._client.download_any(Message.FromString(media.ref))
             if len(data) <= max_bytes:
                 return data
-        raise Rejected("it is over the size limit (mediaMaxMb)")
+        raise TooLarge
 
     async def edit(self, at: Address, message_id: str, text: Rich) -> None:
-        await self._client.edit_message(_jid(at.chat_id), message_id, Message(conversation=marked(text)))
+        await self._client.edit_message(jid_of(at.chat_id), message_id, Message(conversation=marked(text)))
 
     async def delete(self, at: Address, message: MessageRef) -> None:
         await self._put(at, Message(protocolMessage={"type": ProtocolMessage.REVOKE, "key": self._key(at, message)}))
@@ -137,12 +115,12 @@ class WhatsAppConnector(Connector[WhatsAppConfig]):
 
     async def typing(self, at: Address, active: bool) -> None:
         state = ChatPresence.CHAT_PRESENCE_COMPOSING if active else ChatPresence.CHAT_PRESENCE_PAUSED
-        await self._client.send_chat_presence(_jid(at.chat_id), state, ChatPresenceMedia.CHAT_PRESENCE_MEDIA_TEXT)
+        await self._client.send_chat_presence(jid_of(at.chat_id), state, ChatPresenceMedia.CHAT_PRESENCE_MEDIA_TEXT)
 
     async def mark_read(self, at: Address, message: MessageRef) -> None:
         if not self._key(at, message).fromMe:
             sender = self._author(message)
-            chat = _jid(at.chat_id) if at.chat_id.endswith(GROUPS) else sender
+            chat = jid_of(at.chat_id) if at.chat_id.endswith(GROUPS) else sender
             await self._client.mark_read(message.id, chat=chat, sender=sender, receipt=ReceiptType.READ)
 
     async def login(self, show_qr: Callable[[str], None]) -> str:
@@ -150,7 +128,7 @@ class WhatsAppConnector(Connector[WhatsAppConfig]):
             return login.phone
         news: asyncio.Queue[Any] = asyncio.Queue()
         wanted = (events.PairStatusEv, events.ConnectedEv, events.HistorySyncEv)
-        async with connection(self.account.folder, wanted, news.put_nowait) as client:
+        async with connection(self.account.folder, wanted, news.put_nowait, self._arrivals) as client:
             try:
                 while not isinstance(event := await self._next(news, _CODE_SECONDS), events.ConnectedEv):
                     if isinstance(event, Code):
@@ -161,14 +139,17 @@ class WhatsAppConnector(Connector[WhatsAppConfig]):
                 raise Rejected("the code was not scanned in time; run the command again") from None
             # The phone shows the device as linking until it has handed over its first data.
             with suppress(TimeoutError):
-                await self._next(news, _FIRST_SYNC_SECONDS)
+                async with asyncio.timeout(_FIRST_SYNC_SECONDS):
+                    await self._until(news, events.HistorySyncEv)
             return person_id(Jid2String((await client.get_me()).JID))
 
     async def logout(self) -> None:
         if stored_login(self.account.folder):
             news: asyncio.Queue[Any] = asyncio.Queue()
-            async with connection(self.account.folder, (events.ConnectedEv,), news.put_nowait) as client:
-                await self._next(news, None)
+            async with connection(
+                self.account.folder, (events.ConnectedEv,), news.put_nowait, self._arrivals
+            ) as client:
+                await self._until(news, events.ConnectedEv)
                 await client.logout()
 
     async def _next(self, news: asyncio.Queue[Any], seconds: float | None) -> Any:
@@ -176,6 +157,10 @@ class WhatsAppConnector(Connector[WhatsAppConfig]):
         if error := ending(event, self.account.id):
             raise error
         return event
+
+    async def _until(self, news: asyncio.Queue[Any], kind: type) -> None:
+        while not isinstance(await self._next(news, None), kind):
+            pass
 
     def _linked(self) -> Login:
         if not (login := stored_login(self.account.folder)):
@@ -186,32 +171,34 @@ class WhatsAppConnector(Connector[WhatsAppConfig]):
         return AccountFailed(f"it is not linked to a phone; {LINK_IT.format(self.account.id)}")
 
     async def _store(self, event: events.MessageEv, reader: Reader, inbox: Inbox) -> None:
-        if not (message := await reader.incoming(event)):
-            return
-        self._authors[message.id] = person_id(Jid2String(event.Info.MessageSource.Sender))
-        self._timers[message.chat.id] = context_of(event.Message).expiration
-        await inbox.receive(message)
+        if message := await reader.incoming(event):
+            self._authors[message.id] = person_id(Jid2String(event.Info.MessageSource.Sender))
+            self._timers[message.chat.id] = context_of(event.Message).expiration
+            await inbox.receive(message)
+        # In a group, the sender's key may come ahead of the message, under the same id.
+        if message or not event.Message.HasField("senderKeyDistributionMessage"):
+            self._arrivals.settle(event.Info.ID)
 
     async def _phone_of(self, lid: str) -> str | None:
         with suppress(exc.NeonizeError):
-            if (found := await self._client.get_pn_from_lid(_jid(lid))).User:
+            if (found := await self._client.get_pn_from_lid(jid_of(lid))).User:
                 return person_id(Jid2String(found))
         return None
 
     async def _put(self, at: Address, message: Message) -> str:
-        message_id: str = (await self._client.send_message(_jid(at.chat_id), message)).ID
+        message_id: str = (await self._client.send_message(jid_of(at.chat_id), message)).ID
         self._sent[message_id] = True
         return message_id
 
     def _author(self, message: MessageRef) -> JID:
-        return _jid(self._authors.get(message.id) or message.sender_id or self._login.phone)
+        return jid_of(self._authors.get(message.id) or message.sender_id or self._login.phone)
 
     def _key(self, at: Address, message: MessageRef) -> MessageKey:
         author = Jid2String(self._author(message))
         is_mine = person_id(author) in (self._login.phone, self._login.lid)
         participant = author if at.chat_id.endswith(GROUPS) and not is_mine else None
         return MessageKey(
-            remoteJID=Jid2String(_jid(at.chat_id)), ID=message.id, fromMe=is_mine, participant=participant
+            remoteJID=Jid2String(jid_of(at.chat_id)), ID=message.id, fromMe=is_mine, participant=participant
         )
 
     def _context(self, posting: Posting) -> ContextInfo:
@@ -220,10 +207,6 @@ class WhatsAppConnector(Connector[WhatsAppConfig]):
             context.stanzaID, context.participant = quoted.id, Jid2String(self._author(quoted))
             context.quotedMessage.conversation = quoted.text
         return context
-
-
-def _jid(chat_id: str) -> JID:
-    return build_jid(chat_id[1:]) if chat_id.startswith("+") else build_jid(*chat_id.split("@", 1))
 
 
 CONNECTOR = WhatsAppConnector

@@ -1,6 +1,7 @@
 """The linked device: its stored login, and one connection through neonize, which wraps the Go library whatsmeow."""
 
 import asyncio
+import ctypes
 import logging
 import sqlite3
 from collections.abc import AsyncIterator, Callable
@@ -12,11 +13,15 @@ from urllib.parse import quote
 from uuid import uuid4
 
 from neonize import events
+from neonize.aioze import client as binding
 from neonize.aioze.client import NewAClient
+from neonize.proto.Neonize_pb2 import LogEntry
 from neonize.proto.waCompanionReg.WAWebProtobufsCompanionReg_pb2 import DeviceProps
 from neonize.utils.log import stream_handler
 
 from supervisor.channels.errors import AccountFailed, NetworkError, TryLater
+from supervisor.channels.networks.whatsapp.arrivals import Arrivals
+from supervisor.channels.networks.whatsapp.ids import Login, person_id
 
 LINK_IT = "link it with `clawherd channels login --channel whatsapp --account {}`"
 _STORE = "login.db"
@@ -33,12 +38,7 @@ _ENDINGS = (
 if stream_handler in logging.root.handlers:
     logging.root.removeHandler(stream_handler)
     logging.root.setLevel(logging.WARNING)
-
-
-@dataclass(frozen=True)
-class Login:
-    phone: str
-    lid: str | None  # the same account's anonymous address
+logging.getLogger("neonize.utils.ffmpeg").disabled = True  # It misses ffmpeg, which nothing here uses.
 
 
 @dataclass(frozen=True)
@@ -67,18 +67,13 @@ def stored_login(folder: Path) -> Login | None:
     return Login(person_id(row[0]), person_id(row[1]) if row[1] else None) if row else None
 
 
-def person_id(jid: str) -> str:
-    """`+15550100` or `123@lid`, from the address of any of a person's devices."""
-    user, _, server = jid.partition("@")
-    user = user.partition(":")[0].partition(".")[0]
-    return f"+{user}" if server in ("s.whatsapp.net", "c.us", "hosted") else f"{user}@{server.removeprefix('hosted.')}"
-
-
 @asynccontextmanager
-async def connection(folder: Path, wanted: tuple[type, ...], put: Callable[[Any], None]) -> AsyncIterator[NewAClient]:
+async def connection(
+    folder: Path, wanted: tuple[type, ...], put: Callable[[Any], None], arrivals: Arrivals
+) -> AsyncIterator[NewAClient]:
     """Connects, and calls `put` in order with each `Code`, each wanted event and each event that `ending` knows.
 
-    When the library returns, `put` gets its finished task.
+    When the library returns, `put` gets its finished task. Each message is in `arrivals` before `put` hears of it.
     """
 
     async def on_event(_: NewAClient, event: Any) -> None:
@@ -87,20 +82,39 @@ async def connection(folder: Path, wanted: tuple[type, ...], put: Callable[[Any]
     async def on_code(_: NewAClient, content: bytes) -> None:
         put(Code(content.decode()))
 
-    logging.getLogger("neonize.utils.ffmpeg").disabled = True  # It misses ffmpeg, which nothing here uses.
-    logging.getLogger("neonize").setLevel(logging.WARNING)
     props = DeviceProps(os="clawherd", platformType=DeviceProps.DESKTOP)
     # The path becomes part of a URI. A collected client stops whichever has its uuid, so each has its own.
     client = NewAClient(quote(str(folder / _STORE)), props=props, uuid=uuid4().hex)
     client.qr(on_code)
-    for event_type in (*wanted, *_ENDINGS):
+    for event_type in (*wanted, *_ENDINGS, events.MessageEv):
         client.event(event_type)(on_event)
+    _tap(client, arrivals)
     task = await client.connect()
     task.add_done_callback(put)
     try:
         yield client
     finally:
         await client.stop()
+
+
+def _tap(client: NewAClient, arrivals: Arrivals) -> None:
+    """Get in on the two callbacks of the Go library, ahead of the queues into which neonize's own put things."""
+    pass_on = client.event.execute
+
+    def on_event(uuid: bytes, address: int, size: int, code: int) -> None:
+        if code == events.EVENT_TO_INT[events.MessageEv]:
+            arrivals.spool.add(ctypes.string_at(address, size))
+        pass_on(uuid, address, size, code)
+
+    def on_log(address: int, size: int) -> None:
+        entry = LogEntry.FromString(ctypes.string_at(address, size))
+        if entry.Level in ("WARN", "ERROR"):
+            logging.getLogger("whatsmeow").warning("%s", entry.Message)
+        elif entry.Name == "Client/Recv":
+            arrivals.note(str(entry.Message))
+
+    client.event.execute, binding.log_whatsmeow = on_event, on_log
+    binding.log.setLevel(logging.DEBUG)  # which becomes the level of the Go library
 
 
 def ending(event: Any, account_id: str) -> NetworkError | None:

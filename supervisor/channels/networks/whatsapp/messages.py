@@ -6,17 +6,16 @@ import time
 from collections.abc import Awaitable, Callable, Iterator
 from typing import Any
 
-from neonize.events import MessageEv
+from neonize import events
 from neonize.proto.Neonize_pb2 import JID
 from neonize.proto.waE2E.WAWebProtobufsE2E_pb2 import ContextInfo, Message
 from neonize.utils.jid import Jid2String
 
 from supervisor.channels.events import Chat, Incoming, Media, Person, Quote
-from supervisor.channels.networks.whatsapp.device import Login, person_id
+from supervisor.channels.networks.whatsapp.ids import GROUPS, Login, person_id
 from supervisor.channels.networks.whatsapp.network import WhatsAppConfig
 from supervisor.routing import ids
 
-GROUPS = "g.us"
 _PEOPLE = ("s.whatsapp.net", "lid")
 _CLOCK_SLACK_MS = 5000
 _FILES = {
@@ -50,7 +49,7 @@ class Reader:
         self._is_personal = self._hears_self and (bool(config.self_chat_mode) or is_listed)
         self._pairs = not self._is_personal or config.dm_policy == "pairing"
 
-    async def incoming(self, event: MessageEv) -> Incoming | None:
+    async def incoming(self, event: events.MessageEv) -> Incoming | None:
         """None for what is no message to us: a status, a reaction, an edit, the phone's chat with someone else."""
         info, source, context = event.Info, event.Info.MessageSource, context_of(event.Message)
         text, media = _text(event.Message), _media(event.Message)

@@ -1,4 +1,4 @@
-"""Trio as a guest on asyncio's loop: the link needs the one, and the networks' libraries the other.
+"""Trio as a guest on asyncio's loop: the link needs the one, and Playwright the other.
 
 Both run on one thread, so a library that stalls its loop also stops the heartbeat, and is replaced.
 """
@@ -14,9 +14,8 @@ T = TypeVar("T")
 
 
 class Bridge:
-    def __init__(self, loop: asyncio.AbstractEventLoop, nursery: trio.Nursery) -> None:
+    def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
         self._loop = loop
-        self._nursery = nursery
 
     async def on_asyncio(self, work: Coroutine[Any, Any, T]) -> T:
         """From Trio, wait for an asyncio coroutine. Cancelling the wait cancels it."""
@@ -29,23 +28,6 @@ class Bridge:
             task.cancel()
         return task.result()
 
-    async def on_trio(self, work: Callable[[], Awaitable[T]]) -> T:
-        """From asyncio, wait for a Trio function. It runs to its end even if the wait is cancelled."""
-        future: asyncio.Future[T] = self._loop.create_future()
-
-        async def run() -> None:
-            try:
-                result = await work()
-            except Exception as error:
-                if not future.done():
-                    future.set_exception(error)
-            else:
-                if not future.done():
-                    future.set_result(result)
-
-        self._nursery.start_soon(run)
-        return await future
-
 
 def run_both(main: Callable[[Bridge], Awaitable[None]]) -> None:
     """Run the Trio function `main` to its end. Whatever is left on asyncio is abandoned."""
@@ -53,13 +35,9 @@ def run_both(main: Callable[[Bridge], Awaitable[None]]) -> None:
     asyncio.set_event_loop(loop)
     ended: asyncio.Future[Any] = loop.create_future()
 
-    async def guest() -> None:
-        async with trio.open_nursery() as nursery:
-            await main(Bridge(loop, nursery))
-            nursery.cancel_scope.cancel()
-
     trio.lowlevel.start_guest_run(
-        guest,
+        main,
+        Bridge(loop),
         run_sync_soon_threadsafe=loop.call_soon_threadsafe,
         run_sync_soon_not_threadsafe=loop.call_soon,
         done_callback=ended.set_result,
