@@ -1,4 +1,4 @@
-"""How both sides write a file that must never be seen half-written."""
+"""How both sides write a file that must never be seen half-written, and read one that a person typed."""
 
 import os
 import secrets
@@ -18,6 +18,11 @@ def replace_file(path: Path, data: bytes, mode: int = 0o600) -> None:
         temporary.unlink(missing_ok=True)
         raise
     sync_directory(path.parent)
+
+
+def typed_text(data: bytes) -> str:
+    """A file whose layout matters, whatever its editor's line ends, and the no-break spaces of text from a web page."""
+    return data.decode("utf-8-sig", "replace").replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
 
 
 def sync_directory(directory: Path) -> None:

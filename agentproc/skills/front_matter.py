@@ -8,6 +8,7 @@ import json5
 import msgspec
 import yaml
 
+from agentproc.protocol.disk import typed_text
 from agentproc.protocol.skills import MAX_FRONT_MATTER_BYTES, SkillCard
 
 MAX_DESCRIPTION_CHARS = 1024
@@ -69,7 +70,7 @@ def read_card(head: bytes) -> SkillCard:
 
 
 def _front_matter(head: bytes) -> _FrontMatter:
-    if not (block := _BLOCK.match(head.decode("utf-8-sig", "replace").replace("\r\n", "\n"))):
+    if not (block := _BLOCK.match(typed_text(head))):
         limit = MAX_FRONT_MATTER_BYTES >> 10
         raise ValueError(f"it must be UTF-8, and begin with at most {limit} KiB of front matter between two --- lines")
     try:

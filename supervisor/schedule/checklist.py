@@ -1,15 +1,18 @@
 """What HEARTBEAT.md asks for."""
 
 import re
-import textwrap
 
 import msgspec
 
+from agentproc.protocol.disk import typed_text
 from supervisor.durations import parse_duration
 
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 _SAYS_NOTHING = re.compile(r"(#+(\s.*)?|(```|~~~)[\w-]*|[-*+]\s*(\[[ xX]?\])?|[-*_]{3,})?")
-_TASKS = re.compile(r"^tasks:[ \t]*\n((?:(?:[ \t].*|- name:.*|)(?:\n|\Z))*)", re.MULTILINE)
+_KEY = "(?:name|interval|prompt):"
+_TASKS = re.compile(rf"^tasks:[ \t]*\n((?:(?:[ \t].*|- {_KEY}.*|)(?:\n|\Z))*)", re.MULTILINE)
+_ENTRY = re.compile(rf"^[ \t]*-(?=[ \t]+{_KEY})", re.MULTILINE)
+_FIELD = re.compile(rf"^[ \t]*(?={_KEY})(\w+):(.*?)(?=^[ \t]*{_KEY}|\Z)", re.MULTILINE | re.DOTALL)
 
 
 class Task(msgspec.Struct, frozen=True):
@@ -24,7 +27,7 @@ class Checklist(msgspec.Struct, frozen=True):
 
 
 def read_checklist(content: bytes) -> Checklist:
-    text = _COMMENT.sub("", content.decode("utf-8-sig", "replace").replace("\r\n", "\n"))
+    text = _COMMENT.sub("", typed_text(content))
     block = _TASKS.search(text)
     tasks = _tasks(block[1]) if block else None
     if block and tasks is not None:
@@ -34,17 +37,21 @@ def read_checklist(content: bytes) -> Checklist:
 
 
 def _tasks(block: str) -> list[Task] | None:
-    """None for a block that is not well formed, which then reaches the model as it is."""
-    import yaml
+    """None for a block that is not well formed, which then reaches the model as it is.
 
-    try:
-        entries = yaml.load(textwrap.dedent(block), yaml.BaseLoader) or []
-        return [Task(each["name"].strip(), _interval_ms(each["interval"]), each["prompt"].strip()) for each in entries]
-    except (yaml.YAMLError, ValueError, TypeError, LookupError, AttributeError, RecursionError):
-        return None
+    It only looks like YAML, which would refuse such a prompt as `Check: is it on?`.
+    """
+    before, *entries = _ENTRY.split(block)
+    tasks = []
+    for entry in entries:
+        fields = {name: _value(written) for name, written in _FIELD.findall(entry)}
+        seconds = parse_duration(fields.get("interval", "").partition("#")[0])
+        if seconds is None or not (fields.get("name") and fields.get("prompt")):
+            return None
+        tasks.append(Task(fields["name"], round(seconds * 1000), fields["prompt"]))
+    return None if re.sub(r"(?m)^[ \t]*#.*", "", before).strip() else tasks
 
 
-def _interval_ms(written: str) -> int:
-    if (seconds := parse_duration(written)) is None:
-        raise ValueError(written)
-    return round(seconds * 1000)
+def _value(written: str) -> str:
+    text = " ".join(re.sub(r"\A *[|>][+-]? *\n", "", written).split())
+    return quoted[2] if (quoted := re.fullmatch(r"""(["'])(.*)\1""", text)) else text

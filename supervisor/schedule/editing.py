@@ -59,7 +59,9 @@ def changed_job(job: Job, patch: Fields, settings: Settings, now_ms: int) -> Job
 
 def read_job(fields: Fields, zone_name: str | None, now_ms: int) -> Job:
     """A job with a new id and no next time. `zone_name` is for a schedule that names none."""
-    given = {name: fields[name] for name in _WRITABLE if fields.get(name) is not None}
+    given = {name: fields[name] for name in _WRITABLE if fields.get(name) not in (None, "")}
+    if isinstance(target := given.get("sessionTarget"), str) and ":" not in target:
+        given["sessionTarget"] = target.strip().lower()
     schedule, payload = _schedule(_section(given, "schedule"), zone_name, now_ms), _payload(_section(given, "payload"))
     usual = {
         "name": " ".join(str(_text(payload)).split())[:_NAME_CHARS],

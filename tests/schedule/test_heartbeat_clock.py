@@ -10,7 +10,7 @@ from agentproc.protocol.messages import Usage
 from agentproc.protocol.turns import TurnResult
 from agentproc.workspace.files import template
 from supervisor.schedule import beat
-from supervisor.schedule.checklist import read_checklist
+from supervisor.schedule.checklist import Checklist, Task, read_checklist
 from supervisor.schedule.heartbeat import Heartbeat
 from supervisor.schedule.pulse import pulse_of
 from supervisor.schedule.times import show_time
@@ -104,6 +104,20 @@ async def test_each_task_keeps_its_own_interval(autojump_clock, play):
 )
 async def test_nothing_to_check_makes_no_turn(autojump_clock, play, text):
     assert await play(1, checklist=text) == ([], [])
+
+
+@pytest.mark.parametrize(
+    "block",
+    [
+        "- name: oven\n  interval: 2h\n  prompt: Check: is it off?\n",
+        "- name: oven\r  interval: 2h\r  prompt: Check: is it off?\r",
+        "-\xa0name:\xa0oven\n\xa0\xa0interval: 2h\n\tprompt: 'Check: is it off?'",
+        '  # mine\n  - interval: "2h"\n    prompt: >-\n      Check: is\n      it off?\n    name: oven\n',
+        "- prompt: Check: is it off?\n  interval: 2h  # enough\n  name: oven\n\n",
+    ],
+)
+def test_a_task_reads_the_same_however_it_was_typed(block):
+    assert read_checklist(f"tasks:\n{block}".encode()) == Checklist("", [Task("oven", 7_200_000, "Check: is it off?")])
 
 
 def test_a_malformed_task_block_reaches_the_model_as_it_is():

@@ -17,7 +17,15 @@ Body
 """
 
 
-@pytest.mark.parametrize("text", [CLEAN, "\ufeff" + CLEAN, CLEAN.replace("\n", "\r\n"), "\n" + CLEAN])
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        "\ufeff" + CLEAN,
+        "\n" + CLEAN,
+        *(CLEAN.replace(*pair) for pair in [("\n", "\r\n"), ("\n", "\r"), (" ", "\xa0")]),
+    ],
+)
 def test_a_file_reads_the_same_however_it_was_saved(text):
     card = read_card(text.encode())
     assert (card.name, card.description, card.fault) == ("väder", "Säger vädret.", None)
