@@ -49,8 +49,9 @@ def heartbeat_config(config: Config, agent: AgentSettings) -> HeartbeatConfig:
 
 def pulse_of(settings: Settings, agent: AgentSettings) -> Pulse | None:
     """The default agent has one, unless some agents have a `heartbeat` of their own: then only those do."""
-    chosen = [each.id for each in settings.agents.values() if each.config.heartbeat] or [settings.default_agent]
-    if agent.id not in chosen:
+    if not agent.config.heartbeat and (
+        agent.id != settings.default_agent or any(each.config.heartbeat for each in settings.agents.values())
+    ):
         return None
     own = heartbeat_config(settings.config, agent)
     if not (seconds := parse_duration(USUAL_INTERVAL if own.every is None else own.every)):

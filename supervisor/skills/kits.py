@@ -78,7 +78,7 @@ class Kits:
         if settings is not self._settings:
             self._kits, self._reported = {}, {}
             # A reload also finds what inotify cannot see, such as a change on a network disk.
-            self._library.forget(root for agent in settings.agents.values() for root in skill_roots(settings, agent))
+            self._library.forget_all()
             self._holders = find_holders(settings, self._library, record=True)
             self._settings = settings
 

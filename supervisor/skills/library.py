@@ -50,6 +50,9 @@ class Library:
                 ]
         return [skill for root in roots for skill in self._by_root[root]]
 
+    def forget_all(self) -> None:
+        self._by_root.clear()
+
     def forget(self, subjects: Iterable[object]) -> None:
         for root in self._by_root.keys() & subjects:
             del self._by_root[root]

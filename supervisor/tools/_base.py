@@ -39,10 +39,23 @@ class SupervisorTool(msgspec.Struct, frozen=True):
     run: Callable[[ToolUse], Awaitable[ToolResult]]
 
 
-def fixed_tools(settings: Settings, agent: AgentSettings) -> dict[str, SupervisorTool]:
-    """Those that exist at all under these settings. Policy comes after."""
-    absent = absent_tools(settings, agent)
-    return {name: tool for name, tool in _offered().items() if name not in absent}
+class _FixedTools:
+    """Those that exist at all for an agent, worked out once for each config. Policy comes after."""
+
+    def __init__(self) -> None:
+        self._settings: Settings | None = None
+        self._by_agent: dict[str, dict[str, SupervisorTool]] = {}
+
+    def __call__(self, settings: Settings, agent: AgentSettings) -> dict[str, SupervisorTool]:
+        if settings is not self._settings:
+            self._settings, self._by_agent = settings, {}
+        if agent.id not in self._by_agent:
+            absent = absent_tools(settings, agent)
+            self._by_agent[agent.id] = {name: tool for name, tool in _offered().items() if name not in absent}
+        return self._by_agent[agent.id].copy()
+
+
+fixed_tools = _FixedTools()
 
 
 def load_tool(name: str) -> SupervisorTool:
