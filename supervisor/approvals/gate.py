@@ -7,10 +7,9 @@ from typing import TYPE_CHECKING
 import trio
 
 from agentproc.protocol.sandbox import PlaceCommand, Placement
-from agentproc.protocol.turns import Notice
 from supervisor.approvals.pending import EXPIRY_SECONDS, PendingApprovals
 from supervisor.approvals.placement import check_sandbox_command, denied, runs_in_sandbox
-from supervisor.approvals.prompt import describe, how_to_answer
+from supervisor.approvals.prompt import announce
 from supervisor.approvals.requests import Approval
 from supervisor.approvals.rules import ExecRules, exec_config, host_rules
 from supervisor.approvals.store import add_entries
@@ -20,7 +19,6 @@ if TYPE_CHECKING:
     from supervisor.approvals.allowlist import Verdict
     from supervisor.turns.run import Run
 
-log = logging.getLogger("tools")
 
 MAX_COMMAND_CHARS = 20_000
 
@@ -70,10 +68,6 @@ def _judge(run: "Run", request: PlaceCommand, rules: ExecRules) -> "Verdict":
 async def _get_approval(
     run: "Run", request: PlaceCommand, rules: ExecRules, verdict: "Verdict", pending: PendingApprovals
 ) -> None:
-    def announce(approval: Approval) -> None:
-        log.warning("a command of %s waits for approval %s; see `clawherd approvals`", run.session_key, approval.id)
-        run.emit(Notice(f"{describe(approval)}\n\n{how_to_answer(approval)}"))
-
     always = rules.ask == "always"
     approval = Approval(
         run.agent_id,
@@ -84,7 +78,7 @@ async def _get_approval(
         reason="every command needs approval" if always else SECRETS.mask(verdict.miss or ""),
         can_remember=bool(verdict.remember) and not always,
     )
-    decision = await pending.ask(approval, announce)
+    decision = await pending.ask(approval, partial(announce, run))
     if decision == "deny":
         raise denied("the user denied it. Do not try to reach the same end another way")
     if decision is None and rules.ask_fallback != "full" and (rules.ask_fallback == "deny" or verdict.miss):

@@ -1,10 +1,18 @@
 """A request for approval as a person reads it: the whole command, with no part able to hide or to pose as ours."""
 
-import re
+import logging
 import shlex
 import time
+from typing import TYPE_CHECKING
 
+from agentproc.protocol.turns import Notice
 from supervisor.approvals.requests import Approval
+from supervisor.webtools.untrusted import fenced
+
+if TYPE_CHECKING:
+    from supervisor.turns.run import Run
+
+log = logging.getLogger("tools")
 
 
 def command_line(approval: Approval) -> str:
@@ -16,8 +24,7 @@ def describe(approval: Approval) -> str:
     """Markdown. All that the agent chose stands inside the fence."""
     notes = (_spelled_out(note).replace("\n", "\\n") for note in (f"in {approval.workdir}", approval.reason))
     body = "\n".join([*(f"# {note}" for note in notes), command_line(approval)])
-    fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", body))])
-    return f"Agent {approval.agent_id} asks to run this on the host:\n{fence}\n{body}\n{fence}"
+    return f"Agent {approval.agent_id} asks to run this on the host:\n{fenced(body)}"
 
 
 def how_to_answer(approval: Approval) -> str:
@@ -26,6 +33,11 @@ def how_to_answer(approval: Approval) -> str:
         f"Within {minutes_left(approval)} minutes, send `/approve {approval.id} allow-once` (or {others}), "
         f"or run `clawherd approvals approve {approval.id}`."
     )
+
+
+def announce(run: "Run", approval: Approval) -> None:
+    log.warning("a command of %s waits for approval %s; see `clawherd approvals`", run.session_key, approval.id)
+    run.emit(Notice(f"{describe(approval)}\n\n{how_to_answer(approval)}"))
 
 
 def minutes_left(approval: Approval) -> int:

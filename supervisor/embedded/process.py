@@ -5,8 +5,7 @@ from typing import Any
 
 import trio
 
-from agentproc.protocol.frames import CallFailed, Request
-from agentproc.protocol.lifecycle import REFUSED
+from agentproc.protocol.frames import Request
 from agentproc.protocol.link import Link
 from agentproc.protocol.worker import worker_handlers
 from supervisor.embedded.server import ServerSpec, start_server
@@ -26,14 +25,7 @@ def main() -> None:
 
     async def load(request: LoadModel) -> None:
         nonlocal server
-        try:
-            server = start_server(request.server)
-        except ImportError as error:
-            remedy = "install that library of the system's (on Debian, `apt install libgomp1`)"
-            raise CallFailed(f"llama.cpp cannot start: {error}; {remedy}", REFUSED) from None
-        except RuntimeError:
-            message = f"llama.cpp cannot load {request.server.weights}; `clawherd logs` has its reasons"
-            raise CallFailed(message, REFUSED) from None
+        server = start_server(request.server)
 
     async def url(_: ServerUrl) -> str:
         return str(server.listening_address)

@@ -4,6 +4,9 @@ from typing import Any
 
 import msgspec
 
+from agentproc.protocol.frames import CallFailed
+from agentproc.protocol.lifecycle import REFUSED
+
 _ERRORS_ONLY = 1
 _HTTP_THREADS = 8
 
@@ -19,8 +22,12 @@ class ServerSpec(msgspec.Struct, frozen=True):
 
 
 def start_server(spec: ServerSpec) -> Any:
-    """Load the model and listen on a free loopback port, for as long as the result is kept. Raises `RuntimeError`."""
-    import xllamacpp
+    """Load the model and listen on a free loopback port, for as long as the result is kept."""
+    try:
+        import xllamacpp
+    except ImportError as error:
+        remedy = "install that library of the system's (on Debian, `apt install libgomp1`)"
+        raise CallFailed(f"llama.cpp cannot start: {error}; {remedy}", REFUSED) from None
 
     params = xllamacpp.CommonParams()
     params.model.path = spec.weights
@@ -48,4 +55,7 @@ def start_server(spec: ServerSpec) -> Any:
         # Such a model takes each text in one batch.
         params.embedding, params.n_parallel, params.cache_ram_mib = True, 1, 0
         params.n_batch = params.n_ubatch = spec.context_tokens
-    return xllamacpp.Server(params)
+    try:
+        return xllamacpp.Server(params)
+    except RuntimeError:
+        raise CallFailed(f"llama.cpp cannot load {spec.weights}; `clawherd logs` has its reasons", REFUSED) from None

@@ -5,10 +5,10 @@ from typing import NamedTuple
 from agentproc.protocol.models import ModelSpec
 from supervisor.broker.requests import headers_for
 from supervisor.config.schema.media import AudioModel
-from supervisor.config.settings import AgentSettings, Credential, ProviderSettings, Settings
+from supervisor.config.settings import AgentSettings, Settings
 from supervisor.errors import UserError
 from supervisor.media.settings import LOCAL, has_speech_extra, speaker
-from supervisor.models.access import keys_for
+from supervisor.models.access import reach_provider
 from supervisor.models.specs import provider_row
 
 _USUAL_LISTENERS = {
@@ -51,19 +51,14 @@ def can_speak(settings: Settings, agent: AgentSettings) -> bool:
 def _endpoint(
     settings: Settings, agent: AgentSettings, model: ModelSpec, own_url: str | None, own_key: str | None
 ) -> Endpoint:
-    """Raises `UserError` if the settings allow no call. A provider's key goes only to that provider's own address."""
+    """Raises `UserError` if the settings allow no call."""
     name = model.provider
     provider = settings.providers[name]
     elsewhere = own_url and own_url.rstrip("/") != provider.base_url
     api = provider.config.api or provider_row(name).api
     if name in _OTHER_PROTOCOLS or not (elsewhere or api.startswith("openai")):
         raise UserError(f'clawherd lacks the speech protocol of {name}; name "{LOCAL}", or a provider with OpenAI\'s')
-    if own_url and elsewhere:
-        provider = ProviderSettings(name, own_url.rstrip("/"))
-    if elsewhere or (own_key and not provider.unusable):
-        key = Credential("apiKey", own_key or "")
-    else:
-        key = keys_for(settings, agent, model)[0]
+    provider, key = reach_provider(settings, agent, model, own_url, own_key)
     if not model.id:
         raise UserError(f"name one of the speech models of {name} in `model`")
     headers = headers_for(provider, model, key, {})

@@ -13,8 +13,7 @@ from supervisor.media.requests import Document, OpenPdf, OpenPicture
 from supervisor.media.settings import callable_models, vision_models
 from supervisor.models.choice import choose_model
 from supervisor.tools._base import ToolUse
-from supervisor.webtools.feature import WebTools
-from supervisor.webtools.requests import STUCK
+from supervisor.webtools.feature import WebTools, call_parser
 from supervisor.webtools.untrusted import mark_untrusted
 
 MAX_IMAGES, MAX_PDFS = 20, 10
@@ -114,13 +113,7 @@ async def _load(use: ToolUse, place: str, max_bytes: int) -> bytes:
 
 
 async def _open(use: ToolUse, request: Request[None, ResultT]) -> ResultT:
-    media = use.gateway.feature(Media)
-    try:
-        return await media.call(DOCUMENTS, request)
-    except CallFailed as error:
-        if error.kind == STUCK:
-            await media.stop(DOCUMENTS)
-        raise
+    return await call_parser(use.gateway.feature(Media), DOCUMENTS, request)
 
 
 async def _ask(use: ToolUse, models: list[ModelSpec], content: list[Text | Image]) -> str:

@@ -7,7 +7,6 @@ from typing import Any
 import trio
 
 from agentproc.protocol.frames import CallFailed, Request
-from agentproc.protocol.lifecycle import REFUSED
 from agentproc.protocol.link import Link
 from agentproc.protocol.worker import worker_handlers
 from supervisor.embedded.machine import cores
@@ -27,10 +26,7 @@ class Embed(Request[None, list[list[float]]]):
 
 def load(weights: str) -> Any:
     """llama.cpp listens on loopback whether or not we want it to, so it gets a key that nobody is told."""
-    try:
-        return start_server(ServerSpec(weights, _CONTEXT_TOKENS, cores(), key=secrets.token_hex(24), embeddings=True))
-    except RuntimeError:
-        raise CallFailed(f"llama.cpp cannot load {weights}; `clawherd logs` has its reasons", REFUSED) from None
+    return start_server(ServerSpec(weights, _CONTEXT_TOKENS, cores(), key=secrets.token_hex(24), embeddings=True))
 
 
 def embed(server: Any, text: str) -> list[float]:

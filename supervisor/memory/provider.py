@@ -7,9 +7,9 @@ from agentproc.protocol.models import ModelSpec
 from supervisor.broker.client import HttpClient, Outgoing
 from supervisor.broker.relay import fetch_whole
 from supervisor.broker.requests import headers_for
-from supervisor.config.settings import AgentSettings, Credential, ProviderSettings, Settings
+from supervisor.config.settings import AgentSettings, Settings
 from supervisor.memory.settings import embedding_model, embedding_provider, memory_config
-from supervisor.models.access import keys_for
+from supervisor.models.access import reach_provider
 from supervisor.models.specs import provider_row
 
 _SILENCE_SECONDS = 120
@@ -26,18 +26,11 @@ class _Answer(msgspec.Struct):
 
 
 def embedding_request(settings: Settings, agent: AgentSettings, texts: list[str]) -> Outgoing:
-    """Raises `CallFailed` if the settings allow none. A provider's key goes only to that provider's own address."""
+    """Raises `CallFailed` if the settings allow none."""
     memory = memory_config(settings.config, agent.config)
     name, remote = embedding_provider(memory) or "", memory.remote
     model = ModelSpec(name, embedding_model(memory) or "")
-    provider = settings.providers[name]
-    if remote.base_url and remote.base_url.rstrip("/") != provider.base_url:
-        provider = ProviderSettings(name, remote.base_url.rstrip("/"))
-        key = Credential("memorySearch.remote.apiKey", remote.api_key or "")
-    elif remote.api_key and not provider.unusable:
-        key = Credential("memorySearch.remote.apiKey", remote.api_key)
-    else:
-        key = keys_for(settings, agent, model)[0]
+    provider, key = reach_provider(settings, agent, model, remote.base_url, remote.api_key)
     url = _url(provider.base_url, provider.config.api or provider_row(name).api)
     headers = headers_for(provider, model, key, remote.headers or {})
     return Outgoing("POST", url, headers, msgspec.json.encode({"model": model.id, "input": texts}))

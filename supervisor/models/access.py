@@ -1,7 +1,7 @@
 """Whether an agent can call a model, with which keys, and at what price."""
 
 from agentproc.protocol.models import ModelSpec, Price
-from supervisor.config.settings import AgentSettings, Credential, Settings
+from supervisor.config.settings import AgentSettings, Credential, ProviderSettings, Settings
 from supervisor.errors import UserError
 from supervisor.models.catalog import ASSUMED_PRICE
 
@@ -27,6 +27,18 @@ def keys_for(settings: Settings, agent: AgentSettings, model: ModelSpec) -> list
     if provider.without_key:
         raise UserError(provider.without_key)
     return [NO_KEY]
+
+
+def reach_provider(
+    settings: Settings, agent: AgentSettings, model: ModelSpec, own_url: str | None, own_key: str | None
+) -> tuple[ProviderSettings, Credential]:
+    """For a section with an address and a key of its own. A provider's key goes only to that provider's address."""
+    provider = settings.providers[model.provider]
+    if own_url and own_url.rstrip("/") != provider.base_url:
+        return ProviderSettings(provider.id, own_url.rstrip("/")), Credential("apiKey", own_key or "")
+    if own_key and not provider.unusable:
+        return provider, Credential("apiKey", own_key)
+    return provider, keys_for(settings, agent, model)[0]
 
 
 def obstacle(settings: Settings, agent: AgentSettings, model: ModelSpec) -> str | None:

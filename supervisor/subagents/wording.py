@@ -1,13 +1,13 @@
 """What one session is told of another. The other's words are marked as data, never as the user's."""
 
 import json
-import re
 
 from agentproc.protocol.sandbox import Ending
 from agentproc.protocol.turns import SILENT_REPLY
 from supervisor.logs.secrets import SECRETS
 from supervisor.subagents.jobs import Job, Session
 from supervisor.turns.envelope import Outcome
+from supervisor.webtools.untrusted import fenced
 
 MAX_REPORT_CHARS = 16_000
 _SILENT = (SILENT_REPLY, "REPLY_SKIP", "ANNOUNCE_SKIP")
@@ -24,7 +24,7 @@ def title_of(job: Job) -> str:
 
 def message_text(sender: Session, message: str) -> str:
     heading = f"[Message from the agent in session {sender.key}, not from the user. Your reply goes back to it.]"
-    return f"{heading}\n{_fenced(message)}"
+    return f"{heading}\n{fenced(message)}"
 
 
 def reply_of(outcome: Outcome) -> str:
@@ -39,20 +39,15 @@ def report_text(job: Job, reply: str) -> str:
     key = job.worker.session.key
     label = f" {json.dumps(job.label, ensure_ascii=False)}" if job.label else ""
     subject = f"Report of subagent{label} ({key})" if job.is_subagent else f"Reply of session {key}"
-    return f"[{subject}, status {job.status}. {_ADVICE}]\n{_fenced(reply)}"
+    return f"[{subject}, status {job.status}. {_ADVICE}]\n{fenced(reply)}"
 
 
 def ending_text(launch_id: str, ending: Ending) -> str:
     shown = f"$ {ending.command}\n{ending.output}" if ending.command else ""
     heading = f"[The background command {launch_id} has ended: {ending.state[:200]}. {_ADVICE}]"
-    return SECRETS.mask(f"{heading}\n{_fenced(shown[:MAX_REPORT_CHARS])}" if shown else heading)
+    return SECRETS.mask(f"{heading}\n{fenced(shown[:MAX_REPORT_CHARS])}" if shown else heading)
 
 
 def unheard_text(answers: list[str]) -> str:
     heading = "[You said this after a report came in, but the user was not connected and has not seen it. Pass it on.]"
-    return "\n".join([heading, *map(_fenced, answers)])
-
-
-def _fenced(text: str) -> str:
-    fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", text))])
-    return f"{fence}\n{text}\n{fence}"
+    return "\n".join([heading, *map(fenced, answers)])

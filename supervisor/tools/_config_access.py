@@ -1,17 +1,16 @@
 """The config as the `gateway` tool sees it, and the changes that it may ask the owner for."""
 
 import json
-import logging
 import shlex
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import json5
 import trio
 
-from agentproc.protocol.turns import Notice
 from supervisor.approvals.feature import Approvals
-from supervisor.approvals.prompt import describe, how_to_answer
+from supervisor.approvals.prompt import announce
 from supervisor.approvals.requests import Approval
 from supervisor.config.editor import REMOVE, Draft, KeyPath, edit_config, written_config
 from supervisor.config.key_paths import parse_key_path, value_at
@@ -21,8 +20,6 @@ from supervisor.config.unknown_keys import PASSED_OVER
 from supervisor.errors import UserError
 from supervisor.logs.secrets import Secrets
 from supervisor.tools._base import ToolUse
-
-log = logging.getLogger("config")
 
 MAX_PATCH_CHARS = 8000  # what a person can be asked to read
 
@@ -103,17 +100,12 @@ def _has_ids(entries: list[Any]) -> bool:
 
 async def _get_approval(use: ToolUse, changes: Changes) -> None:
     run = use.run
-
-    def announce(approval: Approval) -> None:
-        log.warning("a change by %s waits for approval %s; see `clawherd approvals`", run.session_key, approval.id)
-        run.emit(Notice(f"{describe(approval)}\n\n{how_to_answer(approval)}"))
-
     commands = "\n".join(_as_command(path, value) for path, value in changes.items())
     folder = str(use.gateway.settings.paths.config.parent)
     approval = Approval(
         run.agent_id, run.session_key, commands, folder, {}, "it changes the config", can_remember=False
     )
-    decision = await use.gateway.feature(Approvals).pending.ask(approval, announce)
+    decision = await use.gateway.feature(Approvals).pending.ask(approval, partial(announce, run))
     if decision in (None, "deny"):
         why = "the owner denied it. Do not try another way" if decision else "nobody approved it in time"
         raise UserError(f"The config was not changed: {why}.", "denied")

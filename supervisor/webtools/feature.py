@@ -30,20 +30,20 @@ class WebTools(OnDemand):
         return Helper("supervisor.webtools.process", greeting, confinement, limits=_LIMITS)
 
     async def fetch(self, arguments: "FetchArguments") -> str:
-        return await self._ask(_FETCHER, self._fetching(arguments))
+        return await call_parser(self, _FETCHER, self._fetching(arguments))
 
     async def download(self, url: str, max_bytes: int) -> bytes:
         """A whole file, unparsed, under the rules of `web_fetch`."""
         from supervisor.webtools.requests import DownloadFile, FetchArguments
 
-        return await self._ask(_FETCHER, DownloadFile(self._fetching(FetchArguments(url)), max_bytes))
+        return await call_parser(self, _FETCHER, DownloadFile(self._fetching(FetchArguments(url)), max_bytes))
 
     async def search(self, arguments: "SearchArguments") -> str:
         from supervisor.webtools.requests import Search
 
         config = self.gateway.settings.config.tools.web.search
         count = max(1, min(arguments.count or config.max_results, MAX_RESULTS))
-        return await self._ask(_SEARCHER, Search(arguments, count, config.timeout_seconds))
+        return await call_parser(self, _SEARCHER, Search(arguments, count, config.timeout_seconds))
 
     def _fetching(self, arguments: "FetchArguments") -> "Fetch":
         from supervisor.webtools.requests import AddressRules, Fetch
@@ -58,15 +58,17 @@ class WebTools(OnDemand):
         rules = AddressRules(config.clawherd.web.allowed_hostnames, open_networks=opened)
         return Fetch(arguments, config.tools.web.fetch, rules)
 
-    async def _ask(self, name: str, request: Request[None, ResultT]) -> ResultT:
-        from supervisor.webtools.requests import STUCK
 
-        try:
-            return await self.call(name, request)
-        except CallFailed as error:
-            if error.kind == STUCK:
-                await self.stop(name)
-            raise
+async def call_parser(helpers: OnDemand, name: str, request: Request[None, ResultT]) -> ResultT:
+    """A helper whose parser does not come back is ended."""
+    from supervisor.webtools.requests import STUCK
+
+    try:
+        return await helpers.call(name, request)
+    except CallFailed as error:
+        if error.kind == STUCK:
+            await helpers.stop(name)
+        raise
 
 
 FEATURE = WebTools
