@@ -26,7 +26,7 @@ class _Accepted(msgspec.Struct):
 
 
 def remember_accepted(settings: Settings) -> None:
-    file, data = _file(settings.paths), msgspec.json.encode(_Accepted(1, settings.sources))
+    file, data = accepted_file(settings.paths), msgspec.json.encode(_Accepted(1, settings.sources))
     with suppress(FileNotFoundError):
         if file.read_bytes() == data:
             return
@@ -39,7 +39,7 @@ def load_accepted(
 ) -> Settings | None:
     """None if there is none for this config file, or if it no longer loads."""
     try:
-        files = msgspec.json.decode(_file(paths).read_bytes(), type=_Accepted).files
+        files = msgspec.json.decode(accepted_file(paths).read_bytes(), type=_Accepted).files
     except (OSError, msgspec.DecodeError, UnicodeDecodeError):
         return None
 
@@ -54,5 +54,5 @@ def load_accepted(
         return None
 
 
-def _file(paths: Paths) -> Path:
+def accepted_file(paths: Paths) -> Path:
     return paths.own / "accepted-config.json"

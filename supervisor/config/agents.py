@@ -101,7 +101,7 @@ def _own_config(config: Config, agent_id: str) -> OwnAgentConfig:
 
 
 def _spec(config: Config, paths: Paths, entry: AgentConfig, workspace: Path) -> AgentSpec:
-    defaults = config.agents.defaults
+    defaults, retention = config.agents.defaults, retention_settings(config.session.maintenance)
     limits = _first_set(
         file_max_chars=(entry.bootstrap_max_chars, defaults.bootstrap_max_chars),
         total_max_chars=(entry.bootstrap_total_max_chars, defaults.bootstrap_total_max_chars),
@@ -122,7 +122,7 @@ def _spec(config: Config, paths: Paths, entry: AgentConfig, workspace: Path) -> 
             str(paths.sessions(entry.id)),
             compaction_settings(defaults.compaction, config, entry),
             pruning_settings(defaults.context_pruning),
-            retention_settings(config.session.maintenance),
+            retention if config.session.maintenance.mode == "enforce" else None,
         ),
         _tools_spec(config, paths, entry),
         timezone=defaults.user_timezone,

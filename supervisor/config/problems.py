@@ -1,11 +1,13 @@
 """What can be wrong with a config."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Literal
 
 import msgspec
 
 from supervisor.errors import UserError
+
+_MAX_LISTED = 20
 
 
 class Problem(msgspec.Struct, frozen=True):
@@ -42,6 +44,11 @@ def nearest(word: str, known: Iterable[str]) -> str | None:
 def suggestion(word: str, known: Iterable[str]) -> str:
     """The end of a message about a misspelt word."""
     return f'; did you mean "{match}"?' if (match := nearest(word, known)) else ""
+
+
+def choices(word: str, known: Collection[str], what: str) -> str:
+    """The end of a message about an unknown name: all the names if they are few, and else the nearest."""
+    return f"; the {what} are {', '.join(known)}" if len(known) <= _MAX_LISTED else suggestion(word, known)
 
 
 class ConfigError(UserError):

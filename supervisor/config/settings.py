@@ -7,7 +7,7 @@ from agentproc.protocol.lifecycle import AgentSpec
 from agentproc.protocol.models import ModelSpec, ThinkingLevel
 from supervisor.config.ids import normalize_agent_id
 from supervisor.config.paths import Paths
-from supervisor.config.problems import Problem
+from supervisor.config.problems import Problem, choices
 from supervisor.config.schema.agents import AgentConfig
 from supervisor.config.schema.clawherd import OwnAgentConfig
 from supervisor.config.schema.models import ProviderConfig
@@ -88,4 +88,4 @@ class Settings(msgspec.Struct, frozen=True):
         try:
             return self.agents[normalize_agent_id(agent_id or self.default_agent)]
         except KeyError:
-            raise UserError(f"there is no agent {agent_id!r}; the agents are {', '.join(self.agents)}") from None
+            raise UserError(f"there is no agent {agent_id!r}{choices(str(agent_id), self.agents, 'agents')}") from None

@@ -82,7 +82,7 @@ def _naming(ref: str, settings: Settings) -> Changes:
     """The change that makes `ref` the default agent's model, and keeps its fallbacks."""
     agent = settings.agent()
     place = agent.config_path if chain(agent.config.model).primary else "agents.defaults"
-    return {(*place.split("."), "model", "primary"): ref}
+    return {(*place.split(".", 2), "model", "primary"): ref}
 
 
 def _is_path(wish: str) -> bool:

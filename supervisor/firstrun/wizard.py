@@ -32,7 +32,8 @@ class Wizard:
             raise UserError(f"--{next(iter(given_network_options(args)))} needs --channel")
         say("1/4 The model")
         unattended = [] if self._may_ask else ["--non-interactive"]
-        _verb("setup", "--wizard", *unattended, *_options({"model": args.model, "workspace": args.workspace}))
+        options = _options({"model": args.model, "workspace": args.workspace})
+        _verb("setup", "--wizard", "--onboarding", *unattended, *options)
         say("\n2/4 A chat network")
         self._connect_channel()
         say("\n3/4 The service")

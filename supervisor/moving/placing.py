@@ -3,7 +3,6 @@
 import os
 import shutil
 import stat
-import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -14,6 +13,7 @@ from supervisor.config.settings import AgentSettings
 from supervisor.errors import UserError
 from supervisor.moving.inventory import Inventory, agents_in
 from supervisor.moving.reading import Item
+from supervisor.set_aside import aside_folder, set_aside, whole_state
 from supervisor.syncing import sync_disks_of
 
 _UNFINISHED = ".clawherd-unfinished"
@@ -113,18 +113,9 @@ def make_room(inventory: Inventory, paths: Paths) -> Path | None:
 
     Hold the state's lock around this and what follows.
     """
-    staying = {paths.own, *(paths.own / name for name in ("gateway.lock", "set-aside", "backups", "models", "logs"))}
-    present = {entry: entry.relative_to(paths.state) for entry in (*paths.state.iterdir(), *paths.own.iterdir())}
-    for file in _config_places(inventory, paths).values():
-        if os.path.lexists(file) and not file.is_relative_to(paths.state):
-            present[file] = "config" / file.relative_to(paths.config.parent)
-    if not (present := {entry: name for entry, name in present.items() if entry not in staying}):
-        return None
-    aside = paths.own / "set-aside" / f"state-{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}"
-    for entry, name in present.items():
-        (aside / name).parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        shutil.move(entry, aside / name)
-    return aside
+    files = set(filter(os.path.lexists, _config_places(inventory, paths).values()))
+    elsewhere = (file for file in files if not file.is_relative_to(paths.state))
+    return set_aside(paths, [*whole_state(paths), *elsewhere], aside_folder(paths, "state"))
 
 
 def _config_places(inventory: Inventory, to: Paths) -> dict[str, Path]:

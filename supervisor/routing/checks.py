@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from supervisor.config.problems import Problem, suggestion, warning
+from supervisor.config.problems import Problem, choices, suggestion, warning
 from supervisor.config.schema.bindings import Binding
 from supervisor.config.settings import Settings
 from supervisor.routing import ids
@@ -34,7 +34,7 @@ def _errors(settings: Settings, binding: Binding, rule: Rule, path: str) -> Iter
     # Where no agents are listed, a binding makes the agent that it names.
     listed = settings.config.agents.list or settings.config.agents.entries
     if rule.agent_id not in settings.agents and (listed or not rule.agent_id):
-        hint = suggestion(binding.agent_id, settings.agents) or f"; the agents are {', '.join(settings.agents)}"
+        hint = suggestion(binding.agent_id, settings.agents) or choices(binding.agent_id, settings.agents, "agents")
         yield Problem(f"{path}.agentId", f'there is no agent "{binding.agent_id}"{hint}')
 
 

@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING, Any
 import trio
 
 from agentproc.protocol.frames import CallFailed
-from agentproc.protocol.sessions import DescribeSession
+from agentproc.protocol.link import Handlers
+from agentproc.protocol.sessions import DescribeSession, TidySessions
 from agentproc.protocol.turns import RunTurn
 from agentproc.protocol.workspace import ContextFile, DescribeWorkspace
 from supervisor.config.settings import AgentSettings
 from supervisor.gateway.feature import Feature
 from supervisor.processes.worker import State
-from supervisor.sessions.spec import housekeeping_models
+from supervisor.sessions.spec import housekeeping_models, retention_settings
 
 if TYPE_CHECKING:
     from supervisor.turns.run import Run
@@ -21,6 +22,16 @@ _PATIENCE_SECONDS = 2  # A hung agent must not hang the status that would show i
 
 
 class Sessions(Feature):
+    def serve_control(self, handlers: Handlers) -> None:
+        from supervisor.sessions.requests import CleanSessions
+
+        async def clean(request: CleanSessions) -> list[str]:
+            settings = self.gateway.settings
+            tidy = TidySessions(retention_settings(settings.config.session.maintenance), request.dry_run)
+            return await self.gateway.agents[settings.agent(request.agent_id).id].call(tidy)
+
+        handlers.add(CleanSessions, clean)
+
     async def prepare(self, run: "Run", turn: RunTurn) -> None:
         for model in housekeeping_models(run.agent.spec.sessions):
             run.models.setdefault(model.ref, model)

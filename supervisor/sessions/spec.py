@@ -64,18 +64,17 @@ def pruning_settings(written: PruningConfig) -> Pruning:
     )
 
 
-def retention_settings(written: Maintenance) -> Retention | None:
+def retention_settings(written: Maintenance) -> Retention:
     def days(value: str | float | None, key: str) -> float | None:
         return _seconds(str(value), f"session.maintenance.{key}", "d") if value else None
 
     sessions, archives = days(written.prune_after, "pruneAfter"), written.reset_archive_retention
-    retention = Retention(
+    return Retention(
         sessions,
         written.max_entries,
         sessions if archives is None or archives is True else days(archives, "resetArchiveRetention"),
         _bytes(str(written.max_disk_bytes or Retention().max_bytes)),
     )
-    return retention if written.mode == "enforce" else None
 
 
 def _bytes(size: str) -> int:

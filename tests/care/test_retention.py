@@ -97,6 +97,16 @@ async def test_older_single_calls_leave_the_index_and_are_kept_for_their_time(
         assert len(os.listdir(folder / "one-off")) == left
 
 
+def test_cleanup_deletes_now_but_only_when_it_is_told_to(gateway, home):
+    gateway.start({"session": {"maintenance": {"mode": "warn", "maxEntries": 1}}})
+    for session in ("main", "old", "new"):
+        gateway.ask("hello", session=session)
+    report = [{"agentId": "main", "pruned": 1, "keys": ["agent:main:old"]}]
+    for flags, left in {(): 3, ("--enforce", "--dry-run"): 3, ("--enforce", "--all-agents"): 2}.items():
+        assert home.json("sessions", "cleanup", *flags)["stores"] == report
+        assert len(home.transcripts()) == left
+
+
 def test_openclaws_settings_are_read(home):
     def retention(**maintenance):
         return settings_from({"session": {"maintenance": maintenance}}, home.paths).agent().spec.sessions.retention

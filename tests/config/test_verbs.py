@@ -1,8 +1,11 @@
 import json
 from pathlib import Path
 
+import pytest
+
 from supervisor.config.editor import written_config
 from supervisor.config.masking import MASK
+from supervisor.gateway.lock import hold_state
 
 
 def test_validate(home):
@@ -94,3 +97,43 @@ def test_deleting_an_agent_leaves_a_workspace_that_another_uses(home):
     assert home.json("agents", "delete", "b", "--force")["workspaceRetained"]
     assert (home.path / "w" / "inner").is_dir()
     assert written_config(home.paths)["agents"] == {"entries": {"a": {"workspace": "~/w/inner"}}}
+
+
+def test_bindings_are_listed_by_agent(home):
+    group = {"channel": "telegram", "peer": {"kind": "group", "id": "-1"}}
+    home.write_config(
+        {"bindings": [{"agentId": "Kids", "match": group}, {"agentId": "main", "match": {"channel": "slack"}}]}
+    )
+    assert [row["agentId"] for row in home.json("agents", "bindings")] == ["kids", "main"]
+    (row,) = home.json("agents", "bindings", "--agent", "kids")
+    assert row == {"agentId": "kids", "match": group, "description": "telegram peer=group:-1"}
+
+
+def test_an_identity_comes_from_the_flags_over_the_file(home):
+    home.write_config({})
+    home.workspace.mkdir()
+    file = home.workspace / "IDENTITY.md"
+    file.write_text("- **Name:**\n  _(pick one)_\n- Emoji: _(any)_\n")
+    assert "- Name: Ada" in home.cli("agents", "set-identity", status=1).stderr
+    file.write_bytes("\ufeff- **Name:** Zoë\r\n- Vibe: calm\r\n* **Emoji**: 🦉\r\n".encode())
+    home.cli("agents", "set-identity", "--workspace", home.workspace, "--from-identity", "--emoji", "🐙")
+    identity = {"name": "Zoë", "emoji": "🐙"}
+    assert written_config(home.paths)["agents"]["list"] == [{"id": "main", "default": True, "identity": identity}]
+    file.symlink_to(file.rename(home.path / "elsewhere"))
+    assert "is a link" in home.cli("agents", "set-identity", status=1).stderr
+
+
+@pytest.mark.parametrize(("scope", "moved"), [("config", 2), ("config+creds+sessions", 5), ("full", 7)])
+def test_a_reset_sets_its_scope_aside_and_loses_nothing(home, scope, moved):
+    names = """openclaw.json clawherd/accepted-config.json credentials/a clawherd/channels/b agents/main/sessions/c
+        workspace/d .env clawherd/backups/e clawherd/models/f""".split()  # noqa: SIM905
+    for name in names:
+        (home.state / name).parent.mkdir(parents=True, exist_ok=True)
+        (home.state / name).write_text(name)
+    assert "--yes" in home.cli("reset", "--scope", scope, status=1).stderr
+    assert str(home.config) in home.json("reset", "--scope", scope, "--dry-run")["moved"]
+    with hold_state(home.paths):
+        assert "already running" in home.cli("reset", "--scope", scope, "--yes", status=1).stderr
+    kept = Path(home.json("reset", "--scope", scope, "--yes", "--non-interactive")["setAside"])
+    assert [(kept / name).read_text() for name in names[:moved]] == names[:moved]
+    assert [name for name in names if (home.state / name).exists()] == names[moved:]

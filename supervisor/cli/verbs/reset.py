@@ -1,32 +1,78 @@
-"""Set one agent's workspace aside, so that it starts afresh.
+"""Start afresh: with one agent's workspace, or with the config and the state.
 
-Nothing is deleted, and the agent's sessions stay.
+Nothing is deleted. What was there is set aside.
 """
 
 import argparse
 import os
-import time
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 
+from supervisor.cli.options import accept_unused, confirm
 from supervisor.cli.output import add_json_option, print_json
+from supervisor.config.paths import Paths
 from supervisor.errors import UserError
+
+_SCOPES = {
+    "config": "the config",
+    "config+creds+sessions": "the config, the chat networks' logins and pairings, and every session",
+    "full": "the config and the whole state, with the workspaces in it",
+}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--agent", required=True, metavar="ID")
+    what = parser.add_mutually_exclusive_group(required=True)
+    what.add_argument("--agent", metavar="ID", help="this agent's workspace; its sessions stay")
+    what.add_argument("--scope", choices=_SCOPES, help="stop the gateway first")
+    parser.add_argument("--yes", action="store_true", help="do not ask, for --scope")
     parser.add_argument("--dry-run", action="store_true", help="say what would happen")
-    for flag in ("--yes", "--non-interactive"):  # OpenClaw's, for a question that we need not ask
-        parser.add_argument(flag, action="store_true", help=argparse.SUPPRESS)
+    accept_unused(parser, "--non-interactive")
     add_json_option(parser)
 
 
 def run(args: argparse.Namespace) -> None:
+    (_reset_state if args.scope else _reset_workspace)(args)
+
+
+def _reset_state(args: argparse.Namespace) -> None:
+    from supervisor.gateway.lock import hold_state
+    from supervisor.set_aside import aside_folder, set_aside
+
+    paths = Paths.find()
+    if not (args.yes or args.dry_run):
+        confirm(f"set aside {_SCOPES[args.scope]}", "--yes")
+    with nullcontext() if args.dry_run else hold_state(paths):
+        entries = _in_scope(paths, args.scope)
+        kept = None if args.dry_run else set_aside(paths, entries, aside_folder(paths, "state"))
+    if args.json:
+        print_json({"scope": args.scope, "moved": entries, "setAside": kept, "dryRun": args.dry_run})
+    elif entries:
+        print("Would set aside:" if args.dry_run else f"Moved to {kept}:", *entries, sep="\n  ")
+    else:
+        print("There is nothing to set aside.")
+
+
+def _in_scope(paths: Paths, scope: str) -> list[Path]:
+    from supervisor.config.accepted import accepted_file
+    from supervisor.set_aside import whole_state
+
+    entries = [paths.config, accepted_file(paths)]  # A gateway would fall back on that copy.
+    if scope == "full":
+        entries = [*whole_state(paths), *([] if paths.config.is_relative_to(paths.state) else [paths.config])]
+    elif scope != "config":
+        entries += [paths.state / "credentials", *sorted(paths.state.glob("agents/*/sessions"))]
+        entries += [paths.own / name for name in ("channels", "mailbox.sqlite", "preferences.json", "subagents.json")]
+        entries += sorted(paths.own.glob("mailbox.sqlite-*"))
+    return [entry for entry in entries if os.path.lexists(entry)]
+
+
+def _reset_workspace(args: argparse.Namespace) -> None:
     from agentproc.protocol.workspace import ResetWorkspace
     from supervisor.config.loader import inspect_settings
     from supervisor.control.client import NotRunning, call_gateway
     from supervisor.control.requests import RestartAgent
     from supervisor.errands import run_errand
+    from supervisor.set_aside import aside_folder
 
     settings = inspect_settings()
     paths, agent = settings.paths, settings.agent(args.agent)
@@ -36,11 +82,9 @@ def run(args: argparse.Namespace) -> None:
     folders = {other.id: Path(other.spec.workspace.path).resolve() for other in settings.agents.values()}
     sharers = [name for name, folder in folders.items() if folder == workspace]
     keep = [*map(str, folders.values()), *map(os.path.realpath, settings.files)]
-    destination = paths.own / "set-aside" / f"{agent.id}-{time.strftime('%Y%m%d-%H%M%S')}"
-    kept = (
-        str(destination) if args.dry_run else run_errand(ResetWorkspace(agent.spec.workspace, str(destination), keep))
-    )
+    kept: str | None = str(aside_folder(paths, agent.id))
     if not args.dry_run:
+        kept = run_errand(ResetWorkspace(agent.spec.workspace, str(kept), keep))
         with suppress(NotRunning):
             for name in sharers:
                 call_gateway(paths, RestartAgent(name))

@@ -14,6 +14,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     # OpenClaw's, which its scripts pass with --non-interactive.
     parser.add_argument("--accept-risk", action="store_true", help=argparse.SUPPRESS)
     parser.add_argument("--mode", choices=["local"], help=argparse.SUPPRESS)
+    parser.add_argument("--onboarding", action="store_true", help=argparse.SUPPRESS)  # More steps follow.
     add_json_option(parser)
 
 
@@ -24,6 +25,7 @@ def run(args: argparse.Namespace) -> None:
     from supervisor.errands import run_errands
     from supervisor.firstrun.config_file import as_written, create_config
     from supervisor.firstrun.model_choice import settle_model
+    from supervisor.systemd.systemctl import own_command
 
     paths = Paths.find()
     created = create_config(paths)
@@ -43,5 +45,5 @@ def run(args: argparse.Namespace) -> None:
     model = next((model.ref for model in settings.agent().models), None)
     if args.json:
         print_json({"config": paths.config, "created": created, "written": written, "model": model})
-    else:
-        print(f"Next, `clawherd start` {'' if model else 'chooses a model and '}opens the chat.")
+    elif not args.onboarding:
+        print(f"Next, `{own_command()} start` {'' if model else 'chooses a model and '}opens the chat.")

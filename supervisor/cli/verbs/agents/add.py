@@ -4,7 +4,9 @@ import argparse
 import os
 from typing import TYPE_CHECKING, Any
 
+from supervisor.cli.options import accept_unused
 from supervisor.cli.output import add_json_option, print_json
+from supervisor.cli.verbs.agents._entries import list_implied_agents
 from supervisor.errors import UserError
 
 if TYPE_CHECKING:
@@ -18,7 +20,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--model", metavar="REF")
     parser.add_argument("--agent-dir", metavar="DIR", help="where its auth profiles are")
     parser.add_argument("--bind", metavar="CHANNEL[:ACCOUNT]", action="append", default=[], help="may be repeated")
-    parser.add_argument("--non-interactive", action="store_true", help=argparse.SUPPRESS)  # OpenClaw's; we ask nothing
+    accept_unused(parser, "--non-interactive")
     add_json_option(parser)
 
 
@@ -78,9 +80,6 @@ def _add_entry(draft: "Draft", before: "Settings", agent_id: str, entry: dict[st
 
     if before.config.agents.entries:
         draft.change(("agents", "entries", agent_id), entry)
-    elif before.config.agents.list:
-        draft.change(("agents", "list", APPEND), {"id": agent_id} | entry)
     else:
-        # The agents that needed no entry get one, so that they keep their data and `main` stays the default.
-        present = [{"id": name} | ({"default": True} if name == before.default_agent else {}) for name in before.agents]
-        draft.change(("agents", "list"), [*present, {"id": agent_id} | entry])
+        list_implied_agents(draft)
+        draft.change(("agents", "list", APPEND), {"id": agent_id} | entry)

@@ -1,11 +1,11 @@
 """Remove an agent and its bindings. Its workspace and sessions are set aside, never destroyed."""
 
 import argparse
-import sys
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from supervisor.cli.options import confirm
 from supervisor.cli.output import add_json_option, print_json
 from supervisor.errors import UserError
 
@@ -31,7 +31,7 @@ def run(args: argparse.Namespace) -> None:
     if agent.id == before.default_agent:
         raise UserError(f"{agent.id} is the default agent; mark another `default: true` first")
     if not args.force:
-        _confirm(agent.id)
+        confirm(f"delete agent {agent.id}, and set its workspace and sessions aside", "--force")
     with editing(before.paths) as draft:
         chats = _remove_from_config(draft, agent.id)
         after = draft.settings()
@@ -48,14 +48,6 @@ def run(args: argparse.Namespace) -> None:
         print(f"Its workspace, {agent.spec.workspace.path}, is used for more than this agent, and stays.")
     for described in chats:
         print(f"Another binding, or else agent {after.default_agent}, now answers {described}")
-
-
-def _confirm(agent_id: str) -> None:
-    if not sys.stdin.isatty():
-        raise UserError(f"add --force to delete agent {agent_id} without being asked")
-    print(f"Delete agent {agent_id}, and set its workspace and sessions aside? [y/N] ", end="", flush=True)
-    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
-        raise UserError("nothing was changed")
 
 
 def _remove_from_config(draft: "Draft", agent_id: str) -> list[str]:
@@ -76,26 +68,19 @@ def _remove_from_config(draft: "Draft", agent_id: str) -> list[str]:
 
 def _set_aside(settings: "Settings", agent: "AgentSettings") -> tuple[Path | None, bool]:
     """Where its files went, and whether its workspace had to stay."""
-    import shutil
-    import tempfile
-    import time
-
     from agentproc.protocol.workspace import ResetWorkspace
     from supervisor.errands import run_errand
+    from supervisor.set_aside import aside_folder, set_aside
 
     paths, workspace = settings.paths, Path(agent.spec.workspace.path).resolve()
     others = (other.spec.workspace.path for other in settings.agents.values())
     needed = (Path(path).resolve() for path in (str(paths.home), str(paths.state), *settings.files, *others))
     retained = any(path.is_relative_to(workspace) for path in needed)
-    (paths.own / "set-aside").mkdir(mode=0o700, parents=True, exist_ok=True)
-    folder = Path(tempfile.mkdtemp(prefix=f"{agent.id}-{time.strftime('%Y%m%d')}-", dir=paths.own / "set-aside"))
+    folder = aside_folder(paths, agent.id)
     if not retained:
         run_errand(ResetWorkspace(agent.spec.workspace, str(folder / "workspace"), []))
         with suppress(OSError):
             workspace.rmdir()
-    for name, source in {"agent": paths.sessions(agent.id).parent, "home": paths.own / "private" / agent.id}.items():
-        if source.exists():
-            shutil.move(source, folder / name)
-    with suppress(OSError):
-        folder.rmdir()
+    own = (paths.sessions(agent.id).parent, paths.own / "private" / agent.id)
+    set_aside(paths, [*filter(Path.exists, own)], folder)
     return folder if folder.exists() else None, retained

@@ -1,9 +1,9 @@
 """Remove sandbox containers, so that the next turn makes new ones. Their folders stay."""
 
 import argparse
-import sys
 from typing import TYPE_CHECKING
 
+from supervisor.cli.options import confirm
 from supervisor.cli.output import add_json_option, print_json
 from supervisor.config.paths import Paths
 from supervisor.errors import UserError
@@ -31,7 +31,7 @@ def run(args: argparse.Namespace) -> None:
     chosen = containers if args.all else _used_by(containers, args.agent, args.session)
     names = [container.name for container in chosen]
     if chosen and not args.force:
-        _confirm(names)
+        confirm(f"remove {', '.join(names)} and kill any command there", "--force")
     for container in chosen:
         remove_container(engine, paths, container)
     if args.json:
@@ -49,12 +49,3 @@ def _used_by(containers: "list[Container]", agent_id: str | None, session: str |
     agent_id, key = operator_session(settings, agent_id, session or "any")
     name = resolve_sandbox(settings, settings.agent(agent_id), key).container_name
     return [each for each in containers if each.name == name or (each.agent_id == agent_id and not session)]
-
-
-def _confirm(names: list[str]) -> None:
-    question = f"remove {', '.join(names)} and kill any command there"
-    if not sys.stdin.isatty():
-        raise UserError(f"add --force to {question}")
-    print(f"Really {question}? [y/N] ", end="", file=sys.stderr, flush=True)
-    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
-        raise UserError("nothing was removed")

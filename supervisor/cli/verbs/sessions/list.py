@@ -1,4 +1,4 @@
-"""List the stored conversations, or compact one."""
+"""List the stored conversations, the newest first."""
 
 import argparse
 import os
@@ -19,8 +19,6 @@ _AGES = (("d", 86_400), ("h", 3600), ("m", 60))
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("action", nargs="?", choices=("list", "compact"), default="list")
-    parser.add_argument("key", nargs="?", help="the session to compact")
     scope = parser.add_mutually_exclusive_group()
     scope.add_argument("--agent", metavar="ID", help="an agent other than the default one")
     scope.add_argument("--all-agents", action="store_true")
@@ -32,26 +30,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    if bool(args.key) != (args.action == "compact"):
-        raise UserError("use `sessions` to list them, or `sessions compact KEY`")
-    (_compact if args.key else _list)(args)
-
-
-def _compact(args: argparse.Namespace) -> None:
-    from supervisor.config.paths import Paths
-    from supervisor.control.client import call_gateway
-    from supervisor.control.requests import Chat
-
-    outcome = call_gateway(Paths.find(), Chat("/compact", args.agent, args.key), timeout=None)
-    if outcome.kind != "answered":
-        raise UserError(outcome.text or f"the compaction was {outcome.kind}")
-    if args.json:
-        print_json({"ok": True, "key": args.key, "message": outcome.answer})
-    else:
-        print(outcome.answer)
-
-
-def _list(args: argparse.Namespace) -> None:
     from agentproc.protocol.sessions import ListSessions, ListStoredSessions
     from supervisor.errands import run_errand
 

@@ -1,0 +1,3 @@
+"""List, compact and clean up the stored conversations."""
+
+DEFAULT = "list"
