@@ -111,6 +111,13 @@ class ListStoredSessions(Request[None, dict[str, SessionList]]):
     query: ListSessions
 
 
+class TidySessions(Request[None, list[str]]):
+    """Do now what is done once a day. The result has the keys of the sessions that went, or that would."""
+
+    retention: Retention
+    dry_run: bool
+
+
 class DescribeSession(Request[None, SessionInfo | None]):
     """Answered at once, even while a turn runs in the session."""
 

@@ -45,5 +45,5 @@ class ResetWorkspace(Request[None, str | None]):
     """An errand: move a workspace's files away and clear its markers. The result is where they went, if it had any."""
 
     workspace: WorkspaceSpec
-    destination: str  # a folder to make; its name gains a suffix
+    destination: str  # a folder to make
     keep: list[str] = []  # real paths inside it that are not its own, such as other agents' workspaces

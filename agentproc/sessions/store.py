@@ -26,6 +26,7 @@ from agentproc.protocol.sessions import (
     ResetSession,
     SessionInfo,
     SessionList,
+    TidySessions,
 )
 from agentproc.sessions.entries import Notes
 from agentproc.sessions.expiry import expired
@@ -68,6 +69,7 @@ class SessionStore:
         handlers.add(ResetSession, self._reset)
         handlers.add(ReadHistory, self._history)
         handlers.add(ReadMessages, self._messages)
+        handlers.add(TidySessions, self._tidy)
 
     async def run(self) -> None:
         """Write the index a little after it changes, and tidy up about once a day."""
@@ -87,22 +89,33 @@ class SessionStore:
 
     async def tidy(self) -> None:
         """Delete what the retention settings no longer keep."""
+        try:
+            if retention := self._spec.sessions.retention:
+                await self._tidy(TidySessions(retention, dry_run=False))
+        except CallFailed as error:
+            log.warning("%s", error)
+
+    async def _tidy(self, request: TidySessions) -> list[str]:
         from agentproc.sessions.retention import clear_shelf, delete_spent_archives, spent_sessions
 
-        if not (retention := self._spec.sessions.retention):
-            return
-        index = await self.index()
+        index, retention, gone = await self.index(), request.retention, []
         before = index.rows.copy()
         try:
-            for key, file in (await trio.to_thread.run_sync(spent_sessions, index, retention, time.time())).items():
+            spent = await trio.to_thread.run_sync(spent_sessions, index, retention, time.time())
+            if request.dry_run:
+                return list(spent)
+            for key, file in spent.items():
                 if key not in self._locks and index.rows.get(key) is before.get(key):  # Nobody has come back to it.
                     file.unlink(missing_ok=True)
                     self._forget(index, key)
+                    self._index_changed.set()
+                    gone.append(key)
                 await trio.lowlevel.checkpoint()
             await trio.to_thread.run_sync(delete_spent_archives, self._folder, retention, time.time())
             await trio.to_thread.run_sync(clear_shelf, self._folder, retention, time.time())
         except OSError as error:
-            log.warning("cannot tidy the sessions: %s", error)
+            raise CallFailed(f"cannot tidy the sessions: {error}") from None
+        return gone
 
     def flush(self) -> None:
         """Write the index now, if it has changed. Blocks."""

@@ -1,7 +1,6 @@
 """Setting a workspace aside. Its folder stays, since other agents' confinement hides it by its inode."""
 
 import shutil
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -11,17 +10,14 @@ from agentproc.workspace.files import names_in
 
 
 def reset_workspace(request: ResetWorkspace) -> str | None:
-    root, wanted = Path(request.workspace.path).resolve(), Path(request.destination)
-    destination = None
-    if own := list(_own_entries(root, {root / "lost+found", *map(Path, request.keep)})):
-        wanted.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        destination = tempfile.mkdtemp(prefix=f"{wanted.name}-", dir=wanted.parent)
-        for path in own:
-            target = destination / path.relative_to(root)
-            target.parent.mkdir(parents=True, exist_ok=True)
-            shutil.move(path, target)
+    root = Path(request.workspace.path).resolve()
+    own = list(_own_entries(root, {root / "lost+found", *map(Path, request.keep)}))
+    for path in own:
+        target = request.destination / path.relative_to(root)
+        target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        shutil.move(path, target)
     Attestation(request.workspace).clear()
-    return destination
+    return request.destination if own else None
 
 
 def _own_entries(folder: Path, keep: set[Path]) -> Iterator[Path]:
