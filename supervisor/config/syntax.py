@@ -77,6 +77,8 @@ class _Parser:
 
     def whole(self) -> Node:
         self._advance()
+        if not self._token:
+            self._fail("the file holds no value; the least is {}")
         node = self._value()
         if self._token:
             self._fail("there is more text after the end; check for a closing bracket too many")

@@ -9,6 +9,7 @@ from supervisor.control.requests import Status
 from supervisor.doctor.finding import Finding
 from supervisor.errors import UserError
 from supervisor.models.access import obstacle
+from supervisor.systemd.systemctl import is_system
 
 _STATUS_SECONDS = 10
 _WELL = ("running", "stopped")
@@ -44,7 +45,8 @@ def gateway(settings: Settings) -> Iterator[Finding]:
     try:
         status = call_gateway(settings.paths, Status(), timeout=_STATUS_SECONDS)
     except NotRunning:
-        yield Finding("warning", "no gateway is running", "clawherd gateway install runs it as a service")
+        remedy = "sudo systemctl start clawherd" if is_system() else "clawherd gateway install runs it as a service"
+        yield Finding("warning", "no gateway is running", remedy)
         return
     except UserError as error:
         yield Finding("error", str(error), "clawherd gateway restart")

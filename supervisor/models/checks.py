@@ -58,7 +58,7 @@ def _models(settings: Settings, agent: AgentSettings) -> Iterator[Problem]:
     references = References(settings.config, agent.config)
     for written in filter(None, (references.written_primary(), *references.fallbacks())):
         try:
-            model = model_spec(settings.config, agent.config, references.resolve(written))
+            model = model_spec(settings.config, agent.config, references.resolve(written), references)
         except UserError as error:
             yield warning(path, str(error))
             continue

@@ -1,5 +1,6 @@
 """Which models an agent uses, and which it may be switched to."""
 
+from collections.abc import Callable
 from contextlib import suppress
 
 from agentproc.protocol.models import ModelSpec
@@ -17,37 +18,40 @@ def model_chain(config: Config, agent: AgentConfig) -> dict[ModelRef, ModelSpec]
     """The agent's model, then those of its fallbacks that resolve. Raises `UserError` when it has no model."""
     references = References(config, agent)
     primary = references.primary()
-    models = {primary: model_spec(config, agent, primary)}
+    models = {primary: model_spec(config, agent, primary, references)}
     for written in references.fallbacks():
         with suppress(UserError):
             fallback = references.resolve(written)
-            models[fallback] = model_spec(config, agent, fallback)
+            models[fallback] = model_spec(config, agent, fallback, references)
     return models
 
 
 def choose_model(settings: Settings, agent: AgentSettings, ref: str) -> ModelSpec:
     """The model that a request or `/model` asks for. Raises `UserError` unless the agent may use it."""
-    model = _admitted(settings, agent, ref)
-    keys_for(settings, agent, model)
-    return model
-
-
-def _admitted(settings: Settings, agent: AgentSettings, ref: str) -> ModelSpec:
     references = References(settings.config, agent.config)
-    wanted = references.resolve(ref)
-    model = model_spec(settings.config, agent.config, wanted)
-    own = [chosen.ref for chosen in agent.models]
-    allowed = [*own, *map(str, references.entries)]
-    if references.entries and {model.ref.lower(), f"{model.provider}/*"}.isdisjoint(map(str.lower, allowed)):
-        hint = suggestion(ref, [*allowed, *references.aliases])
+    model = model_spec(settings.config, agent.config, references.resolve(ref), references)
+    if not _admits(agent, references)(model):
+        hint = suggestion(ref, [*_allowed(agent, references), *references.aliases])
         raise UserError(f"the model {model.ref} is not among those in agents.defaults.models{hint}")
+    keys_for(settings, agent, model)
     return model
 
 
 def offered_models(settings: Settings, agent: AgentSettings) -> list[ModelSpec]:
     """The agent's own models, then the others in the config that its allow list admits."""
-    models = {model.ref: model for model in agent.models}
-    for ref in References(settings.config, agent.config).listed():
+    references = References(settings.config, agent.config)
+    models, admits = {model.ref: model for model in agent.models}, _admits(agent, references)
+    for ref in references.listed():
         with suppress(UserError):
-            models.setdefault(str(ref), _admitted(settings, agent, str(ref)))
+            if admits(model := model_spec(settings.config, agent.config, references.resolve(str(ref)), references)):
+                models.setdefault(str(ref), model)
     return list(models.values())
+
+
+def _allowed(agent: AgentSettings, references: References) -> list[str]:
+    return [*(chosen.ref for chosen in agent.models), *map(str, references.entries)]
+
+
+def _admits(agent: AgentSettings, references: References) -> Callable[[ModelSpec], bool]:
+    allowed = set(map(str.lower, _allowed(agent, references)))
+    return lambda model: not references.entries or not allowed.isdisjoint((model.ref.lower(), f"{model.provider}/*"))

@@ -78,7 +78,7 @@ class References:
                 return default
             if written:
                 raise
-        raise UserError("no model is set in agents.defaults.model")
+        raise UserError("no model is set; name one in agents.defaults.model")
 
     def fallbacks(self) -> tuple[str, ...]:
         """An agent that names its own model gets only the fallbacks that it names too."""

@@ -24,7 +24,8 @@ def provider_row(provider: str) -> ProviderRow:
     return PROVIDERS.get(provider, _UNKNOWN_PROVIDER)
 
 
-def model_spec(config: Config, agent: AgentConfig, ref: ModelRef) -> ModelSpec:
+def model_spec(config: Config, agent: AgentConfig, ref: ModelRef, references: References | None = None) -> ModelSpec:
+    """Pass the agent's `references` when asking for many: making them costs as much as the config has models."""
     provider = provider_config(config, ref.provider)
     if ref.provider == embedded.PROVIDER and not provider.base_url:
         spec = embedded.model_spec(ref.model, config.clawherd.embedded)
@@ -33,7 +34,7 @@ def model_spec(config: Config, agent: AgentConfig, ref: ModelRef) -> ModelSpec:
     else:
         spec = _described(ref, provider)
     defaults = config.agents.defaults
-    entry = References(config, agent).entries.get(ModelRef(ref.provider, ref.model), ModelEntry())
+    entry = (references or References(config, agent)).entries.get(ModelRef(ref.provider, ref.model), ModelEntry())
     params = defaults.params | spec.params | entry.params | agent.params
     # Ollama allocates the window that the request asks for, so ours must be that same number.
     asked = params.get("num_ctx") if spec.api == "ollama" else None

@@ -14,6 +14,8 @@ Node = str | list[object]
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
 _BLOCK_PARSER = MarkdownIt("commonmark", {"html": False}).enable("table").disable("inline")
 _LINK_SCHEMES = ("http://", "https://", "mailto:")
+# Punctuation at its end, and a bracket that it did not open, belong to the sentence.
+_BARE_LINK = re.compile(r"""\b(https?://(?:[\w\-~/#@$&*+=%]|[.,;:!?']++(?=[\w/(])|\([\w\-.,%]*+\))++)""")
 _MAX_PARSED_CHARS = 100_000
 
 
@@ -57,6 +59,11 @@ def _children(parent: SyntaxTreeNode) -> list[Node]:
 
 def _nodes(node: SyntaxTreeNode) -> list[Node]:
     match node.type:
+        case "text" if not _in_link(node):
+            return [
+                ["a", {"href": part}, part] if at % 2 else part
+                for at, part in enumerate(_BARE_LINK.split(node.content))
+            ]
         case "fence" | "code_block":
             return [["pre", {}, node.content.removesuffix("\n")]]
         case "code_inline":
@@ -72,3 +79,7 @@ def _nodes(node: SyntaxTreeNode) -> list[Node]:
     if node.tag and not node.hidden:
         return [[node.tag, {}, *_children(node)]]
     return _children(node) if node.children else [node.content]
+
+
+def _in_link(node: SyntaxTreeNode) -> bool:
+    return node.parent is not None and (node.parent.type in ("link", "image") or _in_link(node.parent))

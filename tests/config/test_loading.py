@@ -190,7 +190,7 @@ def test_a_link_out_of_the_folder_needs_an_include_root(home, load, refusal):
         (os.mkfifo, "not a regular file"),
         (lambda path: path.write_text("{}", encoding="utf-16"), "save it as UTF-8"),
         (lambda path: path.write_text("[]"), "must be an object"),
-        (lambda path: path.write_text(""), "ends too early"),
+        (lambda path: path.write_text(""), "holds no value"),
     ],
 )
 def test_an_unusable_file(home, make, words):

@@ -75,7 +75,7 @@ def test_text_never_becomes_markup_or_loads_an_image(gateway, visitor, model):
     expect(page.locator(".user")).to_have_text(tags)
     expect(page.locator(".assistant")).to_contain_text(tags)
     expect(page.locator(".entries :is(img, b)")).to_have_count(0)
-    expect(page.locator(".entries a")).to_have_text(["chart"])
+    expect(page.locator(".entries a")).to_have_text([f"{model.origin}/a.png", "chart"])
 
 
 def test_attachments_reach_the_model_and_the_workspace(gateway, visitor, model, home):

@@ -1,4 +1,4 @@
-"""An answer that streams is parsed and sent a block at a time, and looks as if it had come whole."""
+"""Markdown for the chat page. An answer that streams goes a block at a time, and looks as if it had come whole."""
 
 from hypothesis import example, given
 from hypothesis import strategies as st
@@ -59,3 +59,10 @@ def test_reasoning_goes_once_it_is_known_and_a_new_message_starts_afresh():
     assert view.markdown("Let me see.\n\nHm.\n</th")
     assert view.markdown("Let me see.\n\nHm.\n</think>\nYes.") == [["p", {}, "Yes."]]
     assert view.markdown("And more.") == [["p", {}, "And more."]]
+
+
+def test_a_bare_address_is_a_link_without_the_sentence_around_it():
+    first, second = "https://a.example/x?q=1&r=2", "http://b.example/Köln_(Stadt)"
+    links = [["a", {"href": url}, url] for url in (first, second)]
+    assert tree(f"See {first}. (Or {second})") == [["p", {}, "See ", links[0], ". (Or ", links[1], ")"]]
+    assert tree(f"[{first}]({first})") == [["p", {}, links[0]]]
