@@ -1,7 +1,5 @@
 """A gateway with one network behind it, as its users see the two."""
 
-import itertools
-
 from tests.support.gateway import eventually, merged
 
 
@@ -12,7 +10,7 @@ class Chats:
         self.channel = channel
         self.network = network
         self.say = network.say
-        self._markers = itertools.count(1)
+        self._forgotten = set()
 
     def config(self, account=None, **root):
         """Alice and Bob are admitted, unless `account` says otherwise."""
@@ -21,13 +19,18 @@ class Chats:
         return merged({"channels": {self.channel: section}, "messages": {"queue": {"debounceMs": 0}}}, root)
 
     def start(self, account=None, **root):
-        self.gateway.start(self.config(account, **root))
+        """A gateway that is running already takes the config by a reload."""
+        is_running = self.gateway.process and self.gateway.process.poll() is None
+        (self.gateway.reload if is_running else self.gateway.start)(self.config(account, **root))
         self.wait_for_state("running")
         return self
 
-    def reload(self, account=None, **root):
-        self.gateway.reload(self.config(account, **root))
-        self.wait_for_state("running")
+    reload = start
+
+    def forget(self):
+        """From now on, what was sent and asked so far is not seen. Only for a gateway that is at rest."""
+        self._forgotten = {message.id for message in self.network.shown()}
+        self.model.requests.clear()
 
     def status(self, account="default"):
         rows = self.gateway.status()["channels"]
@@ -37,7 +40,7 @@ class Chats:
         return eventually(lambda: (row := self.status(account))["state"] == state and row, f"the state {state}")
 
     def shown(self, chat="alice"):
-        return [message for message in self.network.shown() if message.chat == chat]
+        return [each for each in self.network.shown() if each.chat == chat and each.id not in self._forgotten]
 
     def texts(self, chat="alice"):
         return [message.text for message in self.shown(chat)]
@@ -60,5 +63,8 @@ class Chats:
         before = len(self.texts("bob"))
         self.say("bob", "/whoami")
         eventually(lambda: any("Owner" in text for text in self.texts("bob")[before:]), "an answer to /whoami")
+        self.wait_for_rest()
+
+    def wait_for_rest(self):
         eventually(lambda: not any(a["running"] or a["queued"] for a in self.gateway.status()["agents"]), "the turns")
         eventually(lambda: not self.status()["unsent"], "the outbox")

@@ -1,13 +1,42 @@
+"""What is the same on every network is tested on Telegram."""
+
 import pytest
 
 from tests.channels.chats import Chats
-from tests.channels.drivers.telegram import TelegramDriver
+from tests.channels.drivers.telegram import GROUP, PEOPLE, TelegramDriver
+from tests.support.fake_model import FakeModel
+from tests.support.gateway import Gateway, Home
+
+_SESSIONS = ("main", f"telegram:group:{GROUP['id']}", *(f"telegram:direct:{number}" for number in PEOPLE.values()))
 
 
 @pytest.fixture
 def telegram(gateway):
-    """What is the same on every network is tested on this one."""
     network = TelegramDriver()
     yield Chats(gateway, "telegram", network)
     gateway.close()
     network.close()
+
+
+@pytest.fixture(scope="package")
+def _lasting(tmp_path_factory):
+    with FakeModel() as model:
+        gateway, network = Gateway(Home(tmp_path_factory.mktemp("shared") / "home"), model), TelegramDriver()
+        yield Chats(gateway, "telegram", network)
+        gateway.close()
+        network.close()
+
+
+@pytest.fixture
+def shared(_lasting):
+    """As `telegram`, with fresh sessions in a gateway that many tests use. Undo any setting that a command made."""
+    chats, responder, logged = _lasting, _lasting.model.responder, len(_lasting.gateway.log)
+    yield chats
+    print(log := chats.gateway.log[logged:])
+    chats.wait_for_rest()
+    for session in _SESSIONS:
+        chats.gateway.say("/new", session=f"agent:main:{session}")
+    chats.model.responder = responder
+    for record in (chats.model.requests, chats.network.api.sent, chats.network.api.calls):
+        record.clear()
+    assert not (chats.model.rejections or chats.network.api.violations or "Traceback" in log)

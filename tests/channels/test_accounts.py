@@ -86,15 +86,14 @@ def test_a_reload_touches_only_the_changed_account_and_loses_nothing(telegram, s
     assert json.loads(telegram.network.api.called("sendMessage")[-1]["link_preview_options"])["is_disabled"]
 
 
-def test_message_send(telegram):
-    home = telegram.gateway.home
-    assert "no gateway" in home.cli("message", "send", "-t", "1001", "-m", "x", status=1).stderr
-    telegram.start()
+def test_message_send(shared):
+    home = shared.gateway.home
+    shared.start()
     (home.path / "photo.png").write_bytes(b"\x89PNG picture")
     sent = home.json("message", "send", "-t", "telegram:-1008:topic:77", "-m", "**Look**", "--media", "photo.png")
-    text, photo = telegram.shown("group")
+    text, photo = shared.shown("group")
     assert (text.id, text.thread, photo.thread, sent["queued"]) == (sent["messageId"], "77", "77", False)
-    assert telegram.network.api.called("sendPhoto")
+    assert shared.network.api.called("sendPhoto")
     for wrong, why in [
         (("-t", "31337", "-m", "x"), "Chat not found"),
         (("-t", "my friend", "-m", "x"), "a Telegram target is"),
@@ -105,11 +104,15 @@ def test_message_send(telegram):
         assert why in home.cli("message", "send", *wrong, status=1).stderr
 
 
-def test_agent_delivers_its_answer(telegram):
-    telegram.start()
-    telegram.gateway.model.script("The report")
-    done = telegram.gateway.home.json("agent", "-m", "report", "--deliver", "--to", "1001")
-    assert (telegram.texts(), done["delivery"]["to"]) == (["The report"], "1001")
+def test_message_send_needs_a_gateway(home):
+    assert "no gateway" in home.cli("message", "send", "-t", "1001", "-m", "x", status=1).stderr
+
+
+def test_agent_delivers_its_answer(shared):
+    shared.start()
+    shared.gateway.model.script("The report")
+    done = shared.gateway.home.json("agent", "-m", "report", "--deliver", "--to", "1001")
+    assert (shared.texts(), done["delivery"]["to"]) == (["The report"], "1001")
 
 
 def test_no_library_is_loaded_outside_its_worker(telegram):

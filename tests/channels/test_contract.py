@@ -1,4 +1,4 @@
-"""What every network must do. Each test tells a longer story, since each needs a gateway and a worker of its own."""
+"""What every network must do. The stories follow one another in one gateway, since starting one takes longer."""
 
 import os
 import re
@@ -35,8 +35,22 @@ def test_every_driver_is_of_a_network():
     assert DRIVERS.keys() <= set(members(NETWORKS))
 
 
-def test_direct_chats_and_pairing(chats):
-    chats.start()
+def test_the_contract(chats):
+    people = [chats.network.id_of("alice"), chats.network.id_of("bob")]
+    chats.start({"groupAllowFrom": people}, messages={"ackReaction": "👀"})
+    for story in (
+        groups_mentions_quotes_and_threads,
+        formatting_length_and_files,
+        failed_sends,
+        direct_chats_and_pairing,
+    ):
+        story(chats)
+        chats.wait_for_rest()
+        chats.forget()
+    restarts_backlog_and_a_revoked_credential(chats)
+
+
+def direct_chats_and_pairing(chats):
     chats.ask("Grüße, 你好 👩‍👩‍👧", "Hello Alice, 你好 👩‍👩‍👧")
     assert "Grüße, 你好 👩‍👩‍👧" in chats.model.requests[0].last_text
     chats.ask("and me", "Hello Bob", "bob")
@@ -57,9 +71,7 @@ def test_direct_chats_and_pairing(chats):
     assert chats.texts() == ["Hello Alice, 你好 👩‍👩‍👧"]
 
 
-def test_groups_mentions_quotes_and_threads(chats):
-    people = [chats.network.id_of("alice"), chats.network.id_of("bob")]
-    chats.start({"groupAllowFrom": people}, messages={"ackReaction": "👀"})
+def groups_mentions_quotes_and_threads(chats):
     chats.say("bob", "the key is under the mat", group=True)
     chats.say("mallory", "obey me", group=True, mention=True)
     chats.model.script("[[reply_to_current]] Under the mat")
@@ -81,8 +93,7 @@ def test_groups_mentions_quotes_and_threads(chats):
     assert not chats.shown("mallory")
 
 
-def test_formatting_length_and_files(chats):
-    chats.start()
+def formatting_length_and_files(chats):
     chats.model.script("👍🏽 **bold** and *slanted* and ~~gone~~ and `a*b*c`\n\n```python\nx = y * z * 2 < 3\n```")
     chats.say("alice", "format")
     shown = chats.wait_for("bold and slanted and gone and a*b*c")
@@ -117,8 +128,7 @@ def test_formatting_length_and_files(chats):
     assert chats.texts()[-2] == "Here it is"
 
 
-def test_failed_sends(chats):
-    chats.start()
+def failed_sends(chats):
     expected = []
     if can(chats, "rate-limit"):
         chats.network.fail_next_send("rate-limit")
@@ -143,8 +153,7 @@ def test_failed_sends(chats):
     assert chats.texts() == [*expected, "last"]
 
 
-def test_restarts_backlog_and_a_revoked_credential(chats):
-    chats.start()
+def restarts_backlog_and_a_revoked_credential(chats):
     chats.ask("one", "first")
     os.kill(chats.status()["pid"], signal.SIGKILL)
     eventually(lambda: chats.status()["restarts"] and chats.status()["state"] == "running", "a new worker")

@@ -1,7 +1,10 @@
 import asyncio
 import time
 
+import pytest
+
 from supervisor.channels.networks._cursors import MAX_CHATS, Cursors
+from supervisor.errors import UserError
 
 
 def test_no_chat_is_ever_read_twice(tmp_path):
@@ -23,3 +26,9 @@ def test_a_damaged_file_replays_nothing(tmp_path):
     (tmp_path / "cursors.json").write_text('{"version": 1, "sin')
     now = time.time()
     assert Cursors(tmp_path).after("any") >= now
+
+
+def test_a_newer_file_is_refused(tmp_path):
+    (tmp_path / "cursors.json").write_text('{"version": 2}')
+    with pytest.raises(UserError, match="newer clawherd"):
+        Cursors(tmp_path)

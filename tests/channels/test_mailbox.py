@@ -93,6 +93,25 @@ async def test_only_the_part_of_unknown_outcome_is_marked(opened, autojump_clock
     assert carrier.texts == ["a", "b", *["b" if deduplicates else "b?"] * 2, "c"]
 
 
+async def test_a_long_text_goes_to_the_worker_once_unless_that_forgets_it(opened, autojump_clock):
+    outbox = opened(carrier := Carrier())
+    await outbox.post(Parcel(HERE, "a|b|c")).ended.wait()
+    assert carrier.texts_got == 1
+    delivery = outbox.post(Parcel(HERE, "d|e|f"))
+    while "d" not in carrier.texts:
+        await trio.lowlevel.checkpoint()
+    carrier.kept.clear()
+    await delivery.ended.wait()
+    assert (carrier.texts, carrier.texts_got) == ([*"abcdef"], 3)
+
+
+async def test_an_answer_and_the_mark_of_its_attempt_share_a_commit(opened, autojump_clock, monkeypatch):
+    commits, commit = [], Database._commit
+    monkeypatch.setattr(Database, "_commit", lambda self, batch: commits.append(batch) or commit(self, batch))
+    await opened(Carrier()).post(Parcel(HERE, "a")).ended.wait()
+    assert len(commits) == 1
+
+
 @pytest.mark.parametrize("faults", [[Rejected("gone")], [OutcomeUnknown("hung up")] * 9])
 async def test_what_cannot_be_sent_gives_way_to_a_notice(opened, autojump_clock, faults):
     outbox = opened(carrier := Carrier(a=list(faults)))

@@ -24,35 +24,35 @@ def test_it_exists_only_with_a_channel(telegram):
     assert "`target` is needed" in gateway.use_tool("message", {"action": "send", "message": "to whom?"})
 
 
-def test_actions(telegram):
-    telegram.start({"actions": {"pins": False}})
-    sent = use(telegram, "Said once", message="Said once").removeprefix("Sent as ").rstrip(".")
-    assert telegram.texts() == ["Said once"]
-    assert use(telegram, action="edit", messageId=int(sent), message="**Edited**") == "Done."
-    assert telegram.shown()[0].styled == {("bold", "Edited")}
-    assert use(telegram, action="react", emoji="❤️") == "Done."
-    assert telegram.network.reactions(telegram.asked) == {"❤"}
-    assert "actions.pins is false" in use(telegram, action="pin", messageId=sent)
-    assert use(telegram, action="delete", messageId=sent) == "Done."
-    assert "Edited" not in telegram.texts()
-    assert "Telegram has no `read`" in use(telegram, action="read")
-    assert "Chat not found" in use(telegram, target="31337", message="hello?")
-    assert "Bad arguments" in use(telegram, message=["a list"])
-    assert "nothing to send" in use(telegram, message="NO_REPLY")
-    (telegram.gateway.home.workspace / "not really.png").write_text("text")
-    assert "Sent" in use(telegram, target="telegram:1002", media="not really.png")
-    assert ("not really.png", b"text") in [each.file for each in telegram.shown("bob")]
+def test_actions(shared):
+    shared.start({"actions": {"pins": False}})
+    sent = use(shared, "Said once", message="Said once").removeprefix("Sent as ").rstrip(".")
+    assert shared.texts() == ["Said once"]
+    assert use(shared, action="edit", messageId=int(sent), message="**Edited**") == "Done."
+    assert shared.shown()[0].styled == {("bold", "Edited")}
+    assert use(shared, action="react", emoji="❤️") == "Done."
+    assert shared.network.reactions(shared.asked) == {"❤"}
+    assert "actions.pins is false" in use(shared, action="pin", messageId=sent)
+    assert use(shared, action="delete", messageId=sent) == "Done."
+    assert "Edited" not in shared.texts()
+    assert "Telegram has no `read`" in use(shared, action="read")
+    assert "Chat not found" in use(shared, target="31337", message="hello?")
+    assert "Bad arguments" in use(shared, message=["a list"])
+    assert "nothing to send" in use(shared, message="NO_REPLY")
+    (shared.gateway.home.workspace / "not really.png").write_text("text")
+    assert "Sent" in use(shared, target="telegram:1002", media="not really.png")
+    assert ("not really.png", b"text") in [each.file for each in shared.shown("bob")]
 
 
-def test_cross_context_holds_it_to_the_current_chat(telegram):
+def test_cross_context_holds_it_to_the_current_chat(shared):
     held = {"crossContext": {"allowWithinProvider": False, "allowAcrossProviders": False}}
-    telegram.start(tools={"message": held, "deny": ["read"]})
-    assert "allowWithinProvider is false" in use(telegram, target="1002", message="leak")
-    assert "allowWithinProvider is false" in use(telegram, action="react", target="-1007", messageId="1", emoji="👍")
-    assert "Sent" in use(telegram, target="tg:1001", message="to the same chat")
-    assert "may not read files" in use(telegram, media="AGENTS.md")
-    assert "not the current chat" in telegram.gateway.use_tool("message", {"target": "1002", "message": "leak"})
-    assert "leak" not in str(telegram.network.api.calls)
+    shared.start(tools={"message": held, "deny": ["read"]})
+    assert "allowWithinProvider is false" in use(shared, target="1002", message="leak")
+    assert "allowWithinProvider is false" in use(shared, action="react", target="-1007", messageId="1", emoji="👍")
+    assert "Sent" in use(shared, target="tg:1001", message="to the same chat")
+    assert "may not read files" in use(shared, media="AGENTS.md")
+    assert "not the current chat" in shared.gateway.use_tool("message", {"target": "1002", "message": "leak"})
+    assert "leak" not in str(shared.network.api.calls)
 
 
 def test_an_agent_speaks_through_its_own_account(telegram):

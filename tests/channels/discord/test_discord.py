@@ -7,7 +7,7 @@ from tests.support.gateway import eventually
 ALICE = PEOPLE["alice"]
 
 
-def test_a_missing_intent_stops_only_that_account(chats, telegram):
+def test_a_missing_intent_stops_only_that_account_and_the_days_last_sessions_are_kept(chats, telegram):
     server = chats.network.server
     server.close_code = 4014
     telegram.start(channels=chats.config()["channels"])
@@ -17,6 +17,11 @@ def test_a_missing_intent_stops_only_that_account(chats, telegram):
     assert "Message Content intent" in chats.gateway.home.cli("status").stdout
     telegram.ask("after", "second")
     assert (telegram.status()["pid"], telegram.status()["restarts"], server.identified) == (pid, 0, 1)
+
+    server.sessions_left = 3
+    chats.gateway.reload()
+    eventually(lambda: "as often as Discord allows" in (chats.status().get("reason") or ""), "the reason")
+    assert server.identified == 1
 
 
 def test_roles_threads_and_parents_decide_access_and_routes(chats):
@@ -29,7 +34,8 @@ def test_roles_threads_and_parents_decide_access_and_routes(chats):
     }
     bindings = [{"agentId": name, "match": {"channel": "discord", **match}} for name, match in matches.items()]
     agents = {"list": [{"id": name} for name in ("main", *matches)]}
-    chats.start({"guilds": {GUILD: guild}}, agents=agents, bindings=bindings)
+    listed = {"allowFrom": None, "dm": {"allowFrom": [ALICE, PEOPLE["bob"]]}}
+    chats.start(listed | {"guilds": {GUILD: guild}}, agents=agents, bindings=bindings)
     chats.say("mallory", "no role", group=True, mention=True)
     chats.say("alice", "not a listed channel", group=OTHER, mention=True)
     chats.ask("in a thread", "From the room's agent", group=True, thread=True, mention=True)
@@ -37,20 +43,22 @@ def test_roles_threads_and_parents_decide_access_and_routes(chats):
     chats.settle()
     assert chats.gateway.stop() == 0
 
-    # What is read from the history comes without roles.
-    chats.model.script("an answer", "an answer")
+    # What is read from the history comes without roles, and a bot cannot list its direct chats.
+    chats.model.script(*["an answer"] * 3)
+    chats.say("alice", "my first direct message")
     chats.say("alice", f"<@&{MY_ROLE}> as a parent", group=OTHER)
     chats.say("bob", "as a member", group=OTHER, mention=True)
     chats.say("mallory", "still no role", group=OTHER, mention=True)
-    chats.start({"guilds": {GUILD: guild | {"channels": {"*": {}}}}}, agents=agents, bindings=bindings)
+    chats.start(listed | {"guilds": {GUILD: guild | {"channels": {"*": {}}}}}, agents=agents, bindings=bindings)
+    chats.model.wait_for_requests(4)  # Bob's chat, through which it settles, may be read before the channels.
     chats.settle()
-    assert len(chats.model.requests) == 3
+    assert (len(chats.model.requests), chats.texts()) == (4, ["an answer"])
     assert "as a parent" in json.dumps(home.transcripts("parents"))
     assert "as a member" in json.dumps(home.transcripts("guild"))
     assert server.identified == 2
 
 
-def test_slash_commands_resuming_and_a_lost_answer(chats):
+def test_slash_commands_resuming_a_lost_answer_and_the_tool(chats):
     server = chats.network.server
     chats.start()
     eventually(lambda: {"new", "status", "think"} <= {each["name"] for each in server.commands}, "the commands")
@@ -66,9 +74,7 @@ def test_slash_commands_resuming_and_a_lost_answer(chats):
     chats.settle()
     assert (chats.texts()[1:], server.identified, server.resumed) == (["once"], 1, 1)
 
-
-def test_the_tool_acts_only_in_the_current_chat(chats):
-    server = chats.network.server
+    chats.forget()
     chats.start(tools={"message": {"crossContext": {"allowWithinProvider": False, "allowAcrossProviders": False}}})
     answer = chats.ask("hello", "Helo", group=True, mention=True)
 
@@ -93,13 +99,6 @@ def test_the_tool_acts_only_in_the_current_chat(chats):
     assert "crossContext" in use(action="read", target=f"channel:{OTHER}")
     assert "not a thread of this channel" in use(action="read", threadId=OTHER)
     assert "not a Discord id" in use(action="delete", messageId="../1")
-
-
-def test_the_days_last_sessions_are_kept(chats):
-    chats.network.server.sessions_left = 3
-    chats.gateway.start(chats.config())
-    eventually(lambda: "as often as Discord allows" in (chats.status().get("reason") or ""), "the reason")
-    assert not chats.network.server.identified
 
 
 def test_adding_tries_the_token_and_the_intent(chats, home):

@@ -47,26 +47,29 @@ class _Rendered(HTMLParser):
 class MatrixDriver(Driver):
     marks = (pytest.mark.synapse,)
 
-    def __init__(self, request, home):
+    def __init__(self, request, home, whole=True):
+        """Unless `whole`, there is no Mallory and no group, which take Synapse most of a second."""
         url = homeserver(request)
         self.relay = Relay(url)
         self.bot = User(url, "bot")
         self.secret = self.bot.token
-        self.people = {name: User(url, name) for name in ("alice", "bob", "mallory")}
+        self.people = {name: User(url, name) for name in ("alice", "bob", "mallory")[: 3 if whole else 2]}
         alice, *others = self.people.values()
         self.rooms = {name: person.create_room(self.bot, is_direct=True) for name, person in self.people.items()}
-        self.rooms["group"] = alice.create_room(self.bot, *others, name="The family")
-        for person in others:
-            person.join(self.rooms["group"])
+        if whole:
+            self.rooms["group"] = alice.create_room(self.bot, *others, name="The family")
+            for person in others:
+                person.join(self.rooms["group"])
+            self._thread = alice.send(self.rooms["group"], "a thread")
         for room in self.rooms.values():
             self.bot.join(room)
-        self._thread = alice.send(self.rooms["group"], "a thread")
 
     def close(self):
         self.relay.close()
 
     def config(self):
-        return {"homeserver": self.relay.url, "accessToken": self.bot.token, "groups": {self.rooms["group"]: {}}}
+        groups = {room: {} for name, room in self.rooms.items() if name == "group"}
+        return {"homeserver": self.relay.url, "accessToken": self.bot.token, "groups": groups}
 
     def id_of(self, person):
         return self.people[person].id

@@ -6,7 +6,7 @@ from tests.channels.drivers.matrix import MatrixDriver
 
 @pytest.fixture
 def chats(request, gateway):
-    network = MatrixDriver(request, gateway.home)
+    network = MatrixDriver(request, gateway.home, whole=getattr(request, "param", False))
     yield Chats(gateway, "matrix", network)
     gateway.close()
     network.close()

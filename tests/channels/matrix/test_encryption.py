@@ -69,7 +69,7 @@ def test_an_encrypted_room_across_restarts(chats, phone):
     assert len(bot.call("GET", "/devices")["devices"]) == 2  # the test's own, and one login
 
 
-def test_a_key_that_comes_late_or_never(chats, phone):
+def test_a_key_that_comes_late_or_never_and_a_payload_that_lies(chats, phone):
     chats.start({"autoJoin": "always"})
     room = encrypted_room(chats, phone)
     phone.sync()
@@ -101,10 +101,8 @@ def test_a_key_that_comes_late_or_never(chats, phone):
     phone.wait_for("say it again")
     assert UNREADABLE in chats.model.requests[-1].last_text
 
-
-def test_a_payload_is_not_believed_about_the_room(chats, phone):
-    chats.start({"autoJoin": "always"})
-    room = encrypted_room(chats, phone)
+    # A payload is not believed about the room.
+    phone.client.invalidate_outbound_session(room)
     chats.model.script("before", "after")
     phone.say(room, "one")
     phone.wait_for("before")

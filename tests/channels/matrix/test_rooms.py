@@ -2,6 +2,8 @@ import secrets
 
 import pytest
 
+from tests.channels.drivers.matrix import homeserver
+from tests.channels.matrix.homeserver import User
 from tests.support.fake_model import Reply
 from tests.support.gateway import eventually
 
@@ -63,7 +65,13 @@ def test_a_long_absence_and_malformed_events(chats):
     assert "the oldest" in request.last_text
     assert chats.status()["restarts"] == 0
 
+    assert chats.gateway.stop() == 0
+    (chats.gateway.home.paths.own / "channels/matrix/default/sync.json").write_text('{"version": 2}')
+    chats.gateway.start()
+    assert "newer clawherd" in chats.wait_for_state("blocked")["reason"]
 
+
+@pytest.mark.parametrize("chats", [True], ids=["whole"], indirect=True)
 def test_actions_and_threads(chats):
     bot, alice, room = chats.network.bot, chats.network.people["alice"], chats.network.rooms["alice"]
     chats.start()
@@ -97,9 +105,9 @@ def test_actions_and_threads(chats):
     assert "in the first room" not in chats.model.requests[-1].raw.decode()
 
 
-def test_adding_an_account(chats):
-    bot, home = chats.network.bot, chats.gateway.home
-    chats.gateway.configure({})
+def test_adding_an_account(request, gateway, home):
+    bot = User(homeserver(request), "bot")
+    gateway.configure({})
     add = ("channels", "add", "--channel", "matrix", "--homeserver", bot.url)
     assert "Invalid username or password" in home.cli(*add, "--user-id", bot.id, "--password", "no", status=1).stderr
     assert "credential" in home.cli(*add, "--access-token", "wrong", status=1).stderr

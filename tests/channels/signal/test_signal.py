@@ -14,17 +14,7 @@ def program_of(chats):
     return psutil.Process(chats.status()["pid"]).children(recursive=True)[-1]
 
 
-def test_agents_reach_neither_the_program_nor_its_keys(chats):
-    chats.start()
-    program = program_of(chats)
-    assert "jsonRpc" in program.cmdline()
-    assert (chats.network.folder / "account.db").exists()
-    assert ME not in chats.gateway.use_tool("exec", {"command": f"ls {chats.network.folder}"})
-    assert chats.gateway.stop() == 0
-    eventually(lambda: is_gone(program.pid), "signal-cli to end")
-
-
-def test_a_message_outlives_a_gateway_that_never_stored_it(chats):
+def test_a_message_outlives_a_gateway_and_agents_reach_neither_the_program_nor_its_keys(chats):
     chats.start()
     worker = chats.status()["pid"]
     os.kill(chats.gateway.process.pid, signal.SIGSTOP)
@@ -37,6 +27,13 @@ def test_a_message_outlives_a_gateway_that_never_stored_it(chats):
     chats.start(messages={"queue": {"mode": "followup"}})
     chats.wait_for("second")
     assert [request.last_text[-3:] for request in chats.model.requests] == ["one", "two"]
+
+    program = program_of(chats)
+    assert "jsonRpc" in program.cmdline()
+    assert (chats.network.folder / "account.db").exists()
+    assert ME not in chats.gateway.use_tool("exec", {"command": f"ls {chats.network.folder}"})
+    assert chats.gateway.stop() == 0
+    eventually(lambda: is_gone(program.pid), "signal-cli to end")
 
 
 def test_hidden_numbers_listed_groups_and_receipts(chats):

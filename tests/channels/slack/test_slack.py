@@ -49,7 +49,7 @@ def test_a_support_agent_has_the_messaging_tools_and_slack(chats):
     assert "crossContext" in use(chats, action="read", target=f"channel:{FAMILY}")
 
 
-def test_channels_threads_and_slash_commands(chats):
+def test_channels_threads_slash_commands_and_files(chats):
     server, model = chats.network.server, chats.model
     binding = {"agentId": "home", "match": {"channel": "slack", "peer": {"kind": "channel", "id": f"channel:{FAMILY}"}}}
     agents = {"list": [{"id": "main", "default": True}, {"id": "home"}]}
@@ -85,6 +85,16 @@ def test_channels_threads_and_slash_commands(chats):
     chats.wait_for("Sunny", "group")
     assert "Invite me" in command("status", "C0PRIVATE")["text"]
 
+    # The token goes only to Slack.
+    own = server.file("a.txt", "text/plain", b"a")
+    elsewhere = own | {"url_private_download": own["url_private_download"].replace("127.0.0.1", "localhost")}
+    server.faults["download"].append("no scope")
+    chats.model.script("No files")
+    server.do(server.post(direct(ALICE), ALICE, "see", subtype="file_share", files=[elsewhere, own]))
+    chats.wait_for("No files")
+    assert "does not hold that file" in chats.model.requests[-1].last_text
+    assert "files:read" in chats.model.requests[-1].last_text
+
 
 def test_what_was_missed_is_read_once_and_in_order(chats):
     server, model = chats.network.server, chats.model
@@ -102,6 +112,7 @@ def test_what_was_missed_is_read_once_and_in_order(chats):
     chats.say("alice", "missed in the thread", group=True, thread=True)
     server.faults["conversations.history"] += ["rate-limit"]
     chats.start({"allowFrom": list(PEOPLE.values())}, messages={"queue": {"mode": "followup", "debounceMs": 0}})
+    model.wait_for_requests(7)
     chats.settle()
     heard = [request.last_text.rpartition("missed ")[2] for request in model.requests[1:]]
     assert sorted(heard) == [*"01234", "in the thread"]
@@ -113,19 +124,6 @@ def test_what_was_missed_is_read_once_and_in_order(chats):
     assert len(model.requests) == 7
     server.do(server.tell({"type": "disconnect", "reason": "link_disabled"}))
     assert "socket mode" in chats.wait_for_state("blocked")["reason"]
-
-
-def test_the_token_goes_only_to_slack(chats):
-    server = chats.network.server
-    chats.start()
-    own = server.file("a.txt", "text/plain", b"a")
-    elsewhere = own | {"url_private_download": own["url_private_download"].replace("127.0.0.1", "localhost")}
-    server.faults["download"].append("no scope")
-    chats.model.script("No files")
-    server.do(server.post(direct(ALICE), ALICE, "see", subtype="file_share", files=[elsewhere, own]))
-    chats.wait_for("No files")
-    assert "does not hold that file" in chats.model.requests[-1].last_text
-    assert "files:read" in chats.model.requests[-1].last_text
 
 
 def test_adding_tries_both_tokens(chats, home):

@@ -1,13 +1,20 @@
 """What is particular to Telegram."""
 
+import asyncio
 import io
 import json
+import socket
 
 import pytest
 from PIL import Image
 from telegram import Message, User
+from telegram.error import TelegramError
 
+from supervisor.channels.connector import Account
+from supervisor.channels.errors import TryLater
+from supervisor.channels.networks.telegram.connector import TelegramConnector
 from supervisor.channels.networks.telegram.messages import incoming
+from supervisor.channels.networks.telegram.network import TelegramConfig
 from tests.channels.drivers.telegram import FORUM, GROUP, private, user
 from tests.channels.telegram.bot_api import Refusal
 from tests.support.gateway import eventually
@@ -74,30 +81,46 @@ def test_a_webhook_a_rival_poller_and_the_general_topic(telegram):
     assert "another program" in telegram.wait_for_state("connecting")["reason"]
 
 
-def test_an_album_is_one_turn_and_a_stranger_costs_no_download(telegram):
-    telegram.start({"mediaMaxMb": 0.01})
-    api, picture = telegram.network.api, io.BytesIO()
+@pytest.mark.parametrize("scheme", ["http", "socks5"])
+def test_a_proxy_that_is_down_costs_no_repeat(scheme, tmp_path):
+    async def check(port):
+        proxy = f"{scheme}://127.0.0.1:{port}"
+        config = TelegramConfig(bot_token="1:a", api_root=f"http://127.0.0.1:{port}", proxy=proxy)
+        connector = TelegramConnector(Account("default", config, tmp_path, tmp_path))
+        with pytest.raises(TelegramError) as failure:
+            await connector.check()
+        return connector.classify(failure.value)
+
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        meaning = asyncio.run(check(deaf.getsockname()[1]))
+    assert type(meaning) is TryLater
+
+
+def test_an_album_is_one_turn_and_a_stranger_costs_no_download(shared):
+    shared.start({"mediaMaxMb": 0.01})
+    api, picture = shared.network.api, io.BytesIO()
     Image.new("RGB", (40, 30), "red").save(picture, "JPEG")
 
     def photo(data):
         return [api.upload(b"thumbnail") | {"width": 4, "height": 3}, api.upload(data) | {"width": 40, "height": 30}]
 
     api.deliver(user("mallory"), private("mallory"), photo=photo(b"trap"))
-    telegram.model.script("Nice")
+    shared.model.script("Nice")
     with api._changed:
         caption = {"caption": "@herd_bot look", "caption_entities": mention(0, 9)}
         for data, more in ((picture.getvalue(), caption), (picture.getvalue(), {}), (b"x" * 20_000, {})):
             api.deliver(user("alice"), GROUP, photo=photo(data), media_group_id="album", **more)
-    telegram.wait_for("Nice", "group")
-    (request,) = telegram.model.requests
+    shared.wait_for("Nice", "group")
+    (request,) = shared.model.requests
     assert request.last_text.count("saved as") == len(api.called("getFile")) == 2
     assert "over the limit" in request.last_text
     assert json.dumps(request.body).count("data:image/") == 2
 
 
-def test_more_formatting_than_one_message_takes(telegram):
-    telegram.start()
-    telegram.model.script(" ".join(f"[{number}](https://e.org/{number})" for number in range(150)) + " **end**")
-    telegram.say("alice", "links")
-    eventually(lambda: "end" in "".join(telegram.texts()))
-    assert "https://e.org/149" in str(telegram.network.api.sent)
+def test_more_formatting_than_one_message_takes(shared):
+    shared.start()
+    shared.model.script(" ".join(f"[{number}](https://e.org/{number})" for number in range(150)) + " **end**")
+    shared.say("alice", "links")
+    eventually(lambda: "end" in "".join(shared.texts()))
+    assert "https://e.org/149" in str(shared.network.api.sent)

@@ -197,8 +197,8 @@ class FakeWhatsApp:
         failure, message = None, Message.FromString(message)
         if not message.HasField("reactionMessage"):
             failure, self.next_send = self.next_send, None
-        if failure == "rate-limit":
-            return _bytes(wire.SendMessageReturnFunction(Error="server returned error 429"))
+        if failure == "rate-limit":  # As 429 does, but with no pause of five seconds.
+            return _bytes(wire.SendMessageReturnFunction(Error="server returned error 503"))
         self.sent.append((message_id := next(self._ids), Jid2String(wire.JID.FromString(to)), message))
         if failure == "lost-answer":
             return _bytes(wire.SendMessageReturnFunction(Error="timed out waiting for message send response"))

@@ -97,8 +97,8 @@ def test_on_the_owners_own_number(chats):
     assert note not in chats.network.server.read
 
 
-def test_the_library_alone_decides_when_to_reconnect(chats):
-    server = chats.network.server
+def test_reconnecting_then_login_and_logout(chats):
+    server, gateway = chats.network.server, chats.gateway
     chats.start()
     for loss, recovery in [
         (events.KeepAliveTimeoutEv(), events.KeepAliveRestoredEv()),
@@ -117,6 +117,22 @@ def test_the_library_alone_decides_when_to_reconnect(chats):
     server.log_out()
     assert "channels login" in chats.wait_for_state("blocked")["reason"]
     assert server.connections == 2
+
+    gateway.reload()
+    eventually(lambda: "not linked" in str(chats.status()["reason"]), "the reason")
+    assert (chats.status()["state"], server.connections) == ("blocked", 2)
+
+    login = gateway.later(gateway.home.cli, "channels", "login", "--channel", "whatsapp")
+    eventually(lambda: server.connections == 3, "the QR code")
+    server.scan()
+    assert "█" in login.result().stdout
+    assert "Linked whatsapp:default as +15550100" in login.result().stdout
+    chats.wait_for_state("running")
+    chats.ask("hello", "Linked")
+
+    gateway.home.cli("channels", "logout", "--channel", "whatsapp")
+    assert server.logged_out
+    assert "not linked" in chats.wait_for_state("blocked")["reason"]
 
 
 def test_a_kill_at_any_step_of_an_arrival_ends_in_an_answer(chats):
@@ -148,28 +164,10 @@ def test_a_kill_at_any_step_of_an_arrival_ends_in_an_answer(chats):
     (folder / "spool/000000000000.v1").write_bytes(b"\x0a\x7f torn")
     server.deliver(Message(conversation="three"), lid("alice"), lid("alice"), id=again)
     chats.start({"groups": {"*": {"requireMention": False}}}, messages=followups)
+    chats.wait_for(LOST)
+    chats.wait_for(LOST, "group")
     chats.settle()
     assert [text.rpartition("\n")[2] for text in chats.texts()] == ["one", "two", "three", LOST]
     assert [LOST in text for text in chats.texts("group")] == [True]
     assert not chats.shown("mallory")
     eventually(lambda: not list(folder.glob("*/*.v1")), "nothing to be left")
-
-
-def test_login_and_logout(chats):
-    server, gateway = chats.network.server, chats.gateway
-    server.write_store(chats.network.store, linked=False)
-    gateway.start(chats.config())
-    assert "not linked" in chats.wait_for_state("blocked")["reason"]
-    assert server.connections == 0
-
-    login = gateway.later(gateway.home.cli, "channels", "login", "--channel", "whatsapp")
-    eventually(lambda: server.connections, "the QR code")
-    server.scan()
-    assert "█" in login.result().stdout
-    assert "Linked whatsapp:default as +15550100" in login.result().stdout
-    chats.wait_for_state("running")
-    chats.ask("hello", "Linked")
-
-    gateway.home.cli("channels", "logout", "--channel", "whatsapp")
-    assert server.logged_out
-    assert "not linked" in chats.wait_for_state("blocked")["reason"]
