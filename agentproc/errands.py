@@ -21,7 +21,8 @@ def _list_sessions(request: ListStoredSessions) -> dict[str, SessionList]:
     from agentproc.sessions.index import SessionIndex
     from agentproc.sessions.listing import list_sessions
 
-    return {file: list_sessions(SessionIndex(Path(file)), request.query) for file in request.index_files}
+    indexes = ((file, SessionIndex(Path(file))) for file in request.index_files)
+    return {file: list_sessions(index, request.query, index.lagging()) for file, index in indexes}
 
 
 def _seed(request: SeedWorkspace) -> list[str]:

@@ -102,6 +102,7 @@ class SessionList(msgspec.Struct):
 class ListSessions(Request[None, SessionList]):
     limit: int | None = 100
     active_minutes: float | None = None
+    containing: str = ""  # in its key, id, label or name, whatever the case
 
 
 class ListStoredSessions(Request[None, dict[str, SessionList]]):

@@ -4,6 +4,7 @@ import json
 import logging
 import os
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -40,9 +41,19 @@ class _Pointer(msgspec.Struct, rename="camel", gc=False):
     session_file: Any = None
 
 
+class Glimpse(_Pointer):
+    """The fields of a row by which sessions are chosen for a list."""
+
+    updated_at: Any = None
+    label: Any = None
+    display_name: Any = None
+    size: Any = msgspec.field(default=None, name=SIZE)
+
+
 _rows_decoder = msgspec.json.Decoder(dict[str, msgspec.Raw])
 _row_decoder = msgspec.json.Decoder(Row)
 _pointer_decoder = msgspec.json.Decoder(_Pointer)
+_glimpse_decoder = msgspec.json.Decoder(Glimpse)
 _encode = msgspec.json.Encoder().encode
 
 
@@ -65,6 +76,27 @@ class SessionIndex:
         except (KeyError, *UNREADABLE_JSON):
             return None
         return row if _is_id(row.get("sessionId")) else None
+
+    def glimpses(self) -> Iterator[tuple[str, Glimpse]]:
+        for key, row in self.rows.copy().items():
+            try:
+                glimpse = decode_json(row, _glimpse_decoder)
+            except UNREADABLE_JSON:
+                continue
+            if _is_id(glimpse.session_id):
+                yield key, glimpse
+
+    def lagging(self) -> set[str]:
+        """The keys whose transcripts may have grown since their rows were made. Blocks."""
+        keys = set()
+        for key, row in (pair for pair in self.glimpses() if pair[1].size is not None):
+            name = _file_name(row.session_file) or f"{row.session_id}.jsonl"
+            try:
+                if os.lstat(f"{self.folder}/{name}").st_size != row.size:
+                    keys.add(key)
+            except OSError:
+                keys.add(key)
+        return keys
 
     def put(self, key: str, row: Row) -> None:
         self.rows[key] = msgspec.Raw(_encode(row))

@@ -2,7 +2,7 @@
 
 import itertools
 import os
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 
 import msgspec
 
@@ -61,9 +61,15 @@ def describe(key: str, row: Row) -> SessionInfo:
         return SessionInfo(key, row["sessionId"], fields["updatedAt"])
 
 
-def list_sessions(index: SessionIndex, query: ListSessions) -> SessionList:
-    """Blocks."""
+def list_sessions(index: SessionIndex, query: ListSessions, lagging: Container[str]) -> SessionList:
+    """Only the rows that are shown, and those that are `lagging`, are read in full. Blocks."""
     oldest = 0 if query.active_minutes is None else now_ms() - query.active_minutes * 60_000
-    described = (describe(key, row) for key in list(index.rows) if (row := current_row(index, key)))
-    sessions = sorted((info for info in described if info.updated_at >= oldest), key=lambda info: -info.updated_at)
-    return SessionList(sessions[: query.limit], len(sessions))
+    wanted, times = query.containing.casefold(), {}
+    for key, row in index.glimpses():
+        if not wanted or wanted in f"{key} {row.label or ''} {row.display_name or ''} {row.session_id}".casefold():
+            updated = (current_row(index, key) or {}).get("updatedAt") if key in lagging else row.updated_at
+            if (time := epoch_ms(updated)) >= oldest:
+                times[key] = time
+    newest = sorted(times, key=times.__getitem__, reverse=True)[: query.limit]
+    rows = ((key, current_row(index, key) if key in lagging else index.get(key)) for key in newest)
+    return SessionList([describe(key, row) for key, row in rows if row], len(times))

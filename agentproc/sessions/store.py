@@ -61,6 +61,7 @@ class SessionStore:
         self._locks: weakref.WeakValueDictionary[str, trio.Lock] = weakref.WeakValueDictionary()
         self._resting: dict[str, Session] = {}  # least recently used first
         self._resting_bytes = 0
+        self._lagging: set[str] | None = None
         self._syncing, self._flushing = DiskChore(), DiskChore()
 
     def handlers(self, handlers: Handlers) -> None:
@@ -258,7 +259,11 @@ class SessionStore:
         self._index_changed.set()
 
     async def _list(self, request: ListSessions) -> SessionList:
-        return await trio.to_thread.run_sync(list_sessions, await self.index(), request)
+        """Nobody else writes here, so a row lags only since a crash, or while its session is in use."""
+        index = await self.index()
+        if self._lagging is None:
+            self._lagging = await trio.to_thread.run_sync(index.lagging)
+        return await trio.to_thread.run_sync(list_sessions, index, request, {*self._lagging, *self._locks})
 
     async def _describe(self, request: DescribeSession) -> SessionInfo | None:
         row = await trio.to_thread.run_sync(current_row, await self.index(), request.key)

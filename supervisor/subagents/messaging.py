@@ -37,7 +37,7 @@ async def _target(use: ToolUse, reach: Reach, args: SessionsSend) -> Session:
     if not (args.session_key or args.label or args.agent_id):
         raise UserError("Give sessionKey, label or agentId.")
     if args.label and not args.session_key:
-        found = (await reach.listing(ListSessions(limit=None))).items()
+        found = (await reach.listing(ListSessions(limit=None, containing=args.label))).items()
         named = [each for each, info in found if reach.label(each, info) == args.label]
         if len(named := [each for each in named if args.agent_id.lower() in ("", each.agent_id)]) != 1:
             raise UserError(f"{len(named)} sessions within reach have that label; see sessions_list.")

@@ -54,7 +54,7 @@ class Reach:
         """The session with this key or id, which need not exist yet. Raises `UserError` if it is out of reach."""
         written = (written or "").strip()
         if _SESSION_ID.fullmatch(written):
-            for session, info in (await self.listing(ListSessions(limit=None))).items():
+            for session, info in (await self.listing(ListSessions(limit=None, containing=written))).items():
                 if info.session_id == written:
                     return session
         session = self._named(written, agent_id)
@@ -86,7 +86,8 @@ class Reach:
             for agent_id in agents:
                 nursery.start_soon(list_agent, agent_id)
             for session in (self.own, *self.children):
-                if session.agent_id not in agents and not self.refusal(session):
+                # Only we know a subagent's label, so its agent cannot search by that.
+                if (query.containing or session.agent_id not in agents) and not self.refusal(session):
                     nursery.start_soon(add, session)
         return dict(sorted(found.items(), key=lambda item: (-item[1].updated_at, item[0])))
 

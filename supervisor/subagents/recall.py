@@ -27,8 +27,8 @@ _PATIENCE_SECONDS = 20
 
 async def sessions_list(use: ToolUse, args: SessionsList) -> dict[str, Any]:
     reach, limit = Reach(use.run), min(args.limit or MAX_ROWS, MAX_ROWS)
-    filtered = args.kinds or args.search or args.label
-    found = await reach.listing(ListSessions(None if filtered else limit + 1, args.active_minutes or None))
+    most = None if args.kinds or args.label else limit + 1
+    found = await reach.listing(ListSessions(most, args.active_minutes or None, args.search or args.label))
     rows = {session: _row(use, session, info, reach.label(session, info)) for session, info in found.items()}
     rows = {session: row for session, row in rows.items() if _is_wanted(row, args)}
     if previews := min(args.message_limit or args.include_last_message, _PREVIEW_MESSAGES):
@@ -126,7 +126,7 @@ def _row(use: ToolUse, session: Session, info: SessionInfo, label: str | None) -
 
 
 def _is_wanted(row: dict[str, Any], args: SessionsList) -> bool:
-    names = " ".join(row.get(field, "") for field in ("key", "label", "displayName"))
+    names = " ".join(row.get(field, "") for field in ("key", "label", "displayName", "sessionId"))
     return (
         (not args.kinds or row["kind"] in args.kinds)
         and args.agent_id.lower() in ("", row["agentId"])

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from agentproc.sessions.index import SIZE
 from supervisor.config.loader import inspect_settings
 from supervisor.logs.record import LogLine
 from supervisor.schedule import managing
@@ -76,8 +77,9 @@ def add_sessions(home, count, transcript_bytes):
     now = rows[KEY]["updatedAt"]
     for number in range(1, count):
         name = f"chat-{number}"
-        (folder / f"{name}.jsonl").write_text(short.replace('"s1"', f'"{name}"'))
+        size = (file := folder / f"{name}.jsonl").write_text(short.replace('"s1"', f'"{name}"'))
         rows[f"agent:main:{name}"] = {"sessionId": name, "updatedAt": now - number * 1000, "model": "swift-1"}
+        rows[f"agent:main:{name}"] |= {"sessionFile": str(file), SIZE: size}
     (folder / "sessions.json").write_text(json.dumps(rows))
 
 
