@@ -4,13 +4,16 @@ import os
 import stat
 from collections import deque
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 import msgspec
 
 from agentproc.protocol.skills import MAX_FRONT_MATTER_BYTES
 from supervisor.skills.files import entries, is_within, open_regular
 from supervisor.skills.roots import Root
-from supervisor.skills.watch import Watch
+
+if TYPE_CHECKING:
+    from supervisor.skills.watch import Watch
 
 SKILL_FILE = "SKILL.md"
 MAX_FILE_BYTES = 256_000
@@ -26,7 +29,7 @@ class Find(msgspec.Struct, frozen=True):
 
 
 class Discovery:
-    def __init__(self, root: Root, watch: Watch | None) -> None:
+    def __init__(self, root: Root, watch: "Watch | None") -> None:
         self._root = root
         self._watch = watch
         self._base = os.path.realpath(root.base)

@@ -6,14 +6,16 @@ import shutil
 import sys
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
 from supervisor.config.schema.skills import SkillEntry
 from supervisor.config.settings import AgentSettings, Settings
 from supervisor.skills.library import Skill
-from supervisor.skills.watch import Watch
+
+if TYPE_CHECKING:
+    from supervisor.skills.watch import Watch
 
 # What a skill's own text may name: nothing that chooses what a command runs.
 _VARIABLE = re.compile(r"(?!(?:LD_.*|BASH.*|ENV|IFS|HOME|SHELL.*|.*PATH|.*_OPTIONS)$)[A-Za-z_][A-Za-z0-9_]*")
@@ -30,7 +32,7 @@ def entry_of(settings: Settings, skill: Skill) -> SkillEntry:
 
 
 class Gates:
-    def __init__(self, settings: Settings, agent: AgentSettings, watch: Watch | None) -> None:
+    def __init__(self, settings: Settings, agent: AgentSettings, watch: "Watch | None") -> None:
         self._settings = settings
         self._agent = agent
         self._watch = watch

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -11,7 +12,9 @@ from supervisor.config.paths import Paths
 from supervisor.skills.cards import Cards
 from supervisor.skills.discovery import SKILL_FILE, Discovery, Find
 from supervisor.skills.roots import Root
-from supervisor.skills.watch import Watch
+
+if TYPE_CHECKING:
+    from supervisor.skills.watch import Watch
 
 # A name is also a folder's, in a sandbox.
 NAME = re.compile(r"[^./\s][^/]{0,63}")
@@ -34,7 +37,7 @@ class Skill(msgspec.Struct, frozen=True):
 
 
 class Library:
-    def __init__(self, paths: Paths, watch: Watch | None = None) -> None:
+    def __init__(self, paths: Paths, watch: "Watch | None" = None) -> None:
         self.cards = Cards(paths.own / "skill-cards.json")
         self.watch = watch
         self._by_root: dict[Root, list[Skill]] = {}
