@@ -98,10 +98,12 @@ def main():
     parser.add_argument("--embeddings", action="store_true", help="also search the English set with MiniLM")
     args = parser.parse_args()
     sets = {language: list(labelled(args.faq, language)) for language in LANGUAGES}
-    print("language  queries  recall at 1 / 6  plain FTS5")
+    if not sets["en"]:
+        parser.error(f"the Debian FAQ is not in {args.faq}; `apt install debian-faq`")
+    print("| Language | Queries | Recall at 1 / 6 | Plain FTS5 |\n|---|---|---|---|")
     for language, pairs in sets.items():
         if pairs:
-            print(f"{language:8}  {len(pairs):7}  {recall(pairs):15}  {baseline(pairs)}")
+            print(f"| {language} | {len(pairs)} | {recall(pairs)} | {baseline(pairs)} |")
     if args.embeddings:
         from supervisor.memory import process
         from tests.memory import minilm

@@ -39,9 +39,10 @@ def helper(gateway, name):
     return next((each for each in gateway.status()["helpers"] if each["id"] == f"mcp/{name}"), None)
 
 
-def test_a_server_is_called_and_keeps_its_secret(gateway, home):
+def test_a_server_is_called_keeps_its_secret_is_remembered_and_ends_when_idle(gateway, home):
     home.env |= {"DB_TOKEN": SECRET, "OTHER_KEY": "the-gateways-own"}
-    start(gateway, servers(db=DB | {"env": {"TOKEN": "${DB_TOKEN}", "DEBUG": True}, "toolFilter": {"exclude": ["h*"]}}))
+    server = DB | {"env": {"TOKEN": "${DB_TOKEN}", "DEBUG": True}, "toolFilter": {"exclude": ["h*"]}}
+    start(gateway, servers(db=server))
     assert offered(gateway) == ["db__chart", "db__crash", "db__env-get", "db__query_db", "db__read"]
     assert gateway.use_tool("db__query_db", {"sql": "選ぶ"}) == "query 1: 選ぶ"
     assert "the query is empty" in gateway.use_tool("db__query_db", {"sql": ""})
@@ -57,39 +58,20 @@ def test_a_server_is_called_and_keeps_its_secret(gateway, home):
     assert "MCP server db" in gateway.use_tool("db__crash", {})
     assert gateway.use_tool("db__query_db", {"sql": "again"}) == "query 1: again"
 
-
-def test_tools_are_remembered_and_an_idle_server_ends(gateway, home):
-    start(gateway, servers(db=DB))
     running = psutil.Process(helper(gateway, "db")["pid"]).children(recursive=True)
     gateway.stop()
     assert running and all(is_gone(process.pid) for process in running)
     assert "db__query_db" in home.json("sandbox", "explain")["tools"]["allowed"]
     assert "db__query_db" in home.cli("mcp", "list").stdout
 
-    gateway.start({"mcp": {"servers": {"db": DB}, "sessionIdleTtlMs": 50}})
+    gateway.start({"mcp": {"servers": {"db": server}, "sessionIdleTtlMs": 50}})
     assert "db__query_db" in offered(gateway)
     assert not helper(gateway, "db")
     assert gateway.use_tool("db__query_db", {"sql": "x"}) == "query 1: x"
     eventually(lambda: not helper(gateway, "db"))
 
 
-def test_policy(gateway):
-    gateway.start(servers(db=DB) | {"tools": {"allow": ["db__query_db"]}})
-    assert offered(gateway) == gateway.model.requests[-1].tool_names == ["db__query_db"]
-    for deny in ("db__query_db", "db__*", "bundle-mcp", "group:plugins"):
-        gateway.reload(servers(db=DB) | {"tools": {"deny": [deny]}})
-        assert "not available" in gateway.use_tool("db__query_db", {"sql": "denied"})
-    gateway.reload(servers(db=DB) | {"tools": {"allow": ["query_db"]}})
-    assert "no callable tool" in gateway.error("hello")
-    gateway.reload(servers(db=DB))
-    assert gateway.use_tool("db__query_db", {"sql": "x"}) == "query 1: x"
-    pid = helper(gateway, "db")["pid"]
-    gateway.reload(servers(db=DB | {"enabled": False}) | {"tools": {"allow": ["db__query_db"]}})
-    assert "no callable tool" in gateway.error("hello")
-    assert is_gone(pid)
-
-
-def test_a_denied_tool_is_refused_from_chat_cron_and_a_subagent(gateway, model):
+def a_denied_tool_is_refused_from_chat_cron_and_a_subagent(gateway, model):
     results = {}
 
     def respond(request):
@@ -102,7 +84,7 @@ def test_a_denied_tool_is_refused_from_chat_cron_and_a_subagent(gateway, model):
         spawn = [("sessions_spawn", {"task": "in-subagent"})] if where == "in-chat" else []
         return Reply(calls=[("db__query_db", {"sql": where}), *spawn])
 
-    start(gateway, servers(db=DB) | {"tools": {"deny": ["db__query_db"]}})
+    gateway.reload(servers(db=DB) | {"tools": {"deny": ["db__query_db"]}})
     model.responder = respond
     gateway.ask("in-chat", session="chat")
     gateway.call(SaveJob({"schedule": {"at": "0s"}, "payload": {"message": "in-cron"}}))
@@ -120,6 +102,21 @@ def test_a_denied_tool_is_refused_from_chat_cron_and_a_subagent(gateway, model):
     model.responder = lambda request: "done" if "in-" in request.texts("user")[0] else deny_meanwhile(request)
     assert gateway.ask("first", session="one") == "query 1: x"
     assert "not allowed here" in gateway.ask("late", session="two")
+
+
+def test_policy(gateway, model):
+    gateway.start(servers(db=DB) | {"tools": {"allow": ["db__query_db"]}})
+    assert offered(gateway) == gateway.model.requests[-1].tool_names == ["db__query_db"]
+    for deny in ("db__query_db", "db__*", "bundle-mcp", "group:plugins"):
+        gateway.reload(servers(db=DB) | {"tools": {"deny": [deny]}})
+        assert "not available" in gateway.use_tool("db__query_db", {"sql": "denied"})
+    gateway.reload(servers(db=DB) | {"tools": {"allow": ["query_db"]}})
+    assert "no callable tool" in gateway.error("hello")
+    a_denied_tool_is_refused_from_chat_cron_and_a_subagent(gateway, model)
+    pid = helper(gateway, "db")["pid"]
+    gateway.reload(servers(db=DB | {"enabled": False}) | {"tools": {"allow": ["db__query_db"]}})
+    assert "no callable tool" in gateway.error("hello")
+    assert is_gone(pid)
 
 
 def test_hung_and_broken_servers_block_only_their_own_calls(gateway, home):

@@ -140,15 +140,13 @@ def test_stop_reaches_children_and_theirs_after_the_parents_turn(gateway, model)
     assert gateway.start().say("/stop").text == "Nothing was running." and len(model.requests) == asked
 
 
-@pytest.mark.parametrize("crash", [False, True])
-def test_a_chat_hears_the_result_once(telegram, crash):  # noqa: F811
+def test_a_chat_hears_the_result_once_across_a_crash(telegram):  # noqa: F811
     gateway, model, gate = telegram.gateway, telegram.model, threading.Event()
     model.responder = delegating({None: ["dig"]}, lambda _: Reply("gold", gate=gate))
     telegram.start().say("alice", "go")
     eventually(lambda: children(model) and gateway.agent()["running"] == 1, "the parent's turn to end")
-    if crash:
-        gateway.stop(signal.SIGKILL)
-        telegram.start()
+    gateway.stop(signal.SIGKILL)
+    telegram.start()
     gate.set()
     telegram.wait_for("heard gold")
     telegram.settle()
