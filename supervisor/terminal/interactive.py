@@ -147,7 +147,7 @@ class InteractiveChat:
             loop.call_soon_threadsafe(self._show_unasked, *said)
 
         while True:
-            with suppress(CallFailed):
+            with suppress(CallFailed, OSError):
                 await _in_thread(partial(self._conversation.listen, on_said))
             await asyncio.sleep(_RECONNECT_SECONDS)
 
