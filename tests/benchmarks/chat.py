@@ -33,7 +33,7 @@ from tests.support.fake_model import FakeModel, Reply
 from tests.support.gateway import Gateway, Home, eventually
 
 WARM_UP = 10
-TURNS = 50
+TURNS = 100
 IDLE_SECONDS = 2
 SECTION = (
     "## Notes 😀\n\nA sentence with **bold**, `code` and [a link](https://example.org/a). Another follows it.\n\n"
@@ -111,31 +111,50 @@ def turn_ms(chats):
     return 1000 * taken
 
 
-def median_turn_ms(chats):
+def timed_turns(chats):
+    """The median turn, then the supervisor's and the worker's CPU for one, in ms."""
     for _ in range(WARM_UP):
         turn_ms(chats)
-    return statistics.median(turn_ms(chats) for _ in range(TURNS))
+    turns = TURNS // 4 if chats.channel == "matrix" else TURNS  # Synapse takes its time.
+    with spending(chats) as spent:
+        taken = statistics.median(turn_ms(chats) for _ in range(turns))
+    return taken, *(each / turns for each in spent)
 
 
-def per_thread(pid, field):
-    return sum(int(file.read_text().split()[field]) for file in Path(f"/proc/{pid}/task").glob("*/schedstat"))
+@contextmanager
+def spending(chats):
+    """Yields a list that ends up with the supervisor's and the worker's CPU, in ms."""
+    processes, spent = [psutil.Process(pid) for pid in (chats.gateway.process.pid, chats.status()["pid"])], []
+
+    def used():
+        return [1000 * sum(process.cpu_times()[:2]) for process in processes]
+
+    before = used()
+    yield spent
+    spent += (round(now - earlier) for now, earlier in zip(used(), before, strict=True))
 
 
-def cpu_ms(pid):
-    return per_thread(pid, 0) / 1e6
+def wake_ups(pid):
+    return sum(int(file.read_text().split()[2]) for file in Path(f"/proc/{pid}/task").glob("*/schedstat"))
 
 
 def at_rest(pid):
     """The columns for a worker's memory, and for how often it is woken."""
     time.sleep(0.2)
-    before = per_thread(pid, 2)
+    before = wake_ups(pid)
     time.sleep(IDLE_SECONDS)
     sizes = dict(line.split()[:2] for line in Path(f"/proc/{pid}/smaps_rollup").read_text().splitlines())
-    return *(f"{int(sizes[kind]) / 1024:.0f}" for kind in ("Pss:", "Anonymous:")), per_thread(pid, 2) - before
+    return *(f"{int(sizes[kind]) / 1024:.0f}" for kind in ("Pss:", "Anonymous:")), wake_ups(pid) - before
+
+
+def written(cell):
+    if isinstance(cell, list | tuple):
+        return " + ".join(map(written, cell))
+    return f"{cell:.1f}" if isinstance(cell, float) else str(cell)
 
 
 def row(*cells):
-    print("|", " | ".join(f"{cell:.1f}" if isinstance(cell, float) else str(cell) for cell in cells), "|", flush=True)
+    print("|", " | ".join(map(written, cells)), "|", flush=True)
 
 
 def table(*headings):
@@ -150,27 +169,11 @@ def networks():
     with instant() as model:
         for name in SENT:
             with chats_on(name, model) as chats:
-                chats.start()
-                for _ in range(WARM_UP):
-                    turn_ms(chats)
-                pids = chats.gateway.process.pid, chats.status()["pid"]
-                before = [cpu_ms(pid) for pid in pids]
-                taken = statistics.median(turn_ms(chats) for _ in range(TURNS))
-                used = [(cpu_ms(pid) - earlier) / TURNS for pid, earlier in zip(pids, before, strict=True)]
-                row(network_named(name).title, taken, *used, *at_rest(pids[1]))
+                row(network_named(name).title, *timed_turns(chats.start()), *at_rest(chats.status()["pid"]))
         with scratch(model) as (gateway, request):
             pid = start_offline(gateway, request.getfixturevalue("monkeypatch"))["pid"]
             row("WhatsApp with its Go library, and no network", "", "", "", *at_rest(pid)[:2], "")
             gateway.stop()
-
-
-@contextmanager
-def spending(chats):
-    """Yields a list that ends up with the CPU of the supervisor and the worker together, in ms."""
-    processes, spent = [psutil.Process(pid) for pid in (chats.gateway.process.pid, chats.status()["pid"])], []
-    before = sum(sum(process.cpu_times()[:2]) for process in processes)
-    yield spent
-    spent.append(round(1000 * (sum(sum(process.cpu_times()[:2]) for process in processes) - before)))
 
 
 def answer(chats, deltas):
@@ -180,24 +183,24 @@ def answer(chats, deltas):
     with spending(chats) as spent:
         chats.say("alice", "go")
         eventually(lambda: chats.sent[-1]["text"].endswith("The end"), "the answer")
-    return spent[0]
+    return spent
 
 
 def streams():
     modes = {"whole": {}, "in blocks": {"blockStreaming": True}, "with a preview": {"streaming": {"mode": "partial"}}}
     with FakeModel() as model, chats_on("telegram", model) as chats:
         answer(chats.start(), [SECTION * 50])
-        row("An answer of 1 MB, CPU", *(answer(chats, [SECTION * 100] * count) for count in (6, 60)))
+        row("An answer of 1 MB", *(answer(chats, [SECTION * 100] * count) for count in (6, 60)))
         for name, account in modes.items():
             chats.reload(account)
             answer(chats, [SECTION * 50])
             words = [word + " " for word in SECTION.split(" ")] * 2000
-            row(f"20,000 deltas, {name}, CPU", *(answer(chats, words[:count]) for count in (2000, 20_000)))
+            row(f"20,000 deltas, {name}", *(answer(chats, words[:count]) for count in (2000, 20_000)))
 
 
 def with_bindings(chats, count):
     chats.reload(**household(2, count))
-    return median_turn_ms(chats)
+    return timed_turns(chats)[1:]
 
 
 def with_old_rows(chats, count):
@@ -207,7 +210,7 @@ def with_old_rows(chats, count):
         mailbox.executemany("INSERT OR IGNORE INTO inbox (id, at_ms) VALUES (?, ?)", rows)
     chats.start().say("alice", "/new")
     chats.settle()
-    return median_turn_ms(chats)
+    return timed_turns(chats)[1:]
 
 
 def backlog(chats, count):
@@ -219,18 +222,18 @@ def backlog(chats, count):
                 person = {"id": 5000 + number % 100, "is_bot": False, "first_name": "Guest"}
                 chats.network.api.deliver(person, {"id": person["id"], "type": "private"}, text="hello")
         chats.sent.wait_for(lambda: len(chats.sent) >= wanted)
-    return spent[0]
+    return spent
 
 
 def large():
-    table("Through Telegram, ms", "A tenth", "All")
+    table("Through Telegram, ms of the supervisor's + the worker's CPU", "A tenth", "All")
     streams()
     with instant() as model, chats_on("telegram", model) as chats:
         chats.start()
         row("A turn beside 1,000 bindings", *(with_bindings(chats, count) for count in (100, 1000)))
         row("A turn beside 100,000 old rows", *(with_old_rows(chats, count) for count in (10_000, 100_000)))
         chats.reload({"allowFrom": ["*"]}, messages={"queue": {"mode": "followup"}})
-        row("A backlog of 1,000 messages in 100 chats, CPU", *(backlog(chats, count) for count in (100, 1000)))
+        row("A backlog of 1,000 messages in 100 chats", *(backlog(chats, count) for count in (100, 1000)))
 
 
 def text():

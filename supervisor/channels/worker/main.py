@@ -1,6 +1,7 @@
 """The process of one account. It holds that account's credential and folder, and nothing else."""
 
 import asyncio
+import gc
 import logging
 import socket
 from functools import partial
@@ -82,6 +83,7 @@ class AccountProcess:
             self._driver = Driver(start)
         except AccountFailed as error:
             raise CallFailed(str(error), REFUSED) from None
+        gc.freeze()  # Or each full collection would go through all of the library, and stall a turn.
         self._connection = asyncio.create_task(self._stay_connected())
 
     async def _stay_connected(self) -> None:

@@ -41,7 +41,9 @@ class Transport(BaseRequest):
         patience = aiohttp.ClientTimeout(total=_CONNECT_SECONDS + seconds, connect=_CONNECT_SECONDS)
         body = _form(request_data) if request_data else None
         try:
-            async with self._session.request(method, url, data=body, timeout=patience) as response:
+            async with self._session.request(
+                method, url, data=body, timeout=patience, allow_redirects=False
+            ) as response:
                 return response.status, await response.read()
         except (ProxyError, ProxyConnectionError, ProxyTimeoutError) as error:
             raise TryLater(f"its proxy is out of reach: {error}") from None
