@@ -1,6 +1,7 @@
 """Tool settings that contradict each other, or that do not do what they seem to."""
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from supervisor.config.problems import Problem, suggestion, warning
 from supervisor.config.schema.tools import AgentToolsConfig, ToolLists
@@ -8,9 +9,11 @@ from supervisor.config.settings import AgentSettings, Settings
 from supervisor.policy import catalog
 from supervisor.policy.overlay import overlay
 from supervisor.policy.sandbox import sandbox_rules
-from supervisor.policy.tools import ToolDecision, decide_tools
 from supervisor.routing.ids import CHANNELS
 from supervisor.routing.keys import main_key
+
+if TYPE_CHECKING:
+    from supervisor.policy.tools import ToolDecision
 
 _TOOLS = tuple(sorted(catalog.BUILT_IN))
 _KNOWN_NAMES = frozenset({*_TOOLS, *catalog.GROUPS, catalog.PLUGINS_GROUP, *CHANNELS})
@@ -55,6 +58,8 @@ def _check_lists(path: str, lists: ToolLists) -> Iterator[Problem]:
 
 def _check_agent(settings: Settings, agent: AgentSettings) -> Iterator[Problem]:
     """Judged in the agent's least restricted session, on its first model."""
+    from supervisor.policy.tools import decide_tools
+
     model_ref = agent.models[0].ref if agent.models else ""
     path, own = f"{agent.config_path}.tools", agent.config.tools
     # MCP tools are known only once their servers run, so those that a list asks for are taken to exist.
@@ -75,7 +80,7 @@ def _check_agent(settings: Settings, agent: AgentSettings) -> Iterator[Problem]:
     yield from _check_elevated(settings, agent)
 
 
-def _check_writers(agent: AgentSettings, decision: ToolDecision) -> Iterator[Problem]:
+def _check_writers(agent: AgentSettings, decision: "ToolDecision") -> Iterator[Problem]:
     removal = decision.removed.get("write")
     writers = [tool for tool in ("exec", "apply_patch", "edit") if tool in decision.allowed]
     if removal and removal.key.endswith(".deny") and writers:
@@ -83,7 +88,7 @@ def _check_writers(agent: AgentSettings, decision: ToolDecision) -> Iterator[Pro
         yield warning(removal.key, f"{message}; deny {'those' if writers[1:] else 'that'} too for a read-only agent")
 
 
-def _check_exec(settings: Settings, agent: AgentSettings, decision: ToolDecision) -> Iterator[Problem]:
+def _check_exec(settings: Settings, agent: AgentSettings, decision: "ToolDecision") -> Iterator[Problem]:
     own, shared = agent.config.tools.exec, settings.config.tools.exec
     path = f"{agent.config_path}.tools.exec" if own != _UNSET.exec else "tools.exec"
     if (rules := overlay(shared, own)) == _UNSET.exec:

@@ -3,6 +3,7 @@ import json
 import pytest
 from playwright.sync_api import expect
 
+from tests.benchmarks.large_home import add_jobs
 from tests.support.fake_model import Reply
 from tests.support.gateway import TOKEN, eventually
 from tests.ui.visitor import press, send
@@ -125,6 +126,16 @@ def test_whatsapp_is_linked_by_qr_code(whatsapp, gateway, visitor):
     server.scan()
     expect(page.get_by_text("Linked as +15550100.")).to_be_visible()
     expect(page.get_by_role("region", name="whatsapp:default").locator(".pill")).to_have_text("running")
+
+
+def test_a_filter_finds_the_jobs_that_are_not_shown(gateway, visitor, home):
+    gateway.configure({})
+    add_jobs(home, 70)
+    gateway.start()
+    page = visitor.open("schedule")
+    expect(page.get_by_text("60 of 70 jobs")).to_be_visible()
+    page.get_by_label("Filter").fill("JOB-69")
+    expect(page.locator(".cards h3")).to_have_text(["job-69"])
 
 
 def test_a_job_is_added_run_changed_and_removed(gateway, visitor, model, home):
