@@ -19,10 +19,12 @@ def main() -> None:
     import_trio()
     from agentproc.birth import fork_agent
     from agentproc.protocol.frames import LinkClosed
+    from agentproc.protocol.heap import use_one_heap
     from agentproc.protocol.worker import become_worker
     from agentproc.warm_up import warm_up
 
     become_worker("template")
+    use_one_heap()
     warm_up()
     gc.freeze()
     # Under `nohup` or `&` these arrive ignored, and every command would inherit that.

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from setproctitle import setproctitle
 
+from agentproc.protocol.heap import return_freed_memory
 from agentproc.protocol.lifecycle import Ping
 from agentproc.protocol.prctl import adopt_orphans, signal_on_parent_death
 from agentproc.protocol.version import VERSION
@@ -64,12 +65,14 @@ def _kill_descendants() -> None:
         killed |= descendants
 
 
+async def answer_ping(_: Ping) -> str:
+    return_freed_memory()
+    return VERSION
+
+
 def worker_handlers() -> "Handlers":
     """Handlers that answer the heartbeat, for the worker to add its own to."""
     from agentproc.protocol.link import Handlers  # and with it Trio, which a channel's worker does without
-
-    async def answer_ping(_: Ping) -> str:
-        return VERSION
 
     handlers = Handlers()
     handlers.add(Ping, answer_ping)

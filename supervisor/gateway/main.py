@@ -6,6 +6,7 @@ import signal
 
 import trio
 
+from agentproc.protocol.heap import use_one_heap
 from supervisor.config.flags import GatewayFlags
 from supervisor.config.paths import Paths
 from supervisor.errors import UserError
@@ -19,6 +20,7 @@ from supervisor.processes.template import Template
 
 def run_gateway(template: Template, flags: GatewayFlags, *, verbose: bool) -> None:
     os.umask(0o077)
+    use_one_heap()
     refuse_newer_state(paths := Paths.find())
     reloader = Reloader(paths, flags)
     settings = reloader.first_settings()

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import psutil
 import trio
 
+from agentproc.protocol.heap import return_freed_memory
 from agentproc.protocol.prctl import adopt_orphans
 
 _BUSY_INTERVAL = 0.25
@@ -56,6 +57,8 @@ class ProcessTable:
             self._work_expected = trio.Event()
             with suppress(OSError):  # Out of descriptors, say. The next round tries again.
                 self._enforce_caps()
+            if not self._work_expected.is_set():
+                return_freed_memory()
 
     async def end(self, pid: int) -> str:
         """Kill a worker and all that it started, and say how it ended. One that has exited keeps its own status."""

@@ -18,7 +18,7 @@ WARM_STAGES = 2  # in which caches and pools fill
 TURNS_BETWEEN_RESETS = 100
 ALLOWED_GROWTH = 1.1
 _KINDS = ("chat",) * 17 + ("read", "read", "exec")
-_QUIET_SECONDS = 3
+_QUIET_SECONDS = 11  # Freed memory is given back at a heartbeat.
 
 
 class Sample(NamedTuple):

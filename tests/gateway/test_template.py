@@ -54,3 +54,22 @@ def test_what_trio_was_imported_without_arrives_when_it_is_used():
         trio.SSLStream(trio.testing.memory_stream_pair()[0], ssl.create_default_context(), server_hostname="a")
         print(trio._socket._idna.encode("é").decode())
     """) == ["False", "False", "xn--9ca"]
+
+
+def test_a_heartbeat_gives_back_what_a_thread_has_freed():
+    assert output_of("""
+        import psutil, trio
+        from agentproc.protocol.heap import use_one_heap
+        from agentproc.protocol.worker import answer_ping
+
+        def work():
+            pieces = [b"x" * size for size in range(10_000, 14_000)]
+            return pieces[-1]  # It pins the top of the heap.
+
+        use_one_heap()
+        before = psutil.Process().memory_info().rss
+        kept = trio.run(trio.to_thread.run_sync, work)
+        print(psutil.Process().memory_info().rss - before > 30 << 20)
+        trio.run(answer_ping, None)
+        print(psutil.Process().memory_info().rss - before < 10 << 20)
+    """) == ["True", "True"]

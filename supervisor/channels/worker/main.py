@@ -11,8 +11,7 @@ import msgspec
 
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.lifecycle import REFUSED, Ping
-from agentproc.protocol.version import VERSION
-from agentproc.protocol.worker import exit_with_descendants
+from agentproc.protocol.worker import answer_ping, exit_with_descendants
 from supervisor.channels import requests
 from supervisor.channels.errors import AccountFailed, OutcomeUnknown, TryLater
 from supervisor.channels.events import Incoming
@@ -50,7 +49,7 @@ class AccountProcess:
 
     def __init__(self) -> None:
         handlers: dict[type, Handler] = dict.fromkeys((*_DRIVER_METHODS, *_CONNECTOR_METHODS), self._answer)
-        self._link = WorkerLink(handlers | {Ping: _answer_ping, StartAccount: self._start})
+        self._link = WorkerLink(handlers | {Ping: answer_ping, StartAccount: self._start})
         self._reported: ReportConnection | None = None
 
     async def serve(self, connection: socket.socket) -> None:
@@ -112,10 +111,6 @@ class AccountProcess:
         except AccountFailed as error:
             self._report(ReportConnection("failed", str(error)))
             raise
-
-
-async def _answer_ping(_: Ping) -> str:
-    return VERSION
 
 
 def main() -> None:
