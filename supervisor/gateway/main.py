@@ -39,5 +39,6 @@ def run_gateway(template: Template, flags: GatewayFlags, *, verbose: bool) -> No
         reloader.accept(settings)
         try:
             trio.run(serve)
-        except* UserError as group:
-            raise group.exceptions[0] from None
+        except ExceptionGroup as group:  # Before Python 3.11.4, what is raised under `except*` is wrapped again.
+            first, *others = group.exceptions
+            raise (first if isinstance(first, UserError) and not others else group) from None
