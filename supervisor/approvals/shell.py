@@ -12,7 +12,7 @@ import msgspec
 _PIECE = re.compile(
     r"""(?P<bare>[^ \t\n'"\\$`|&;<>()]+)
       | '(?P<single>[^']*)'
-      | "(?P<double>(?:[^"\\$`]|\\.)*+)"
+      | "(?P<double>(?>(?:[^"\\$`]++|\\.)*))"
       | \\(?P<escaped>[^\n])""",
     re.VERBOSE | re.DOTALL,
 )

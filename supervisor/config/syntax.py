@@ -15,9 +15,10 @@ MAX_DEPTH = 64
 MAX_VALUES = 50_000
 _MAX_JSON5_SCALAR = 16_384
 
-_GAP = re.compile(r"(?:[\s\ufeff]++|//[^\r\n\u2028\u2029]*+|/\*.*?\*/)*+", re.DOTALL)
+_GAP = re.compile(r"(?>(?:[\s\ufeff]++|//[^\r\n\u2028\u2029]*+|/\*.*?\*/)*)", re.DOTALL)
 _TOKEN = re.compile(
-    r"""[{}\[\]:,]|"(?:[^"\\\r\n]++|\\\r\n|\\.)*+"|'(?:[^'\\\r\n]++|\\\r\n|\\.)*+'|[^\s{}\[\]:,"'/]++""", re.DOTALL
+    r"""[{}\[\]:,]|"(?>(?:[^"\\\r\n]++|\\\r\n|\\.)*)"|'(?>(?:[^'\\\r\n]++|\\\r\n|\\.)*)'|[^\s{}\[\]:,"'/]++""",
+    re.DOTALL,
 )
 _PLAIN_KEY = re.compile(r"(?!\d)[\w$]+")
 

@@ -11,7 +11,7 @@ from supervisor.models.catalog import ALIASES, PROVIDERS
 
 # `@20260101` and `@q8_0` are part of a model's name; any other `@name` after the last slash is an auth profile.
 _WITH_PROFILE = re.compile(
-    r"((?:.*/)?[^@/]+(?:@\d{8}(?=@|$))?+(?:@(?:i?q\d+(?:_[a-z0-9]+)*|\d+bit)(?=@|$))?+)@([^/]+)", re.IGNORECASE
+    r"((?:.*/)?[^@/]+(?>@\d{8}(?=@|$)|)(?>@(?:i?q\d+(?:_[a-z0-9]+)*|\d+bit)(?=@|$)|))@([^/]+)", re.IGNORECASE
 )
 _MAX_CHARACTERS = 512
 _OPENCLAW_DEFAULT = "openai"

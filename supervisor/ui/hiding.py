@@ -11,7 +11,7 @@ from supervisor.errors import UserError
 _PLACEHOLDER = re.compile(r"__HIDDEN_([0-9]{1,6})__")
 _REMNANT = re.compile(r"__HID\w*+|HIDDEN_?[0-9]++_|_HIDDEN_?[0-9]")
 # For what no tree holds: a setting in a comment, or the first of two with one key.
-_SETTING = re.compile(r"""(?<!\w)(\w++)["']?[ \t]*+[:=][ \t]*+(?=(["'])((?:\\.|(?!\2)[^\\\n])++)\2)""")
+_SETTING = re.compile(r"""(?<!\w)(\w++)["']?[ \t]*+[:=][ \t]*+(?=(["'])((?>(?:\\.|(?!\2)[^\\\n])+))\2)""")
 # The same with no quotes, as in a URL's query, a command's arguments or a note. A digit tells a secret from prose.
 _BARE_SETTING = re.compile(
     r"""(?<!\w)(\w++)(?:[ \t]*+[:=][ \t]*+|["'],\s*+["'])(?=(?=[\w.+/:~-]{0,200}\d)([\w.+/:~-]{12,}+))"""

@@ -15,7 +15,7 @@ _PARSER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethro
 _BLOCK_PARSER = MarkdownIt("commonmark", {"html": False}).enable("table").disable("inline")
 _LINK_SCHEMES = ("http://", "https://", "mailto:")
 # Punctuation at its end, and a bracket that it did not open, belong to the sentence.
-_BARE_LINK = re.compile(r"""\b(https?://(?:[\w\-~/#@$&*+=%]|[.,;:!?']++(?=[\w/(])|\([\w\-.,%]*+\))++)""")
+_BARE_LINK = re.compile(r"""\b(https?://(?>(?:[\w\-~/#@$&*+=%]|[.,;:!?']++(?=[\w/(])|\([\w\-.,%]*+\))+))""")
 _MAX_PARSED_CHARS = 100_000
 
 

@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from supervisor.control.address import socket_address
 from tests.support.gateway import PATIENCE, TOKEN
 
 MOST_GROWTH_MIB = 64
@@ -40,7 +41,8 @@ def test_each_way_in_refuses_it_in_bounded_memory(gateway, home, model):
     processes = gateway.process.pid, gateway.agent()["pid"]
     before = [*map(peak_mib, processes)]
 
-    assert not answer_to_flood(socket.AF_UNIX, str(home.paths.control_socket), b"\xff\xff\xff\xff")
+    with socket_address(home.paths.control_socket) as control:
+        assert not answer_to_flood(socket.AF_UNIX, control, b"\xff\xff\xff\xff")
     for start in (
         b"GET /",
         POST + b"X-Long: ",

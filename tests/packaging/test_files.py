@@ -36,6 +36,13 @@ def test_the_package_has_the_programs_version():
     assert (SOURCE / "debian/changelog").read_text().startswith(f"clawherd ({VERSION}) ")
 
 
+def test_no_pattern_has_a_possessive_group():
+    """Debian 12's Python, 3.11.2, matches them wrongly. The atomic group `(?>(?:...)*)` means the same."""
+    possessive = re.compile(r"(?<![\\(])\)(?:[*+?]|\{[\d,]+\})\+")
+    files = [*SOURCE.glob("supervisor/**/*.py"), *SOURCE.glob("agentproc/**/*.py")]
+    assert [file for file in files if possessive.search(file.read_text())] == []
+
+
 def test_bash_completes_verbs_and_options(home):
     script = home.cli("completion", "--shell", "bash").stdout
 
