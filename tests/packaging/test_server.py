@@ -31,6 +31,7 @@ DROP_INS = "/etc/systemd/system/clawherd.service.d"
 FAMILY = {"id": "family", "sandbox": {"mode": "all", "workspaceRoot": "/tmp/boxes", "docker": {"memory": "64m"}}}
 AGENTS = [{"id": "main", "workspace": "/srv/main"}, FAMILY]
 CHAT_LIBRARIES = ("telegram", "neonize", "nio", "slack_sdk", "discord")
+LINTIAN = ("lintian", "--allow-root", "--fail-on", "error")
 # All of them would take four minutes here. These two meet the most of the unit's filters.
 CONFINEMENT_CASES = "other_processes_are_out_of_reach temporary_files"
 
@@ -39,7 +40,7 @@ pytestmark = [pytest.mark.server, pytest.mark.timeout(1800)]
 
 @pytest.fixture
 def packages(request, tmp_path):
-    """Futures of an earlier version of the package and of the package, made while the server is busy."""
+    """Futures of the package, an earlier version of it, and lintian's verdict, made while the server is busy."""
     if os.environ.get("CI") != "true" and request.config.getoption("markexpr") != "server":
         pytest.skip("takes minutes; as root, ask for it with `pytest -m server`")
     if os.geteuid() != 0:
@@ -47,7 +48,8 @@ def packages(request, tmp_path):
     install_tools()
     with ThreadPoolExecutor(1) as builder:
         package = builder.submit(build, tmp_path)
-        yield builder.submit(lambda: earlier_than(package.result())), builder.submit(lambda: checked(package.result()))
+        earlier = builder.submit(lambda: earlier_than(package.result()))
+        yield package, earlier, builder.submit(lambda: on_host(*LINTIAN, package.result()))
 
 
 @pytest.fixture
@@ -67,11 +69,13 @@ def server(request, packages, model):
 
 
 def test_from_install_to_purge(server, packages):
+    package, earlier, lintian = packages
+
     def install_earlier(server):
-        install(server, packages[0].result())
+        install(server, earlier.result())
 
     def upgrade(server):
-        upgrade_during_a_turn(server, packages[1].result())
+        upgrade_during_a_turn(server, package.result())
 
     for step in (
         install_earlier,
@@ -95,6 +99,7 @@ def test_from_install_to_purge(server, packages):
         began = time.monotonic()
         step(server)
         print(f"{time.monotonic() - began:4.0f} s  {step.__name__}", flush=True)
+    lintian.result()
 
 
 def on_host(*command):
@@ -130,11 +135,6 @@ def earlier_than(package):
     on_host("sed", "-i", "/^Version:/s/$/~earlier/", tree / "DEBIAN/control")
     on_host("dpkg-deb", "-Zzstd", "-z1", "--build", tree, earlier)
     return earlier
-
-
-def checked(package):
-    on_host("nice", "lintian", "--allow-root", "--fail-on", "error", package)
-    return package
 
 
 def configure(server, changes=None):
@@ -313,7 +313,10 @@ def upgrade_during_a_turn(server, package):
 
 
 def chat_libraries_load(server):
-    server.sh(f"sudo -u clawherd /usr/lib/clawherd/venv/bin/python -Ic 'import {', '.join(CHAT_LIBRARIES)}'")
+    """WhatsApp's worker leaves `magic` out too, so the package does not depend on libmagic."""
+    script = "from supervisor.channels.worker.imports import leaving_out\n"
+    script += f"with leaving_out('magic'): import {', '.join(CHAT_LIBRARIES)}"
+    server.sh("sudo -u clawherd /usr/lib/clawherd/venv/bin/python -I -", input=script.encode())
 
 
 def admin_agent(server):
