@@ -1,14 +1,18 @@
 """What holds for a conversation from its first turn on."""
 
+import itertools
 import json
 import os
+import shutil
 import signal
 import threading
 
 from supervisor.schedule.requests import ListJobRuns, RunJob, SaveJob
+from tests.faults.machine import Clock
 from tests.sessions.helpers import assert_linked, linked, reply, user, write_session
 from tests.support.fake_model import Reply
 from tests.support.gateway import eventually
+from tests.support.rigs import unavailable
 
 
 def test_the_ritual_is_in_the_system_prompt_and_never_in_the_users_message(gateway, home, model):
@@ -67,3 +71,18 @@ def test_an_agent_that_hangs_in_a_turn_is_replaced_alone_and_nobody_is_left_wait
     assert "stopped answering" in caller.result()
     telegram.wait_for("from the chat")
     assert gateway.agent("family")["pid"] == family["pid"]
+
+
+def test_turns_that_are_minutes_apart_repeat_their_prefix(gateway, home, model, tmp_path):
+    if not shutil.which("cc"):
+        unavailable("moving the gateway's clock needs a C compiler")
+    clock = Clock(tmp_path)
+    home.env |= clock.env
+    gateway.start({"session": {"reset": {"mode": "idle"}}}, executable=clock.launcher)
+    for turn in range(5):
+        clock.set_ahead(turn * 7 * 60)
+        gateway.ask("the same words")
+    assert len(set(model.requests[-1].texts("user"))) == 5, "each message has its own time"
+    for before, after in itertools.pairwise(model.requests):
+        assert after.body["tools"] == before.body["tools"]
+        assert after.body["messages"][: len(before.body["messages"])] == before.body["messages"]

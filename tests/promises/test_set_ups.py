@@ -4,7 +4,11 @@ import json
 
 import pytest
 
+from tests.channels.chats import Chats
+from tests.channels.drivers.slack import SlackDriver
+from tests.channels.slack.server import FAMILY
 from tests.support.conformance import recorded
+from tests.support.fake_model import Reply
 
 GROUP = "agent:main:whatsapp:group:120363424282127706@g.us"
 WHERE = {"command": "test -e /workspace && test -e /.dockerenv && echo container || echo host"}
@@ -56,6 +60,27 @@ def test_the_visibility_self_hides_even_a_sessions_own_child(gateway, model):
         return len(json.loads(gateway.use_tool("sessions_list", {}))["sessions"])
 
     gateway.start()
-    model.responder = lambda _: "done"
-    gateway.use_tool("sessions_spawn", {"task": "count the hives"})
+    model.script(Reply(calls=[("sessions_spawn", {"task": "count the hives"})]))
+    gateway.ask("delegate it")  # which returns once the child has reported
     assert (seen("tree"), seen("self")) == (2, 1)
+
+
+def test_a_message_reaches_another_network_only_when_that_is_allowed(telegram):
+    def send_to_slack(allowed):
+        tools = {"message": {"crossContext": {"allowWithinProvider": True, "allowAcrossProviders": allowed}}}
+        telegram.reload(channels={"slack": slack.network.config()}, tools=tools)
+        slack.wait_for_state("running")
+        message = {"action": "send", "channel": "slack", "target": f"channel:{FAMILY}", "message": f"sent: {allowed}"}
+        telegram.model.script(Reply(calls=[("message", message)]))
+        telegram.ask("tell the family", f"tried: {allowed}")
+        return telegram.model.requests[-1].tool_results[-1]
+
+    slack = Chats(telegram.gateway, "slack", SlackDriver())
+    try:
+        telegram.start()
+        assert "allowAcrossProviders" in send_to_slack(False)
+        send_to_slack(True)
+        assert slack.texts("group") == ["sent: True"]
+    finally:
+        telegram.gateway.close()
+        slack.network.close()
