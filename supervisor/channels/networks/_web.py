@@ -11,10 +11,14 @@ PATIENCE = aiohttp.ClientTimeout(connect=15, sock_read=60)
 
 
 def classify_transport(error: Exception, peer: str) -> NetworkError | None:
-    if isinstance(error, aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError | aiohttp.ClientHttpProxyError):
+    """The text of most errors is left out: it holds a whole address, with any token, ticket or password in it."""
+    if isinstance(error, aiohttp.ClientConnectorError):
         return TryLater(f"{peer} is out of reach: {error}")
+    if isinstance(error, aiohttp.ConnectionTimeoutError):
+        return TryLater(f"{peer} is out of reach: no connection in time")
+    if isinstance(error, aiohttp.ClientHttpProxyError):
+        return TryLater(f"{peer} is out of reach: the proxy answers with status {error.status}")
     if isinstance(error, aiohttp.ClientError | ConnectionError | TimeoutError):
-        # Only the kind: the text of some holds an address with a ticket in it.
         return OutcomeUnknown(f"the connection to {peer} broke ({type(error).__name__})")
     return None
 

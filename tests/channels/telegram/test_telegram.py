@@ -3,7 +3,9 @@
 import asyncio
 import io
 import json
+import os
 import socket
+import threading
 
 import pytest
 from PIL import Image
@@ -12,6 +14,7 @@ from telegram.error import TelegramError
 
 from supervisor.channels.connector import Account
 from supervisor.channels.errors import TryLater
+from supervisor.channels.networks.telegram import transport
 from supervisor.channels.networks.telegram.connector import TelegramConnector
 from supervisor.channels.networks.telegram.messages import incoming
 from supervisor.channels.networks.telegram.network import TelegramConfig
@@ -81,20 +84,59 @@ def test_a_webhook_a_rival_poller_and_the_general_topic(telegram):
     assert "another program" in telegram.wait_for_state("connecting")["reason"]
 
 
-@pytest.mark.parametrize("scheme", ["http", "socks5"])
-def test_a_proxy_that_is_down_costs_no_repeat(scheme, tmp_path):
-    async def check(port):
-        proxy = f"{scheme}://127.0.0.1:{port}"
-        config = TelegramConfig(bot_token="1:a", api_root=f"http://127.0.0.1:{port}", proxy=proxy)
-        connector = TelegramConnector(Account("default", config, tmp_path, tmp_path))
+def failure_through(proxy, root, folder):
+    async def check():
+        config = TelegramConfig(bot_token="1:the-token", api_root=root, proxy=proxy)
+        connector = TelegramConnector(Account("default", config, folder, folder))
         with pytest.raises(TelegramError) as failure:
             await connector.check()
         return connector.classify(failure.value)
 
-    with socket.socket() as deaf:
-        deaf.bind(("127.0.0.1", 0))
-        meaning = asyncio.run(check(deaf.getsockname()[1]))
+    return asyncio.run(check())
+
+
+@pytest.mark.parametrize("scheme", ["http", "socks5"])
+@pytest.mark.parametrize("trouble", ["down", "silent", "refusing"])
+def test_a_proxy_that_fails_costs_no_repeat_and_shows_no_secret(scheme, trouble, tmp_path, monkeypatch):
+    def refuse():
+        with proxy.accept()[0] as caller:
+            caller.recv(4096)
+            caller.sendall(b"HTTP/1.1 407 Who are you\r\nContent-Length: 0\r\n\r\n")
+
+    with socket.socket() as proxy:
+        proxy.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{proxy.getsockname()[1]}"
+        if trouble != "down":
+            proxy.listen()
+        if trouble == "silent":
+            monkeypatch.setattr(transport, "_CONNECT_SECONDS", 0.05)
+        elif trouble == "refusing":
+            threading.Thread(target=refuse, daemon=True).start()
+        meaning = failure_through(f"{scheme}://me:the-password@{address}", f"https://{address}", tmp_path)
     assert type(meaning) is TryLater
+    assert not ("the-token" in str(meaning) or "the-password" in str(meaning))
+
+
+@pytest.mark.parametrize(
+    ("variable", "scheme", "no_proxy", "reached"),
+    [
+        ("https_proxy", "http://", "", "proxy"),
+        ("https_proxy", "", "", "proxy"),
+        ("all_proxy", "socks5h://", "127.0.0.1:1", "proxy"),
+        ("https_proxy", "http://", "127.0.0.1", "server"),
+        ("https_proxy", "http://", "127.0.0.1:{server}", "server"),
+    ],
+)
+def test_the_environment_chooses_the_proxy(variable, scheme, no_proxy, reached, tmp_path, monkeypatch):
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
+    with socket.socket() as proxy, socket.socket() as server:
+        for deaf in (proxy, server):
+            deaf.bind(("127.0.0.1", 0))
+        ports = {"proxy": proxy.getsockname()[1], "server": server.getsockname()[1]}
+        monkeypatch.setenv(variable, f"{scheme}127.0.0.1:{ports['proxy']}")
+        monkeypatch.setenv("no_proxy", no_proxy.format(**ports))
+        assert str(ports[reached]) in str(failure_through(None, f"https://127.0.0.1:{ports['server']}", tmp_path))
 
 
 def test_an_album_is_one_turn_and_a_stranger_costs_no_download(shared):

@@ -60,7 +60,10 @@ def _form(request: RequestData) -> aiohttp.FormData:
 
 def _proxy_of_environment(root: URL) -> str | None:
     """aiohttp's `trust_env` would look it up in a thread for each request."""
-    return None if proxy_bypass(root.host or "") else getproxies().get(root.scheme, getproxies().get("all"))
+    proxy = getproxies().get(root.scheme, getproxies().get("all"))
+    if not proxy or proxy_bypass(f"{root.host}:{root.port}"):
+        return None
+    return proxy if "://" in proxy else f"http://{proxy}"
 
 
 def _session(proxy: str | None) -> aiohttp.ClientSession:
