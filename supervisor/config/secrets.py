@@ -66,3 +66,8 @@ class Vault:
         if value := self.environ.get(name):
             return value
         raise Unavailable(f"the variable {name} is not set; export it, or add it to {self.paths.state / '.env'}")
+
+
+def literal(text: str) -> str:
+    """As the config must have it, so that nothing in it is taken for a variable."""
+    return _VARIABLE.sub(r"$\g<0>", text)

@@ -119,6 +119,11 @@ def test_an_identity_comes_from_the_flags_over_the_file(home):
     home.cli("agents", "set-identity", "--workspace", home.workspace, "--from-identity", "--emoji", "🐙")
     identity = {"name": "Zoë", "emoji": "🐙"}
     assert written_config(home.paths)["agents"]["list"] == [{"id": "main", "default": True, "identity": identity}]
+    # The agent writes that file, and must not come by a key through it.
+    (home.state / ".env").write_text("KEY=secret\n")
+    file.write_text("- Name: ${KEY} $${KEY}\n")
+    home.cli("agents", "set-identity")
+    assert home.json("agents", "list")[0]["name"] == "${KEY} $${KEY}"
     file.symlink_to(file.rename(home.path / "elsewhere"))
     assert "is a link" in home.cli("agents", "set-identity", status=1).stderr
 

@@ -30,6 +30,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from supervisor.config.editor import editing
     from supervisor.config.paths import Paths
+    from supervisor.config.secrets import literal
 
     identity = {field: text for field in (*_USED, *_UNUSED) if (text := (getattr(args, field) or "").strip())}
     with editing(Paths.find()) as draft:
@@ -39,7 +40,7 @@ def run(args: argparse.Namespace) -> None:
         list_implied_agents(draft)
         entry = draft.settings().agent(agent.id).config_path.split(".", 2)
         for field, text in identity.items():
-            draft.change((*entry, "identity", field), text)
+            draft.change((*entry, "identity", field), literal(text))
         draft.settings()
         draft.save()
     if args.json:
