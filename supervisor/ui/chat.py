@@ -12,7 +12,7 @@ from agentproc.protocol.sessions import ListSessions, MessagePage, ReadMessages,
 from agentproc.protocol.turns import Attachment, UserInput
 from supervisor.commands._base import command_summaries
 from supervisor.errors import UserError
-from supervisor.routing.keys import GLOBAL_KEY
+from supervisor.routing.keys import GLOBAL_KEY, main_key
 from supervisor.turns.envelope import OPERATOR
 from supervisor.turns.queueing import queue_rules
 from supervisor.turns.run import Run
@@ -40,6 +40,12 @@ class Update(msgspec.Struct, rename="camel"):
 
 
 class ChatSessions(Request[None, SessionList], rename="camel"):
+    agent_id: str
+
+
+class MainSession(Request[None, str], rename="camel"):
+    """Its key, which `session.scope` decides."""
+
     agent_id: str
 
 
@@ -76,6 +82,7 @@ class Chats:
 
     def add_handlers(self, handlers: Handlers) -> None:
         handlers.add(ChatSessions, self._sessions)
+        handlers.add(MainSession, self._main_session)
         handlers.add(ChatCommands, self._commands)
         handlers.add(Say, self._say)
         handlers.add(StopChat, self._stop)
@@ -92,6 +99,10 @@ class Chats:
     async def _sessions(self, request: ChatSessions) -> SessionList:
         return await self._gateway.agents[request.agent_id].call(ListSessions())
 
+    async def _main_session(self, request: MainSession) -> str:
+        settings = self._gateway.settings
+        return main_key(settings.config, settings.agent(request.agent_id).id)
+
     async def _commands(self, _: ChatCommands) -> dict[str, str]:
         return command_summaries()
 
@@ -99,6 +110,8 @@ class Chats:
         if not (request.text.strip() or request.attachments):
             raise UserError("the message is empty")
         agent_id, key = operator_session(self._gateway.settings, request.agent_id, request.session_key)
+        if request.session_key == GLOBAL_KEY and agent_id != self._gateway.settings.default_agent:
+            raise UserError("only the default agent can go on in the global session; open this agent's main one")
         if request.session_key == GLOBAL_KEY or request.session_key.startswith(f"agent:{agent_id}:"):
             key = request.session_key  # It is as the agent lists it, and some networks' ids keep their case.
         given = new_input(request.text)

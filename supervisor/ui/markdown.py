@@ -9,6 +9,8 @@ from functools import lru_cache
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
+from supervisor.channels.text.breaks import best_cut
+
 Node = str | list[object]
 
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
@@ -17,6 +19,7 @@ _LINK_SCHEMES = ("http://", "https://", "mailto:")
 # Punctuation at its end, and a bracket that it did not open, belong to the sentence.
 _BARE_LINK = re.compile(r"""\b(https?://(?>(?:[\w\-~/#@$&*+=%]|[.,;:!?']++(?=[\w/(])|\([\w\-.,%]*+\))+))""")
 _MAX_PARSED_CHARS = 100_000
+_LONG_LINE_CHARS = 4000
 
 
 def tree(text: str) -> list[Node]:
@@ -32,7 +35,10 @@ settled_tree = lru_cache(maxsize=128)(tree)
 
 
 class GrowingTree:
-    """The tree of a text that streams. Blocks that later text cannot change are parsed once."""
+    """The tree of a text that streams. Blocks that later text cannot change are parsed once.
+
+    A very long line of prose becomes several paragraphs, or each update would cost as much as all of it.
+    """
 
     def __init__(self) -> None:
         self._settled: list[Node] = []
@@ -42,15 +48,21 @@ class GrowingTree:
         self._rest += text
         if "\n" in text and len(self._rest) <= _MAX_PARSED_CHARS:
             self._settle()
-        return self._settled + tree(self._rest)
+        nodes, end = tree(self._rest), len(self._rest)
+        if end - self._rest.rfind("\n") > _LONG_LINE_CHARS and nodes and nodes[-1][0] == "p":
+            self._settle_first(best_cut(self._rest, end - _LONG_LINE_CHARS // 4, end - 1))
+            nodes = tree(self._rest)
+        return self._settled + nodes
 
     def _settle(self) -> None:
         """Only whole lines count: `1` may become `1. `, and join the list above it."""
         lines = re.findall(r"[^\r\n]*(?:\r\n?|\n)", self._rest[: self._rest.rfind("\n") + 1])
         starts = [token.map[0] for token in _BLOCK_PARSER.parse("".join(lines)) if token.map and not token.level]
-        if done := "".join(lines[: max(starts, default=0)]):
-            self._settled += tree(done)
-            self._rest = self._rest[len(done) :]
+        self._settle_first(sum(map(len, lines[: max(starts, default=0)])))
+
+    def _settle_first(self, chars: int) -> None:
+        self._settled += tree(self._rest[:chars])
+        self._rest = self._rest[chars:]
 
 
 def _children(parent: SyntaxTreeNode) -> list[Node]:

@@ -113,3 +113,18 @@ def test_any_agent_and_session_with_its_history_and_others_turns(gateway, visito
     send(page, "fresh")
     expect(page.locator(".assistant")).to_have_text("answer 29")
     assert len(model.requests[-1].texts("user")) == 1
+
+
+def test_the_main_chat_is_the_global_session_which_only_the_default_agent_has(gateway, visitor, model):
+    gateway.start({"session": {"scope": "global"}, "agents": {"list": [{"id": "main"}, {"id": "kids"}]}})
+    model.script("First", "Second")
+    gateway.say("from the terminal")
+    page = visitor.open()
+    send(page, "from the page")
+    expect(page.locator(".assistant")).to_have_text(["First", "Second"])
+    expect(page.locator("aside .list a span")).to_have_text(["global"])
+
+    page = visitor.open("chat?agent=kids&session=global")
+    expect(page.get_by_text("Say hello to kids")).to_be_visible()
+    send(page, "me too")
+    expect(page.get_by_text("only the default agent")).to_be_visible()

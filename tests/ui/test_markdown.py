@@ -1,5 +1,6 @@
 """Markdown for the chat page. An answer that streams goes a block at a time, and looks as if it had come whole."""
 
+import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
@@ -52,6 +53,20 @@ def test_settled_blocks_are_neither_parsed_nor_sent_again(monkeypatch):
         sent = {"draft": entry}
         assert change.markdown == [["p", {}, f"Paragraph {number}."]]
     assert max(map(len, parsed)) < 60
+
+
+@pytest.mark.parametrize("piece", ["word " * 100, "語" * 500], ids=["words", "no spaces"])
+def test_an_endless_line_is_drawn_a_part_at_a_time_unless_it_is_code(piece):
+    prose, code, sent = GrowingTree(), GrowingTree(), {}
+    code.extend("```\n")
+    for _ in range(30):
+        entry = Entry("draft", "assistant", 0, markdown=prose.extend(piece))
+        (change,) = changes([entry], sent)
+        sent = {"draft": entry}
+        assert len(str(change.markdown)) < 5000
+        code.extend(piece)
+    assert "".join(text for _, _, text in entry.markdown).replace(" ", "") == piece.replace(" ", "") * 30
+    assert code.extend("\n```\n") == [["pre", {}, piece * 30]]
 
 
 def test_reasoning_goes_once_it_is_known_and_a_new_message_starts_afresh():

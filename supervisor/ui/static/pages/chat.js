@@ -8,8 +8,10 @@ import { commandCard } from "./approvals.js";
 import { composer } from "./chat/composer.js";
 import { thread } from "./chat/thread.js";
 
-export default function chat(root, { agent, agents, params, signal }) {
-  const named = params.get("session") || "main";
+export default async function chat(root, { agent, agents, params, signal }) {
+  const mainKey = await call("MainSession", { agentId: agent });
+  if (signal.aborted) return;
+  const named = (params.get("session") || "main").replace(/^main$/, mainKey);
   const key = /^(agent:|global$)/.test(named) ? named : `agent:${agent}:${named}`;
   const sessions = h("ul.list");
   const trouble = h("div");
@@ -31,7 +33,7 @@ export default function chat(root, { agent, agents, params, signal }) {
     put(trouble);
     messages.update(update);
     box.update(update);
-    if (update.busy !== wasBusy) listSessions(sessions, agent, key);
+    if (update.busy !== wasBusy) listSessions(sessions, agent, key, mainKey);
     wasBusy = update.busy;
   }
 
@@ -55,16 +57,13 @@ export default function chat(root, { agent, agents, params, signal }) {
     refresh(waiting, detail.commands.filter((each) => each.sessionKey === key).map(commandCard));
   addEventListener("waiting", showWaiting, { signal });
   signal.addEventListener("abort", () => watching.abort());
-  if (signal.aborted) return;
   watch();
   if (matchMedia("(pointer: fine)").matches) box.focus();
 }
 
-async function listSessions(list, agent, current) {
+async function listSessions(list, agent, current, mainKey) {
   const { sessions, total } = await call("ChatSessions", { agentId: agent }).catch(() => ({ sessions: [], total: 0 }));
-  const unlisted = [...new Set([current, `agent:${agent}:main`])].filter(
-    (key) => !sessions.some((each) => each.key === key),
-  );
+  const unlisted = [...new Set([current, mainKey])].filter((key) => !sessions.some((each) => each.key === key));
   const row = ({ key, label, displayName, updatedAt }) => {
     const link = {
       href: address("chat", { agent, session: key }),
