@@ -156,7 +156,8 @@ def test_a_kill_at_any_step_of_an_arrival_ends_in_an_answer(chats):
         server.announce(chat, sender, t=1, **more)
     for word in ("one", "two"):
         chats.say("alice", word)
-    eventually(lambda: len(list(folder.glob("spool/*"))) == 2, "the spool")
+    third = folder / "spool/000000000003.v1"  # The group's key was the first.
+    eventually(lambda: third.exists() and third.stat().st_size, "the spool")
     os.kill(worker, signal.SIGKILL)
     eventually(lambda: is_gone(worker), "the worker to end")
     chats.gateway.stop(signal.SIGKILL)
