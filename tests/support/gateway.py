@@ -13,8 +13,9 @@ import httpx2
 import psutil
 
 from supervisor.config.paths import Paths
-from supervisor.control.client import NotRunning, call_gateway
+from supervisor.control.client import call_gateway
 from supervisor.control.requests import Chat, Reload, Status
+from supervisor.errors import UserError
 
 CLAWHERD = str(Path(sys.executable).with_name("clawherd"))
 TOKEN = "gateway-token-for-tests"
@@ -203,6 +204,6 @@ class Gateway:
         assert self.process.poll() is None, f"the gateway exited with {self.process.returncode}:\n{self.log}"
         try:
             gateway = self.status()["gateway"]
-        except NotRunning:
+        except UserError:  # Not listening yet, or the socket of one that was killed is still closing.
             return None
         return gateway["state"] == "ready" and gateway["url"]
