@@ -280,6 +280,7 @@ class Turn:
             input_ids=_input_ids(exchange),
             cut_short=last is not None and last.stop_reason == "length",
             client_calls=list(filter(self._is_for_caller, last.tool_calls)) if last else [],
+            asides=len(self._notices) if last and last.text.strip() else 0,
         )
 
 

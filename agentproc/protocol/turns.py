@@ -99,6 +99,12 @@ class TurnResult(msgspec.Struct):
     input_ids: list[str]
     cut_short: bool = False  # by the model's output limit
     client_calls: list[ToolCall] = []
+    asides: int = 0  # how many of the texts follow the model's last message, as notices and a footer do
+
+    @property
+    def closing(self) -> str:
+        """The last message, which is the answer: those before it are talk between tool calls."""
+        return "".join(self.texts[: len(self.texts) - self.asides][-1:])
 
 
 class RunTurn(Request[TurnEvent, TurnResult], omit_defaults=True):

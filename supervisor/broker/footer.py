@@ -23,3 +23,4 @@ def add_footer(run: "Run", style: str) -> None:
         run.emit(Notice(line))
     else:
         result.texts.append(line)
+        result.asides += 1

@@ -53,7 +53,7 @@ async def read_aloud(run: "Run") -> None:
         return
     from supervisor.channels.text.markdown import parse_markdown
 
-    answer = visible("".join(result.texts[-1:]), attached := Directives())
+    answer = visible(result.closing, attached := Directives())
     if attached.media or not _SHORTEST_CHARS <= len(answer) <= run.gateway.settings.config.messages.tts.max_text_length:
         return
     try:

@@ -122,7 +122,7 @@ class Beats:
         return any(route and route.to.chat_id == chat.to.chat_id for route in routes)
 
     async def _conclude(self, turn: UnattendedTurn, result: TurnResult) -> str:
-        said = "".join(result.texts[-1:])
+        said = result.closing
         alert, limit = visible(said), self._config.ack_max_chars
         if not alert or (
             _ACKNOWLEDGEMENT.search(said) and len(alert) <= (_USUAL_ACK_CHARS if limit is None else limit)

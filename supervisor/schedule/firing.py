@@ -122,7 +122,7 @@ class JobRun:
         job, record, chat = self._job, self._record, turn.letter.destination
         if outcome.result:
             await turn.deliver(outcome.result)
-            self._show(turn, answer := visible("".join(outcome.result.texts[-1:])))
+            self._show(turn, answer := visible(outcome.result.closing))
             record.summary = answer[:_SUMMARY_CHARS] or None
             record.delivered_to = f"{chat.account}:{chat.to.chat_id}" if chat and record.summary else None
             return

@@ -33,8 +33,7 @@ class UnattendedTurn(LetterReply):
         return outcome
 
     async def deliver(self, result: TurnResult) -> None:
-        """Send the last message, which is the answer: those before it are talk between tool calls."""
-        await self._answer(msgspec.structs.replace(result, texts=result.texts[-1:]))
+        await self._answer(msgspec.structs.replace(result, texts=[result.closing]))
         await self._done()
 
     async def report(self, text: str) -> None:

@@ -29,7 +29,7 @@ def message_text(sender: Session, message: str) -> str:
 
 def reply_of(outcome: Outcome) -> str:
     """The last that the worker said, or why it failed. Empty if it chose to be silent."""
-    last = outcome.result.texts[-1] if outcome.result and outcome.result.texts else outcome.text or "(no answer)"
+    last = (outcome.result.closing if outcome.result else outcome.text) or "(no answer)"
     if (text := SECRETS.mask(last.strip())).upper() in _SILENT:
         return ""
     return text if len(text) <= MAX_REPORT_CHARS else f"{text[:MAX_REPORT_CHARS]}\n[cut here]"

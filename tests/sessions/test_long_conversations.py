@@ -14,9 +14,10 @@ from agentproc.sessions.transcript import Loaded
 from agentproc.sessions.window.budget import Budget
 from agentproc.sessions.window.keeper import cut_point
 from agentproc.sessions.window.pruning import prune
+from supervisor.schedule.requests import SaveJob
 from tests.sessions.helpers import assert_acceptable, assert_linked, linked, reply, result, user, write_session
 from tests.support.fake_model import Reply
-from tests.support.gateway import base_config
+from tests.support.gateway import base_config, eventually
 
 WINDOW = 16_000
 
@@ -104,6 +105,14 @@ def test_a_failed_summary_does_not_stop_a_turn_that_still_fits(start, gateway, h
     events = []
     gateway.say("again", on_event=events.append)
     assert len([event for event in events if isinstance(event, Notice)]) == 1
+
+
+def test_a_notice_does_not_take_the_place_of_a_jobs_answer(start, gateway, home, model):
+    store(home, errands(26))
+    start(notifyUser=True)
+    gateway.call(SaveJob({"schedule": {"at": "0s"}, "payload": {"text": "call Mum"}}))
+    (record,) = eventually(lambda: home.json("cron", "runs")["entries"], "the run")
+    assert summaries(model) and record["summary"] == "fine"
 
 
 def test_an_overflow_is_recovered_from_when_the_server_has_less_room_than_declared(start, gateway, home, model):
