@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 from collections.abc import Mapping
 from functools import cache
 
@@ -31,3 +32,10 @@ def without_shell(command: str, env: Mapping[str, str]) -> list[str] | None:
         return None
     words = command.split(" ")
     return None if words[0] in _BUILT_IN or words[0][0] in "+-" else words
+
+
+def program_for(name: str, path: str) -> str | None:
+    """The file that the shell would find. `Popen`'s own search would pass over a script that has no `#!`."""
+    if "/" in name:
+        return name
+    return shutil.which(name, path=path) if all(map(os.path.isabs, path.split(os.pathsep))) else None

@@ -16,7 +16,7 @@ from agentproc.confinement.explain import explain_output
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.sandbox import COMMAND_MARK, END_OF_INPUT, TERMINAL_SIZE, Launch
 from agentproc.tools.children import Family, Reaper
-from agentproc.tools.command_line import through_shell, without_shell
+from agentproc.tools.command_line import program_for, through_shell, without_shell
 from agentproc.tools.shell import Feed
 
 _READ_BYTES = 64 * 1024
@@ -111,10 +111,11 @@ def _start(launch: Launch, stdin: int, output: int) -> "subprocess.Popen[bytes]"
     env = {**os.environ, **launch.env, COMMAND_MARK: launch.id, "PWD": launch.workdir}
     env["PATH"] = os.pathsep.join([*launch.path_prepend, env.get("PATH", os.defpath)])
 
-    def start(arguments: list[str]) -> "subprocess.Popen[bytes]":
+    def start(arguments: list[str], program: str | None = None) -> "subprocess.Popen[bytes]":
         # Not `trio.open_process`: it costs a thread, and would compete with the reaper for the exit status.
         return subprocess.Popen(
             arguments,
+            executable=program,
             stdin=stdin,
             stdout=output,
             stderr=output,
@@ -124,9 +125,9 @@ def _start(launch: Launch, stdin: int, output: int) -> "subprocess.Popen[bytes]"
             preexec_fn=_take_terminal if launch.pty else None,
         )
 
-    if words := without_shell(launch.command, env):
+    if (words := without_shell(launch.command, env)) and (program := program_for(words[0], env["PATH"])):
         with contextlib.suppress(OSError):  # The shell runs a script that has no `#!`, and says what else is wrong.
-            return start(words)
+            return start(words, program)
     try:
         return start(through_shell(launch.command))
     except OSError as error:

@@ -41,3 +41,13 @@ async def test_a_plain_command_ends_as_it_would_in_the_shell(tools, workspace, c
         (workspace / name).chmod(mode)
     (workspace / "folder").mkdir()
     assert await tools.call("exec", command=command) == await tools.call("exec", command=f"{command} # in the shell")
+
+
+@pytest.mark.parametrize(("folder", "first_line"), [("{home}/bin", ""), ("~/bin", "#!/bin/sh\n")])
+async def test_the_program_is_the_one_that_the_shell_would_find(tools, workspace, monkeypatch, folder, first_line):
+    (wrapper := workspace / "bin" / "ls").parent.mkdir()
+    wrapper.write_text(f"{first_line}echo wrapped\n")
+    wrapper.chmod(0o700)
+    monkeypatch.setenv("HOME", str(workspace))
+    monkeypatch.setenv("PATH", f"{folder.format(home=workspace)}:/usr/bin:/bin")
+    assert await tools.ok("exec", command="ls") == "wrapped"
