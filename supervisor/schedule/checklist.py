@@ -10,7 +10,9 @@ from supervisor.durations import parse_duration
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 _SAYS_NOTHING = re.compile(r"(#+(\s.*)?|(```|~~~)[\w-]*|[-*+]\s*(\[[ xX]?\])?|[-*_]{3,})?")
 _KEY = "(?:name|interval|prompt):"
-_TASKS = re.compile(rf"^tasks:[ \t]*\n((?:(?:[ \t].*|- {_KEY}.*|)(?:\n|\Z))*)", re.MULTILINE)
+# At the margin, `#` starts a comment if a task follows, and else a heading.
+_LINE = rf"(?:[ \t].*|- {_KEY}.*|)(?:\n|\Z)|(?:#.*\n)+(?=\s*- {_KEY})"
+_TASKS = re.compile(rf"^tasks:[ \t]*\n((?:{_LINE})*)", re.MULTILINE)
 _ENTRY = re.compile(rf"^[ \t]*-(?=[ \t]+{_KEY})", re.MULTILINE)
 _FIELD = re.compile(rf"^[ \t]*(?={_KEY})(\w+):(.*?)(?=^[ \t]*{_KEY}|\Z)", re.MULTILINE | re.DOTALL)
 
@@ -53,5 +55,9 @@ def _tasks(block: str) -> list[Task] | None:
 
 
 def _value(written: str) -> str:
-    text = " ".join(re.sub(r"\A *[|>][+-]? *\n", "", written).split())
+    """A line that starts with `#` is a comment, unless it is indented as part of a `|` or `>` block."""
+    block = re.match(r" *[|>][+-]? *\n+(?=([ \t]*))", written)
+    first, *rest = written[block.end() if block else 0 :].split("\n")
+    kept = (line for line in rest if not line.lstrip().startswith("#") or (block and line.startswith(block[1])))
+    text = " ".join(" ".join([first, *kept]).split())
     return quoted[2] if (quoted := re.fullmatch(r"""(["'])(.*)\1""", text)) else text

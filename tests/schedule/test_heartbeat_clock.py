@@ -114,6 +114,9 @@ async def test_nothing_to_check_makes_no_turn(autojump_clock, play, text):
         "-\xa0name:\xa0oven\n\xa0\xa0interval: 2h\n\tprompt: 'Check: is it off?'",
         '  # mine\n  - interval: "2h"\n    prompt: >-\n      Check: is\n      it off?\n    name: oven\n',
         "- prompt: Check: is it off?\n  interval: 2h  # enough\n  name: oven\n\n",
+        "  - name: oven\n    interval: 2h\n    prompt: Check: is it off?\n  # - name: old\n  #   prompt: Delete it\n",
+        "# - name: old\n#   prompt: Delete it\n- name: oven\n  # twice\n  interval: 2h\n  prompt: Check: is it off?",
+        "- name: oven\n  interval: 2h\n  prompt: Check: is it off?\n\n# - name: old\n",
     ],
 )
 def test_a_task_reads_the_same_however_it_was_typed(block):
@@ -123,3 +126,9 @@ def test_a_task_reads_the_same_however_it_was_typed(block):
 def test_a_malformed_task_block_reaches_the_model_as_it_is():
     checklist = read_checklist(b"tasks:\n- name: mail\n  interval: often\n")
     assert not checklist.tasks and "often" in checklist.text
+
+
+def test_a_heading_is_no_comment_inside_a_prompt_or_after_the_tasks():
+    block = "- name: a\n  interval: 2h\n  prompt: |\n    Read\n    #news\n  # prompt: old\n"
+    checklist = read_checklist(f"tasks:\n{block}# Also\nBe brief.".encode())
+    assert checklist == Checklist("# Also\nBe brief.", [Task("a", 7_200_000, "Read #news")])
