@@ -6,6 +6,7 @@ import msgspec
 
 from agentproc.protocol.sessions import ListSessions
 from supervisor.errors import UserError
+from supervisor.memory.privacy import is_for_group
 from supervisor.routing.keys import group_of, is_main_key, subagent_depth
 from supervisor.subagents.arguments import SessionsSend
 from supervisor.subagents.board import chain_of, new_job_id, party_of
@@ -72,7 +73,7 @@ def _worker(use: ToolUse, reach: Reach, target: Session) -> Party:
     if child := reach.children.get(target):
         limit = allowed & (child.worker.options.tool_limit or frozenset())
         return Party(target, origin, msgspec.structs.replace(child.worker.options, tool_limit=limit))
-    options = TurnOptions(nested=True, background=True)
+    options = TurnOptions(for_group=is_for_group(run), nested=True, background=True)
     if target.agent_id == run.agent_id:
         return Party(target, origin, msgspec.structs.replace(options, tool_limit=allowed))
     return Party(target, Origin("agent", sender_id=run.agent_id, is_group=is_group), options)

@@ -11,6 +11,7 @@ from supervisor.config.schema.agents import ModelChain
 from supervisor.config.schema.agents import Subagents as Rules
 from supervisor.config.settings import AgentSettings
 from supervisor.errors import UserError
+from supervisor.memory.privacy import is_for_group
 from supervisor.models.choice import choose_model
 from supervisor.policy.overlay import overlay
 from supervisor.policy.sandbox import is_sandboxed
@@ -45,6 +46,7 @@ async def sessions_spawn(use: ToolUse, args: SessionsSpawn) -> dict[str, Any]:
         timeout_seconds=_rules(use, run.agent).run_timeout_seconds or None,
         tool_limit=frozenset(run.decide(use.model_ref).allowed),
         spawn_depth=subagent_depth(key),
+        for_group=is_for_group(run),
         nested=True,  # Subagents have a limit of their own, and the parent may hold the agent's last slot.
         background=True,
     )

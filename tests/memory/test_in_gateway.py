@@ -98,6 +98,30 @@ def test_a_group_reaches_no_notes_but_those_of_an_agent_of_its_own(gateway, home
         }
     )
     assert "is private" in gateway.use_tool("read", {"path": "memory/plans.md"}, **own)
+    lodger = {"id": "family", "workspace": f"{home.workspace}/"}
+    gateway.reload({"agents": {"list": [{"id": "main"}, lodger]}, "bindings": [binding]})
+    assert "is private" in gateway.use_tool("read", {"path": "MEMORY.md"}, **own)
+
+
+@pytest.mark.parametrize(
+    "calls",
+    [
+        [("sessions_spawn", {"task": "look"}), ("sessions_yield", {})],
+        [("sessions_send", {"sessionKey": "main", "message": "look"})],
+    ],
+)
+def test_nor_does_a_session_that_works_for_a_group(gateway, home, model, calls):
+    def respond(request):
+        if request.texts("user")[0].endswith("in the group"):
+            return "done" if request.tool_results else Reply(calls=calls)
+        return request.tool_results[0] if request.tool_results else Reply(calls=[("read", {"path": "MEMORY.md"})])
+
+    write_notes(home)
+    (home.workspace / "MEMORY.md").write_text("Rex bites")
+    model.responder = respond
+    gateway.start({"tools": {"sessions": {"visibility": "agent"}}}).ask("in the group", session="telegram:group:-5")
+    assert b"is private" in model.requests[-1].raw
+    assert not any(b"Rex" in request.raw for request in model.requests)
 
 
 def test_embeddings_from_a_provider(gateway, home, embeddings):
