@@ -1,6 +1,5 @@
 """`tools.exec.notifyOnExit`: the end of a background command reaches its session as a report."""
 
-from collections import Counter
 from typing import TYPE_CHECKING
 
 import trio
@@ -9,7 +8,7 @@ from agentproc.protocol.frames import CallFailed, LinkClosed
 from agentproc.protocol.sandbox import AwaitEnding, Ending
 from supervisor.approvals.rules import exec_config
 from supervisor.subagents.board import Board, chain_of, new_job_id, party_of
-from supervisor.subagents.jobs import Job
+from supervisor.subagents.jobs import Job, Session
 from supervisor.subagents.reports import is_single_call
 from supervisor.subagents.wording import ending_text
 
@@ -24,7 +23,7 @@ class Commands:
     def __init__(self, gateway: "Gateway", board: Board) -> None:
         self._gateway = gateway
         self._board = board
-        self._followed: Counter[str] = Counter()
+        self._followed: set[Job] = set()
         self._run_ended = trio.Event()
 
     def follow(self, run: "Run", launch_id: str) -> None:
@@ -32,12 +31,17 @@ class Commands:
         # A subagent and a single call have only the one turn, so nobody would hear of another.
         if config.notify_on_exit is False or run.options.spawn_depth or is_single_call(run):
             raise CallFailed("this session is not woken for commands")
-        if self._followed[run.agent_id] >= MAX_FOLLOWED:
+        if sum(job.worker.session.agent_id == run.agent_id for job in self._followed) >= MAX_FOLLOWED:
             raise CallFailed("too many commands are followed")
         job = Job(new_job_id(), "command", chain_of(run), party_of(run), party_of(run), launch_id[:80])
         self._board.check_chain(job)
-        self._followed[run.agent_id] += 1
+        self._followed.add(job)
         self._gateway.nursery.start_soon(self._report, job, bool(config.notify_on_exit_empty_success))
+
+    def stop_following(self, session: Session) -> None:
+        for job in self._followed:
+            if job.requester.session == session:
+                job.close("stopped")
 
     def run_ended(self) -> None:
         self._run_ended.set()
@@ -47,8 +51,8 @@ class Commands:
         try:
             ending = await self._ending(job)
         finally:
-            self._followed[job.worker.session.agent_id] -= 1
-        if ending and (ending.output or even_if_quiet or not ending.succeeded):
+            self._followed.remove(job)
+        if job.is_open and ending and (ending.output or even_if_quiet or not ending.succeeded):
             job.close("ok" if ending.succeeded else "error")
             job.report = ending_text(job.text, ending)
             await self._board.announce(job)

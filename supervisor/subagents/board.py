@@ -79,7 +79,7 @@ class Board:
         return reply
 
     def check_chain(self, job: Job) -> None:
-        if sum(each.chain.id == job.chain.id for each in self.jobs) >= MAX_JOBS_IN_CHAIN:
+        if max(job.chain.depth, sum(each.chain.id == job.chain.id for each in self.jobs)) >= MAX_JOBS_IN_CHAIN:
             limit = f"{MAX_JOBS_IN_CHAIN} subagents and messages between sessions"
             raise UserError(f"One message can lead to at most {limit}. Tell the user where things stand.", "denied")
 
@@ -98,8 +98,9 @@ class Board:
 
     async def stop(self, session: Session) -> int:
         """End the session's jobs, and theirs, with no report. Returns how many."""
-        stopped = self._stop_all(self.jobs.given_by(session))
-        if stopped:
+        given = self.jobs.given_by(session)
+        was_owed = any(job.report or job.unheard for job in given)
+        if (stopped := self._stop_all(given)) or was_owed:
             self._advance()
             await self.jobs.save()
         return stopped
@@ -136,7 +137,7 @@ class Board:
                 job.close("stopped")
                 stopped += 1
                 self._cancel(job)
-            job.report = None
+            job.report = job.unheard = None
             # What a message's recipient set going belongs to this job only if it is of the same chain.
             below = self.jobs.given_by(job.worker.session)
             stopped += self._stop_all(

@@ -55,7 +55,10 @@ class Subagents(Feature):
             return 0
         from supervisor.subagents.jobs import Session
 
-        return await self.board.stop(Session(agent_id, session_key))
+        session = Session(agent_id, session_key)
+        if self._commands:
+            self._commands.stop_following(session)
+        return await self.board.stop(session)
 
     @property
     def _file(self) -> Path:

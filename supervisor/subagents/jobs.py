@@ -41,15 +41,17 @@ class Chain(msgspec.Struct, frozen=True):
 
     id: str
     hops: int = 0  # messages between sessions, on the way here
+    depth: int = 0  # jobs of any kind on the way here, which a busy record may have forgotten
 
     def input_id(self, name: str) -> str:
-        return f"{_RELAYED}:{self.id}:{self.hops}:{name}"
+        return f"{_RELAYED}:{self.id}:{self.hops}:{self.depth}:{name}"
 
     @classmethod
     def of_input(cls, input_id: str) -> "Chain | None":
+        """For the jobs that this input leads to."""
         match input_id.split(":"):
-            case [kind, chain_id, hops, _] if kind == _RELAYED and hops.isdecimal():
-                return cls(chain_id, int(hops))
+            case [kind, chain_id, hops, depth, _] if kind == _RELAYED and hops.isdecimal() and depth.isdecimal():
+                return cls(chain_id, int(hops), int(depth) + 1)
         return None
 
 

@@ -61,7 +61,7 @@ def _next_hop(use: ToolUse) -> Chain:
     chain, turns = chain_of(use.run), use.gateway.settings.config.session.agent_to_agent.max_ping_pong_turns
     if chain.hops > min(_DEFAULT_TURNS if turns is None else turns, _MOST_TURNS):
         raise UserError("This exchange has reached session.agentToAgent.maxPingPongTurns. Send no more.", "denied")
-    return Chain(chain.id, chain.hops + 1)
+    return msgspec.structs.replace(chain, hops=chain.hops + 1)
 
 
 def _worker(use: ToolUse, reach: Reach, target: Session) -> Party:

@@ -2,9 +2,14 @@ import json
 import re
 import signal
 import threading
+from types import SimpleNamespace
 
 import pytest
 
+from supervisor.errors import UserError
+from supervisor.subagents.board import Board, chain_of
+from supervisor.subagents.jobs import Job, Party, Session
+from supervisor.turns.envelope import OPERATOR, TurnOptions
 from tests.channels.conftest import telegram  # noqa: F401
 from tests.sandbox.conftest import docker_host, engine  # noqa: F401
 from tests.subagents.test_session_tools import TWO, call, is_idle
@@ -178,6 +183,42 @@ def test_a_chat_is_woken_by_the_background_commands_whose_end_the_model_has_not_
     assert "has ended: exit code 3" in report and "\nfetched\n" in report
     assert "you are woken" in model.requests[-1].tool_results[2]
     assert "woken" not in telegram.gateway.use_tool("exec", {"command": "sleep 9", "background": True})
+
+
+def test_nothing_from_before_a_stop_or_a_new_conversation_wakes_or_haunts_it(gateway, model):
+    def leave_running(name):
+        command = f"until [ -e {name} ]; do sleep 0.02; done; echo {name}; touch {name}.done"
+        model.script(call("exec", command=command, background=True), "started")
+        assert gateway.say("go").answer == "started"
+
+    def end(name):
+        (gateway.home.workspace / name).touch()
+        eventually((gateway.home.workspace / f"{name}.done").exists, "the command's end")
+
+    model.responder = lambda request: request.last_text
+    gateway.start()
+    for name in ("stop", "new"):
+        leave_running(name)
+        gateway.say(f"/{name}")
+        end(name)
+    leave_running("last")
+    end("last")
+    record = gateway.home.paths.own / "subagents.json"
+    eventually(lambda: record.exists() and re.search('"unheard":"[^"]*echo last', record.read_text()), "the answer")
+    assert sum("has ended" in request.last_text for request in model.requests) == 1
+    gateway.say("/new")
+    assert "has not seen" not in gateway.ask("hello")
+
+
+def test_a_chain_ends_even_when_its_earlier_jobs_have_left_the_record(tmp_path):
+    board, party = Board(None, tmp_path / "jobs.json"), Party(Session("main", "key"), OPERATOR, TurnOptions())
+    input_id, links = "from outside", 0
+    with pytest.raises(UserError, match="at most 50"):
+        for links in range(60):  # noqa: B007
+            run = SimpleNamespace(id="run", lead=SimpleNamespace(input=SimpleNamespace(id=input_id)))
+            board.check_chain(job := Job("id", "command", chain_of(run), party, party, ""))
+            input_id = job.chain.input_id("report")
+    assert links == 50
 
 
 @pytest.mark.docker
