@@ -6,6 +6,8 @@ import signal
 import time
 from collections import Counter, defaultdict
 from contextlib import redirect_stdout
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from tests.channels.chats import Chats
 from tests.channels.drivers.telegram import TelegramDriver, user
@@ -13,6 +15,7 @@ from tests.faults.machine import Clock, Disk, Engine
 from tests.faults.tally import tally_chat
 from tests.support.fake_model import FakeModel, Reply
 from tests.support.gateway import Gateway, Home, eventually
+from tests.support.rigs import CACHE
 
 CHATS = range(1, 21)
 FAMILY_CHATS = CHATS[:4]
@@ -37,7 +40,8 @@ class Household:
         self.cleanup = cleanup
         self.disk = Disk(folder / "disk")
         cleanup.callback(self.disk.close)
-        self.clock = Clock(folder)
+        CACHE.mkdir(parents=True, exist_ok=True)  # A confined worker sees no temporary folder but its own.
+        self.clock = Clock(Path(cleanup.enter_context(TemporaryDirectory(prefix="clock-", dir=CACHE))))
         self.engine = cleanup.enter_context(Engine.running()) if with_docker else None
         self.model = cleanup.enter_context(FakeModel())
         self.model.responder = self._respond
