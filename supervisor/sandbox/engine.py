@@ -135,6 +135,11 @@ class Engine:
             return code
 
     def output_of(self, container: str, argv: list[str]) -> str:
-        with self.api() as api:
-            output: bytes = api.exec_start(api.exec_create(container, argv)["Id"])
-            return output.decode(errors="replace")
+        """It starts on our word, since the `docker` package drops output that comes with the answer's headers."""
+        from docker.utils.socket import frames_iter_no_tty
+
+        _, connection = self.execute(container, ["/bin/sh", "-c", 'read -r _; exec "$@"', "-", *argv], {}, tty=False)
+        with connection, contextlib.suppress(ConnectionError):
+            connection.send(b"\n")
+            return b"".join(data for _, data in frames_iter_no_tty(connection)).decode(errors="replace")
+        return ""
