@@ -50,7 +50,7 @@ def print_table(results):
         ratios = [
             ours[key] / peer[key] if key == "throughput" else peer[key] / ours[key] for peer in peers if key in peer
         ]
-        print("|", " | ".join([label, *cells, f"{min(ratios):.1f}x" if ratios else "", f"{goal}x"]), "|")
+        print("|", " | ".join([label, *cells, f"{min(ratios):.3g}x" if ratios else "", f"{goal}x"]), "|")
 
 
 def main():
