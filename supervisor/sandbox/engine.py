@@ -141,5 +141,6 @@ class Engine:
         _, connection = self.execute(container, ["/bin/sh", "-c", 'read -r _; exec "$@"', "-", *argv], {}, tty=False)
         with connection, contextlib.suppress(ConnectionError):
             connection.send(b"\n")
-            return b"".join(data for _, data in frames_iter_no_tty(connection)).decode(errors="replace")
+            frames: Any = frames_iter_no_tty(connection)
+            return b"".join(data for _, data in frames).decode(errors="replace")
         return ""
