@@ -9,6 +9,7 @@ from tests.channels.drivers.slack import SlackDriver
 from tests.channels.slack.server import FAMILY
 from tests.support.conformance import recorded
 from tests.support.fake_model import Reply
+from tests.support.gateway import eventually
 
 GROUP = "agent:main:whatsapp:group:120363424282127706@g.us"
 WHERE = {"command": "test -e /workspace && test -e /.dockerenv && echo container || echo host"}
@@ -61,7 +62,10 @@ def test_the_visibility_self_hides_even_a_sessions_own_child(gateway, model):
 
     gateway.start()
     model.script(Reply(calls=[("sessions_spawn", {"task": "count the hives"})]))
-    gateway.ask("delegate it")  # which returns once the child has reported
+    model.responder = lambda request: "noted" if "sessions_spawn" in request.tool_names else "forty hives"
+    gateway.ask("delegate it")
+    eventually(lambda: any(b"forty hives" in request.raw for request in model.requests))
+    gateway.ask("thanks")  # It waits for the report's turn, which would take the replies scripted next.
     assert (seen("tree"), seen("self")) == (2, 1)
 
 

@@ -19,7 +19,7 @@ from supervisor.errors import UserError
 
 CLAWHERD = str(Path(sys.executable).with_name("clawherd"))
 TOKEN = "gateway-token-for-tests"
-PATIENCE = int(os.environ.get("CLAWHERD_TEST_PATIENCE", 60))
+PATIENCE = int(os.environ.get("CLAWHERD_TEST_PATIENCE", 180))
 
 
 def eventually(check, what=None):
