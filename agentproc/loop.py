@@ -13,7 +13,7 @@ from agentproc.protocol.turns import MAX_REPEATS
 MAX_ROUNDS = 200
 
 _STOPPED = ToolResult.of_text(
-    "The run was stopped while this call was under way; its outcome is unknown.", is_error=True
+    "interrupted, outcome unknown: the run was stopped while this call was under way.", is_error=True
 )
 _SKIPPED = ToolResult.of_text("The run was stopped before this call began.", is_error=True)
 
