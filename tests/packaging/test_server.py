@@ -150,7 +150,10 @@ def break_config(server):
 
 
 def assert_nothing_is_roots(server):
-    assert server.sh("find /var/lib/clawherd /srv/main ! -user clawherd") == ""
+    # `find` fails when the service removes a journal or a temporary file under it, so its listing is what counts.
+    listing = server.sh("find /var/lib/clawherd /srv/main -printf '%u %p\\n' 2>/dev/null", status=None).splitlines()
+    assert {"clawherd /var/lib/clawherd/.openclaw/agents", "clawherd /srv/main/AGENTS.md"} <= set(listing)
+    assert [line for line in listing if not line.startswith("clawherd ")] == []
 
 
 def install(server, package):
