@@ -19,7 +19,7 @@ def main() -> None:
     import_trio()
     from agentproc.birth import fork_agent
     from agentproc.protocol.frames import LinkClosed
-    from agentproc.protocol.heap import use_one_heap
+    from agentproc.protocol.heap import return_freed_memory, use_one_heap
     from agentproc.protocol.worker import become_worker
     from agentproc.warm_up import warm_up
 
@@ -27,6 +27,7 @@ def main() -> None:
     use_one_heap()
     warm_up()
     gc.freeze()
+    return_freed_memory()
     # Under `nohup` or `&` these arrive ignored, and every command would inherit that.
     for inherited in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
         signal.signal(inherited, signal.SIG_DFL)

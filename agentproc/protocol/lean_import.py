@@ -1,11 +1,14 @@
 """Imports libraries without what they bring along for features that most of our processes never use.
 
-Call these before anything else imports the library. Together they save each process about 2 MiB.
+Call these before anything else imports the library. Together they save each process about 3 MiB.
 """
 
 import sys
 from importlib import import_module
+from importlib.util import find_spec
 from types import ModuleType
+
+_SELDOM_USED = ("ssl", "idna", "ipaddress", "bz2", "lzma", "zlib", "tokenize")
 
 
 def import_msgspec() -> None:
@@ -14,7 +17,11 @@ def import_msgspec() -> None:
 
 
 def import_trio() -> None:
-    _import_beside("trio", {name: _Deferred(name) for name in ("ssl", "idna")})
+    """Where Python has a SHA-256 of its own, OpenSSL waits until TLS needs it. In an agent that is never."""
+    stand_ins: dict[str, ModuleType | None] = {name: _Deferred(name) for name in _SELDOM_USED}
+    if find_spec("_sha2") or find_spec("_sha256"):
+        stand_ins["_hashlib"] = None
+    _import_beside("trio", stand_ins)
 
 
 class _Deferred(ModuleType):

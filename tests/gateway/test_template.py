@@ -47,13 +47,14 @@ def test_what_trio_was_imported_without_arrives_when_it_is_used():
         from agentproc.protocol.lean_import import import_trio
 
         import_trio()
-        import trio, trio.testing
-        print("ssl" in sys.modules, "idna" in sys.modules)
-        import ssl
+        print(sorted({"ssl", "idna", "ipaddress", "zlib", "tokenize"} & sys.modules.keys()))
+        import hashlib, linecache, ssl, trio, trio.testing, urllib.parse
 
         trio.SSLStream(trio.testing.memory_stream_pair()[0], ssl.create_default_context(), server_hostname="a")
         print(trio._socket._idna.encode("é").decode())
-    """) == ["False", "False", "xn--9ca"]
+        print(urllib.parse.urlsplit("http://[::1]:80").hostname, bool(linecache.getline(ssl.__file__, 1)))
+        print(hashlib.sha256(b"abc").hexdigest()[:8])
+    """) == ["[]", "xn--9ca", "::1", "True", "ba7816bf"]
 
 
 def test_a_heartbeat_gives_back_what_a_thread_has_freed():
