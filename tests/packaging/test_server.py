@@ -184,7 +184,8 @@ def first_answer(server):
     server.http.headers["Authorization"] = f"Bearer {TOKEN}"
     server.model.script("Hello from the server.")
     assert server.sh("systemctl daemon-reload; sudo clawherd start --message hello") == "Hello from the server."
-    assert server.unit("StatusText").startswith("2 of 2 agents running")
+    # It is ready after ten seconds, even if the emulator has not started the agents by then.
+    eventually(lambda: server.unit("StatusText").startswith("2 of 2 agents running"), "both agents")
     assert_nothing_is_roots(server)
 
 
@@ -373,7 +374,8 @@ def user_unit(server):
     server.sh("loginctl enable-linger guest; systemctl start user@1500")
     assert "The user service is active, and enabled." in as_user("clawherd gateway install")
     as_user("systemctl --user reload clawherd")
-    assert json.loads(as_user("clawherd status --json"))["agents"][0]["confinement"] == "namespaces"
+    enforcer = eventually(lambda: json.loads(as_user("clawherd status --json"))["agents"][0]["confinement"], "an agent")
+    assert enforcer == "namespaces"
     assert "not installed" in as_user("clawherd gateway uninstall")
     assert server.sh("pgrep -u guest -f 'clawherd|supervisor'", status=1) == ""
 
