@@ -34,7 +34,13 @@ _ALIASES = {
     "commands": "help",
     "tell": "steer",
     "elev": "elevated",
+    "skills": "skill",
 }
+_STOP_WORD = re.compile(
+    r"\s*(?:please )?(?:stopp?|abort|halt|anhalten|aufhören|arr[eê]te|det[eé]n|detente|pare|стоп|остановись|прекрати"
+    r"|停止|停下来|やめて|止めて|रुको|توقف)(?:,? please)?[\s.!…。\uff01]*",
+    re.IGNORECASE,
+)
 
 
 class CommandCall(msgspec.Struct):
@@ -51,8 +57,9 @@ class CommandCall(msgspec.Struct):
     def session_key(self) -> str:
         return self.submission.session_key
 
-    def forward(self, text: str, queue_mode: QueueMode | None = None) -> None:
-        """Send `text` to the agent in this message's place. The command then returns `None`."""
+    def forward(self, text: str, queue_mode: QueueMode | None = None, **options: object) -> None:
+        """Send `text` to the agent in this message's place, with these `TurnOptions`. Then return `None`."""
+        self.submission.options = msgspec.structs.replace(self.submission.options, **options)
         self.submission.input = msgspec.structs.replace(self.submission.input, text=text)
         self.submission.queue_mode = queue_mode or self.submission.queue_mode
         self.lane.enqueue(self.submission)
@@ -87,6 +94,11 @@ def parse_command(text: str | None, reset_triggers: Sequence[str] = ()) -> tuple
         if name in members(_PACKAGE):
             return name, (found[2] or "").strip()
     return None
+
+
+def is_stop_word(text: str) -> bool:
+    """Whether the whole message asks to stop, as people do who know no commands."""
+    return bool(_STOP_WORD.fullmatch(text))
 
 
 async def run_command(gateway: "Gateway", lane: "Lane", submission: "Submission", name: str, argument: str) -> None:

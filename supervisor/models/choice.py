@@ -48,6 +48,12 @@ def offered_models(settings: Settings, agent: AgentSettings) -> list[ModelSpec]:
     return list(models.values())
 
 
+def is_offered(settings: Settings, agent: AgentSettings, text: str) -> bool:
+    """Whether the whole text is the alias, reference or id of one of `offered_models`."""
+    names = {name.lower() for model in offered_models(settings, agent) for name in (model.ref, model.id)}
+    return text.lower() in names | References(settings.config, agent.config).aliases.keys()
+
+
 def _allowed(agent: AgentSettings, references: References) -> list[str]:
     return [*(chosen.ref for chosen in agent.models), *map(str, references.entries)]
 

@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from supervisor.commands._base import command_summaries, parse_command
+from supervisor.commands._base import command_summaries, is_stop_word, parse_command
 
 
 def test_new_forgets_the_conversation(gateway, model):
@@ -27,6 +27,23 @@ def test_a_sessions_choices_are_its_own_and_survive_a_restart(gateway, model):
     assert gateway.say("/queue").text == "Queue: collect, debounce 2000 ms, cap 5, drop old."
     assert gateway.say("/queue default").text == "Queue: steer, debounce 500 ms, cap 20, drop summarize."
     assert "acme/swift-1" in gateway.say("/model default").text
+
+
+def test_a_model_by_its_number_for_one_message_or_for_a_new_conversation(gateway, model):
+    gateway.start()
+    assert gateway.say("/models").text.startswith("1. `acme/swift-1`\n2. `acme/deep-2`")
+    assert "/models lists them" in gateway.say("/model 99").text
+    for text in ("/model 2 just this once", "/think high and this", "/new deep-2", "afresh"):
+        gateway.say(text)
+    asked = [(request.model, request.last_text.splitlines()[-1]) for request in model.requests]
+    assert asked == [("deep-2", "just this once"), ("swift-1", "and this"), ("deep-2", "afresh")]
+    assert "Thinking: off" in gateway.say("/status").text
+    assert 'does not list it; did you mean "acme/deep-2"?' in gateway.say("/model deeep-2").text
+
+
+def test_only_a_whole_message_is_a_stop_word():
+    assert all(map(is_stop_word, ("stop", " STOP!!", "Please stop.", "stop, please", "Arrête", "停止。")))
+    assert not any(map(is_stop_word, ("", "stop the washing machine", "bus stop", "don't stop", "stop?")))
 
 
 def test_a_wrong_argument_says_what_is_right_and_costs_no_model_call(gateway, model):
