@@ -1,5 +1,6 @@
 """A running agent: it answers the supervisor's calls until the socket closes."""
 
+import logging
 import socket
 from functools import partial
 
@@ -7,7 +8,7 @@ import trio
 
 from agentproc.memory.handlers import add_memory_handlers
 from agentproc.prompt.system import SystemPrompt
-from agentproc.protocol.frames import CallFailed
+from agentproc.protocol.frames import CallFailed, LinkClosed
 from agentproc.protocol.lifecycle import REFUSED, AgentSpec
 from agentproc.protocol.link import Items, Link
 from agentproc.protocol.models import AskModel
@@ -20,6 +21,8 @@ from agentproc.sessions.store import SessionStore
 from agentproc.tools import fetch
 from agentproc.tools.toolbox import Toolbox
 from agentproc.turn import Agent, Turn
+
+log = logging.getLogger(__name__)
 
 _LEAVING_SECONDS = 0.1
 
@@ -53,7 +56,8 @@ async def serve_agent(spec: AgentSpec, connection: socket.socket) -> None:
         fetch.add_handlers(handlers, spec)
         add_memory_handlers(handlers)
         nursery.start_soon(sessions.run)
-        await link.serve()
+        if (reason := await link.serve()) != str(LinkClosed()):
+            log.warning("leaving: %s", reason)
         nursery.cancel_scope.cancel()
     sessions.flush()
 
