@@ -1,5 +1,6 @@
 """A tool's arguments as a struct: the one source of the schema that a model sees and of the check of what it sends."""
 
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import msgspec
@@ -30,11 +31,23 @@ def define_tool(name: str, description: str, kind: type[msgspec.Struct], *, smal
 
 
 def parse_arguments(kind: type[StructT], given: dict[str, Any]) -> StructT:
-    """Enforce types and bounds, or raise `CallFailed`. Nulls, unknown names and numbers sent as text are forgiven."""
+    """Enforce types and bounds, or raise `CallFailed`. Nulls, unknown names and values sent as text are forgiven."""
     try:
         return msgspec.convert({name: value for name, value in given.items() if value is not None}, kind, strict=False)
     except msgspec.ValidationError as error:
+        if decoded := _sent_as_text(kind, given):
+            return parse_arguments(kind, given | decoded)
         raise CallFailed(f"Bad arguments: {str(error).replace('`$.', '`')}") from None
+
+
+def _sent_as_text(kind: type[msgspec.Struct], given: dict[str, Any]) -> dict[str, Any]:
+    """The objects and lists that came as their JSON, as from servers that read tool calls out of XML."""
+    decoded = {}
+    for name, schema in (_schema(inspect.type_info(kind), ()) or {})["properties"].items():
+        if schema["type"] in ("object", "array") and isinstance(given.get(name), str):
+            with suppress(msgspec.DecodeError, RecursionError):
+                decoded[name] = msgspec.json.decode(given[name].strip() or "null", type=dict | list | None)
+    return decoded
 
 
 def _schema(node: inspect.Type, left_out: tuple[object, ...]) -> dict[str, Any] | None:

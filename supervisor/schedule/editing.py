@@ -18,13 +18,16 @@ _WRITABLE = (
     *("agentId", "name", "description", "enabled", "deleteAfterRun", "schedule"),
     *("sessionTarget", "sessionKey", "wakeMode", "payload", "delivery"),
 )
-_KINDS = {"at": "at", "atMs": "at", "everyMs": "every", "expr": "cron", "cron": "cron"}
+_KINDS = {"everyMs": "every", "at": "at", "atMs": "at", "expr": "cron", "cron": "cron"}
+_SCHEDULE_KEYS = {*_KINDS, "kind", "tz", "anchorMs", "staggerMs"}
+_SCHEDULES = "a job needs a schedule with `at`, `everyMs` or `expr`"
 _NAME_CHARS = 48
 _LATE_MS = 60_000
 
 
 def new_job(fields: Fields, settings: Settings, now_ms: int) -> Job:
     """Raises `UserError` for one that could not run."""
+    _check_keys(_section(fields, "schedule"))
     job = read_job(fields, settings.config.agents.defaults.user_timezone, now_ms)
     _check(job, settings)
     _start(job, settings, now_ms)
@@ -40,7 +43,7 @@ def changed_job(job: Job, patch: Fields, settings: Settings, now_ms: int) -> Job
     if kind := _payload_kind(_section(patch, "payload")):
         fields["payload"] |= {"kind": kind, "text": _text(_section(patch, "payload")) or job.payload.text}
         fields["payload"].pop("message", None)
-    schedule = _section(patch, "schedule")
+    _check_keys(schedule := _section(patch, "schedule"))
     if _schedule_kind(schedule) in (None, old["schedule"]["kind"]):
         kept = {key: value for key, value in old["schedule"].items() if key != "anchorMs" or not schedule}
         fields["schedule"] = kept | schedule
@@ -97,6 +100,15 @@ def order_run(state: State, due_at_ms: int, *, manual: bool = False) -> Firing:
     return state.running
 
 
+def _check_keys(schedule: Fields) -> None:
+    """To pass over a `timezone`, an `until` or a second schedule would run the job at times that nobody meant."""
+    given = {name for name, value in schedule.items() if value}
+    if unknown := given - _SCHEDULE_KEYS:
+        raise UserError(f"`{min(unknown)[:40]}` is not known: {_SCHEDULES}, and its time zone in `tz`")
+    if "kind" not in given and "expr" in given and given & {"at", "everyMs"}:
+        raise UserError("a schedule with `expr` cannot also have `at` or `everyMs`")
+
+
 def _check(job: Job, settings: Settings) -> None:
     agent = settings.agent(job.agent_id)
     job.agent_id = job.agent_id and agent.id
@@ -121,10 +133,12 @@ def _schedule(given: Fields, zone_name: str | None, now_ms: int) -> Fields:
         case "at":
             return {"kind": "at", "at": parse_time(str(given.get("at", given.get("atMs", ""))), zone_name, now_ms)}
         case "every":
-            return {"kind": "every", "everyMs": given.get("everyMs"), "anchorMs": given.get("anchorMs", now_ms)}
+            first = given.get("at") and next_time(At(parse_time(str(given["at"]), zone_name, now_ms)), now_ms)
+            anchor = first or given.get("anchorMs", now_ms)
+            return {"kind": "every", "everyMs": given.get("everyMs"), "anchorMs": anchor}
         case "cron":
             return {"kind": "cron", "expr": given.get("expr", given.get("cron")), "tz": zone_name}
-    raise UserError("a job needs a schedule with `at`, `everyMs` or `expr`")
+    raise UserError(_SCHEDULES)
 
 
 def _schedule_kind(schedule: Fields) -> object:

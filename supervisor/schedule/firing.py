@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+import msgspec
 import trio
 
 from agentproc.protocol.frames import CallFailed
@@ -120,19 +121,22 @@ class JobRun:
 
     async def _conclude(self, turn: UnattendedTurn, outcome: Outcome) -> None:
         job, record, chat = self._job, self._record, turn.letter.destination
-        if outcome.result:
-            await turn.deliver(outcome.result)
-            self._show(turn, answer := visible(outcome.result.closing))
+        # A reminder needs no model to be of use, and one that comes only once must not be lost.
+        is_reminder = isinstance(job.payload, SystemEvent) and not job.from_hook
+        must_arrive = is_reminder and isinstance(job.schedule, At)
+        if result := outcome.result:
+            if must_arrive and not visible(result.closing) and not turn.letter.progress.told:
+                result = msgspec.structs.replace(result, texts=[f"⏰ {job.payload.text}"], asides=0)
+            await turn.deliver(result)
+            self._show(turn, answer := visible(result.closing))
             record.summary = answer[:_SUMMARY_CHARS] or None
             record.delivered_to = f"{chat.account}:{chat.to.chat_id}" if chat and record.summary else None
             return
         over_budget = outcome.cause in (BUDGET, BUDGET_AGAIN)
         record.status = "error" if outcome.kind == "failed" and not over_budget else "skipped"
         record.error = outcome.text or f"it was {outcome.kind}"
-        # A reminder needs no model to be of use, and one that comes only once must not be lost.
-        is_reminder = isinstance(job.payload, SystemEvent) and not job.from_hook
         is_first = outcome.cause == BUDGET or (record.status == "error" and not job.state.consecutive_errors)
-        if is_first or (is_reminder and isinstance(job.schedule, At)):
+        if is_first or must_arrive:
             said = f"\n\nIt said: {job.payload.text[:_SUMMARY_CHARS]}" if is_reminder else ""
             await turn.report(text := f"The job “{job.name}” failed: {record.error}{said}")
             self._show(turn, text)

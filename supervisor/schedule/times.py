@@ -1,7 +1,8 @@
 """When a schedule next comes due. Times are epoch milliseconds."""
 
 import os
-from datetime import UTC, datetime, tzinfo
+import re
+from datetime import UTC, datetime, timedelta, tzinfo
 from zoneinfo import ZoneInfo, available_timezones
 
 from cronsim import CronSim, CronSimError
@@ -42,13 +43,17 @@ def show_time(at_ms: int, zone_name: str | None) -> str:
 
 
 def parse_time(typed: str, zone_name: str | None, now_ms: int) -> str:
-    """An ISO time, epoch milliseconds or a duration from now, as an ISO time with its offset."""
+    """An ISO time, the next `18:00`, epoch milliseconds or a duration from now, as an ISO time with its offset."""
     typed, where = typed.strip(), zone(zone_name)
     try:
         if typed.isdecimal() and len(typed) == 13:
             moment = datetime.fromtimestamp(int(typed) / 1000, where)
         elif not typed.isdecimal() and (seconds := parse_duration(typed.removeprefix("+"))) is not None:
             moment = datetime.fromtimestamp(now_ms // 1000 + seconds, where)
+        elif clock := re.fullmatch(r"(\d\d?):(\d\d)", typed):
+            now = datetime.fromtimestamp(now_ms // 1000, where)
+            moment = now.replace(hour=int(clock[1]), minute=int(clock[2]), second=0)
+            moment += timedelta(days=moment <= now)
         else:
             moment = datetime.fromisoformat(typed.upper())
         return moment.replace(tzinfo=moment.tzinfo or where).astimezone(UTC).astimezone(where).isoformat()

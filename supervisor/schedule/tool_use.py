@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 _MAX_LISTED = 100
 _MAX_RUNS = 20
+_WORDS = ("text", "message")
 _NOT_THEIRS = ("agentId", "sessionKey")
 # Changing only these leaves a job with the words, and so the rights, of its maker.
 _TIMING = {"enabled", "schedule", "deleteAfterRun", "wakeMode"}
@@ -103,8 +104,10 @@ class CronAction:
         return self._summary(job) | ({"note": " ".join(notes)} if notes else {})
 
     def _fields(self, given: Fields) -> Fields:
-        """Models often leave out the wrapper, and give the job's keys as arguments."""
+        """Models often leave out a wrapper, and give the job's keys as arguments, or the payload's as the job's."""
         fields = given or self._use.arguments
+        if not fields.get("payload") and (words := {key: fields[key] for key in _WORDS if fields.get(key)}):
+            fields = {name: value for name, value in fields.items() if name not in _WORDS} | {"payload": words}
         if str(fields.get("agentId") or self._run.agent_id).lower() != self._run.agent_id:
             raise UserError("An agent can schedule work only for itself.", "denied")
         return {name: value for name, value in fields.items() if name not in (*_NOT_THEIRS, "action", "jobId", "id")}

@@ -47,6 +47,22 @@ def test_a_reminder_comes_back_to_its_chat_and_conversation(telegram):
     assert telegram.gateway.home.json("cron", "runs")["entries"][0]["summary"] == "Time to call Mum"
 
 
+def test_a_job_as_models_really_write_it(telegram):
+    start(telegram)
+    bins = {"schedule": {"at": "2099-01-06T07:00Z", "everyMs": 14 * 86_400_000, "tz": ""}, "text": "bins"}
+    job = cron(telegram, {"action": "add", "job": json.dumps(bins), "patch": ""})
+    assert (job["name"], job["schedule"]["kind"], job["schedule"]["anchorMs"]) == ("bins", "every", 4071366000000)
+    for extra, hint in [({"timezone": "Asia/Tokyo"}, "`tz`"), ({"at": "1d"}, "cannot also")]:
+        patch = {"schedule": {"expr": "0 7 * * *"} | extra}
+        assert hint in cron(telegram, {"action": "update", "jobId": job["id"], "patch": patch})
+
+
+def test_a_reminder_that_the_model_passes_over_still_arrives(telegram):
+    start(telegram).model.script("NO_REPLY")
+    telegram.gateway.call(SaveJob({"schedule": {"at": "0s"}, "payload": {"text": "Take the pills"}}))
+    telegram.wait_for("⏰ Take the pills")
+
+
 def test_before_any_message_the_main_session_speaks_to_the_owner(telegram):
     start(telegram).model.script("Renew the passport")
     telegram.gateway.call(SaveJob({"schedule": {"at": "0s"}, "payload": {"text": "passport"}}))

@@ -68,9 +68,10 @@ def test_an_interval_keeps_to_its_anchor():
 
 def test_typed_times():
     now = ms("2027-07-01T10:00Z")
-    for typed in ("20m", "+20m", "2027-07-01 12:20", "2027-07-01t10:20:00z", str(now + 1_200_000)):
+    for typed in ("20m", "+20m", "12:20", "2027-07-01 12:20", "2027-07-01t10:20:00z", str(now + 1_200_000)):
         assert parse_time(typed, "Europe/Berlin", now) == "2027-07-01T12:20:00+02:00"
-    for typed in ("tomorrow", "", "999999999999d", "20"):
+    assert parse_time("9:05", "Europe/Berlin", ms("2027-10-30T10:00Z")) == "2027-10-31T09:05:00+01:00"
+    for typed in ("tomorrow", "25:00", "", "999999999999d", "20"):
         with pytest.raises(UserError, match="not a time"):
             parse_time(typed, None, now)
     with pytest.raises(UserError, match='did you mean "Europe/Berlin"'):
