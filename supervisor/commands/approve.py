@@ -1,10 +1,14 @@
 """Answer a command that waits for approval, or list those that do."""
 
+import re
+
 from supervisor.approvals.feature import Approvals
 from supervisor.approvals.prompt import describe, how_to_answer
 from supervisor.approvals.requests import Approval, Decision
 from supervisor.channels.people import approval_rules
 from supervisor.commands._base import CommandCall
+from supervisor.config.ids import normalize_agent_id
+from supervisor.config.schema.channels import ExecApprovals
 from supervisor.errors import UserError
 from supervisor.policy.senders import sender_rank
 
@@ -40,7 +44,7 @@ def _may_answer(call: CommandCall, approval: Approval) -> bool:
     """A channel's own approvers, else the owners, else whoever can give commands in the direct chat that asked."""
     origin = call.submission.origin
     rules = approval_rules(call.gateway.settings, origin)
-    if rules.enabled is False:
+    if rules.enabled is False or not _passes_filters(rules, approval):
         return False
     if rules.approvers:
         return any(sender_rank(entry, origin) is not None for entry in rules.approvers)
@@ -48,3 +52,17 @@ def _may_answer(call: CommandCall, approval: Approval) -> bool:
         return True
     has_owners = bool(call.gateway.settings.config.commands.owner_allow_from)
     return not has_owners and not origin.is_group and approval.session_key == call.session_key
+
+
+def _passes_filters(rules: ExecApprovals, approval: Approval) -> bool:
+    if rules.agent_filter and approval.agent_id not in map(normalize_agent_id, rules.agent_filter):
+        return False
+    return not rules.session_filter or any(_occurs(pattern, approval.session_key) for pattern in rules.session_filter)
+
+
+def _occurs(pattern: str, text: str) -> bool:
+    """As it is written, or as a regular expression."""
+    try:
+        return pattern in text or bool(re.search(pattern, text))
+    except re.error:
+        return False

@@ -144,6 +144,13 @@ def test_search_with_each_provider(gateway, site):
         ({"tools": {"web": {"search": {"provider": "gemini"}}}}, {"web_search"}, "choose one of"),
         ({"plugins": {"enabled": False}}, {"web_search", "browser"}, None),
         ({"plugins": {"allow": ["telegram"]}}, {"browser"}, None),
+        ({"browser": {"attachOnly": True}}, {"browser"}, "browser.attachOnly"),
+        ({"browser": {"cdpUrl": "http://127.0.0.1:9"}}, set(), None),
+        (
+            {"browser": {"defaultProfile": "far", "profiles": {"far": {"cdpUrl": "wss://far.example"}}}},
+            {"browser"},
+            "browser.profiles.far.cdpUrl",
+        ),
         ({"plugins": {"allow": ["telegram"]}, "browser": {"enabled": True}}, set(), None),
         ({"browser": {"enabled": False}}, {"browser"}, None),
     ],

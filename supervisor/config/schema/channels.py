@@ -78,10 +78,12 @@ class MentionScope(GuardedSection, frozen=True):
 
 
 class ExecApprovals(GuardedSection, frozen=True):
-    IGNORED = "agentFilter sessionFilter target cleanupAfterResolve"
+    IGNORED = "target cleanupAfterResolve"
 
     enabled: bool | Literal["auto"] = "auto"
     approvers: Ids | None = None
+    agent_filter: tuple[str, ...] = ()
+    session_filter: tuple[str, ...] = ()
 
 
 class NativeCommands(Section, frozen=True):

@@ -74,9 +74,16 @@ class TabCleanupConfig(Section, frozen=True):
     max_tabs_per_session: Count = 8
 
 
+class BrowserProfile(Section, frozen=True):
+    IGNORED = "cdpPort color driver executablePath headless mcpArgs mcpCommand userDataDir"
+
+    attach_only: bool | None = None
+    cdp_url: str | None = None
+
+
 class BrowserConfig(GuardedSection, frozen=True):
-    IGNORED = """cdpUrl remoteCdpTimeoutMs remoteCdpHandshakeTimeoutMs localLaunchTimeoutMs localCdpReadyTimeoutMs
-        color headless attachOnly cdpPortRangeStart defaultProfile profiles snapshotDefaults"""
+    IGNORED = """remoteCdpTimeoutMs remoteCdpHandshakeTimeoutMs localLaunchTimeoutMs localCdpReadyTimeoutMs
+        color headless cdpPortRangeStart snapshotDefaults"""
 
     enabled: bool | None = None
     evaluate_enabled: bool = True
@@ -86,6 +93,11 @@ class BrowserConfig(GuardedSection, frozen=True):
     action_timeout_ms: Positive = 20_000
     ssrf_policy: BrowserAddressPolicy = BrowserAddressPolicy()
     tab_cleanup: TabCleanupConfig = TabCleanupConfig()
+    # Read only to learn that the owner wants no browser started on this machine.
+    attach_only: bool = False
+    cdp_url: str | None = None
+    default_profile: str = "openclaw"
+    profiles: dict[str, BrowserProfile] = {}
 
 
 class OwnWebConfig(GuardedSection, frozen=True):
