@@ -18,7 +18,7 @@ _KIND_BY_WORDING = {
         r"|`inputs` (tokens|must have less)|上下文.{0,12}(超|过长)|超(出|过).{0,12}(上下文|最大长度)"
     ),
     "auth": r"api.key.(not valid|invalid|expired)|invalid.(x.)?api.key|authentication.error|permission.(error|denied)",
-    "refused": r"content.(filter|policy)",
+    "filtered": r"content.(filter|policy)",
 }
 _KIND_BY_STATUS = {
     401: "auth",

@@ -29,8 +29,8 @@ class Prompt(msgspec.Struct):
 class ModelError(CallFailed):
     """A model gave no complete reply.
 
-    The kinds are `overflow`, `rate_limit`, `auth`, `billing`, `not_found`, `invalid`, `refused` (by a content filter),
-    `server`, `network` and `silent`, and any with which the broker refuses a call, such as `unavailable` or `denied`.
+    The kinds are `overflow`, `rate_limit`, `auth`, `billing`, `not_found`, `invalid`, `filtered`, `server`, `network`
+    and `silent`, and any with which the broker refuses a call, such as `unavailable` or `denied`.
     """
 
     def __init__(self, message: str, kind: str, retry_after: float | None = None) -> None:

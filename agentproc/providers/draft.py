@@ -117,7 +117,7 @@ class Draft:
             content, model.api, model.provider, model.id, usage, stop_reason, now_ms(), self.response_id
         )
         if self.filtered_for and (self.calls or not message.text):
-            raise ModelError(f"the provider withheld the reply ({self.filtered_for}).", "refused")
+            raise ModelError(f"the provider withheld the reply ({self.filtered_for}).", "filtered")
         return message
 
     def _give_distinct_ids(self) -> None:

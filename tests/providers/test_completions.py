@@ -126,7 +126,7 @@ async def test_a_reply_in_another_language_names_the_settings(chat, fake, body):
         ({"object": "error", "message": "No.", "code": 400}, "invalid"),
         ('data: {"choices":[{"delta":{},"error":{"code":401,"message":"No."}}]}\n\n', "auth"),
         (event("error"), "server"),
-        (event("content_filter"), "refused"),
+        (event("content_filter"), "filtered"),
         (event(content="Half"), "network"),
         ("", "network"),
     ],

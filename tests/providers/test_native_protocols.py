@@ -79,10 +79,10 @@ def test_each_generation_of_gemini_thinks_in_its_own_terms(model_id, level, conf
 @pytest.mark.parametrize(
     ("api", "event", "kind"),
     [
-        (GOOGLE, {"promptFeedback": {"blockReason": "PROHIBITED_CONTENT"}}, "refused"),
-        (GOOGLE, {"candidates": [{"finishReason": "SAFETY"}]}, "refused"),
+        (GOOGLE, {"promptFeedback": {"blockReason": "PROHIBITED_CONTENT"}}, "filtered"),
+        (GOOGLE, {"candidates": [{"finishReason": "SAFETY"}]}, "filtered"),
         (GOOGLE, {"candidates": [{"finishReason": "MALFORMED_FUNCTION_CALL"}]}, "server"),
-        (ANTHROPIC, {"type": "message_delta", "delta": {"stop_reason": "refusal"}}, "refused"),
+        (ANTHROPIC, {"type": "message_delta", "delta": {"stop_reason": "refusal"}}, "filtered"),
         (ANTHROPIC, {"type": "message_delta", "delta": {"stop_reason": "model_context_window_exceeded"}}, "overflow"),
         (ANTHROPIC, {"type": "error", "error": {"type": "overloaded_error", "message": "Overloaded"}}, "server"),
         (RESPONSES, {"type": "error", "code": "context_length_exceeded", "message": "No."}, "overflow"),

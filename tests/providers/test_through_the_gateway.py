@@ -113,3 +113,12 @@ def test_a_bound_too_large_for_a_grammar_is_enforced_on_our_side(gateway, model)
     assert gateway.ask("Note this", tools=tools) == "Too long, then."
     assert "65536" not in json.dumps(model.requests[0].body["tools"])
     assert "at most 65536 characters" in model.requests[1].tool_results[0]
+
+
+def test_a_content_filter_ends_the_turn_and_not_the_agent(gateway, model):
+    gateway.start()
+    pid = gateway.agent()["pid"]
+    model.script(Reply(body={"choices": [{"finish_reason": "content_filter"}]}), Reply("content_policy", status=400))
+    assert "withheld" in gateway.error("One") and "content_policy" in gateway.error("Two")
+    assert gateway.use_tool("exec", {"command": "sleep 0.2; echo alive"}) == "alive"
+    assert gateway.agent()["pid"] == pid
