@@ -7,7 +7,7 @@ import trio
 
 from agentproc.protocol.frames import MAX_FRAME_BYTES, CallFailed, LinkClosed
 from agentproc.protocol.link import Link
-from agentproc.protocol.messages import AssistantMessage
+from agentproc.protocol.messages import AssistantMessage, Usage
 from agentproc.protocol.model_events import MAX_REPLY_BYTES, EventSplitter, TokenCounts, decode_event
 from agentproc.protocol.models import ModelCall, ModelSpec
 from agentproc.providers import failures
@@ -38,7 +38,9 @@ async def complete(
     while True:
         draft = Draft(model, on_delta)
         try:
-            return await _attempt(link, ModelCall(run_id, model.ref, body), encoder.wire, draft)
+            usage = await _attempt(link, ModelCall(run_id, model.ref, body), encoder.wire, draft)
+            draft.spell_names_as([tool.name for tool in prompt.tools])
+            return draft.finish(usage)
         except ModelError as error:
             if draft.shown:
                 raise _final(error, draft) from None
@@ -71,7 +73,7 @@ def _final(error: ModelError, draft: Draft) -> ModelError:
     return final
 
 
-async def _attempt(link: Link, call: ModelCall, wire: Wire, draft: Draft) -> AssistantMessage:
+async def _attempt(link: Link, call: ModelCall, wire: Wire, draft: Draft) -> Usage:
     if len(call.body) > MAX_REQUEST_BYTES:
         raise ModelError(f"the request is over the limit of {MAX_REQUEST_BYTES >> 20} MiB.", "overflow")
     reader = _ReplyReader(wire, draft)
@@ -108,9 +110,9 @@ class _ReplyReader:
     def feed_end(self) -> None:
         self._read(self._splitter.close())
 
-    def finish(self) -> AssistantMessage:
+    def finish(self) -> Usage:
         self._parser.close()
-        return self._draft.finish(self._counts.usage())
+        return self._counts.usage()
 
     def _read(self, events: list[bytes]) -> None:
         for text in events:

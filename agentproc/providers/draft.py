@@ -3,6 +3,8 @@
 import codecs
 import json
 import os
+import re
+from collections.abc import Collection
 from typing import Any
 
 import msgspec
@@ -11,10 +13,11 @@ from agentproc.protocol.messages import AssistantMessage, StopReason, Text, Thin
 from agentproc.protocol.models import ModelSpec
 from agentproc.protocol.turns import TextDelta, ThinkingDelta
 from agentproc.providers.base import ModelError, OnDelta
+from agentproc.stored import UNREADABLE_JSON, well_formed
 
 MAX_CALLS = 128
 
-_decode_arguments = msgspec.json.Decoder(dict[str, Any] | str | None).decode
+_AROUND_A_NAME = re.compile(r"^(?:functions|tools)[./]|<\|.*")
 
 
 class Passage:
@@ -120,6 +123,13 @@ class Draft:
             raise ModelError(f"the provider withheld the reply ({self.filtered_for}).", "filtered")
         return message
 
+    def spell_names_as(self, offered: Collection[str]) -> None:
+        """Models capitalise a tool's name, or leave their chat template's marks around it."""
+        by_lower_case = {name.lower(): name for name in offered}
+        for call in self.calls:
+            if call.name not in offered:
+                call.name = by_lower_case.get(_AROUND_A_NAME.sub("", call.name.strip().lower()), call.name)
+
     def _give_distinct_ids(self) -> None:
         taken = {""}
         for call in self.calls:
@@ -134,9 +144,11 @@ def _whole_characters(text: str) -> str:
 
 def _parse_arguments(written: str) -> dict[str, Any] | None:
     try:
-        arguments = _decode_arguments(written)
+        # Small models break lines inside a string. msgspec is the judge of all else: Python's own parser takes NaN.
+        arguments = msgspec.json.decode(well_formed(json.loads(written, strict=False)))
         msgspec.msgpack.encode(arguments)  # They may have to cross to the supervisor, where integers have 64 bits.
-    except (msgspec.DecodeError, OverflowError, RecursionError):
+    except (*UNREADABLE_JSON, OverflowError):
         return None
-    # Some servers encode the object twice.
-    return _parse_arguments(arguments) if isinstance(arguments, str) else arguments or {}
+    if isinstance(arguments, str):  # Some servers encode the object twice.
+        return _parse_arguments(arguments)
+    return arguments or {} if isinstance(arguments, dict | None) else None

@@ -25,6 +25,8 @@ _encode = msgspec.json.Encoder().encode
 _COMPAT_BY_COMPLAINT = {
     r"use .?max_completion_tokens": ("maxTokensField", "max_completion_tokens"),
     r"roles must alternate|role .user. after role .tool|successive user": ("requiresAssistantAfterToolResult", True),
+    # Neither Google nor OpenAI names the parameter here. With no effort to choose from, the model keeps its own.
+    r"thinking.level|unsupported value: .(none|minimal|low|medium|x?high|max)\b": ("supportedReasoningEfforts", ()),
     r"tool call id.{0,80}length of 9": ("requiresMistralToolIds", True),
     r"reasoning_content.{0,40}(missing|must be passed)|missing .?reasoning_content": (
         "requiresReasoningContentOnAssistantMessages",

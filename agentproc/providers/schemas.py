@@ -1,6 +1,7 @@
 """Tool schemas, reduced to what providers accept."""
 
 from collections.abc import Container
+from types import UnionType
 from typing import Any
 
 # llama.cpp, and the servers built on it, unroll these bounds into a grammar, and some refuse one that grows large.
@@ -9,6 +10,15 @@ _MAX_REPETITIONS = 1000
 
 _MAPS_OF_SCHEMAS = ("properties", "patternProperties", "$defs", "definitions")
 _LITERALS = ("enum", "const", "default", "examples")
+# Servers in Go write null for an empty list, and those in PHP [] for an empty object. One such would fail every turn.
+_SHAPES: dict[str, type | UnionType] = {
+    **dict.fromkeys(_MAPS_OF_SCHEMAS, dict),
+    **dict.fromkeys(("anyOf", "oneOf", "allOf", "required", "enum"), list),
+    **dict.fromkeys(_REPETITION_BOUNDS, int | float),
+    "items": dict | list | bool,
+    "additionalProperties": dict | bool,
+    "description": str,
+}
 _NOT_AT_THE_TOP = ("$schema", "anyOf", "oneOf", "allOf", "enum", "not")
 
 
@@ -27,6 +37,7 @@ def broken_bound(value: Any, schema: Any, path: str = "arguments") -> str | None
     """What to tell the model if a string or an array in `value` is longer or shorter than `schema` allows."""
     if not isinstance(schema, dict):
         return None
+    schema = _sound(schema)
     members = [(value, member, path) for member in schema.get("allOf", ())]
     if isinstance(value, dict):
         members += [(value[name], shape, name) for name, shape in schema.get("properties", {}).items() if name in value]
@@ -44,17 +55,21 @@ def broken_bound(value: Any, schema: Any, path: str = "arguments") -> str | None
     return next(filter(None, (broken_bound(*member) for member in members)), None)
 
 
+def _sound(schema: dict[str, Any]) -> dict[str, Any]:
+    return {keyword: value for keyword, value in schema.items() if isinstance(value, _SHAPES.get(keyword, object))}
+
+
 def _reduced(schema: Any, unsupported: Container[str]) -> Any:
     if isinstance(schema, list):
         return [_reduced(member, unsupported) for member in schema]
     if not isinstance(schema, dict):
         return schema
     reduced: dict[str, Any] = {}
-    for keyword, value in schema.items():
-        too_large = keyword in _REPETITION_BOUNDS and isinstance(value, int) and value > _MAX_REPETITIONS
+    for keyword, value in _sound(schema).items():
+        too_large = keyword in _REPETITION_BOUNDS and value > _MAX_REPETITIONS
         if keyword in unsupported or too_large:
             continue
-        if keyword in _MAPS_OF_SCHEMAS and isinstance(value, dict):
+        if keyword in _MAPS_OF_SCHEMAS:
             reduced[keyword] = {name: _reduced(member, unsupported) for name, member in value.items()}
         else:
             reduced[keyword] = value if keyword in _LITERALS else _reduced(value, unsupported)

@@ -50,6 +50,9 @@ TWO_CALLS = {
     "repeated": [piece("read", A, index=0, id="x"), piece("read", A, index=0, id="x"), piece("read", B, index=1)],
     "objects": [piece("read", json.loads(A), index=0), piece("read", json.loads(B), index=1)],
     "encoded twice": [piece("read", json.dumps(A), index=0), piece("read", B, index=1)],
+    "numbers for ids": [piece("read", A[:4], id=0), piece("read", B, id=1), piece(None, A[4:], id=0)],
+    "names from a template": [piece("functions.read", A, index=0), piece("read<|channel|>commentary", B, index=1)],
+    "capitals": [piece("Read", A, index=0), piece(" tools/READ", B, index=1)],
     "odd ids": [piece("read", A, index=0, id="ä b" * 30), piece("read", B, index=1, id="a.b:" * 30)],
 }
 
@@ -69,6 +72,11 @@ async def test_malformed_arguments_are_kept_aside(chat, fake, written):
     (call,) = (await chat.say()).tool_calls
     assert (call.arguments, call.malformed_arguments) == ({}, written)
     assert (await chat.answer_calls()).text == "Sorry."
+
+
+async def test_arguments_may_hold_raw_line_breaks_and_half_a_character(chat, fake):
+    fake.script(Reply(calls=[("read", '{"path":"a\n\tb\\ud83d"}')]))
+    assert (await chat.say()).tool_calls[0].arguments == {"path": "a\n\tb\ufffd"}
 
 
 @pytest.mark.parametrize("written", ["", " ", "null", "{}"])
@@ -282,6 +290,14 @@ async def test_a_template_that_insists_on_alternation_gets_it(chat, fake):
     chat.messages.append(UserMessage("A turn that failed", 1))
     assert (await chat.say("Again")).text == "Fine."
     assert fake.requests[-1].last_text == "A turn that failed\nAgain"
+
+
+async def test_a_server_that_insists_on_reasoning_gets_some_with_every_reply(chat, fake):
+    complaint = "The reasoning_content in the thinking mode must be passed back to the API."
+    fake.responder = refusing(
+        lambda request: not all(m.get("reasoning_content") for m in said(request.body)), complaint
+    )
+    assert [(await chat.say()).text, (await chat.say()).text] == ["Fine."] * 2
 
 
 async def test_a_reply_whose_id_is_a_number(chat, fake):

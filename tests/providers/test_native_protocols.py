@@ -27,6 +27,8 @@ ADAPTIVE = {"type": "adaptive", "display": "summarized"}
         ("claude-opus-4-8", "off", {"type": "disabled"}, None, None),
         ("claude-sonnet-5", "adaptive", ADAPTIVE, None, None),
         ("claude-fable-5", "off", None, "low", None),
+        ("claude-opus-5-5", "off", None, "low", None),
+        ("claude-haiku-5-5", "off", {"type": "disabled"}, None, None),
     ],
 )
 def test_each_generation_of_claude_thinks_in_its_own_terms(model_id, level, thinking, effort, temperature):
@@ -67,13 +69,41 @@ async def test_anthropics_redacted_thinking_and_cache_writes(chat, fake):
         ("gemini-2.5-pro", "off", {"includeThoughts": False, "thinkingBudget": 128}),
         ("gemini-2.5-pro", "medium", {"includeThoughts": True, "thinkingBudget": 8192}),
         ("gemini-3-flash", "off", {"includeThoughts": False, "thinkingLevel": "MINIMAL"}),
-        ("gemini-3.1-pro", "medium", {"includeThoughts": True, "thinkingLevel": "HIGH"}),
+        ("gemini-3.7-flash", "off", {"includeThoughts": False, "thinkingLevel": "LOW"}),
+        ("gemini-flash-latest", "minimal", {"includeThoughts": True, "thinkingLevel": "LOW"}),
+        ("gemini-3-pro", "medium", {"includeThoughts": True, "thinkingLevel": "HIGH"}),
+        ("gemini-3.1-pro", "medium", {"includeThoughts": True, "thinkingLevel": "MEDIUM"}),
+        ("gemma-4-31b-it", "low", {"includeThoughts": True, "thinkingLevel": "MINIMAL"}),
         ("gemini-3.1-pro", "adaptive", {"includeThoughts": True}),
     ],
 )
 def test_each_generation_of_gemini_thinks_in_its_own_terms(model_id, level, config):
     request = request_for(model_of(GOOGLE, id=model_id, reasoning=True), sampling=Sampling(level))
     assert request["generationConfig"] == {"thinkingConfig": config}
+
+
+@pytest.mark.parametrize(
+    ("model_id", "level", "effort"),
+    [("gpt-5-pro", "low", "high"), ("gpt-5.5-pro", "low", "medium"), ("gpt-6-sol", "max", "max")],
+)
+def test_each_generation_of_gpt_gets_an_effort_that_it_has(model_id, level, effort):
+    request = request_for(model_of(RESPONSES, id=model_id, reasoning=True), sampling=Sampling(level))
+    assert request["reasoning"]["effort"] == effort
+
+
+@pytest.mark.parametrize(
+    ("api", "field", "complaint"),
+    [
+        (GOOGLE, b"thinkingLevel", "Thinking level LOW is not supported for this model."),
+        (GOOGLE, b"thinkingLevel", "Thinking level is unsupported: THINKING_LEVEL_LOW"),
+        (RESPONSES, b"effort", "Unsupported value: 'none' is not supported with the 'gpt-5.2' model."),
+    ],
+)
+async def test_a_model_that_refuses_an_effort_keeps_its_own(chat, fake, api, field, complaint):
+    chat.model = model_of(api, reasoning=True)
+    fake.responder = lambda request: Reply(complaint, status=400) if field in request.raw else Reply("Fine.")
+    assert [(await chat.say()).text, (await chat.say()).text] == ["Fine."] * 2
+    assert [field in request.raw for request in fake.requests] == [True, False, False]
 
 
 @pytest.mark.parametrize(

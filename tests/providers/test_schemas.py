@@ -29,6 +29,15 @@ def test_bounds_hold_on_our_side(arguments, problem):
     assert broken_bound(arguments, SCHEMA) == problem
 
 
+@pytest.mark.parametrize("keyword", ["properties", "required", "anyOf", "allOf", "enum", "maxLength", "items"])
+def test_a_keyword_whose_value_has_the_wrong_shape_is_passed_over(keyword):
+    for wrong in (None, "5"):
+        schema = {"properties": {"a": {keyword: wrong}}, "anyOf": [{keyword: wrong}], keyword: wrong}
+        properties = {} if keyword == "properties" else {"a": {}}
+        assert sendable_schema(schema, ()) == {"type": "object", "properties": properties}
+        assert broken_bound({"a": "text"}, schema) is None
+
+
 def test_an_unsupported_keyword_goes_but_an_argument_of_that_name_stays():
     schema = sendable_schema(SCHEMA, ["pattern"])
     assert schema["properties"]["pattern"] == {"type": "string"}

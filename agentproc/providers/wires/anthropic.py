@@ -18,7 +18,7 @@ _MIN_THINKING_TOKENS = 1024
 # Claude from 4.6 on takes an effort instead of a budget of thinking tokens, and from 4.7 on no temperature.
 _BEFORE_4_6 = re.compile(r"claude-(3|[a-z]+-4([-.][0-5])?(-\d{8}|-latest|@|$))")
 _IS_4_6 = re.compile(r"claude-[a-z]+-4[-.]6")
-_ALWAYS_THINKS = re.compile(r"claude-(fable|mythos)")
+_ALWAYS_THINKS = re.compile(r"claude-(fable|mythos|(opus|sonnet)-(5[-.][5-9]|[6-9]))")
 
 
 def encode_tool(tool: ToolDefinition) -> Json:

@@ -58,6 +58,8 @@ def _assistant(round_: Round, model: ModelSpec) -> Json:
             _add_call(message, block)
         elif isinstance(block, Thinking) and (round_.results or "reasoning_content" in message):
             _add_reasoning(message, block)  # Only reasoning that led to a call is wanted back.
+    if message.get("reasoning_content") == "":
+        message["reasoning_content"] = " "  # DeepSeek takes an empty one for none.
     return message
 
 
@@ -138,9 +140,12 @@ class _Function(msgspec.Struct):
 
 class _CallDelta(msgspec.Struct):
     index: int | None = None
-    id: str | None = None
+    id: Any = None
     function: _Function | None = None
     extra_content: dict[str, dict[str, Any]] | None = None
+
+    def __post_init__(self) -> None:
+        self.id = None if self.id is None else str(self.id)
 
 
 class _ContentPart(msgspec.Struct):

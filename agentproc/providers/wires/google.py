@@ -14,6 +14,13 @@ from agentproc.providers.rounds import Result, Round
 from agentproc.providers.wire import Json, Outline, present
 
 _BEFORE_GEMINI_3 = re.compile(r"gemini-[12]|gemma")
+# The first that matches. Flash refuses `minimal` from 3.7 on, so it goes only to the models that are known to take it.
+_EFFORTS_BY_MODEL = {
+    r"gemma": ("minimal", "high"),
+    r"gemini-3-pro": ("low", "high"),
+    r"gemini-3(\.[1-6])?-flash": ("minimal", "low", "medium", "high"),
+    r"": ("low", "medium", "high"),
+}
 # Gemini 3 refuses an unsigned call. Google provides this signature for calls that another model made.
 _FOREIGN_SIGNATURE = "skip_thought_signature_validator"
 _MIN_PRO_THINKING_TOKENS = 128
@@ -73,13 +80,12 @@ def encode_request(outline: Outline) -> Json:
 def _thinking(level: ThinkingLevel, model: ModelSpec) -> Json:
     """Pro models cannot stop thinking, nor can any from Gemini 3 on: `off` is the least that they allow."""
     config: Json = {"includeThoughts": level != "off"}
-    pro = "pro" in model.id
     if level == "adaptive":
         return config
-    if _BEFORE_GEMINI_3.search(model.id):
-        least = _MIN_PRO_THINKING_TOKENS if pro else 0
+    if re.search(r"gemini-[12]", model.id):
+        least = _MIN_PRO_THINKING_TOKENS if "pro" in model.id else 0
         return config | {"thinkingBudget": least if level == "off" else settings.thinking_tokens(level)}
-    efforts = ("low", "high") if pro else ("minimal", "low", "medium", "high")
+    efforts = next(efforts for pattern, efforts in _EFFORTS_BY_MODEL.items() if re.search(pattern, model.id))
     effort = settings.effort("minimal" if level == "off" else level, model, efforts)
     return config | present(thinkingLevel=effort and effort.upper())
 

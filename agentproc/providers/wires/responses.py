@@ -96,8 +96,12 @@ def encode_request(outline: Outline) -> Json:
 
 
 def _usual_efforts(model_id: str) -> tuple[str, ...]:
-    if re.match(r"gpt-5(\.\d+)?-pro", model_id):
+    if re.match(r"gpt-5-pro", model_id):
         return ("high",)
+    if re.match(r"gpt-5\.\d+-pro", model_id):
+        return ("medium", "high", "xhigh")
+    if re.match(r"gpt-[6-9]", model_id):  # Only some of these have `none`.
+        return ("low", "medium", "high", "xhigh", "max")
     if re.match(r"gpt-5\.([2-9]|\d\d)(?!.*(codex|chat))", model_id):
         return ("none", "low", "medium", "high", "xhigh")
     return ("low", "medium", "high")
