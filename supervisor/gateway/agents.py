@@ -1,101 +1,22 @@
 """The agents' processes, kept in step with the settings."""
 
-import socket
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+import logging
+import math
+from collections.abc import Callable, Iterator
+from functools import partial
 
 import trio
 
-from agentproc.protocol.frames import CallFailed, ItemT, Request, ResultT, pack
-from agentproc.protocol.lifecycle import REFUSED, ForkAgent, StartAgent
-from agentproc.protocol.link import Handlers, Link
-from agentproc.protocol.turns import Nudge
-from agentproc.protocol.version import VERSION
+from agentproc.protocol.frames import CallFailed
+from agentproc.protocol.link import Handlers
 from supervisor.config.settings import AgentSettings, Settings
-from supervisor.processes.program import Program
+from supervisor.confinement.succession import Sight, is_fit_for
+from supervisor.gateway.agent_host import AgentHost, AgentProgram, Hold
 from supervisor.processes.table import ProcessTable
 from supervisor.processes.template import Template
-from supervisor.processes.worker import State, Worker
+from supervisor.processes.worker import State
 
-
-class AgentProgram(Program):
-    def __init__(self, agent: AgentSettings, template: Template, handlers: Handlers) -> None:
-        self.agent = agent
-        self.handlers = handlers
-        self.enforcer: str | None = None
-        self._template = template
-
-    async def launch(self, connection: socket.socket, log: int, link: Link) -> int:
-        if self.agent.blocked:
-            raise CallFailed(self.agent.blocked, REFUSED)
-        while True:
-            try:
-                self._template.request_fork(connection.fileno(), log)
-                break
-            except BlockingIOError:
-                await trio.sleep(0.05)
-        connection.close()  # so that we notice if the template dies with the request in hand
-        return await link.call(ForkAgent(VERSION, pack(self.agent.spec)))
-
-    async def greet(self, link: Link) -> None:
-        self.enforcer = await link.call(StartAgent())
-        if not self._template.is_shared:
-            self._template.close()
-
-
-class AgentHost:
-    """One agent's process, and the turns that are using it."""
-
-    def __init__(self, program: AgentProgram, table: ProcessTable) -> None:
-        agent = program.agent
-        self.program = program
-        self.worker = Worker(f"agent {agent.id}", program, agent.limits, table)
-        self.slots = trio.CapacityLimiter(agent.max_concurrent)
-        self.nudges = 0
-        self._users = 0
-        self._held = False
-        self._changed = trio.Event()
-
-    @asynccontextmanager
-    async def in_use(self, *, nested: bool = False) -> AsyncIterator[Link]:
-        """The link for one turn. A `nested` turn is one that a running turn waits for, so it is never held back."""
-        while self._held and not (nested and self._users):
-            await self._changed.wait()
-        self._users += 1
-        try:
-            yield await self.worker.link()
-        finally:
-            self._users -= 1
-            self._notify()
-
-    async def call(self, request: Request[ItemT, ResultT]) -> ResultT:
-        return await (await self.worker.link()).call(request)
-
-    @property
-    def in_a_turn(self) -> bool:
-        return self._users > 0
-
-    def nudge(self) -> None:
-        """Have its running turns ask for what has changed since they were planned."""
-        if self._users:
-            self.nudges += 1
-            self.worker.notify(Nudge(self.nudges))
-
-    def hold(self) -> None:
-        """Make new turns wait until `release`."""
-        self._held = True
-
-    def release(self) -> None:
-        self._held = False
-        self._notify()
-
-    async def idle(self) -> None:
-        while self._users:
-            await self._changed.wait()
-
-    def _notify(self) -> None:
-        self._changed.set()
-        self._changed = trio.Event()
+log = logging.getLogger("config")
 
 
 class Agents:
@@ -108,9 +29,10 @@ class Agents:
         self._nursery = nursery
         self._handlers = handlers
         self._wanted: dict[str, AgentSettings] = {}
-        self._unstarted: set[str] = set()
-        # Agents whose old process is finishing its turns.
-        self._outgoing: set[str] = set()
+        self._patience = math.inf
+        self._sight = Sight()
+        # The settings of each old process that is finishing its turns, until it is gone.
+        self._outgoing: dict[str, AgentSettings] = {}
 
     def __getitem__(self, agent_id: str) -> AgentHost:
         if agent_id not in self._wanted:
@@ -126,18 +48,21 @@ class Agents:
         ]
 
     def apply(self, settings: Settings) -> None:
-        """From now on every turn runs under `settings`. A process that must go finishes its turns first."""
-        self._wanted = settings.agents
+        """A process that must go finishes its turns first, unless that keeps somebody waiting too long."""
+        self._wanted, self._sight = settings.agents, Sight()
+        self._patience = settings.config.gateway.reload.deferral_timeout_ms / 1000 or math.inf
         self._template.is_shared = len(settings.agents) > 1
         for name, host in self.hosts.items():
             host.nudge()
+            host.patience = self._patience
             if agent := settings.agents.get(name):
                 host.worker.limits = agent.limits
                 host.slots.total_tokens = agent.max_concurrent
-            if name not in self._outgoing | self._unstarted and (agent is None or self._is_stale(agent)):
-                self._outgoing.add(name)
-                host.hold()
+            if not host.hold and (agent is None or self._is_stale(agent)):
+                self._outgoing[name] = host.program.agent
                 self._nursery.start_soon(self._replace, name)
+            if name in self._outgoing:
+                host.set_hold(Hold.DATED if agent and is_fit_for(host.program.agent, agent) else Hold.UNFIT)
         self._start_new()
 
     async def settled(self) -> None:
@@ -145,14 +70,17 @@ class Agents:
         for name, host in list(self.hosts.items()):
             while name in self._outgoing and not host.in_a_turn:
                 await trio.sleep(0.01)
-        for name, host in list(self.hosts.items()):
-            if name not in self._unstarted:
+        for host in list(self.hosts.values()):
+            if host.hold is not Hold.UNSTARTED:
                 await host.worker.settled()
 
     async def stop(self) -> None:
         async with trio.open_nursery() as nursery:
-            for name in self.hosts.keys() - self._unstarted:
-                nursery.start_soon(self.hosts[name].worker.stop)
+            for host in self.hosts.values():
+                if host.hold is Hold.UNSTARTED:
+                    host.worker.abandon()
+                else:
+                    nursery.start_soon(host.worker.stop)
 
     def _is_stale(self, agent: AgentSettings) -> bool:
         host = self.hosts[agent.id]
@@ -163,30 +91,51 @@ class Agents:
 
     async def _replace(self, name: str) -> None:
         host = self.hosts[name]
-        await host.idle()
-        await host.worker.settled()
-        if name in self._wanted:
-            host.program.agent = self._wanted[name]
-            host.worker.restart()
-        else:
-            await host.worker.stop()
-            del self.hosts[name]
-        self._outgoing.remove(name)
-        host.release()
+        while True:
+            await host.vacated()
+            if host.in_a_turn:
+                log.warning("agent %s is stopped in mid-turn, since messages have waited too long for it", name)
+            if not (agent := self._wanted.get(name)):
+                await host.worker.stop()
+                del self.hosts[name]
+                break
+            await host.replace(agent)
+            # Another reload may have come meanwhile.
+            if (newest := self._wanted.get(name)) and (newest is agent or not self._is_stale(newest)):
+                break
+            self._outgoing[name] = agent
+        del self._outgoing[name]
+        host.set_hold(None)
         self._start_new()
 
     def _start_new(self) -> None:
-        """A new agent waits for the outgoing ones, whose confinement does not hide its folders."""
         for name, agent in self._wanted.items():
             if name not in self.hosts:
-                self.hosts[name] = AgentHost(AgentProgram(agent, self._template, self._handlers(name)), self._table)
-                self._unstarted.add(name)
-        if self._outgoing:
-            return
-        for name in self._unstarted:
-            if name in self._wanted:
-                self.hosts[name].program.agent = self._wanted[name]
-                self._nursery.start_soon(self.hosts[name].worker.run)
-            else:
+                program = AgentProgram(agent, self._template, self._handlers(name))
+                self.hosts[name] = AgentHost(program, self._table, partial(self._make_way, name))
+                self.hosts[name].patience = self._patience
+        for name, host in list(self.hosts.items()):
+            if host.hold is not Hold.UNSTARTED:
+                continue
+            if name not in self._wanted:
                 self.hosts.pop(name).worker.abandon()
-        self._unstarted.clear()
+            elif in_the_way := next(self._in_the_way_of(name), None):
+                host.worker.reason = f"it waits for agent {in_the_way}, whose old process can see its folders"
+                continue
+            else:
+                host.program.agent, host.worker.reason = self._wanted[name], None
+                self._nursery.start_soon(host.worker.run)
+            host.set_hold(None)
+
+    def _in_the_way_of(self, name: str) -> Iterator[str]:
+        """The outgoing agents that must be gone before this one takes a turn."""
+        if name in self._outgoing:
+            yield name
+        elif newcomer := self._wanted.get(name):
+            for each, old in self._outgoing.items():
+                if self._sight.exposes(old, self._wanted.get(each), newcomer):
+                    yield each
+
+    def _make_way(self, name: str) -> None:
+        for each in self._in_the_way_of(name):
+            self.hosts[each].hurry()

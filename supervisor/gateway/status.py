@@ -8,7 +8,7 @@ import trio
 
 from agentproc.protocol.version import VERSION
 from supervisor.config.settings import AgentSettings
-from supervisor.gateway.agents import AgentHost
+from supervisor.gateway.agent_host import AgentHost
 from supervisor.processes.worker import State
 
 if TYPE_CHECKING:

@@ -11,7 +11,7 @@ import trio
 from agentproc.protocol.frames import CallFailed, LinkClosed, describe_unexpected
 from agentproc.protocol.models import ModelSpec
 from agentproc.protocol.tools import AGENT_TOOLS
-from agentproc.protocol.turns import RunTurn, TurnEvent, TurnResult
+from agentproc.protocol.turns import MessageEnded, Notice, RunTurn, TurnEvent, TurnResult
 from supervisor.config.settings import AgentSettings
 from supervisor.logs.secrets import SECRETS
 from supervisor.policy.tools import ToolDecision, decide_tools
@@ -25,6 +25,9 @@ if TYPE_CHECKING:
     from supervisor.turns.lane import Lane
 
 log = logging.getLogger("routing")
+
+_HELD = Notice("⏳ I am about to restart with new settings, and will answer once other work is out of the way.")
+_RESUMED = Notice("I was restarted with new settings, and will go on from where that left me.")
 
 
 class Run:
@@ -109,16 +112,30 @@ class Run:
 
     async def _until_answered(self) -> TurnResult:
         host = self.gateway.agents[self.agent_id]
-        deaths = 0
+        deaths, was_replaced = 0, False
         while True:
-            async with host.in_use(nested=self.options.nested) as link:
+            async with host.in_use(self._tell_of_delay, nested=self.options.nested) as link:
+                replacements = host.replacements
                 self.lead.reply.started(self)
+                if was_replaced and (self._is_attended or self.lead.reply.live):
+                    self.emit(MessageEnded(""))
+                    self.emit(_RESUMED)
                 self.turn = await plan_turn(self)
                 try:
                     return await link.call(self.turn, self.emit)
                 except LinkClosed:
                     reason = await host.worker.why_closed(link)
-            deaths += 1
+            was_replaced = host.replacements != replacements
+            deaths += not was_replaced
             # A turn that the agent never took up is safe to send once more, whoever waits for it.
-            if deaths > max(self.lead.resumes, not self.heard_from_agent):
+            if deaths > max(self.lead.resumes, not self.heard_from_agent) and not was_replaced:
                 raise CallFailed(f"agent {self.agent_id} was restarted during this turn: {reason}", "crashed")
+
+    @property
+    def _is_attended(self) -> bool:
+        """Only a person's message follows the session's `/queue`: a program's names its mode."""
+        return self.lead.queue_mode is None
+
+    def _tell_of_delay(self) -> None:
+        if self._is_attended and not self.turn:
+            self.emit(_HELD)

@@ -21,7 +21,7 @@ class Reply:
     live = False
 
     def started(self, run: "Run") -> None:
-        """The message leads a run. Called again when the run resumes after a crash."""
+        """The message leads a run. Called again when the run resumes after a crash or a reload."""
 
     def event(self, event: TurnEvent) -> None:
         """Must not block: all of the agent's sessions share the task that calls it."""

@@ -79,6 +79,7 @@ class StreamedReply(WholeReply):
         self._unsent: list[str] = []
         self._unsent_chars = 0
         self._separator = ""
+        self._in_a_line = False
         self._role_sent = False
         self._ended = False
         self._news = trio.Event()
@@ -93,9 +94,10 @@ class StreamedReply(WholeReply):
             if self._unsent_chars > _MAX_UNSENT_CHARS:
                 raise CallFailed("the client is not reading the stream")
             self._unsent.append(self._separator + event.text)
-            self._separator = ""
+            self._separator, self._in_a_line = "", not event.text.endswith("\n")
             self._news.set()
         elif isinstance(event, Notice):
+            self._separator = "\n\n" if self._in_a_line else self._separator
             self._show(TextDelta(f"{event.text}\n\n"))
         elif isinstance(event, MessageEnded) and event.text.strip():
             self._separator = "\n\n"

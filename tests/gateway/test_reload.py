@@ -3,9 +3,11 @@ import socket
 import threading
 
 import httpx2
+import pytest
 
+from agentproc.protocol.turns import Notice
 from tests.support.fake_model import Reply
-from tests.support.gateway import eventually
+from tests.support.gateway import eventually, is_gone, merged
 
 
 def agents(**entries):
@@ -44,6 +46,68 @@ def test_a_changed_agent_finishes_its_turn_and_the_next_gets_the_new_process(gat
     assert (running.result(), "next" in waiting.result()) == ("finished", True)
     assert "/moved" in model.requests[-1].system
     assert gateway.agent()["restarts"] == 0
+
+
+def waiting_up_to(milliseconds, config):
+    return merged(config, {"gateway": {"reload": {"deferralTimeoutMs": milliseconds}}})
+
+
+def start_long_command(gateway, **options):
+    """A turn whose command runs until the file `go` exists. Its answer is the command's result."""
+    command = {"command": "echo ran >> runs; until [ -e go ]; do sleep 0.05; done; echo finished", "yieldMs": 120_000}
+    gateway.model.script(Reply(calls=[("exec", command)]))
+    gateway.model.responder = lambda request: request.turns[-1][1]
+    running = gateway.later(options.pop("by", gateway.ask), "long", **options)
+    eventually((gateway.home.workspace / "runs").exists, "the command")
+    return running
+
+
+def test_a_long_turn_runs_on_beside_changes_that_take_nothing_from_its_process(gateway, home, model):
+    gateway.start(agents(main={}, lodger={"workspace": "~/lodger"}))
+    running, before = start_long_command(gateway), gateway.agent()["pid"]
+    tuned = merged(agents(main={}, new={}), {"agents": {"defaults": {"bootstrapMaxChars": 999}}})
+    gateway.reload(waiting_up_to(1, tuned))
+    assert "hello" in gateway.ask("hello", agent="new")
+    assert "hello" in gateway.ask("hello", session="other")
+    assert gateway.agent()["pid"] == before
+    (home.workspace / "go").touch()
+    assert "finished" in running.result()
+    eventually(lambda: gateway.agent()["pid"] not in (before, None), "the new process")
+
+
+@pytest.mark.parametrize("waits_for", ["guest", "main", "a command"])
+def test_a_long_turn_gives_way_once_somebody_has_waited_for_its_process_to_go(gateway, home, model, waits_for):
+    (diary := home.path / "guest/diary.md").parent.mkdir()
+    diary.write_text("secret")
+    gateway.start(agents(main={}))
+    running, before = start_long_command(gateway), gateway.agent()["pid"]
+    gateway.reload(waiting_up_to(1, agents(main={}, guest={"workspace": "~/guest"})))
+    assert (gateway.agent()["pid"], gateway.agent("guest")["pid"]) == (before, None)  # Nobody waits yet.
+    assert "agent main" in gateway.agent("guest")["reason"]
+
+    if waits_for == "a command":
+        assert gateway.say("/new", agent="guest").kind == "command"
+    else:
+        assert "hello" in gateway.ask("hello", agent=waits_for, session="other")
+    assert is_gone(before)
+    assert "interrupted, outcome unknown" in running.result()
+    assert (home.workspace / "runs").read_text() == "ran\n"
+    assert "secret" not in gateway.use_tool("read", {"path": str(diary)})
+    assert gateway.agent()["restarts"] == 0
+
+
+def test_those_who_wait_and_those_who_are_interrupted_are_told(gateway, home, model):
+    gateway.start()
+    long_events, waiting_events = [], []
+    running = start_long_command(gateway, by=gateway.say, on_event=long_events.append)
+    narrowed = {"tools": {"fs": {"workspaceOnly": True}}}
+    gateway.reload(waiting_up_to(0, narrowed))
+    waiting = gateway.later(gateway.say, "hello", session="other", on_event=waiting_events.append)
+    eventually(lambda: waiting_events, "a notice")
+    assert "new settings" in waiting_events[0].text and not running.done()
+    gateway.reload(waiting_up_to(1, narrowed))
+    assert "hello" in waiting.result().answer and "interrupted" in running.result().answer
+    assert ["restarted" in event.text for event in long_events if isinstance(event, Notice)] == [True]
 
 
 def test_no_turn_fails_while_reloading_under_load(gateway):
