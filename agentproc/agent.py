@@ -17,10 +17,13 @@ from agentproc.protocol.turns import Nudge, RunTurn, TurnEvent, TurnResult
 from agentproc.protocol.worker import worker_handlers
 from agentproc.protocol.workspace import ContextFile, DescribeWorkspace
 from agentproc.providers.asking import ask_model
+from agentproc.runtime import Agent
+from agentproc.sessions.handlers import add_session_handlers
 from agentproc.sessions.store import SessionStore
+from agentproc.sessions.upkeep import keep_up
 from agentproc.tools import fetch
 from agentproc.tools.toolbox import Toolbox
-from agentproc.turn import Agent, Turn
+from agentproc.turn import Turn
 
 log = logging.getLogger(__name__)
 
@@ -52,10 +55,10 @@ async def serve_agent(spec: AgentSpec, connection: socket.socket) -> None:
         handlers.add_streaming(RunTurn, run_turn)
         handlers.listen(Nudge, agent.note)
         handlers.add(AwaitEnding, agent.toolbox.jobs.await_ending)
-        sessions.handlers(handlers)
+        add_session_handlers(handlers, sessions)
         fetch.add_handlers(handlers, spec)
         add_memory_handlers(handlers)
-        nursery.start_soon(sessions.run)
+        nursery.start_soon(keep_up, sessions, spec.sessions.retention)
         if (reason := await link.serve()) != str(LinkClosed()):
             log.warning("leaving: %s", reason)
         nursery.cancel_scope.cancel()

@@ -13,7 +13,6 @@ from types import CodeType, FrameType, FunctionType
 from agentproc.confinement import enforce
 from agentproc.protocol.frames import CallFailed, Request, answer_types, decoder_for
 from agentproc.protocol.lifecycle import AgentSpec
-from agentproc.providers.wire import load_wires
 from agentproc.rehearsal import rehearse
 
 # If these were freed, each agent would fill the holes, and so copy the pages around them.
@@ -21,7 +20,6 @@ _replaced: list[CodeType] = []
 
 
 def warm_up() -> None:
-    load_wires()
     decoder_for(AgentSpec)
     for request_type in Request.__subclasses__():
         for crossing in (request_type, *answer_types(request_type)):

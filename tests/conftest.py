@@ -1,4 +1,5 @@
 import signal
+import time
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -32,3 +33,11 @@ def gateway(home, model):
     running = Gateway(home, model)
     yield running
     running.close()
+
+
+@pytest.fixture
+def local_zone():
+    """Sets this process's time zone, as an agent does at its start."""
+    with pytest.MonkeyPatch.context() as patch:
+        yield lambda name: (patch.setenv("TZ", name), time.tzset())
+    time.tzset()

@@ -1,8 +1,7 @@
 """The line on when and from whom, which goes with each message so that the system prompt need not change."""
 
 import json
-from datetime import datetime
-from zoneinfo import ZoneInfo
+import time
 
 from agentproc.protocol.turns import UserInput
 
@@ -10,14 +9,9 @@ _MAX_SENDER_CHARS = 120
 _NO_BRACKETS = str.maketrans("[]［］", "()()")
 
 
-def local_time(epoch_ms: int, timezone: str | None) -> datetime:
-    """In the owner's zone, else the host's."""
-    return datetime.fromtimestamp(epoch_ms / 1000).astimezone(ZoneInfo(timezone) if timezone else None)
-
-
-def preface(input: UserInput, timezone: str | None) -> str:
+def preface(input: UserInput) -> str:
     """Such as `[Sat 2027-01-02 10:05 CET, from "Ada"]`. No name can close its quotes or bracket, or start a line."""
-    when = local_time(input.received_ms, timezone).strftime("%a %Y-%m-%d %H:%M %Z")
+    when = time.strftime("%a %Y-%m-%d %H:%M %Z", time.localtime(input.received_ms // 1000))
     if not input.sender:
         return f"[{when}]"
     name = "".join(character if character.isprintable() else " " for character in input.sender[:_MAX_SENDER_CHARS])

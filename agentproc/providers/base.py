@@ -17,7 +17,7 @@ OnDelta = Callable[[TextDelta | ThinkingDelta], None]
 class Prompt(msgspec.Struct):
     system: str
     tools: Sequence[ToolDefinition]
-    messages: Sequence[Message]
+    messages: Sequence[Message]  # as a session's `Context` keeps them: no reply is blank, and each call has one result
     # Where the encoded history is kept between calls: pass the same dict for as long as the session is loaded.
     # Messages may be added, removed or replaced meanwhile, but never changed in place.
     encoded: dict[Any, Any] = {}

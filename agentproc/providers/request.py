@@ -12,14 +12,23 @@ from agentproc.protocol.messages import AssistantMessage, Message, Thinking
 from agentproc.protocol.models import ModelSpec
 from agentproc.protocol.tools import ToolDefinition
 from agentproc.providers.base import ModelError, Prompt
-from agentproc.providers.rounds import Replay, Round, build_round, has_own_reasoning, opens_round
+from agentproc.providers.rounds import Replay, Round, build_round, has_own_reasoning
 from agentproc.providers.schemas import sendable_schema
 from agentproc.providers.settings import effective_sampling
-from agentproc.providers.wire import Outline, Wire, wire_for
+from agentproc.providers.wire import Outline, Wire
+from agentproc.providers.wires import anthropic, completions, google, ollama, responses
 
 log = logging.getLogger(__name__)
 
 _encode = msgspec.json.Encoder().encode
+
+_WIRES: dict[str, Wire] = {
+    "openai-completions": completions,
+    "openai-responses": responses,
+    "anthropic-messages": anthropic,
+    "google-generative-ai": google,
+    "ollama": ollama,
+}
 
 # A server's complaint, and the `compat` setting that answers it.
 _COMPAT_BY_COMPLAINT = {
@@ -47,7 +56,9 @@ _FAULTS_THE_REQUEST = r"invalid|support|must|(failed|unable) to (load|process|de
 
 class RequestEncoder:
     def __init__(self, model: ModelSpec) -> None:
-        self.wire = wire_for(model)
+        if model.api not in _WIRES:
+            raise ModelError(f"the api {model.api!r} is not supported. Use one of {', '.join(_WIRES)}.", "invalid")
+        self.wire = _WIRES[model.api]
         self._configured = self._model = model
         # Dispensable parameters with their values: those last sent, and those that the provider has refused.
         self._sent: list[tuple[str, object]] = []
@@ -126,12 +137,14 @@ class RequestEncoder:
     def _catch_up(self, messages: Sequence[Message]) -> None:
         start = len(self._covered)
         unchanged = list(messages[:start]) == self._covered  # quick: lists compare identity first
-        if self._earlier and not (unchanged and start < len(messages) and opens_round(messages[start])):
+        if self._earlier and not (
+            unchanged and start < len(messages) and isinstance(messages[start], AssistantMessage)
+        ):
             # Compacted or pruned. Positions have moved, so at worst a refusal is met once more.
             self._reasoning_from = self._images_from = start = 0
             self._start_over()
         for end in range(start, len(messages)):
-            if opens_round(messages[end]) and (end > start or not self._earlier):
+            if isinstance(messages[end], AssistantMessage) and (end > start or not self._earlier):
                 round_ = self._round(messages, start, end)
                 self._earlier.append(msgspec.Raw(_encode(self.wire.encode_round(round_, self._model))[1:-1]))
                 self._used_ids.update(result.call.id for result in round_.results)
@@ -146,11 +159,12 @@ class RequestEncoder:
     def _lacks_reasoning(self, messages: Sequence[Message]) -> bool:
         lacks = False
         for position in reversed(range(len(messages))):
-            if isinstance(message := messages[position], AssistantMessage) and opens_round(message):
+            if isinstance(message := messages[position], AssistantMessage):
                 if not message.tool_calls:
                     break
                 sendable = position >= self._reasoning_from and has_own_reasoning(message, self._model)
-                lacks = not (sendable and isinstance(message.content[0], Thinking))
+                first = message.content[0]
+                lacks = not (sendable and isinstance(first, Thinking) and first.thinking_signature)
         return lacks
 
     def _encode_tools(self, tools: Sequence[ToolDefinition]) -> msgspec.Raw | None:

@@ -1,4 +1,4 @@
-"""Puts a transcript, whichever models wrote it and however it ended, in a shape that every provider accepts."""
+"""Puts a conversation, whichever models wrote it, in a shape that every provider accepts."""
 
 import re
 import zlib
@@ -66,18 +66,12 @@ class Replay(msgspec.Struct, frozen=True):
     images: bool
 
 
-def opens_round(message: Message) -> bool:
-    """An assistant message with nothing to show, such as a failed one, is left out."""
-    return isinstance(message, AssistantMessage) and bool(message.tool_calls or message.text.strip())
-
-
 def has_own_reasoning(message: AssistantMessage, model: ModelSpec) -> bool:
-    written_by = (message.api, message.provider, message.model)
-    return written_by == (model.api, model.provider, model.id) and message.stop_reason not in ("error", "aborted")
+    return (message.api, message.provider, message.model) == (model.api, model.provider, model.id)
 
 
 def build_round(messages: Sequence[Message], replay: Replay, used_ids: Container[str]) -> Round:
-    """`messages` run from one that opens a round, or from the start, up to the next that does."""
+    """`messages` run from a reply, or from the start, up to the next reply."""
     round_ = Round([], [], [_input(message, replay) for message in messages if isinstance(message, UserMessage)])
     if messages and isinstance(opening := messages[0], AssistantMessage):
         results = [message for message in messages if isinstance(message, ToolResultMessage)]
@@ -108,8 +102,8 @@ def _said(message: AssistantMessage, replay: Replay) -> list[Text | Thinking | T
     ]
 
 
-def _take_answer(results: list[ToolResultMessage], call_id: str) -> ToolResultMessage | None:
-    return next((results.pop(at) for at, result in enumerate(results) if result.tool_call_id == call_id), None)
+def _take_answer(results: list[ToolResultMessage], call_id: str) -> ToolResultMessage:
+    return results.pop([result.tool_call_id for result in results].index(call_id))
 
 
 def _sendable_call(call: ToolCall, model: ModelSpec, used_ids: Container[str], siblings: list[Result]) -> ToolCall:
@@ -122,9 +116,7 @@ def _sendable_call(call: ToolCall, model: ModelSpec, used_ids: Container[str], s
     return replace(call, id=call_id, name=re.sub(r"[^A-Za-z0-9_-]", "_", call.name[:64]) or "unnamed")
 
 
-def _result(call: ToolCall, answer: ToolResultMessage | None, replay: Replay) -> Result:
-    if answer is None:
-        return Result(call, "interrupted, outcome unknown", [], is_error=True)
+def _result(call: ToolCall, answer: ToolResultMessage, replay: Replay) -> Result:
     parts = _parts(answer.content, replay)
     images = [part for part in parts if isinstance(part, Image)]
     return Result(call, text_of(parts) or ("(image)" if images else "(no output)"), images, answer.is_error)

@@ -1,27 +1,16 @@
 """What a wire protocol's module provides, and what it is given."""
 
 from collections.abc import Callable, Hashable
-from functools import cache
-from importlib import import_module
-from typing import Any, Protocol, cast
+from typing import Any, Protocol
 
 import msgspec
 
 from agentproc.protocol.models import ModelSpec, Sampling
 from agentproc.protocol.tools import ToolDefinition
-from agentproc.providers.base import ModelError
 from agentproc.providers.draft import Draft
 from agentproc.providers.rounds import Round
 
 Json = dict[str, Any]
-
-_MODULE_BY_API = {
-    "openai-completions": "completions",
-    "openai-responses": "responses",
-    "anthropic-messages": "anthropic",
-    "google-generative-ai": "google",
-    "ollama": "ollama",
-}
 
 
 class Outline(msgspec.Struct):
@@ -53,19 +42,8 @@ class Wire(Hashable, Protocol):
 
     def encode_request(self, outline: Outline) -> Json: ...
 
-    Parser: Callable[[Draft], Parser]
-
-
-@cache
-def load_wires() -> dict[str, Wire]:
-    modules = {api: import_module(f"agentproc.providers.wires.{name}") for api, name in _MODULE_BY_API.items()}
-    return cast(dict[str, Wire], modules)
-
-
-def wire_for(model: ModelSpec) -> Wire:
-    if model.api not in _MODULE_BY_API:
-        raise ModelError(f"the api {model.api!r} is not supported. Use one of {', '.join(_MODULE_BY_API)}.", "invalid")
-    return load_wires()[model.api]
+    @property
+    def Parser(self) -> Callable[[Draft], Parser]: ...
 
 
 def present(**fields: Any) -> Json:

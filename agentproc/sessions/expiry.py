@@ -1,12 +1,11 @@
-"""Daily and idle resets."""
+"""Daily and idle resets. The agent's local time is its owner's."""
 
 from datetime import datetime, timedelta
-from zoneinfo import ZoneInfo
 
 from agentproc.protocol.sessions import ResetPolicy
 
 
-def expired(policy: ResetPolicy, started_ms: int, last_input_ms: int, now_ms: int, timezone: str | None) -> bool:
+def expired(policy: ResetPolicy, started_ms: int, last_input_ms: int, now_ms: int) -> bool:
     if policy.background:
         return False
     if policy.idle_minutes and now_ms - last_input_ms > policy.idle_minutes * 60_000:
@@ -14,7 +13,7 @@ def expired(policy: ResetPolicy, started_ms: int, last_input_ms: int, now_ms: in
     if policy.at_hour is None:
         return False
     # Arithmetic on these is by the wall clock, so the hour holds on the days when clocks change.
-    now = datetime.fromtimestamp(now_ms / 1000, ZoneInfo(timezone) if timezone else None)
+    now = datetime.fromtimestamp(now_ms / 1000)
     boundary = now.replace(hour=policy.at_hour, minute=0, second=0, microsecond=0, fold=0)
     if boundary.timestamp() * 1000 > now_ms:
         boundary -= timedelta(days=1)

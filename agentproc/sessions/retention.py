@@ -21,9 +21,10 @@ _SHELF = "one-off"
 _ARCHIVE = re.compile(r".+\.jsonl\.(reset|deleted)\..+")
 
 
-def spent_sessions(index: SessionIndex, retention: Retention, now: float) -> dict[str, Path]:
-    """Their transcripts, by key. A main session is never spent."""
-    rows = [(key, row) for key in list(index.rows) if not _MAIN.fullmatch(key) and (row := index.get(key))]
+def spent_sessions(index: SessionIndex, retention: Retention, now: float) -> dict[str, Path | None]:
+    """By key, each with its transcript unless a session that stays has the same. A main session is never spent."""
+    every = {key: row for key in list(index.rows) if (row := index.get(key))}
+    rows = [(key, row) for key, row in every.items() if not _MAIN.fullmatch(key)]
     rows.sort(key=lambda pair: epoch_ms(pair[1].get("updatedAt")), reverse=True)
     spent = {}
     for position, (key, row) in enumerate(rows, 1):
@@ -32,7 +33,9 @@ def spent_sessions(index: SessionIndex, retention: Retention, now: float) -> dic
         is_old = keep_seconds and updated and now - updated > keep_seconds
         if is_old or (retention.max_sessions and position > retention.max_sessions):
             spent[key] = index.transcript(row)
-    return spent
+    # OpenClaw gives one transcript several keys: an older spelling of a key, or a job and its latest run.
+    kept = {index.transcript(row) for key, row in every.items() if key not in spent} if spent else set()
+    return {key: None if path in kept else path for key, path in spent.items()}
 
 
 def older_single_calls(index: SessionIndex) -> list[str]:

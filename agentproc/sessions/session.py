@@ -8,6 +8,7 @@ from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.messages import AssistantMessage, Message, Text, Usage, UserMessage, now_ms
 from agentproc.sessions.context import Context, interrupted
 from agentproc.sessions.entries import KEY_ENTRY, Notes, summary_message
+from agentproc.sessions.exchange import is_answered
 from agentproc.sessions.pacing import DiskChore
 from agentproc.sessions.reader import TranscriptReader
 from agentproc.sessions.repair import new_entry_id
@@ -73,7 +74,7 @@ class Session:
         if (archive := self._earlier_inputs.get(source_id)) is None:
             return None
         after = self._read_since(source_id, archive)
-        if archive and not (after and isinstance(after[-1], AssistantMessage) and not after[-1].tool_calls):
+        if archive and not is_answered(after):
             after.append(AssistantMessage([Text(_CUT_OFF)], "", "", "", Usage(), "stop", now_ms()))
         return after
 

@@ -54,19 +54,11 @@ class Toolbox:
         # Two sessions that edit one file must not lose each other's change.
         self._one_writer = trio.CapacityLimiter(1)
 
-    def definitions(self, names: Collection[str], *, small: bool) -> list[ToolDefinition]:
-        """Those of `names` that are ours, always in the same order and words."""
-        return [definition(name, small) for name in _TOOLS if name in names]
-
     async def run(
         self, call: ToolCall, turn: RunTurn, model: ModelSpec, on_output: Callable[[str], None] | None = None
     ) -> ToolResult:
         """Whatever goes wrong becomes an error result. Only `Cancelled` escapes, after the command is dead."""
         try:
-            if call.name not in _TOOLS:
-                raise CallFailed(f"There is no tool {call.name[:80]!r}")
-            if call.malformed_arguments is not None:
-                raise CallFailed("The arguments were not a JSON object; send the call again")
             args = arguments.parse(_TOOLS[call.name], call.arguments)
             return await self._dispatch(args, Context(turn, model, on_output))
         except CallFailed as error:
@@ -116,6 +108,11 @@ class Toolbox:
 
     async def _change(self, tool: Callable[[Places, ArgumentsT], str], places: Places, args: ArgumentsT) -> ToolResult:
         return ToolResult.of_text(await trio.to_thread.run_sync(tool, places, args, limiter=self._one_writer))
+
+
+def definitions(names: Collection[str], *, small: bool) -> list[ToolDefinition]:
+    """Those of `names` that are ours, always in the same order and words."""
+    return [definition(name, small) for name in _TOOLS if name in names]
 
 
 @cache

@@ -16,6 +16,7 @@ from agentproc.protocol.tools import ToolDefinition
 from agentproc.providers.base import Prompt
 from agentproc.providers.completion import complete
 from agentproc.providers.request import RequestEncoder
+from agentproc.sessions.context import Context
 from tests.support.fake_model import Request, fault_in, protocol_at
 
 READ = ToolDefinition("read", "Read a file.", {"type": "object", "properties": {"path": {"type": "string"}}})
@@ -35,8 +36,17 @@ def model_of(api="openai-completions", **fields):
     return ModelSpec(**{"provider": api, "id": PROTOCOLS[api][0], "api": api, **fields})
 
 
+def in_context(messages):
+    """As a session gives them to a model."""
+    context = Context((message, None) for message in messages)
+    context.close_calls()
+    return context.messages
+
+
 def request_for(model, messages=None, system="", tools=(), sampling=None):
-    prompt = Prompt(system, tools, messages or [UserMessage("Hello", 1)], {}, sampling or Sampling(), "session-1")
+    prompt = Prompt(
+        system, tools, in_context(messages or [UserMessage("Hello", 1)]), {}, sampling or Sampling(), "session-1"
+    )
     return json.loads(RequestEncoder(model).encode(prompt))
 
 
@@ -80,7 +90,7 @@ class Conversation:
         return await self.go_on()
 
     async def go_on(self, *, live=False):
-        prompt = Prompt(self.system, self.tools, self.messages, self.encoded, self.sampling, "session-1")
+        prompt = Prompt(self.system, self.tools, in_context(self.messages), self.encoded, self.sampling, "session-1")
         self.messages.append(
             await complete(self._link, "run", self.model, prompt, self.deltas.append if live else None)
         )

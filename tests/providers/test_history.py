@@ -23,7 +23,7 @@ from agentproc.protocol.models import Sampling
 from agentproc.providers.base import Prompt
 from agentproc.providers.request import RequestEncoder
 from agentproc.providers.wires import completions
-from tests.providers.conversation import PIXEL, PROTOCOLS, READ, model_of, refusal_of, request_for
+from tests.providers.conversation import PIXEL, PROTOCOLS, READ, in_context, model_of, refusal_of, request_for
 
 texts = st.builds(Text, st.sampled_from(["", " \n", "Grüße"]))
 parts = st.lists(texts | st.builds(Image, st.just(PIXEL), st.sampled_from(["image/png", "image/heic"])), max_size=2)
@@ -55,7 +55,7 @@ def test_any_transcript_is_accepted_and_the_cache_never_changes_the_request(api,
     first, second = data.draw(transcripts(model)), data.draw(transcripts(model))
     encoder = RequestEncoder(model)
     for messages in (first, first + second, first[:-1] + second, first[:-1], second):
-        prompt = Prompt("Be brief.", [READ], messages, sampling=Sampling("low"))
+        prompt = Prompt("Be brief.", [READ], in_context(messages), sampling=Sampling("low"))
         body = encoder.encode(prompt)
         assert body == RequestEncoder(model).encode(prompt)
         assert refusal_of(model, body) is None
@@ -95,4 +95,4 @@ def test_transcripts_written_by_openclaw_are_accepted(api):
     messages = msgspec.convert([entry["message"] for entry in entries if entry["type"] == "message"], list[Message])
     assert any(isinstance(message, ToolResultMessage) for message in messages)
     model = model_of(api)
-    assert refusal_of(model, RequestEncoder(model).encode(Prompt("Be brief.", [READ], messages))) is None
+    assert refusal_of(model, RequestEncoder(model).encode(Prompt("Be brief.", [READ], in_context(messages)))) is None

@@ -105,14 +105,16 @@ def test_a_chain_falls_back_across_protocols_in_the_middle_of_a_turn(gateway, mo
     assert len(model.requests[-1].tool_results) == 1
 
 
-def test_a_bound_too_large_for_a_grammar_is_enforced_on_our_side(gateway, model):
+def test_a_call_past_a_bound_to_no_tool_or_cut_short_is_refused_on_our_side(gateway, model):
     gateway.start()
     schema = {"type": "object", "properties": {"text": {"type": "string", "maxLength": 65536}}}
-    model.script(Reply(calls=[("note", {"text": "x" * 65537})]), "Too long, then.")
+    calls = [("note", {"text": "x" * 65537}), ("juggle", {}), ("write", '{"path":"a","cont')]
+    model.script(Reply(calls=calls), "Too long, then.")
     tools = [{"type": "function", "function": {"name": "note", "parameters": schema}}]
     assert gateway.ask("Note this", tools=tools) == "Too long, then."
     assert "65536" not in json.dumps(model.requests[0].body["tools"])
-    assert "at most 65536 characters" in model.requests[1].tool_results[0]
+    too_long, unknown, cut = model.requests[1].tool_results
+    assert "at most 65536 characters" in too_long and "`juggle` is not available" in unknown and "send less" in cut
 
 
 def test_a_content_filter_ends_the_turn_and_not_the_agent(gateway, model):

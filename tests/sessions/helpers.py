@@ -12,6 +12,7 @@ from agentproc.protocol.sessions import ResetPolicy, SessionsSpec
 from agentproc.protocol.tools import ToolsSpec
 from agentproc.protocol.workspace import WorkspaceSpec
 from agentproc.sessions.context import text_of
+from agentproc.sessions.handlers import add_session_handlers
 from agentproc.sessions.store import SessionStore
 from tests.support.conformance import DATA
 
@@ -61,7 +62,7 @@ async def reloaded(spec, key=KEY):
 
 async def ask(store, request):
     handlers = Handlers()
-    store.handlers(handlers)
+    add_session_handlers(handlers, store)
     return await handlers.by_name[type(request).__name__][1](request, None)
 
 

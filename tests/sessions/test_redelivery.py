@@ -4,8 +4,9 @@ import pytest
 
 from agentproc.protocol.models import ModelSpec
 from agentproc.protocol.turns import ModelChoice, RunTurn, UserInput
+from agentproc.runtime import Agent
 from agentproc.sessions.store import SessionStore
-from agentproc.turn import Agent, Turn
+from agentproc.turn import Turn
 from tests.sessions.helpers import KEY, NEVER, add, reply, result, texts, user
 
 

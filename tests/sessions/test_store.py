@@ -9,10 +9,10 @@ import trio
 
 from agentproc.protocol.messages import now_ms
 from agentproc.protocol.sessions import DescribeSession, ListSessions, ResetPolicy, ResetSession
-from agentproc.sessions import store as store_module
 from agentproc.sessions.expiry import expired
 from agentproc.sessions.index import SessionIndex
 from agentproc.sessions.store import SessionStore
+from agentproc.sessions.upkeep import keep_up
 from tests.sessions.helpers import (
     KEY,
     NEVER,
@@ -46,7 +46,7 @@ async def test_the_index_is_written_behind_and_then_left_alone(spec, folder, aut
     store = SessionStore(spec)
     session = await add(store, user("one"), reply("two"))
     assert not (folder / "sessions.json").exists()
-    nursery.start_soon(store.run)
+    nursery.start_soon(keep_up, store, None)
     while not (folder / "sessions.json").exists():
         await trio.sleep(1)
     row = json.loads((folder / "sessions.json").read_text())[KEY]
@@ -154,8 +154,9 @@ def ms(text):
         ("2027-10-30T04:30+02:00", "2027-10-31T03:59+01:00", False),
     ],
 )
-def test_the_daily_reset_follows_the_owners_clock(started, now, due):
-    assert expired(ResetPolicy(at_hour=4), ms(started), ms(now), ms(now), "Europe/Berlin") == due
+def test_the_daily_reset_follows_the_owners_clock(local_zone, started, now, due):
+    local_zone("Europe/Berlin")
+    assert expired(ResetPolicy(at_hour=4), ms(started), ms(now), ms(now)) == due
 
 
 async def test_an_idle_session_is_archived_and_keeps_its_settings(spec, folder):
@@ -219,7 +220,7 @@ async def test_the_same_list_grows_until_a_compaction_replaces_it(spec):
 
 
 async def test_many_sessions_leave_no_descriptor_and_a_bounded_cache(spec, monkeypatch):
-    monkeypatch.setattr(store_module, "MAX_CACHED_BYTES", 10_000)
+    monkeypatch.setattr("agentproc.sessions.cache.MAX_BYTES", 10_000)
     store = SessionStore(spec)
     largest = await add(store, user("x" * 50_000))
     descriptors = len(os.listdir("/proc/self/fd"))

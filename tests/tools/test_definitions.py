@@ -3,11 +3,12 @@ import pytest
 
 from agentproc.protocol.messages import ToolCall
 from agentproc.protocol.tools import AGENT_TOOLS
+from agentproc.tools import toolbox
 from agentproc.tools.toolbox import summarize
 
 
-async def test_definitions_are_short_plain_and_in_a_fixed_order(tools):
-    definitions = tools.toolbox.definitions({"message", *AGENT_TOOLS}, small=False)
+def test_definitions_are_short_plain_and_in_a_fixed_order():
+    definitions = toolbox.definitions({"message", *AGENT_TOOLS}, small=False)
     assert tuple(definition.name for definition in definitions) == AGENT_TOOLS
     encoded = msgspec.json.encode(definitions)
     assert len(encoded) < 3300
@@ -15,8 +16,8 @@ async def test_definitions_are_short_plain_and_in_a_fixed_order(tools):
     assert definitions[2].parameters["properties"]["edits"]["items"]["required"] == ["oldText", "newText"]
 
 
-async def test_a_small_model_is_offered_fewer_arguments(tools):
-    (definition,) = tools.toolbox.definitions(["exec"], small=True)
+def test_a_small_model_is_offered_fewer_arguments():
+    (definition,) = toolbox.definitions(["exec"], small=True)
     assert list(definition.parameters["properties"]) == ["command"]
 
 
@@ -36,7 +37,6 @@ async def test_a_small_model_is_offered_fewer_arguments(tools):
         ("exec", {"command": "a\0b"}, "NUL"),
         ("exec", {"command": "true", "env": {"A=B": "c"}}, "A=B"),
         ("process", {"action": "dance"}, "dance"),
-        ("juggle", {}, "juggle"),
     ],
 )
 async def test_bad_arguments_are_named_and_change_nothing(tools, workspace, tool, arguments, named):

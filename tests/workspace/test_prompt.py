@@ -144,13 +144,14 @@ def test_a_sandbox_without_the_workspace_gets_copies_but_no_memory(root, prompt,
         assert not (folder / "MEMORY.md").exists()
 
 
-def test_the_preface_gives_the_owners_time():
+def test_the_preface_gives_the_owners_time(local_zone):
+    local_zone("Europe/Berlin")
     given_input = UserInput("id", "hi", 1_798_874_622_000, sender="Noor")
-    assert preface(given_input, "Europe/Berlin") == '[Sat 2027-01-02 08:23 CET, from "Noor"]'
+    assert preface(given_input) == '[Sat 2027-01-02 08:23 CET, from "Noor"]'
 
 
 @given(st.text(st.sampled_from('"\\[]\n\r\u2028\u202e a,') | st.characters(), min_size=1))
 def test_no_name_can_forge_a_preface(name):
-    line = preface(UserInput("id", "hi", 0, sender=name), "UTC")
-    quoted = re.fullmatch(r"\[Thu 1970-01-01 00:00 UTC, from ([^\[\]]*)\]", line)[1]
+    line = preface(UserInput("id", "hi", 0, sender=name))
+    quoted = re.fullmatch(r"\[\w+ [-\d]+ [:\d]+ [-+\w]+, from ([^\[\]]*)\]", line)[1]
     assert json.loads(quoted).isprintable()

@@ -5,6 +5,7 @@ It is not stored in the transcript, and the agent can only read files and add to
 
 import logging
 import re
+import time
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 
@@ -12,13 +13,13 @@ import msgspec
 import trio
 
 from agentproc.loop import converse
-from agentproc.prompt.preface import local_time
 from agentproc.protocol.frames import CallFailed, LinkClosed
 from agentproc.protocol.lifecycle import AgentSpec
 from agentproc.protocol.messages import AssistantMessage, Message, ToolCall, UserMessage, now_ms
 from agentproc.protocol.tools import ToolResult
 from agentproc.protocol.turns import SILENT_REPLY
 from agentproc.providers.base import Prompt
+from agentproc.tools.arguments import canonical
 from agentproc.workspace.files import read_beneath
 
 log = logging.getLogger(__name__)
@@ -46,7 +47,7 @@ class MemoryFlushTurn:
         self._ask = ask
         self._use = use
         self._rounds = 0
-        self._today = local_time(now_ms(), spec.timezone).strftime("%Y-%m-%d")
+        self._today = time.strftime("%Y-%m-%d")
         self._messages = list(prompt.messages)
         while self._messages and isinstance(self._messages[-1], UserMessage):
             self._messages.pop()  # What waits for an answer gets it in the turn itself.
@@ -92,7 +93,7 @@ class MemoryFlushTurn:
     def _as_addition(self, call: ToolCall) -> ToolCall:
         """Nobody is watching, so a note is never overwritten."""
         workspace = self._spec.workspace.path
-        path = str(call.arguments.get("path")).removeprefix(f"{workspace}/").removeprefix("./")
+        path = str(canonical(call.arguments).get("path")).removeprefix(f"{workspace}/").removeprefix("./")
         content = call.arguments.get("content")
         if call.name != "write" or not _NOTE.fullmatch(path) or not isinstance(content, str):
             raise CallFailed(f"Now you can only use `read`, and `write` to memory/{self._today}.md.")

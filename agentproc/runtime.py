@@ -1,0 +1,24 @@
+"""What all the turns of one agent share."""
+
+from dataclasses import dataclass
+
+from agentproc.prompt.system import SystemPrompt
+from agentproc.protocol.lifecycle import AgentSpec
+from agentproc.protocol.link import Link
+from agentproc.protocol.turns import Nudge, RunTurn
+from agentproc.tools.toolbox import Toolbox
+
+
+@dataclass
+class Agent:
+    spec: AgentSpec
+    link: Link
+    prompt: SystemPrompt
+    toolbox: Toolbox
+    nudges: int = 0
+
+    def note(self, nudge: Nudge) -> None:
+        self.nudges = nudge.count
+
+    def nudged_since(self, request: RunTurn) -> bool:
+        return self.nudges > request.nudges

@@ -1,0 +1,69 @@
+"""The tools of one turn, wherever each runs: in the agent, in the supervisor, or at the HTTP caller."""
+
+from collections.abc import Callable
+from functools import lru_cache
+
+from agentproc.protocol.frames import CallFailed, unpack
+from agentproc.protocol.messages import ToolCall
+from agentproc.protocol.tools import AGENT_TOOLS, CallTool, CheckTool, ToolDefinition, ToolResult
+from agentproc.protocol.turns import ModelChoice, RunTurn, ToolEnded, ToolOutput, ToolStarted, TurnEvent
+from agentproc.providers.schemas import broken_bound
+from agentproc.runtime import Agent
+from agentproc.tools.toolbox import definitions, summarize
+
+_LEFT_TO_CALLER = ToolResult.of_text("The caller runs this tool. Its result comes in the next message.")
+_MALFORMED = "The arguments were not a complete JSON object. If the output limit cut them off, send less in one call."
+
+
+class ToolUse:
+    """Policy goes by the model, so one of these serves one `choice`."""
+
+    def __init__(self, agent: Agent, request: RunTurn, choice: ModelChoice, emit: Callable[[TurnEvent], None]) -> None:
+        self._agent = agent
+        self._request = request
+        self._choice = choice
+        self._emit = emit
+        supervisors = [tool for tool in _unpacked(bytes(request.supervisor_tools)) if tool.name in choice.tools]
+        self.offered = (*definitions(choice.tools, small=choice.model.small), *supervisors, *request.client_tools)
+
+    def is_for_caller(self, call: ToolCall) -> bool:
+        return any(tool.name == call.name for tool in self._request.client_tools) and not self._problem(call)
+
+    async def use(self, call: ToolCall) -> ToolResult:
+        """Run it in the user's sight. A refusal becomes an error result."""
+        if self.is_for_caller(call):
+            return _LEFT_TO_CALLER
+        self._emit(ToolStarted(call.id, call.name, summarize(call)))
+        try:
+            result = await self.run(call)
+        except CallFailed as refusal:
+            result = ToolResult.of_text(str(refusal), is_error=True)
+        self._emit(ToolEnded(call.id, result.is_error))
+        return result
+
+    async def run(self, call: ToolCall) -> ToolResult:
+        """Raises `CallFailed` for a call that is refused."""
+        link, request, model = self._agent.link, self._request, self._choice.model
+        on_output = (lambda text: self._emit(ToolOutput(call.id, text))) if request.live else None
+        if problem := self._problem(call):
+            raise CallFailed(problem)
+        if call.name not in self._choice.tools:
+            available = ", ".join(self._choice.tools) or "none"
+            raise CallFailed(f"The tool `{call.name}` is not available here. Available tools: {available}.")
+        if call.name not in AGENT_TOOLS:
+            return await link.call(CallTool(request.run_id, model.ref, call.name, call.arguments), on_output)
+        if self._agent.nudged_since(request):
+            await link.call(CheckTool(request.run_id, model.ref, call.name))
+        return await self._agent.toolbox.run(call, request, model, on_output)
+
+    def _problem(self, call: ToolCall) -> str | None:
+        """Requests leave out a schema's largest bounds, so they are checked here."""
+        tool = next((tool for tool in self.offered if tool.name == call.name), None)
+        if tool and call.malformed_arguments is not None:
+            return _MALFORMED
+        return broken_bound(call.arguments, tool.parameters) if tool and tool.name not in AGENT_TOOLS else None
+
+
+@lru_cache(maxsize=4)
+def _unpacked(packed: bytes) -> list[ToolDefinition]:
+    return unpack(packed, list[ToolDefinition])  # type: ignore[no-any-return]
