@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Meta
 
 from agentproc.protocol.messages import Image
-from agentproc.protocol.models import Sampling
+from agentproc.protocol.models import Sampling, ThinkingLevel
 from agentproc.protocol.tools import ToolDefinition
 from agentproc.protocol.turns import UserInput
 from supervisor.config.schema.gateway import ChatCompletions
@@ -78,6 +78,18 @@ class _StreamOptions(msgspec.Struct):
     include_usage: bool | None = None
 
 
+class _ResponseFormat(msgspec.Struct):
+    type: Literal["text", "json_object", "json_schema"]
+    json_schema: dict[str, Any] = {}
+
+    @property
+    def instruction(self) -> str:
+        """It is asked for in words, since a grammar would keep the model from calling tools first."""
+        schema = self.json_schema.get("schema")
+        shape = f"JSON that fits the schema {msgspec.json.encode(schema).decode()}" if schema else "one JSON object"
+        return "" if self.type == "text" else f"A program reads all that you say. With no code fence, say only {shape}"
+
+
 class ChatRequest(msgspec.Struct):
     messages: list[_Message]
     model: str = "openclaw"
@@ -86,6 +98,8 @@ class ChatRequest(msgspec.Struct):
     stream_options: _StreamOptions | None = None
     tools: list[_Tool] | None = None
     tool_choice: Literal["auto", "none", "required"] | _Tool | None = None
+    response_format: _ResponseFormat | None = None
+    reasoning_effort: ThinkingLevel | Literal["none"] | None = None
     n: Literal[1] | None = None
     max_tokens: _Count | None = None
     max_completion_tokens: _Count | None = None
@@ -132,6 +146,8 @@ class ChatRequest(msgspec.Struct):
         tools = self._client_tools()
         if self.must_call_tool:
             instructions.append(f"You must call one of these tools now: {', '.join(tool.name for tool in tools)}.")
+        if self.response_format:
+            instructions.append(self.response_format.instruction)
         sampling = Sampling(
             max_tokens=self.max_completion_tokens or self.max_tokens,
             temperature=self.temperature,
@@ -141,8 +157,10 @@ class ChatRequest(msgspec.Struct):
             seed=self.seed,
             stop=(self.stop,) if isinstance(self.stop, str) else tuple(self.stop or ()),
         )
-        model = headers.get("x-openclaw-model")
-        return TurnOptions(model, sampling=sampling, instructions=tuple(filter(None, instructions)), client_tools=tools)
+        thinking = "off" if self.reasoning_effort == "none" else self.reasoning_effort
+        return TurnOptions(
+            headers.get("x-openclaw-model"), thinking, sampling, tuple(filter(None, instructions)), tools
+        )
 
     def _client_tools(self) -> tuple[ToolDefinition, ...]:
         functions = [] if self.tool_choice == "none" else [tool.function for tool in self.tools or ()]

@@ -31,7 +31,8 @@ class Routes:
         prefixes = (path for path in self._by_path if path[-1] == "*" and exchange.path.startswith(path[:-1]))
         methods = self._by_path.get(exchange.path) or self._by_path.get(max(prefixes, key=len, default=""))
         if not methods:
-            raise HttpError(404, "not found")
+            api = (path for path in self._by_path if path.startswith("/v1/") and path[-1] != "*")
+            raise HttpError(404, f"not found; the OpenAI API here is {' and '.join(api)}")
         if handler := methods.get("GET" if exchange.method == "HEAD" else exchange.method):
             return handler
         raise HttpError(405, "method not allowed", [("allow", ", ".join(methods))])

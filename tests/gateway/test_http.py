@@ -136,6 +136,13 @@ def test_sampling_images_and_the_model_header_reach_the_provider(client, model):
     assert answer.choices[0].finish_reason == "length"
 
 
+def test_the_model_is_told_of_the_format_that_the_caller_parses(client, model):
+    wanted = {"type": "json_schema", "json_schema": {"name": "lamp", "schema": {"required": ["brightness"]}}}
+    messages = [{"role": "user", "content": "dim it"}]
+    client.chat.completions.create(model="openclaw", messages=messages, response_format=wanted, reasoning_effort="none")
+    assert '{"required":["brightness"]}' in model.requests[-1].texts("system")[0]
+
+
 def test_the_caller_runs_its_own_tools(client, model):
     model.script(Reply(calls=[("weather", {"city": "Oslo"})]), "Bring a coat.", "I will not.")
     first = client.chat.completions.create(model="openclaw", messages=HELLO, tools=[WEATHER], user="a").choices[0]
