@@ -74,6 +74,7 @@ def plan_confinement(paths: Paths, agents: Sequence[AgentFolders], surroundings:
             hidden=(*survey.hidden(writable, readable), *survey.within(writable, surroundings.programs)),
             contested=survey.contested(agent.id, (*writable, *readable)),
             needed=(f"{agent.workspace}/memory", f"{agent.workspace}/media"),
+            home_links=_beneath(paths.home, (agent.workspace, *agent.writable, *agent.readable, *skill_roots)),
         )
     return Plans(plans, helper)
 
@@ -173,6 +174,11 @@ def _homes(paths: Paths, environ: Mapping[str, str]) -> tuple[str, ...]:
     with contextlib.suppress(KeyError):
         homes.append(pwd.getpwuid(os.geteuid()).pw_dir)
     return _unique(home for home in homes if os.path.isabs(home))
+
+
+def _beneath(folder: Path, paths: Iterable[str]) -> dict[str, str]:
+    inside = f"{folder}/"
+    return {path.removeprefix(inside): path for path in paths if path.startswith(inside)}
 
 
 def _own_code() -> tuple[str, ...]:

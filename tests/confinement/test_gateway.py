@@ -157,8 +157,10 @@ def test_the_settings_that_a_refusal_names_do_open_the_path(gateway, home, enfor
 
     gateway.reload(settings(enforcer, main={"writable": ["~/shared"]}, family={"confine": False}))
 
-    write(gateway, shared / "list.md")
+    write(gateway, "~/shared/list.md")
     assert (shared / "list.md").read_text() == "changed"
+    run(gateway, f"echo noted > ~/{home.workspace.relative_to(home.path)}/note.md")
+    assert (home.workspace / "note.md").read_text() == "noted\n"
     assert "chatCompletions" in read(gateway, home.config, agent="family")
     assert gateway.agent("family")["confinement"] == "off"
 
