@@ -36,8 +36,12 @@ def how_to_answer(approval: Approval) -> str:
 
 
 def announce(run: "Run", approval: Approval) -> None:
+    from supervisor.approvals.approvers import may_answer
+
     log.warning("a command of %s waits for approval %s; see `clawherd approvals`", run.session_key, approval.id)
-    run.emit(Notice(f"{describe(approval)}\n\n{how_to_answer(approval)}"))
+    is_theirs = may_answer(run.gateway.settings, run.origin, run.session_key, approval)
+    whose = "" if is_theirs or not run.origin.sender_id else "You cannot approve this, so pass it on to the owner. "
+    run.emit(Notice(f"{describe(approval)}\n\n{whose}{how_to_answer(approval)}"))
 
 
 def minutes_left(approval: Approval) -> int:

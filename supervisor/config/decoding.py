@@ -133,7 +133,7 @@ class Decoder:
         if words and isinstance(value, str):
             return self._bad(path, f"expected {wanted}{suggestion(value, map(str, words))}")
         found = value if type(value) in (int, float) else _KINDS.get(type(value), "null")
-        return self._bad(path, f"expected {wanted}, not {found}")
+        return self._bad(path, f"expected {wanted}, not {found}{_remedy(value, options)}")
 
     def _bad(self, path: str, message: str) -> Any:
         self._report(Problem(path, message))
@@ -160,6 +160,15 @@ def _options(expected: Any) -> tuple[Any, ...]:
 
 def _bare(expected: Any) -> Any:
     return get_args(expected)[0] if get_origin(expected) is Annotated else expected
+
+
+def _remedy(value: Any, options: tuple[Any, ...]) -> str:
+    """For the two usual slips: an id with no quotes, and a list whose quotes a shell has eaten."""
+    if type(value) in (int, float) and str in map(_bare, options):
+        return "; put it in quotes"
+    if isinstance(value, str) and list in map(_container, options):
+        return """; write ["a", "b"], and in a shell '["a", "b"]'"""
+    return ""
 
 
 def _container(expected: Any) -> type | None:

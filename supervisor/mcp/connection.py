@@ -51,6 +51,11 @@ class Connection:
             except trio.TooSlowError:
                 raise CallFailed(f"it did not answer within {self._server.connect_seconds:g} s") from None
             except Exception as error:
+                if (command := self._server.command) and "/" not in command and _is_missing(error, command):
+                    remedy = "install it, or give its full path in `command`"
+                    raise CallFailed(
+                        f"{command} is not on the gateway's PATH ({os.getenv('PATH')}); {remedy}"
+                    ) from None
                 raise CallFailed(f"it cannot be reached: {describe(error)}{self._hint}") from None
 
     async def call(self, name: str, arguments: dict[str, Any]) -> CallToolResult:
@@ -88,6 +93,10 @@ class Connection:
         finally:
             self._client = None
             self._gone.set()
+
+
+def _is_missing(error: Exception, command: str) -> bool:
+    return isinstance(error, FileNotFoundError) and error.filename == command
 
 
 async def _list_tools(client: Client) -> list[Tool]:

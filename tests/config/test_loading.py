@@ -93,6 +93,13 @@ def test_every_fault_is_reported_at_once(load):
     ]
 
 
+def test_a_missing_quote_or_bracket_is_named(load):
+    with pytest.raises(ConfigError, match="not 222; put it in quotes"):
+        load({"bindings": [{"agentId": "a", "match": {"channel": "telegram", "peer": {"kind": "dm", "id": 222}}}]})
+    with pytest.raises(ConfigError, match=r'not text; write \["a"'):
+        load({"tools": {"deny": "[exec]"}})
+
+
 @pytest.mark.parametrize(
     ("config", "path"),
     [

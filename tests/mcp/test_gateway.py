@@ -121,11 +121,11 @@ def test_policy(gateway, model):
 
 def test_hung_and_broken_servers_block_only_their_own_calls(gateway, home):
     start(gateway, servers(db=DB | {"timeout": 3}))
-    gateway.reload(servers(db=DB | {"timeout": 3}, silent=SILENT, typo={"command": "/no/such"}))
+    gateway.reload(servers(db=DB | {"timeout": 3}, silent=SILENT, typo={"command": "uvxx"}))
     assert gateway.use_tool("db__query_db", {"sql": "x"}) == "query 1: x"
     assert "within 3 s, so the outcome is unknown" in gateway.use_tool("db__hang", {})
     assert gateway.use_tool("db__query_db", {"sql": "y"}) == "query 2: y"
-    assert "No such file" in home.cli("mcp", "probe", "typo", status=1).stdout
+    assert "uvxx is not on the gateway's PATH" in home.cli("mcp", "probe", "typo", status=1).stdout
     assert any("MCP server typo" in warning for warning in gateway.status()["warnings"])
 
 
