@@ -7,11 +7,13 @@ there is a group of verbs, and may name a `DEFAULT` one. Only the verb that was 
 import argparse
 import io
 import os
+import re
 import sys
 from importlib import import_module
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from agentproc.protocol.version import VERSION
+from supervisor.cli.spelling import INSTEAD, respelled
 from supervisor.cli.startup import start_quickly
 from supervisor.discovery import load_member, members, summary
 
@@ -21,6 +23,25 @@ _BROKEN_PIPE = 141
 
 
 class _Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options, allow_abbrev=False)  # or OpenClaw's `--mode` would be read as `--model`
+        self._negative_number_matcher = re.compile(r"-\d")  # as in Telegram's -100123:topic:4
+
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> tuple[Any, list[str]]:
+        """A flag's value may begin with a dash, as a token can. The verb itself refuses what it does not know."""
+        flags = self._option_string_actions
+        words: list[str] = []
+        for word in args:
+            wants_value = words and words[-1] in flags and flags[words[-1]].nargs is None
+            if wants_value and re.match("-[^-]", word) and word not in flags:
+                words[-1] += f"={word}"
+            else:
+                words.append(word)
+        parsed, unknown = super().parse_known_args(words, namespace)
+        if unknown:
+            self.error(f"unrecognized arguments: {' '.join(unknown)}")
+        return parsed, []
+
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"{self.prog}: {message} (see `{self.prog} --help`)\n")
 
@@ -29,6 +50,7 @@ def build_parser(words: list[str] | None = None) -> argparse.ArgumentParser:
     """The parser for the verb that `words` name, or for every verb. A group's default verb is added to `words`."""
     parser = _Parser(prog="clawherd", description="A household's AI agents, each in its own confined process.")
     parser.add_argument("--version", action="version", version=f"clawherd {VERSION}")
+    parser.add_argument("--profile", metavar="NAME", help="use the set-up in ~/.openclaw-NAME")  # `respelled` takes it
     _add_verbs(parser, VERBS, words or [], 0)
     return parser
 
@@ -39,6 +61,8 @@ def _add_verbs(parser: argparse.ArgumentParser, package: str, words: list[str], 
     default = getattr(import_module(package), "DEFAULT", None)
     if default and len(words) >= depth and word not in (*names, "-h", "--help") and word[:1] in ("", "-"):
         words.insert(depth, word := default)
+    if word[:1] not in ("", "-") and word not in names:
+        parser.error(f"there is no command {word!r}{_advice(words[: depth + 1], names)}")
     parser.set_defaults(run=lambda _args: parser.print_help())
     verbs = parser.add_subparsers(title="commands", metavar="COMMAND")
     for verb in [word] if word in names else names:
@@ -52,17 +76,27 @@ def _add_verbs(parser: argparse.ArgumentParser, package: str, words: list[str], 
                 module.configure(child)
 
 
+def _advice(words: list[str], verbs: dict[str, str]) -> str:
+    from supervisor.config.problems import suggestion
+
+    return f"; {instead}" if (instead := INSTEAD.get(" ".join(words))) else suggestion(words[-1], verbs)
+
+
+def run_verb(*words: str) -> int:
+    args = build_parser(arguments := list(words)).parse_args(arguments)
+    return args.run(args) or 0
+
+
 def main() -> int:
     start_quickly()
     from agentproc.protocol.frames import CallFailed
     from supervisor.errors import UserError
 
-    words = sys.argv[1:]
+    words = respelled(sys.argv[1:])
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")  # Under cron, the locale may say ASCII.
-    args = build_parser(words).parse_args(words)
     try:
-        status: int = args.run(args) or 0
+        status = run_verb(*words)
         sys.stdout.flush()
     except KeyboardInterrupt:
         return _INTERRUPTED

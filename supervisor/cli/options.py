@@ -2,7 +2,10 @@
 
 import argparse
 import sys
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 
+from supervisor.config.paths import Paths
 from supervisor.errors import UserError
 
 
@@ -20,3 +23,13 @@ def confirm(action: str, flag: str) -> None:
     print(f"Really {action}? [y/N] ", end="", file=sys.stderr, flush=True)
     if sys.stdin.readline().strip().lower() not in ("y", "yes"):
         raise UserError("nothing was changed")
+
+
+def local_gateway(paths: Paths, *, wanted: bool) -> AbstractContextManager[object]:
+    """For `--local`: a gateway of our own for the block, unless one is running."""
+    if not wanted:
+        return nullcontext()
+    from supervisor.config.loader import inspect_settings
+    from supervisor.firstrun.gateway_process import gateway_running
+
+    return gateway_running(inspect_settings(paths), partial(print, file=sys.stderr))

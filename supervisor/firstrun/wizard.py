@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from agentproc.protocol.frames import CallFailed
 from supervisor.channels.network import network_named
-from supervisor.cli.main import build_parser
+from supervisor.cli.main import run_verb
 from supervisor.cli.verbs.channels.add import given_network_options
 from supervisor.config.schema.channels import NETWORKS
 from supervisor.discovery import members
@@ -33,13 +33,13 @@ class Wizard:
         say("1/4 The model")
         unattended = [] if self._may_ask else ["--non-interactive"]
         options = _options({"model": args.model, "workspace": args.workspace})
-        _verb("setup", "--wizard", "--onboarding", *unattended, *options)
+        run_verb("setup", "--wizard", "--onboarding", *unattended, *options)
         say("\n2/4 A chat network")
         self._connect_channel()
         say("\n3/4 The service")
         serving = self._install_service()
         say("\n4/4 A first reply")
-        status = _verb("start", "--non-interactive", "--session", "onboarding", "--message", _GREETING)
+        status = run_verb("start", "--non-interactive", "--session", "onboarding", "--message", _GREETING)
         if not status:
             chat = f"{own_command()} {'tui' if serving else 'start'}"
             say(f"\nAll set. `{chat}` opens the chat; `{own_command()} doctor` checks up.")
@@ -70,9 +70,9 @@ class Wizard:
                     values[option] = _ask(
                         f"{key} (Enter leaves it out): ", secret="token" in option or "pass" in option
                     )
-        _verb("channels", "add", f"--channel={network.name}", *_options(values))
+        run_verb("channels", "add", f"--channel={network.name}", *_options(values))
         if self._may_ask and "login" in network.abilities:
-            _verb("channels", "login", f"--channel={network.name}")
+            run_verb("channels", "login", f"--channel={network.name}")
 
     def _install_service(self) -> bool:
         if is_system():
@@ -82,15 +82,10 @@ class Wizard:
         if wanted is None and self._may_ask and os.path.isdir("/run/systemd/system"):
             wanted = _ask("Keep the gateway running, also after a reboot? [Y/n] ").lower() in ("", "y", "yes")
         if wanted:
-            _verb("gateway", "install")
+            run_verb("gateway", "install")
         else:
             say("Not installed. Chats are answered only while `clawherd start` or `clawherd gateway` runs.")
         return bool(wanted)
-
-
-def _verb(*words: str) -> int:
-    args = build_parser(arguments := list(words)).parse_args(arguments)
-    return args.run(args) or 0
 
 
 def _options(values: dict[str, str]) -> Iterator[str]:

@@ -6,17 +6,17 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
+from supervisor.cli.spelling import manages_the_service, respelled
 from supervisor.config.paths import Paths
 from supervisor.systemd import package
 
-_MANAGING = ("install", "uninstall", "start", "stop", "restart", "status")
 _PLACES = ("OPENCLAW_HOME", "OPENCLAW_STATE_DIR", "OPENCLAW_CONFIG_PATH")
 _KEPT_PREFIXES = (*_PLACES, "TERM", "COLORTERM", "NO_COLOR", "COLUMNS", "HF_", "OLLAMA_HOST", "LLAMA_ARG_")
 _HANDOVER_SECONDS = 5
 
 
 def main() -> int:
-    words = sys.argv[1:]
+    words = respelled(sys.argv[1:])
     if os.geteuid() == 0:
         service, variables = pwd.getpwnam(package.USER), _read_environment_file()
         if _means_the_service(service, variables):
@@ -28,9 +28,9 @@ def main() -> int:
     elif _is_a_first_use(words):
         print("clawherd: this is your own set-up; `sudo clawherd` reaches the system service.", file=sys.stderr)
 
-    from supervisor.cli.main import main as run_verb
+    from supervisor.cli.main import main as run_command
 
-    return run_verb()
+    return run_command()
 
 
 def _means_the_service(service: pwd.struct_passwd, variables: dict[str, str]) -> bool:
@@ -46,8 +46,7 @@ def _is_a_first_use(words: list[str]) -> bool:
 
 
 def _needs_root(words: list[str]) -> bool:
-    verb, action, *_ = (*words, "", "")
-    return verb == "extras" or (verb == "gateway" and action in _MANAGING)
+    return words[:1] == ["extras"] or manages_the_service(words)
 
 
 def _prepare_migration(service: pwd.struct_passwd, variables: dict[str, str], words: list[str]) -> list[str]:

@@ -32,7 +32,11 @@ def test_mistakes_get_one_line(gateway, home):
         (["agent", "-m", "hi", "--deliver"], 1, "--to"),
         (["agent", "-m", "hi", "--session-key", "caf\udce9"], 1, "not utf-8 text"),
         (["agent", "--message-file", "absent.md"], 2, "cannot read absent.md"),
-        (["frobnicate"], 2, "invalid choice"),
+        (["stauts"], 2, 'did you mean "status"'),
+        (["models", "auth", "login"], 2, "API key"),
+        (["onboard", "--mode", "local"], 2, "clawherd onboard: unrecognized arguments: --mode"),
+        (["--profile", "../x", "status"], 1, "a profile's name"),
+        (["--profile", "spare", "daemon", "stop"], 1, "no service of its own"),
         (["gateway", "--port", "99999"], 2, "not a port"),
     ]:
         (line,) = home.cli(*args, status=status).stderr.splitlines()

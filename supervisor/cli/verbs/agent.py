@@ -3,8 +3,6 @@
 import argparse
 import math
 import sys
-from contextlib import AbstractContextManager, nullcontext
-from functools import partial
 from pathlib import Path
 from typing import Any, get_args
 
@@ -12,6 +10,7 @@ import msgspec
 
 from agentproc.protocol.models import ThinkingLevel
 from agentproc.protocol.turns import SILENT_REPLY, Notice, TurnEvent
+from supervisor.cli.options import local_gateway
 from supervisor.cli.output import add_json_option, print_json, printable
 from supervisor.config.paths import Paths
 from supervisor.control.client import NotRunning, call_gateway
@@ -47,7 +46,7 @@ def run(args: argparse.Namespace) -> None:
     if args.deliver and not (args.reply_to or args.to):
         raise UserError("--deliver needs a chat to send to; name it with --to")
     paths = Paths.find()
-    with _gateway(paths, local=args.local):
+    with local_gateway(paths, wanted=args.local):
         outcome = _ask(paths, args)
         if not args.json:
             print(printable(outcome.answer), flush=True)
@@ -58,15 +57,6 @@ def run(args: argparse.Namespace) -> None:
         finally:  # A failed delivery must not lose the answer.
             if args.json:
                 print_json(report)
-
-
-def _gateway(paths: Paths, *, local: bool) -> AbstractContextManager[object]:
-    if not local:
-        return nullcontext()
-    from supervisor.config.loader import inspect_settings
-    from supervisor.firstrun.gateway_process import gateway_running
-
-    return gateway_running(inspect_settings(paths), partial(print, file=sys.stderr))
 
 
 def _ask(paths: Paths, args: argparse.Namespace) -> Outcome:

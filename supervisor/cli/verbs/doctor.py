@@ -2,13 +2,16 @@
 
 import argparse
 
+from supervisor.cli.options import accept_unused
 from supervisor.cli.output import add_json_option, print_json, printable
 from supervisor.config.paths import Paths
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--fix", "--repair", action="store_true", help="mend what needs no choice of yours")
+    parser.add_argument("--yes", "--generate-gateway-token", dest="fix", action="store_true", help=argparse.SUPPRESS)
     add_json_option(parser)
+    accept_unused(parser, "--non-interactive", "--deep", "--lint", "--force", "--allow-exec")
 
 
 def run(args: argparse.Namespace) -> int:

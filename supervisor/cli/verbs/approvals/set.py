@@ -4,6 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
+from supervisor.cli.options import accept_unused
 from supervisor.errors import UserError
 
 
@@ -11,6 +12,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     source = parser.add_mutually_exclusive_group(required=True)
     source.add_argument("--file", type=Path, help="a JSON5 file")
     source.add_argument("--stdin", action="store_true", help="read JSON5 from standard input")
+    accept_unused(parser, "--gateway")
 
 
 def run(args: argparse.Namespace) -> None:

@@ -2,11 +2,13 @@
 
 import argparse
 
+from supervisor.cli.options import accept_unused
 from supervisor.cli.output import add_json_option, print_json, print_table
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_json_option(parser)
+    accept_unused(parser, "--all")
 
 
 def run(args: argparse.Namespace) -> None:

@@ -4,6 +4,7 @@ import argparse
 import json
 import sys
 
+from supervisor.cli.options import accept_unused
 from supervisor.cli.output import printable
 from supervisor.cli.verbs.channels._options import add_account_options
 from supervisor.errors import UserError
@@ -11,6 +12,7 @@ from supervisor.errors import UserError
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_account_options(parser)
+    accept_unused(parser, "--verbose")
     parser.add_argument("--json", action="store_true", help="print a line of JSON for each code, and one when linked")
 
 

@@ -4,7 +4,7 @@ import argparse
 import sys
 from typing import TYPE_CHECKING
 
-from supervisor.cli.verbs.channels._options import add_account_options
+from supervisor.cli.verbs.channels._options import add_account_options, own_entry
 
 if TYPE_CHECKING:
     from supervisor.channels.accounts import AccountSettings
@@ -26,10 +26,7 @@ def run(args: argparse.Namespace) -> None:
         _unlink(account, settings.paths)
         print(f"Unlinked {account.name}.")
         return
-    # At the top of a channel, `enabled` would switch off its other accounts too.
-    has_siblings = settings.config.channels[account.channel].accounts and ".accounts." not in account.config_path
-    place = (*account.config_path.split(".", 3), *(("accounts", account.id) if has_siblings else ()))
-    edit_config(settings.paths, {(*place, "enabled"): False})
+    edit_config(settings.paths, {(*own_entry(settings, account), "enabled"): False})
     print(f"Switched {account.name} off. Its credential stays in the config; `clawherd channels add` switches it on.")
 
 

@@ -3,6 +3,7 @@
 import argparse
 from typing import TYPE_CHECKING, Any
 
+from supervisor.cli.options import accept_unused
 from supervisor.cli.output import add_json_option, print_json, print_table
 
 if TYPE_CHECKING:
@@ -14,6 +15,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--channel", help="only this network")
     parser.add_argument("--probe", action="store_true", help="with no gateway running, try each credential")
     add_json_option(parser)
+    accept_unused(parser, "--timeout=")
 
 
 def run(args: argparse.Namespace) -> None:

@@ -1,4 +1,4 @@
-"""What `set` and `unset` share."""
+"""What the verbs that edit the config share."""
 
 import sys
 from typing import Any
@@ -22,7 +22,7 @@ def change(draft: Draft, path: KeyPath, value: Any) -> list[Problem]:
     # A fault elsewhere may have been hidden by the one just mended.
     mending = any(problem.severity == "error" and key not in after for key, problem in before.items())
     for problem in new:
-        here = f"{problem.path}.".startswith(f"{typed}.") or typed.startswith(f"{problem.path}.")
+        here = not path or f"{problem.path}.".startswith(f"{typed}.") or typed.startswith(f"{problem.path}.")
         if (problem.severity == "error" and (here or not mending)) or (here and PASSED_OVER in problem.message):
             message = problem.message.replace(PASSED_OVER, "")
             raise ConfigError([Problem(problem.path, f"{message} (the config was not changed)")])

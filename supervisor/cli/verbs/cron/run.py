@@ -3,6 +3,7 @@
 import argparse
 import time
 
+from supervisor.cli.options import accept_unused
 from supervisor.cli.output import print_json, printable
 from supervisor.cli.verbs.cron._jobs import add_job_argument, find, opened
 from supervisor.durations import parse_duration
@@ -16,6 +17,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_job_argument(parser)
     parser.add_argument("--wait", action="store_true", help="print the result, and exit with 1 unless it is ok")
     parser.add_argument("--wait-timeout", default="10m")
+    accept_unused(parser, "--poll-interval=")
 
 
 def run(args: argparse.Namespace) -> int:

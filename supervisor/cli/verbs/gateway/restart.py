@@ -2,12 +2,14 @@
 
 import argparse
 
+from supervisor.cli.options import accept_unused
 from supervisor.cli.output import add_json_option
 from supervisor.cli.verbs.gateway._service import control_and_report
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_json_option(parser)
+    accept_unused(parser, "--safe", "--force", "--skip-deferral")
 
 
 def run(args: argparse.Namespace) -> None:

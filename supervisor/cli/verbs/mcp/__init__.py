@@ -1,1 +1,3 @@
-"""See the MCP servers and their tools."""
+"""Add and remove MCP servers, and see their tools."""
+
+DEFAULT = "list"

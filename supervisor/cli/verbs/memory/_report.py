@@ -3,6 +3,7 @@
 import argparse
 from typing import TYPE_CHECKING
 
+from supervisor.cli.options import accept_unused
 from supervisor.cli.output import add_json_option, print_json, print_table, printable
 
 if TYPE_CHECKING:
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--agent", help="every agent if left out")
     add_json_option(parser)
+    accept_unused(parser, "--deep", "--index", "--verbose")
 
 
 def chosen_agents(args: argparse.Namespace) -> tuple["Settings", list["AgentSettings"]]:

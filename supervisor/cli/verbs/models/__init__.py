@@ -1,1 +1,3 @@
 """Choose models, and see their keys and what they cost."""
+
+DEFAULT = "status"

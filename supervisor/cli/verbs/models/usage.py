@@ -4,6 +4,7 @@ import argparse
 
 import msgspec
 
+from supervisor.cli.options import accept_unused
 from supervisor.cli.output import add_json_option, print_json, print_table
 from supervisor.errors import UserError
 
@@ -15,6 +16,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--days", type=int, default=30, help="how far back, today included (default: 30)")
     parser.add_argument("--agent", metavar="ID", help="only this agent")
     add_json_option(parser)
+    accept_unused(parser, "--all-agents")
 
 
 def run(args: argparse.Namespace) -> None:
