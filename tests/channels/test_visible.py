@@ -14,6 +14,7 @@ CASES = [
     ("好的NO_REPLY", "好的"),
     ("<think>secret\n```\nplan</think>Answer", "Answer"),
     ("<THINKING>secret, and cut off", ""),
+    ("<|channel|>analysis<|message|>secret<|end|><|start|>assistant<|channel|>final<|message|>Hi<|return|>", "Hi"),
     ("Sure <think>secret</think>thing", "Sure thing"),
     ("<final>Answer</final><|im_end|><｜end▁of▁sentence｜>", "Answer"),
     ("[[reply_to_current]] Hi [[ reply_to: 12 ]][[audio_as_voice]]", "Hi"),

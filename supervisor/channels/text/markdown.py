@@ -4,6 +4,7 @@ import re
 from functools import cache
 
 from markdown_it import MarkdownIt
+from markdown_it.rules_inline import StateInline
 from markdown_it.tree import SyntaxTreeNode
 
 from supervisor.channels.text.rich import Kind, Rich, Span
@@ -13,6 +14,7 @@ _LINKABLE = re.compile(r"(?:https?://|mailto:|tel:)\S+", re.IGNORECASE)
 _LANGUAGE = re.compile(r"[\w+#.-]{0,32}", re.ASCII)
 # CommonMark leaves `**注意：**这里` as it is, since no space follows the punctuation.
 _CJK_BOLD = re.compile(r"\*\*(?=[^*]*[\u3000-\u9fff\uac00-\ud7af\uff00-\uffef])([^*\s](?:[^*]*[^*\s])?)\*\*")
+_OPERATOR = re.compile(r"(?<=[0-9A-Za-z])\*+(?=[0-9A-Za-z])|(?<=\))\*(?=[0-9A-Za-z(])|(?<=[0-9])\*(?=\()")
 _DEEPEST = 100
 
 
@@ -20,7 +22,18 @@ _DEEPEST = 100
 def _parser() -> MarkdownIt:
     # Without HTML, `<b>` is text. Without references, a line such as `[1]: https://…` is not swallowed.
     parser = MarkdownIt("commonmark", {"html": False, "maxNesting": _DEEPEST})
+    parser.inline.ruler.before("emphasis", "operator", _operator)
     return parser.enable(["table", "strikethrough"]).disable("reference")
+
+
+def _operator(state: StateInline, silent: bool) -> bool:
+    """CommonMark would show `2*3*4` as 234, and `2**3 + 2**4` as 23 + 24."""
+    found = _OPERATOR.match(state.src, state.pos, state.posMax)
+    if not found or (len(found[0]) > 1 and not state.src[found.end()].isdigit()):
+        return False
+    state.pending += "" if silent else found[0]
+    state.pos = found.end()
+    return True
 
 
 def parse_markdown(markdown: str) -> Rich:
@@ -90,9 +103,9 @@ class _Writer:
             self.inline(node.children)
 
     def _list(self, node: SyntaxTreeNode) -> None:
-        outer = self._indent
+        outer, all_ones = self._indent, all(item.info == "1" for item in node.children)
         for index, item in enumerate(node.children):
-            number = f"{int(node.attrs.get('start', 1)) + index}{item.markup}"
+            number = f"{index + 1 if all_ones else item.info}{item.markup}"  # It may be a date, or a rank.
             self._write((f"\n{outer}" if index else "") + (f"{number} " if node.type == "ordered_list" else "• "))
             self._indent = outer + "  "
             self.blocks(item.children, "\n")

@@ -9,20 +9,23 @@ from agentproc.protocol.turns import SILENT_REPLY, MessageEnded, TextDelta, Turn
 _SILENT = (SILENT_REPLY, "HEARTBEAT_OK")
 _DECORATION = " \t\r\n*`\"'.![]()"
 _THINKING = r"(?i:think|thinking|thought|antthinking|reasoning)"
-_THOUGHT_END = re.compile(rf"</{_THINKING}>")
+_THOUGHT_END = re.compile(rf"</{_THINKING}>|<\|end\|>")
+# gpt-oss, on a server that does not read its format: `<|start|>assistant<|channel|>analysis<|message|>`
+_HEADER_SO_FAR = r"<\|(?:start|channel)\|>[a-z<|>]{0,44}"
 _IN_PROSE = re.compile(
     rf"""(?<=\n)[ \t]*(?P<fence>`{{3,}}(?=[^`\n]*\n)|~{{3,}}(?=[^\n]*\n))
     | (?<=\n)[ \t]*MEDIA:(?P<media>[^\n]*)\n
     | (?P<code>(?<!`)(?P<ticks>`+)(?!`)[^\n]{{1,300}}?(?<!`)(?P=ticks)(?=[^`]))
-    | (?P<thought><{_THINKING}>)
+    | (?P<thought><{_THINKING}> | (?:<\|start\|>assistant)?<\|channel\|>analysis<\|message\|>)
     | (?P<orphan></{_THINKING}>)(?=\r?\n)
-    | (?: </?final> | <[|｜][\w▁]{{1,40}}[|｜]>
+    | (?: </?final> | (?:<\|start\|>assistant)?<\|channel\|>(?:final|commentary)<\|message\|>
+        | (?!{_HEADER_SO_FAR}\Z)<[|｜][\w▁]{{1,40}}[|｜]>
         | \[\[[ ]?(?i:(?P<voice>audio_as_voice)|reply_to(?:_current|[ ]?:[ ]?(?P<reply>[^\]\s]{{1,200}})))[ ]?\]\]
         | (?<![A-Za-z0-9_@/$])\*{{0,2}}(?:{"|".join(_SILENT)})(?![A-Za-z0-9_@=])\*{{0,2}}+\.?+(?=[\s\S])
       )
     | (?P<unfinished>
         (?: (?<=\n)[ \t]*(?:`{{3}}[^`\n]*|~[~]*|~{{3}}[^\n]*|M[A-Z]{{0,4}}|MEDIA:[^\n]*)?
-          | `+[^\n]{{0,310}} | <[^<>\s]{{0,44}}(?:>\r?)? | \[(?:\[[^\]\n]{{0,220}}\]?)?
+          | {_HEADER_SO_FAR} | `+[^\n]{{0,310}} | <[^<>\s]{{0,44}}(?:>\r?)? | \[(?:\[[^\]\n]{{0,220}}\]?)?
           | \*{{0,2}}[NH][A-Z_]{{0,11}}\*{{0,2}}\.? | \*{{1,2}}
         )\Z)""",
     re.VERBOSE,
