@@ -12,7 +12,7 @@ from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.link import Handlers, Items
 from agentproc.protocol.tools import CallTool, CheckTool, ToolResult
 from agentproc.protocol.turns import TakeSteering, UserInput
-from supervisor.commands._base import parse_command, run_command
+from supervisor.commands._base import is_stop_word, parse_command, run_command
 from supervisor.tools._base import ToolUse
 from supervisor.turns.envelope import Outcome
 from supervisor.turns.lane import Lane
@@ -50,8 +50,14 @@ class Dispatcher:
         ):
             lane.command_began()
             self._gateway.nursery.start_soon(run_command, self._gateway, lane, submission, *command)
-        else:
+        elif not _asks_to_stop(submission, lane.run):
             lane.enqueue(submission)
+        elif origin.is_group:  # where the sender may have no right to `/stop`, which ends other people's work too
+            lane.stop(lambda other: other.origin == origin)
+            lane.dismiss(submission, Outcome("command", "Stopped."))
+        else:
+            lane.command_began()
+            self._gateway.nursery.start_soon(run_command, self._gateway, lane, submission, "stop", "")
 
     async def ask(self, submission: Submission) -> Outcome:
         """Submit a message with an `AwaitedReply`, and wait for its outcome."""
@@ -146,3 +152,9 @@ class Dispatcher:
         del self.lanes[lane.session_key]
         self._lane_closed.set()
         self._lane_closed = trio.Event()
+
+
+def _asks_to_stop(submission: Submission, run: Run | None) -> bool:
+    """Whether a person says no more than "stop" to a turn of their own."""
+    is_theirs = run is not None and submission.queue_mode is None and submission.origin == run.origin
+    return is_theirs and is_stop_word(submission.input.text)
