@@ -36,9 +36,11 @@ async def send_for_owner(office: "PostOffice", request: SendMessage) -> Receipt:
     account = find_account(office.gateway.settings, channel, request.account_id)
     destination = destination_of(account, request.target, request.thread_id)
     reply_to = office.message(destination, request.reply_to) if request.reply_to else None
-    return await send(
-        office, Parcel(destination, request.text, reply_to=reply_to, silent=request.silent), request.files
-    )
+    parcel = Parcel(destination, request.text, reply_to=reply_to, silent=request.silent)
+    receipt = await send(office, parcel, request.files)
+    office.inbox.add_unasked(destination, request.text)
+    await office.database.synced()
+    return receipt
 
 
 async def send(office: "PostOffice", parcel: Parcel, files: list[File]) -> Receipt:

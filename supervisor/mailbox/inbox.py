@@ -10,6 +10,8 @@ _DAY_MS = 86_400_000
 KEPT_MS = 7 * _DAY_MS
 # Whatever their age, which a jump of the clock makes up: the network may still deliver these again.
 NEWEST_KEPT = 1000
+_UNASKED_KEPT = 3
+_UNASKED_CHARS = 4000
 
 
 class Inbox:
@@ -66,18 +68,35 @@ class Inbox:
         return msgspec.msgpack.decode(rows[0][0], type=Destination) if rows else None
 
     def add_history(self, chat: Destination, line: str, limit: int) -> None:
-        key = _history_key(chat)
+        self._add_line(_history_key(chat), line, limit)
+
+    def take_history(self, chat: Destination) -> list[str]:
+        """What was said in a group since the agent was last addressed there."""
+        return self._take_lines(_history_key(chat))
+
+    def add_unasked(self, chat: Destination, text: str) -> None:
+        """Words sent to a chat from outside its session, which is told of the last few with its next message."""
+        if text.strip():
+            self._add_line(_unasked_key(chat), text[:_UNASKED_CHARS], _UNASKED_KEPT)
+
+    def take_unasked(self, chat: Destination) -> list[str]:
+        return self._take_lines(_unasked_key(chat))
+
+    def _add_line(self, key: str, line: str, limit: int) -> None:
         self._database.write("INSERT INTO history VALUES (NULL, ?, ?, ?)", key, now_ms(), line)
         beyond = "SELECT seq FROM history WHERE chat = ? ORDER BY seq DESC LIMIT -1 OFFSET ?"
         self._database.write(f"DELETE FROM history WHERE seq IN ({beyond})", key, limit)
 
-    def take_history(self, chat: Destination) -> list[str]:
-        """What was said in a group since the agent was last addressed there."""
-        rows = self._database.read("SELECT line FROM history WHERE chat = ? ORDER BY seq", _history_key(chat))
-        if rows:
-            self._database.write("DELETE FROM history WHERE chat = ?", _history_key(chat))
-        return [line for (line,) in rows]
+    def _take_lines(self, key: str) -> list[str]:
+        rows = self._database.read("SELECT seq, line FROM history WHERE chat = ? ORDER BY seq", key)
+        if rows:  # A line whose write is still queued stays for the next time.
+            self._database.write("DELETE FROM history WHERE chat = ? AND seq <= ?", key, rows[-1][0])
+        return [line for _, line in rows]
 
 
 def _history_key(chat: Destination) -> str:
     return chat.input_id(chat.to.thread_id or "")
+
+
+def _unasked_key(chat: Destination) -> str:
+    return f"{_history_key(chat)}sent"
