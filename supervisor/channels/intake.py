@@ -70,9 +70,10 @@ class Intake:
         letter.queue_mode = "followup"
         self._enqueue(_Waiting(letter))
 
-    def is_holding(self, chat: Destination, sender_id: str) -> bool:
-        queue = self._queues.get(chat, ())
-        return any(waiting.is_held and waiting.letter.origin.sender_id == sender_id for waiting in queue)
+    def held(self, chat: Destination, sender_id: str) -> Letter | None:
+        """The sender's newest letter that waits for the rest of its burst."""
+        held = (waiting.letter for waiting in reversed(self._queues.get(chat, ())) if waiting.is_held)
+        return next((letter for letter in held if letter.origin.sender_id == sender_id), None)
 
     def _enqueue(self, waiting: _Waiting) -> None:
         if (line := _line(waiting.letter)) not in self._queues:

@@ -16,7 +16,7 @@ from supervisor.channels.pairing import Pairing
 from supervisor.commands._base import parse_command
 from supervisor.config.schema.agents import AgentConfig
 from supervisor.errors import UserError
-from supervisor.mailbox.records import Parcel
+from supervisor.mailbox.records import Letter, Parcel
 from supervisor.routing.router import Route
 
 if TYPE_CHECKING:
@@ -71,7 +71,7 @@ class Reception:
         elif (
             visit.is_direct
             or mentioned
-            or self._continues_album(visit)
+            or self._album_of(visit)
             or (always_on and not (message.mentions_others and visit.setting("ignore_other_mentions")))
         ):
             self._address(visit, route, agent, always_on, mentioned)
@@ -97,6 +97,12 @@ class Reception:
         letter = letters.compose(visit, route, history, always_on=always_on)
         if visit.message.text.startswith("/") and visit.account.root.commands.text and visit.may_command:
             letter.command_text = visit.message.text  # It may name a skill.
+        else:
+            letters.recall(letter, inbox.take_unasked(letters.chat_of(visit)))
+        unmentioned = agent.group_chat.unmentioned_inbound or visit.account.root.messages.group_chat.unmentioned_inbound
+        if unmentioned == "room_event" and always_on and not visit.is_direct:
+            album = self._album_of(visit)
+            letters.quieten(letter, album.options.overheard if album else not (mentioned or letter.command_text))
         letter.ack = letters.ack_emoji(visit, agent, mentioned=mentioned)
         if not self._gateway.preferences.get(route.session_key, "model"):
             letter.options = msgspec.structs.replace(letter.options, model=letters.pinned_model(visit))
@@ -104,11 +110,10 @@ class Reception:
             inbox.set_route(route.session_key, letter.destination)
         self._office.intake.accept(letter, self._hold_seconds(visit))
 
-    def _continues_album(self, visit: Visit) -> bool:
+    def _album_of(self, visit: Visit) -> Letter | None:
         """Only the first picture of an album has the caption that mentions the agent."""
-        return visit.message.in_album and self._office.intake.is_holding(
-            letters.chat_of(visit), visit.message.sender.id
-        )
+        message = visit.message
+        return self._office.intake.held(letters.chat_of(visit), message.sender.id) if message.in_album else None
 
     def _hold_seconds(self, visit: Visit) -> float:
         inbound, own = visit.account.root.messages.inbound, visit.account.config.debounce_ms

@@ -82,7 +82,7 @@ class LetterReply(Reply):
             if outcome.result:
                 await self._answer(outcome.result)
             settled = self._settled_by(outcome)
-            if outcome.text and letter.destination:
+            if outcome.text and letter.destination and (outcome.kind == "command" or not letter.options.overheard):
                 self._office.outbox.post(Parcel(letter.destination, self._explained(outcome, len(settled))))
             for each in settled:
                 self._office.inbox.finish(each)
@@ -162,6 +162,7 @@ class LetterReply(Reply):
         config = voice.account.root
         if (
             self.letter.origin.sender_id
+            and not self.letter.options.overheard
             and (config.session.typing_mode or config.agents.defaults.typing_mode) != "never"
         ):
             self._typing = trio.CancelScope()
@@ -176,12 +177,16 @@ class LetterReply(Reply):
 
     @property
     def _wants_tool_only(self) -> bool:
+        if self.letter.options.overheard:
+            return True
         messages = self._office.gateway.settings.config.messages
         in_groups = messages.group_chat.visible_replies if self.letter.origin.is_group else None
         return (messages.visible_replies if in_groups is None else in_groups) in ("message_tool", False)
 
     @property
     def speaks_by_tool(self) -> bool:
-        """`visibleReplies: "message_tool"`, unless that would leave the agent with no way to speak."""
+        """`visibleReplies: "message_tool"` gives way if the agent could then not answer when it is asked."""
+        if self.letter.options.overheard:
+            return True
         turn = self._run and self._run.turn
         return bool(self._wants_tool_only and self.letter.source and turn and "message" in turn.choices[0].tools)

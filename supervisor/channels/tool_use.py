@@ -116,6 +116,8 @@ class ChatAction:
             raise UserError(f"{self._account.network.title} has no `{action}`.")
         if off := next((key for key in switches if (self._account.config.actions or {}).get(key) is False), None):
             raise UserError(f"{self._account.key_of('actions')}.{off} is false.", "denied")
+        if action == "react" and (level := self._account.config.reaction_level) in ("off", "ack"):
+            raise UserError(f"{self._account.key_of('reactionLevel')} is {level}.", "denied")
         origin, policy = self._run.origin, self._settings.config.session.send_policy
         if not may_send(
             policy, self._run.session_key, self._account.channel, origin.chat.kind if origin.chat else None
@@ -145,6 +147,8 @@ class ChatAction:
                 reply.letter.progress.told.remove(digest(said))
                 self._office.inbox.update(reply.letter)
             raise
+        if not (reply and reply.letter.source) and self._office.last_route(self._run.session_key) != self._destination:
+            self._office.inbox.add_unasked(self._destination, said)
         return "Queued: it goes out when the network is back." if receipt.queued else f"Sent as {receipt.message_id}."
 
     @cached_property

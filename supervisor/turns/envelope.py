@@ -48,6 +48,8 @@ class TurnOptions(msgspec.Struct, frozen=True, omit_defaults=True):
     nested: bool = False
     # No person asked, so it neither resets the session nor keeps it from going idle.
     background: bool = False
+    # It was said in a group, and not to the agent, which can answer only through the `message` tool.
+    overheard: bool = False
     chore: Chore | None = None
 
 

@@ -134,7 +134,7 @@ class Run:
     @property
     def _is_attended(self) -> bool:
         """Only a person's message follows the session's `/queue`: a program's names its mode."""
-        return self.lead.queue_mode is None
+        return self.lead.queue_mode is None and not self.options.overheard
 
     def _tell_of_delay(self) -> None:
         if self._is_attended and not self.turn:

@@ -1,6 +1,9 @@
 """Settings and commands that are the same everywhere, as a chat meets them."""
 
 import re
+import threading
+
+import pytest
 
 from supervisor.channels.reception import BOT_MESSAGES_A_MINUTE
 from tests.channels.drivers.telegram import private, user
@@ -31,6 +34,41 @@ def test_visible_replies_keeps_a_group_to_what_the_tool_sends(shared):
     shared.ask("hello", "In private")
     shared.reload(messages=messages, tools={"deny": ["message"]})
     shared.ask("hello", "No other way", group=True, mention=True)
+
+
+def test_what_a_room_says_among_itself_is_answered_only_by_the_tool(shared):
+    always_on = {"groups": {"*": {"requireMention": False}}}
+    shared.start(always_on, messages={"groupChat": {"unmentionedInbound": "room_event"}})
+    shared.model.script(Reply("To myself", [("message", {"message": "To all"})]), "Unsaid", Reply("no", status=400))
+    for text in ("chatter", "more chatter"):
+        shared.say("alice", text, group=True)
+        shared.settle()
+    shared.model.script(Reply("Unsaid too", gate=(gate := threading.Event())), "Asked")
+    shared.say("alice", "still chatter", group=True)
+    shared.model.wait_for_requests(4)
+    shared.say("alice", "a question", group=True, mention=True)
+    eventually(lambda: shared.gateway.agent()["queued"], "the question")
+    gate.set()
+    shared.wait_for("Asked", "group")
+    assert shared.texts("group") == ["To all", "Asked"]
+
+
+@pytest.mark.parametrize("level", ["off", "ack"])
+def test_a_reaction_level_can_forbid_the_agents_reactions(shared, level):
+    shared.start({"reactionLevel": level})
+    shared.model.script(Reply(calls=[("message", {"action": "react", "emoji": "👍"})]))
+    shared.ask("hello", "done")
+    assert f"reactionLevel is {level}" in shared.model.requests[-1].tool_results[-1]
+
+
+def test_a_members_stop_ends_only_their_own_turn(shared):
+    shared.start().model.script(Reply("never", gate=threading.Event()), "For Bob")
+    shared.say("alice", "go", group=True, mention=True)
+    shared.model.wait_for_requests(1)
+    shared.say("bob", "mine", group=True, mention=True)
+    shared.say("alice", "stop", group=True, mention=True)
+    shared.wait_for("For Bob", "group")
+    shared.wait_for("Stopped", "group")
 
 
 def test_a_bot_that_never_stops_is_no_longer_answered(shared):

@@ -48,8 +48,7 @@ class Identity(Section, frozen=True):
 
 
 class GroupChat(Section, frozen=True):
-    IGNORED = "unmentionedInbound"
-
+    unmentioned_inbound: Literal["user_request", "room_event"] | None = None
     mention_patterns: tuple[str, ...] | None = None
     visible_replies: VisibleReplies | None = None
     history_limit: Count | None = None

@@ -95,7 +95,7 @@ class NativeCommands(Section, frozen=True):
 class AccountConfig(Section, frozen=True):
     """Every default is `None`, so that an account inherits from its channel what it does not set."""
 
-    IGNORED = """capabilities markdown configWrites dmHistoryLimit dms retry healthMonitor reactionLevel
+    IGNORED = """capabilities markdown configWrites dmHistoryLimit dms retry healthMonitor
         reactionNotifications reactionAllowlist threadBindings dangerouslyAllowNameMatching """
 
     name: str | None = None
@@ -116,6 +116,7 @@ class AccountConfig(Section, frozen=True):
     debounce_ms: Count | None = None
     ack_reaction: str | AckReaction | None = None
     ack_reaction_scope: AckScope | None = None
+    reaction_level: Literal["off", "ack", "minimal", "extensive"] | None = None
     send_read_receipts: bool | None = None
     reply_to_mode: ReplyToMode | None = None
     response_prefix: str | None = None
