@@ -150,7 +150,7 @@ class Broker(Feature):
                 return None
             if not self._cooldowns.failed(model, key, _kind(refusal), refusal.retry_after):
                 break
-            log.warning("%s answered HTTP %d to the key from %s", model.ref, refusal.status, key.name)
+            log.warning("%s answered HTTP %d (%s)", model.ref, refusal.status, key.name)
         return refusal
 
     def _service(

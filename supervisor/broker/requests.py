@@ -1,5 +1,6 @@
 """Where a model is called, and how the key goes with the call."""
 
+import re
 from urllib.parse import quote
 
 import msgspec
@@ -58,7 +59,7 @@ def _authorization(provider: ProviderSettings, model: ModelSpec, key: Credential
 
 def _url(base_url: str, model: ModelSpec) -> str:
     base, _, query = base_url.partition("?")
-    base = base.rstrip("/")
+    base = re.sub(r"/(?:chat/completions|responses|v1/messages|api/chat)$", "", base.rstrip("/"))  # pasted whole
     if model.api == _GOOGLE:
         version = "" if base.count("/") > 2 else "/v1beta"
         path = f"{base}{version}/models/{quote(model.id.removeprefix('models/'), safe='')}:streamGenerateContent"

@@ -28,6 +28,8 @@ def request_for(home):
         ("x/m", {"baseUrl": "http://a", "models": [{"id": "m", "baseUrl": "http://b"}]}, "http://b/chat/completions"),
         ("anthropic/m", {"baseUrl": "http://box/v1"}, "http://box/v1/messages"),
         ("ollama/m", {}, "http://127.0.0.1:11434/api/chat"),
+        ("box/m", {"baseUrl": "http://box/v1/chat/completions/"}, "http://box/v1/chat/completions"),
+        ("anthropic/m", {"baseUrl": "http://box/v1/messages"}, "http://box/v1/messages"),
         ("google/../f?", {"baseUrl": "http://box"}, "http://box/v1beta/models/..%2Ff%3F:streamGenerateContent?alt=sse"),
     ],
 )
