@@ -1,5 +1,6 @@
 """From the beginning of a `SKILL.md` to its card. Agents write these files, so this never runs in the supervisor."""
 
+import json
 import re
 import time
 from typing import Any
@@ -14,8 +15,7 @@ from agentproc.protocol.skills import MAX_FRONT_MATTER_BYTES, SkillCard
 MAX_DESCRIPTION_CHARS = 1024
 _CPU_SECONDS = 5
 _BLOCK = re.compile(r"\s*---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
-# Such as `description: Use when: asked`, which is not YAML but is what people write.
-_PROSE = re.compile(r"""^(description:[ \t]+)([^\s"'|>].*)$""", re.MULTILINE)
+_FIELD = re.compile(r"^([\w-]+):(.*(?:\n(?![\w-]+:).*)*)", re.MULTILINE)
 
 _Names = str | list[str]
 
@@ -76,8 +76,19 @@ def _front_matter(head: bytes) -> _FrontMatter:
     try:
         written = yaml.load(block[1], _Loader)
     except (yaml.YAMLError, ValueError):
-        written = yaml.load(_PROSE.sub(r"\1>-\n \2", block[1]), _Loader)
+        written = yaml.load(_FIELD.sub(_as_text_unless_yaml, block[1]), _Loader)
     return msgspec.convert(written or {}, _FrontMatter)
+
+
+def _as_text_unless_yaml(field: re.Match[str]) -> str:
+    """People write `description: Use when: asked`, `argument-hint: [a] [b]`, and metadata in JSON5."""
+    name, value = field[1], field[2].strip()
+    try:
+        yaml.load(field[0], _Loader)
+    except (yaml.YAMLError, ValueError):
+        if name != "name" and (name != "metadata" or value.startswith("{")):  # Gates must not be lost unseen.
+            return f"{name}: {json.dumps(value, ensure_ascii=False)}" + "\n" * field[0].count("\n")
+    return field[0]
 
 
 def _card(front: _FrontMatter) -> SkillCard:

@@ -48,17 +48,33 @@ def test_other_spellings_of_the_gates(metadata):
     assert (card.always, card.systems) == (True, ("darwin",))
 
 
+def test_a_field_that_is_not_yaml_does_not_cost_the_skill():
+    front = """description: "Weather" for a town: any
+  town at all
+argument-hint: [town] [day]
+allowed-tools: Bash(curl: *)
+metadata:
+\t{ // JSON5
+\t\topenclaw: {os: ["linux"]}
+}
+user-invocable: false # not by hand"""
+    card = read_card(f"---\n{front}\n---\n".encode())
+    assert card.description == '"Weather" for a town: any town at all'
+    assert (card.systems, card.for_users) == (("linux",), False)
+
+
 @pytest.mark.parametrize(
     ("front", "fault"),
     [
         ("name: x", "no description"),
         ("description: d\nname: [", "not YAML on line"),
-        ("description: d\na: &a [x]\nb: *a", "alias"),
+        ("description: d\nmetadata:\n  a: &a [x]\n  b: *a", "alias"),
         ("description: d\na: " + "[" * 600, "nested too deeply"),
         ("description: d\nmetadata: {openclaw: {requires: [curl]}}", "requires"),
+        ("description: a: b\nmetadata:\n\topenclaw: {}", "not YAML on line 4"),
         ("- a list", "object"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_faults_are_named(front, fault):
     assert fault in read_card(f"---\n{front}\n---\n".encode()).fault
