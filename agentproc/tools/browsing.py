@@ -13,7 +13,7 @@ from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.link import Handlers
 from agentproc.protocol.tools import Mount
 from agentproc.tools import files
-from agentproc.tools.places import MountedPlaces, Places
+from agentproc.tools.places import MountedPlaces, Places, scan
 
 MAX_BYTES = 2 * 1024 * 1024
 MAX_ITEMS = 1000
@@ -41,13 +41,8 @@ def add_handlers(handlers: Handlers, workspace: str) -> None:
 
 
 def _list(places: Places, request: ListFolder) -> Folder:
-    with places.locate(request.path, "read") as entry:
-        folder = os.open(entry.name, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=entry.directory)
-    try:
-        with os.scandir(folder) as found:
-            items = [FolderItem(os.fsencode(each.name).decode(errors="replace"), each.is_dir()) for each in found]
-    finally:
-        os.close(folder)
+    with places.locate(request.path, "read") as entry, scan(entry) as found:
+        items = [FolderItem(os.fsencode(each.name).decode(errors="replace"), each.is_dir()) for each in found]
     items.sort(key=lambda item: (not item.is_folder, item.name.casefold()))
     return Folder(items[:MAX_ITEMS], len(items))
 

@@ -3,6 +3,7 @@
 import bisect
 import itertools
 import re
+import unicodedata
 from collections.abc import Sequence
 
 from agentproc.protocol.frames import CallFailed
@@ -64,7 +65,9 @@ def replace(text: str, edits: Sequence[Replacement]) -> str:
         label = f"edits[{number}].oldText" if len(edits) > 1 else "oldText"
         if not (span := exact.find(change.old_text, label)):
             loose = loose or _View(text.translate(PLAIN), _TRAILING_SPACE)
-            span = loose.find(change.old_text.translate(PLAIN), label)
+            plain = change.old_text.translate(PLAIN)
+            # Some programs store an accent apart from its letter, which no model types.
+            span = loose.find(plain, label) or loose.find(unicodedata.normalize("NFD", plain), label)
         if not span:
             hint = "leave out \ufffd, which stands for bytes that are not UTF-8"
             hint = hint if "\ufffd" in change.old_text else "read the file and copy the text exactly"

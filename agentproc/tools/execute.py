@@ -43,7 +43,7 @@ class Executor:
         turn = context.turn
         patience = self._patience(args, context)
         shell, launch = await self._place(args, context)
-        if patience < math.inf and (args.background or args.yield_ms is not None):
+        if patience < math.inf and args.background:
             launch = msgspec.structs.replace(launch, takes_input=True)
         timeout = self._settings.timeout_seconds if args.timeout is None else args.timeout
         job = Job(shell, launch, Output(turn.secret_env.values(), context.on_output), timeout)

@@ -3,6 +3,8 @@
 import hashlib
 import os
 import re
+import unicodedata
+from contextlib import suppress
 
 import trio
 
@@ -12,7 +14,7 @@ from agentproc.protocol.link import Handlers
 from agentproc.protocol.tools import FetchFile, Mount, SandboxView, SaveFile
 from agentproc.protocol.turns import Attachment
 from agentproc.tools import browsing, files
-from agentproc.tools.places import MountedPlaces, Places, places_for, without
+from agentproc.tools.places import Entry, MountedPlaces, Places, for_model, places_for, scan
 
 _MAX_FETCH_BYTES = MAX_FRAME_BYTES - 1024
 _NAME_BYTES = 150
@@ -28,7 +30,7 @@ def run_places(spec: AgentSpec, sandbox: SandboxView | None, skills: dict[str, s
 
 def add_handlers(handlers: Handlers, spec: AgentSpec) -> None:
     async def fetch(request: FetchFile) -> bytes:
-        places = without(request.private_paths, run_places(spec, request.sandbox))
+        places = for_model(run_places(spec, request.sandbox), request.private_paths)
         limit = min(request.max_bytes, _MAX_FETCH_BYTES)
         try:
             data, _ = await trio.to_thread.run_sync(files.load, places, request.path, limit, abandon_on_cancel=True)
@@ -40,10 +42,7 @@ def add_handlers(handlers: Handlers, spec: AgentSpec) -> None:
 
     async def save(request: SaveFile) -> str:
         file = Attachment(request.name, request.mime_type, request.data)
-        try:
-            return await trio.to_thread.run_sync(save_attachment, spec.workspace.path, request.sandbox, file)
-        except OSError as error:
-            raise CallFailed(f"{request.name} could not be saved: {error.strerror}") from None
+        return await trio.to_thread.run_sync(save_attachment, spec.workspace.path, request.sandbox, file)
 
     handlers.add(FetchFile, fetch)
     handlers.add(SaveFile, save)
@@ -53,26 +52,30 @@ def add_handlers(handlers: Handlers, spec: AgentSpec) -> None:
 def save_attachment(workspace: str, sandbox: SandboxView | None, attachment: Attachment) -> str:
     """Its name comes from its content, so it overwrites no other file and a second delivery makes no copy."""
     folder, seen_as = (sandbox.workspace, sandbox.workdir) if sandbox else (os.path.realpath(workspace), workspace)
-    name = re.sub(r"[^\w.-]+", "_", attachment.name.rpartition("/")[2]).encode()[-_NAME_BYTES:].decode(errors="ignore")
+    name = _plain(attachment.name.rpartition("/")[2]).encode()[-_NAME_BYTES:].decode(errors="ignore")
     path = f"{seen_as}/media/inbound/{hashlib.sha256(attachment.data).hexdigest()[:12]}-{name or 'file'}"
     # Writable even where the run's own tools may only read.
     places = MountedPlaces([Mount(folder, seen_as, writable=True)], seen_as, seen_as, "the workspace")
-    files.store(places, path, attachment.data)
-    with places.locate(path, "remove") as saved:
-        _delete_oldest(saved.directory)
+    try:
+        files.store(places, path, attachment.data)
+        with places.locate(path, "remove") as saved:
+            _delete_oldest(saved.directory)
+    except OSError as error:
+        raise CallFailed(f"the file could not be saved as {path}: {error.strerror}") from None
     return path
 
 
+def _plain(name: str) -> str:
+    """One word to a shell, in any script: the vowels of Hindi and Thai are marks, which `\\w` leaves out."""
+    kept = (c if c in "._-" or unicodedata.category(c)[0] in "LMN" else " " for c in unicodedata.normalize("NFC", name))
+    return re.sub(" +", "_", "".join(kept))
+
+
 def _delete_oldest(inbound: int) -> None:
-    folder = os.open(".", os.O_RDONLY | os.O_DIRECTORY, dir_fd=inbound)
-    try:
-        received = [entry for entry in os.scandir(folder) if _RECEIVED.match(entry.name)]
+    with scan(Entry(inbound, ".")) as found, suppress(FileNotFoundError):  # Another turn may be doing the same.
+        received = [entry for entry in found if _RECEIVED.match(entry.name)]
         held = 0
         for entry in sorted(received, key=lambda entry: -entry.stat(follow_symlinks=False).st_mtime_ns):
             held += entry.stat(follow_symlinks=False).st_size
             if held > MAX_INBOUND_BYTES and entry.is_file(follow_symlinks=False):
-                os.unlink(entry.name, dir_fd=folder)
-    except FileNotFoundError:
-        pass  # Another turn is doing the same.
-    finally:
-        os.close(folder)
+                os.unlink(entry.name, dir_fd=inbound)

@@ -65,8 +65,8 @@ def _replace(entry: Entry, data: bytes, old: int) -> bool:
     try:
         _swap_in(entry, data, 0o600, old)
     except OSError as error:
-        # The folder is closed to us, the owner is not ours to give, or the file is a mount point.
-        if error.errno in (errno.EACCES, errno.EPERM, errno.EINVAL, errno.EROFS, errno.EBUSY):
+        # The folder is closed to us, the owner is not ours to give, the file is a mount point, or a share has no modes.
+        if error.errno in (errno.EACCES, errno.EPERM, errno.EINVAL, errno.EROFS, errno.EBUSY, errno.ENOTSUP):
             return False
         raise
     return True

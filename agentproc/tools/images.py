@@ -52,7 +52,10 @@ def fit(data: bytes, max_pixels: int) -> tuple[Image, tuple[int, int]]:
         return _block(data, original.format), size
 
     kind = "PNG" if original.format in ("PNG", "GIF") or original.has_transparency_data else "JPEG"
-    picture = ImageOps.exif_transpose(original).convert("RGBA" if original.has_transparency_data else "RGB")
+    picture = ImageOps.exif_transpose(original)
+    if picture.mode.startswith("I;16"):  # `convert` would clip a scanner's 16 bits of grey, and leave a white page.
+        picture = picture.convert("I").point(lambda level: level / 256)
+    picture = picture.convert("RGBA" if original.has_transparency_data else "RGB")
     while True:
         picture.thumbnail((max_pixels, max_pixels))
         picture.save(encoded := io.BytesIO(), kind, quality=85)

@@ -1,6 +1,7 @@
 """The `*** Begin Patch` format: reading it, and applying its hunks to a text."""
 
 import re
+import unicodedata
 from bisect import bisect_left
 from collections.abc import Callable
 from itertools import accumulate
@@ -13,13 +14,14 @@ from agentproc.tools.text import BOM, PLAIN, newline_of
 _HEADER = re.compile(r"\*\*\* (Add|Update|Delete) File: *(\S.*)")
 _MOVE = "*** Move to:"
 _NUMBERED = re.compile(r"^-\d+(,\d+)? \+\d+(,\d+)? @@.*")  # a unified diff's habit; its numbers are seldom right
+_BLANK = (" ", "")
 _LINE = re.compile(r"[^\n]*\n")
 # From the strictest way to compare lines to the loosest.
 _COMPARISONS: tuple[Callable[[str], str], ...] = (
     lambda line: line.rstrip("\r\n"),
     str.rstrip,
     str.strip,
-    lambda line: line.translate(PLAIN).strip(),
+    lambda line: unicodedata.normalize("NFC", line).translate(PLAIN).strip(),
 )
 
 
@@ -70,7 +72,9 @@ def _parse_body(file: FilePatch, body: list[str]) -> None:
     hunks = [Hunk()]
     for line in body:
         if line.startswith("@@") and file.action == "Update":
-            if hunks[-1].lines:
+            if set(hunks[-1].lines) == {_BLANK}:
+                hunks[-1].lines.clear()
+            elif hunks[-1].lines:
                 hunks.append(Hunk())
             if anchor := _NUMBERED.sub("", line[2:].strip()):
                 hunks[-1].anchors.append(anchor)
@@ -81,7 +85,7 @@ def _parse_body(file: FilePatch, body: list[str]) -> None:
         elif not line.startswith("\\ No newline"):
             expected = f"a line that starts with one of {marks!r}" if marks else "the next file"
             raise CallFailed(f"{file.path}: expected {expected}, not {line[:80]!r}")
-    file.hunks = [hunk for hunk in hunks if hunk.lines]
+    file.hunks = [hunk for hunk in hunks if set(hunk.lines) - {_BLANK}]
     if file.action == "Update" and not (file.hunks or file.move_to):
         raise CallFailed(f"{file.path}: the update has no changes")
 
@@ -97,10 +101,10 @@ def apply_hunks(text: str, file: FilePatch) -> str:
     result: list[str] = []
     done = 0
     for hunk in file.hunks:
-        start = _place(hunk, finder, done, file.path)
+        start, changes = _place(hunk, finder, done, file.path)
         result += lines[done:start]
         done = start
-        for sign, line in hunk.lines:
+        for sign, line in changes:
             if sign != "-":
                 result.append(line + newline if sign == "+" else lines[done])
             done += sign != "+"
@@ -108,10 +112,10 @@ def apply_hunks(text: str, file: FilePatch) -> str:
     return patched.removesuffix(newline) if unfinished else patched
 
 
-def _place(hunk: Hunk, finder: "_Finder", start: int, path: str) -> int:
-    """The index of the line at which the hunk begins."""
-    lines = finder.lines
-    old = [line for sign, line in hunk.lines if sign != "+"]
+def _place(hunk: Hunk, finder: "_Finder", start: int, path: str) -> tuple[int, list[tuple[str, str]]]:
+    """The index of the line at which the hunk begins, and its lines."""
+    lines, changes = finder.lines, list(hunk.lines)
+    old = [line for sign, line in changes if sign != "+"]
     for anchor in hunk.anchors:
         if (found := finder.find([anchor], start)) is None:  # It is often only the start of a line.
             found = next(
@@ -121,14 +125,17 @@ def _place(hunk: Hunk, finder: "_Finder", start: int, path: str) -> int:
             raise CallFailed(f"{path}: the line {anchor[:200]!r} was not found. Nothing was changed")
         # The anchor is often repeated as the first line of context.
         start = found if old and old[0].strip() == lines[found].strip() else found + 1
-    if not old:
-        return start if hunk.anchors and not hunk.at_end else len(lines)
-    if (found := finder.find(old, max(start, len(lines) - len(old)) if hunk.at_end else start)) is None:
-        wanted = "\n".join(old)[:1000]
-        raise CallFailed(
-            f"{path}: these lines were not found, in the order of the hunks. Nothing was changed\n{wanted}"
-        )
-    return found
+    while old:
+        if (found := finder.find(old, max(start, len(lines) - len(old)) if hunk.at_end else start)) is not None:
+            return found, changes
+        if changes[-1] != _BLANK:
+            wanted = "\n".join(old)[:1000]
+            raise CallFailed(
+                f"{path}: these lines were not found, in the order of the hunks. Nothing was changed\n{wanted}"
+            )
+        while changes[-1] == _BLANK:  # They only set this hunk apart from the next.
+            del changes[-1], old[-1]
+    return start if hunk.anchors and not hunk.at_end else len(lines), changes
 
 
 class _Finder:

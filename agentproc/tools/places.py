@@ -4,6 +4,7 @@ import contextlib
 import errno
 import os
 import stat
+import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from typing import Literal, NamedTuple, Protocol
@@ -137,6 +138,27 @@ class MountedPlaces:
             raise CallFailed(f"{path} cannot be changed: {mount.guest} is mounted read-only")
 
 
+class RespelledPlaces(NamedTuple):
+    """`places`, in which a name also finds the one that looks the same.
+
+    A Mac stores an accent apart from its letter, and puts a narrow space in a screenshot's name. No model types either.
+    """
+
+    places: Places
+
+    def absolute(self, path: str) -> str:
+        return self.places.absolute(path)
+
+    def locate(self, path: str, intent: Intent) -> AbstractContextManager[Entry]:
+        parts = path.split("/")
+        for depth, name in enumerate(parts):
+            if " " in name or not name.isascii():
+                folder = "/".join([*parts[:depth], "."])
+                with contextlib.suppress(OSError, CallFailed), self.places.locate(folder, "read") as entry:
+                    parts[depth] = _as_stored(entry, name)
+        return self.places.locate("/".join(parts), intent)
+
+
 class GuardedPlaces(NamedTuple):
     """`places`, less some host files and folders, by whatever link or mount they are reached."""
 
@@ -156,7 +178,9 @@ class GuardedPlaces(NamedTuple):
             yield entry
 
 
-def without(private: Sequence[str], places: Places) -> Places:
+def for_model(places: Places, private: Sequence[str]) -> Places:
+    """For paths that a model typed."""
+    places = RespelledPlaces(places)
     return GuardedPlaces(places, private) if private else places
 
 
@@ -180,6 +204,27 @@ def places_for(
         bounds = f"the sandbox's folders ({folders}); file tools reach only those"
         return MountedPlaces(sandbox.mounts, sandbox.workdir, sandbox.workdir, bounds)
     return HostPlaces(workspace)
+
+
+@contextlib.contextmanager
+def scan(folder: Entry) -> Iterator[Iterator["os.DirEntry[str]"]]:
+    descriptor = os.open(folder.name, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=folder.directory)
+    try:
+        with os.scandir(descriptor) as found:
+            yield found
+    finally:
+        os.close(descriptor)
+
+
+def _as_stored(folder: Entry, name: str) -> str:
+    looks = _looks(name)
+    with scan(folder) as found:
+        alike = [each.name for each in found if _looks(each.name) == looks]
+    return alike[0] if len(alike) == 1 else name
+
+
+def _looks(name: str) -> str:
+    return unicodedata.normalize("NFC", name).replace("\u202f", " ").replace("\xa0", " ")
 
 
 @contextlib.contextmanager

@@ -10,11 +10,12 @@ from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.tools import ToolResult
 from agentproc.tools import files, images
 from agentproc.tools.arguments import Read
-from agentproc.tools.places import Entry, Places
+from agentproc.tools.places import Entry, Places, scan
 
 MAX_LINES = 2000
 _SNIFF_BYTES = 8192
 _SKIP_BYTES = 1024 * 1024
+_NOT_UTF_8 = "[This file is not UTF-8: \ufffd stands for other bytes. Convert it, as with iconv, before you rewrite it]"
 
 
 def read(places: Places, args: Read, max_bytes: int, image_pixels: int | None) -> ToolResult:
@@ -48,11 +49,17 @@ def _page(file: BinaryIO, args: Read, max_bytes: int) -> str:
     limit = min(args.limit or MAX_LINES, MAX_LINES)
     *lines, rest = data[:max_bytes].split(b"\n", limit)
     if len(data) <= max_bytes and (len(lines) < limit or not rest):
-        return _decode(data)
+        return _text(data)
     if not lines:
         return f"{_decode(rest)}\n\n[Line {first} is cut at {max_bytes:,} bytes. Later lines: offset={first + 1}]"
-    page = _decode(b"\n".join(lines) + b"\n")
+    page = _text(b"\n".join(lines) + b"\n")
     return f"{page}\n[Lines {first}-{first + len(lines) - 1}. Continue with offset={first + len(lines)}]"
+
+
+def _text(data: bytes) -> str:
+    """Unwarned, a model would write the stand-ins back over a spreadsheet's accented letters."""
+    text = _decode(data)
+    return f"{_NOT_UTF_8}\n{text}" if text.count("\ufffd") > data.count("\ufffd".encode()) else text
 
 
 def _decode(data: bytes) -> str:
@@ -76,12 +83,8 @@ def _skip_lines(file: BinaryIO, count: int) -> int:
 def _listing(entry: Entry, args: Read, max_bytes: int) -> str:
     first = max(args.offset, 1)
     last = first - 1 + min(args.limit or MAX_LINES, MAX_LINES)
-    descriptor = os.open(entry.name, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=entry.directory)
-    try:
-        with os.scandir(descriptor) as found:
-            names = heapq.nsmallest(last + 1, (item.name + "/" * item.is_dir(follow_symlinks=False) for item in found))
-    finally:
-        os.close(descriptor)
+    with scan(entry) as found:
+        names = heapq.nsmallest(last + 1, (item.name + "/" * item.is_dir(follow_symlinks=False) for item in found))
     shown = os.fsencode("".join(f"{name}\n" for name in names[first - 1 : last]))[:max_bytes].split(b"\n")[:-1]
     text = _decode(b"\n".join(shown)) or "(nothing in this folder)"
     following = first + len(shown)

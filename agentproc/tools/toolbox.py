@@ -26,7 +26,7 @@ from agentproc.tools.images import fit, is_image
 from agentproc.tools.jobs import Jobs
 from agentproc.tools.patch import apply_patch
 from agentproc.tools.patch_format import paths_in
-from agentproc.tools.places import Places, places_for, without
+from agentproc.tools.places import Places, for_model, places_for
 from agentproc.tools.process import process
 from agentproc.tools.read import read
 
@@ -74,10 +74,7 @@ class Toolbox:
 
     async def save_attachment(self, turn: RunTurn, attachment: Attachment) -> str:
         """Return its path as the run's tools see it, or raise `CallFailed`."""
-        try:
-            return await trio.to_thread.run_sync(save_attachment, self._spec.workspace.path, turn.sandbox, attachment)
-        except OSError as error:
-            raise CallFailed(f"the attachment could not be saved as {error.filename}: {error.strerror}") from None
+        return await trio.to_thread.run_sync(save_attachment, self._spec.workspace.path, turn.sandbox, attachment)
 
     async def picture_in(self, attachment: Attachment) -> Image | None:
         """The attachment as a model can look at it, if it is a sound image."""
@@ -93,7 +90,7 @@ class Toolbox:
             return await process(self.jobs, args, context)
         spec, sandbox = self._spec, context.turn.sandbox
         private = context.turn.private_paths
-        places = without(private, run_places(spec, sandbox, context.turn.skill_folders))
+        places = for_model(run_places(spec, sandbox, context.turn.skill_folders), private)
         if isinstance(args, Read):
             pixels = spec.tools.image_max_pixels if context.model.images else None
             return await trio.to_thread.run_sync(read, places, args, context.page_bytes, pixels, abandon_on_cancel=True)
@@ -103,7 +100,7 @@ class Toolbox:
             return await self._change(edit, places, args)
         assert isinstance(args, ApplyPatch)
         if spec.tools.patch_workspace_only and not spec.tools.workspace_only:
-            places = without(private, places_for(spec.workspace.path, sandbox, "tools.exec.applyPatch.workspaceOnly"))
+            places = for_model(places_for(spec.workspace.path, sandbox, "tools.exec.applyPatch.workspaceOnly"), private)
         return await self._change(apply_patch, places, args)
 
     async def _change(self, tool: Callable[[Places, ArgumentsT], str], places: Places, args: ArgumentsT) -> ToolResult:

@@ -78,5 +78,7 @@ def _read_file(root: Path, name: str) -> BootstrapFile:
         modified = os.lstat(target).st_mtime
     except OSError as error:
         return BootstrapFile(unreadable=error.strerror)
+    if content.startswith((b"\xff\xfe", b"\xfe\xff")):
+        return BootstrapFile(unreadable="it is in UTF-16; save it as UTF-8")
     text = content.decode("utf-8-sig", "replace").replace("\r\n", "\n").replace("\r", "\n").strip()
     return BootstrapFile(text, unedited=name != MEMORY and content == template(name), modified=modified)

@@ -27,6 +27,7 @@ class ShellContract:
         assert "".join(tools.live) == "żółw\nit's $me exec\n"
         assert await tools.ok("exec", command="echo oops >&2") == "oops"
         assert await tools.ok("exec", command="cat") == "(no output)"
+        assert await tools.ok("exec", command="cat", yieldMs=100_000) == "(no output)"
         assert "exit code 137" in await tools.error("exec", command="kill -9 $$")
         assert "absent" in await tools.error("exec", command="true", workdir="absent")
 

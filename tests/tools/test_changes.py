@@ -50,6 +50,7 @@ async def test_a_write_that_does_not_fit_leaves_the_old_file(tools, workspace):
         (b"a\r\nb\r\nc\r\n", "\nb\n", "\n", b"a\r\nc\r\n"),
         (b"caf\xe9\nb\r\nc\n", "c\n", "d\n", b"caf\xe9\nb\r\nd\n"),
         ("“keep”  \nit’s  \nhere\n".encode(), "it's\nhere", "gone", "“keep”  \ngone\n".encode()),
+        ("cafe\u0301 u\u0308ber\n".encode(), "über", "unter", "cafe\u0301 unter\n".encode()),
         (b"a b", "b", r"\1 $&", rb"a \1 $&"),
         (b"a b", " b", "", b"a"),
     ],
@@ -128,6 +129,33 @@ async def test_a_patch_is_all_or_nothing(tools, workspace, last, complaint):
     text = patch("*** Update File: a", "-a", "+A", "*** Delete File: b", "*** Add File: new", "+n", *last)
     assert complaint in await tools.error("apply_patch", input=text)
     assert snapshot(workspace.parent) == before
+
+
+@pytest.mark.parametrize(
+    ("lines", "after"),
+    [
+        (["", "@@", "-a", "+A", "", "", "@@", "-c", "+C", ""], "A\nü\n\nC\n"),
+        (["@@ a", "", "@@ c", "+d"], "a\nü\n\nc\nd\n"),
+        (["-c", "+C", " ", "*** End of File"], "a\nü\n\nC\n"),
+        (["+new", "", "@@", "-c"], "a\nü\nnew\n\n"),
+        (["-ü", "+b"], "a\nb\n\nc\n"),
+    ],
+)
+def test_hunks_as_models_write_them(lines, after):
+    (file,) = parse_patch(patch("*** Update File: f", *lines))
+    assert apply_hunks("a\nu\u0308\n\nc\n", file) == after.replace("ü", "u\u0308")
+
+
+async def test_a_name_finds_the_one_that_looks_the_same(tools, workspace):
+    stored, typed = "Bu\u0308cher/Shot 9.41\u202fAM.txt", "Bücher/Shot 9.41 AM.txt"
+    await tools.ok("write", path=stored, content="old\n")
+    await tools.ok("write", path=typed, content="a\n")
+    await tools.ok("edit", path=str(workspace / typed), oldText="a", newText="b")
+    await tools.ok("apply_patch", input=patch(f"*** Update File: {typed}", "-b", "+c", "*** Add File: Bücher/é"))
+    assert await tools.ok("read", path=typed) == "c\n"
+    assert snapshot(workspace) == {stored: b"c\n", "Bu\u0308cher/é": b""}
+    (workspace / "Bücher").write_text("its own")
+    assert await tools.ok("read", path="Bücher") == "its own"
 
 
 async def test_a_patch_may_delete_a_file_and_add_it_again(tools, workspace):

@@ -39,6 +39,13 @@ async def test_a_windows_file_reads_like_a_clean_one(tools, workspace):
     assert await tools.ok("read", path="a") == "привет\n世界\n"
 
 
+async def test_a_file_in_another_encoding_is_said_to_be(tools, workspace):
+    (workspace / "excel.csv").write_bytes("Müller;5 €\r\n".encode("cp1252"))
+    (workspace / "sound").write_text("\ufffd")
+    assert re.fullmatch(r"\[This file is not UTF-8.*\]\nM.ller;5 .\n", await tools.ok("read", path="excel.csv"))
+    assert await tools.ok("read", path="sound") == "\ufffd"
+
+
 async def test_a_huge_file_of_one_line_gives_one_page(tools, workspace):
     with open(workspace / "a", "wb") as file:
         file.write(b"x" * 100_000)
@@ -80,6 +87,19 @@ async def shown(tools, path):
     assert picture.get_format_mimetype() == block.mime_type
     assert len(data) <= MAX_SENT_BYTES
     return picture
+
+
+@pytest.mark.parametrize(("mode", "name"), [("I;16", "scan.png"), ("I;16", "scan.tiff"), ("I;16B", "scan.tiff")])
+async def test_a_scan_in_16_bits_keeps_its_grey(tools, workspace, mode, name):
+    Image.frombytes(mode, (2000, 8), b"\x50" * 32_000).save(workspace / name)
+    assert (await shown(tools, name)).getpixel((0, 0)) == (0x50,) * 3
+
+
+@pytest.mark.parametrize(
+    ("name", "kept"), [("रिपोर्ट.pdf", "रिपोर्ट.pdf"), ("Gru\u0308ße $(x)\u202e.txt", "Grüße_x_.txt")]
+)
+async def test_a_received_file_keeps_its_name_in_any_script(tools, name, kept):
+    assert (await tools.toolbox.save_attachment(tools.turn, Attachment(name, "", b"x"))).endswith(f"-{kept}")
 
 
 async def test_images_are_sent_upright_and_within_limits(tools, workspace):

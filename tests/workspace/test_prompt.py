@@ -84,6 +84,8 @@ def test_a_file_saved_on_windows_reads_the_same(root, prompt):
     clean = build(prompt)
     (root / "USER.md").write_text("Zoë\n李\n", encoding="utf-8-sig", newline="\r\n")
     assert build(prompt) == clean
+    (root / "USER.md").write_text("Zoë\n李\n", encoding="utf-16")
+    assert "[USER.md is missing from this prompt: it is in UTF-16; save it as UTF-8]" in build(prompt)
 
 
 def test_the_ritual_lasts_as_long_as_its_file(root, prompt):
