@@ -181,7 +181,8 @@ class Turn:
             if picture := await self._agent.toolbox.picture_in(attachment):
                 images.append(picture)
         content: list[Text | Image] = [Text("\n".join(lines))] if lines else []
-        return UserMessage([*content, *images], given.received_ms, preface(given), [given.id])
+        background = self._request.reset.background and given in self._request.inputs
+        return UserMessage([*content, *images], given.received_ms, preface(given), [given.id], background)
 
     def _result(self, exchange: Sequence[Message]) -> TurnResult:
         replies = [message for message in exchange if isinstance(message, AssistantMessage)]

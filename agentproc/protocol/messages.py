@@ -79,6 +79,7 @@ class UserMessage(_Message, tag="user"):
     preface: str | None = None
     # The ids under which the supervisor knows this input, so that a second delivery is recognised.
     source_ids: list[str] = []
+    background: bool = False  # No person sent it.
 
 
 StopReason = Literal["stop", "length", "toolUse", "error", "aborted"]

@@ -11,6 +11,7 @@ from agentproc.protocol.sessions import ResetPolicy
 from agentproc.protocol.tools import SandboxView, ToolDefinition
 
 SILENT_REPLY = "NO_REPLY"
+ALL_WELL = "HEARTBEAT_OK"
 # The `details` of a tool result that ends the turn.
 YIELDED = {"status": "yielded"}
 MAX_REPEATS = 20

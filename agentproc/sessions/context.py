@@ -1,6 +1,6 @@
 """The messages that a model is shown, kept in an order that every provider accepts."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import msgspec
 
@@ -14,6 +14,8 @@ from agentproc.protocol.messages import (
     ToolResultMessage,
     UserMessage,
 )
+from agentproc.protocol.turns import ALL_WELL
+from agentproc.sessions.exchange import input_ids
 
 INTERRUPTED = "interrupted, outcome unknown"
 BYTES_PER_TOKEN = 4
@@ -22,6 +24,9 @@ _MESSAGE_TOKENS = 4
 _LOST_OPENING = "[The start of this conversation is not available]"
 # OpenClaw's copies of what it delivered, which it does not show to a model either.
 _MIRRORS = {("openclaw", "delivery-mirror"), ("openclaw", "gateway-injected")}
+_MAX_ALL_WELL_CHARS = 300
+# Somebody may yet answer what a heartbeat said with these.
+_SPEAKING_TOOLS = ("message", "slack", "discord", "sessions_send", "sessions_spawn")
 
 
 def text_tokens(text: str) -> int:
@@ -67,14 +72,33 @@ def usable(message: AssistantMessage | UserMessage) -> bool:
     return bool(message.tool_calls or message.text.strip())
 
 
+def turn_start(messages: Sequence[Message]) -> int:
+    """Where the newest input is."""
+    return next((at for at in reversed(range(len(messages))) if isinstance(messages[at], UserMessage)), 0)
+
+
+def _is_quiet_heartbeat(turn: Sequence[Message]) -> bool:
+    match turn:
+        case [UserMessage(background=True), *between, AssistantMessage(tool_calls=[], text=said)]:
+            spoke = any(isinstance(each, ToolResultMessage) and each.tool_name in _SPEAKING_TOOLS for each in between)
+            bare = said.strip(" \n*_`.!")
+            is_well = bare.startswith(ALL_WELL) or bare.endswith(ALL_WELL)
+            return is_well and len(said) <= _MAX_ALL_WELL_CHARS and not spoke
+    return False
+
+
 class Context:
-    """It starts with a user's message, and each tool call is followed by exactly one result, or is in `unanswered`."""
+    """It starts with a user's message, and each tool call is followed by exactly one result, or is in `unanswered`.
+
+    A heartbeat that found all well goes when the next input comes, or a few days of them would fill the window.
+    """
 
     def __init__(self, stored: Iterable[tuple[Message, str | None]] = ()) -> None:
         self.messages: list[Message] = []
         self.entry_ids: list[str | None] = []  # of each message; None if it has no line of its own
         self.unanswered: list[ToolCall] = []
         self.positions: dict[str, int] = {}  # for each input's id, where the messages after it start
+        self.quiet_inputs: set[str] = set()  # the ids of the heartbeats that went
         self.tokens = 0
         self._stand_ins: dict[str, int] = {}
         for message, entry_id in stored:
@@ -90,6 +114,8 @@ class Context:
                 if not self.messages:
                     self._push(UserMessage(_LOST_OPENING, message.timestamp), None)
                 self.unanswered = message.tool_calls
+            else:
+                self._drop_quiet_heartbeat()
             self._push(message, entry_id)
         if isinstance(message, UserMessage):
             self.positions.update(dict.fromkeys(message.source_ids, len(self.messages)))
@@ -99,6 +125,16 @@ class Context:
             self._stand_ins[call.id] = len(self.messages)
             self._push(interrupted(call, self.messages[-1].timestamp), None)
         self.unanswered = []
+
+    def _drop_quiet_heartbeat(self) -> None:
+        start = turn_start(self.messages)
+        if _is_quiet_heartbeat(turn := self.messages[start:]):
+            del self.messages[start:], self.entry_ids[start:]
+            self.tokens -= sum(map(message_tokens, turn))
+            self._stand_ins.clear()
+            for source_id in input_ids(turn):
+                self.positions.pop(source_id, None)
+                self.quiet_inputs.add(source_id)
 
     def _add_result(self, result: ToolResultMessage, entry_id: str | None) -> None:
         if call := next((call for call in self.unanswered if call.id == result.tool_call_id), None):

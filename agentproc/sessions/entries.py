@@ -1,5 +1,6 @@
 """The lines of a transcript, and the message that each one puts before a model."""
 
+import re
 from typing import Any, TypeVar
 
 import msgspec
@@ -27,6 +28,11 @@ TREE_TYPES = (
 END_OF_SUMMARY = "\n[End of summary]"
 KEY_ENTRY = "clawherd:session"
 _TOOL_CALL_TYPES = ("toolCall", "toolUse", "tool_use", "functionCall")
+# OpenClaw's marks: for facts that it shows the model in one turn only, and in place of a heartbeat's prompt.
+_FOR_ONE_TURN = "openclaw.runtime-context"
+_HEARTBEAT = "[OpenClaw heartbeat poll]"
+_IS_MARKED = re.compile(b'"provenance"|' + re.escape(_HEARTBEAT.encode())).search
+_FROM_ANOTHER_SESSION = "[From another session or a tool, not from the user]"
 
 
 class Notes(msgspec.Struct, rename="camel"):
@@ -46,10 +52,12 @@ class Entry(msgspec.Struct, rename="camel", gc=False):
     parent_id: str | msgspec.UnsetType | None = msgspec.UNSET
     timestamp: Any = None
     message: msgspec.Raw = msgspec.Raw(b"null")
+    custom_type: Any = None
     content: Any = None
     summary: Any = None
     first_kept_entry_id: str | None = None
     target_id: str | None = None
+    append_parent_id: Any = None
     append_mode: Any = None
     clawherd: Notes | None = None
 
@@ -73,7 +81,9 @@ def summary_message(summary: object, timestamp: int) -> UserMessage:
 def message_of(entry: Entry) -> Message | None:
     if entry.type == "message":
         try:
-            return _message_decoder.decode(entry.message)
+            message = _message_decoder.decode(entry.message)
+            if not (isinstance(message, UserMessage) and not message.source_ids and _IS_MARKED(entry.message)):
+                return message
         except UNREADABLE_JSON:
             pass
         try:
@@ -81,21 +91,22 @@ def message_of(entry: Entry) -> Message | None:
         except UNREADABLE_JSON:
             return None
     if entry.type == "custom_message":
-        return _loosely({"role": "custom", "content": entry.content}, epoch_ms(entry.timestamp))
+        return _loosely(
+            {"role": "custom", "customType": entry.custom_type, "content": entry.content}, epoch_ms(entry.timestamp)
+        )
     if entry.type == "branch_summary" and entry.summary:
         return summary_message(entry.summary, epoch_ms(entry.timestamp))
     return None
 
 
 def _loosely(fields: dict[str, Any], entry_time: int) -> Message | None:
-    """What can be used of a message with another role, an unknown block or a missing field."""
+    """What can be used of a message with another role, an unknown block, or other fields than ours."""
     timestamp = epoch_ms(fields.get("timestamp")) or entry_time
     blocks = _blocks(fields.get("content"))
     shown = [block for block in blocks if isinstance(block, Text | Image)]
     match fields.get("role"):
-        case "user" | "custom" | "hookMessage":
-            preface, source_ids = _as(fields.get("preface"), str), _as(fields.get("sourceIds"), list[str])
-            return UserMessage(shown, timestamp, preface, source_ids or [])
+        case "user" | "custom" | "hookMessage" if fields.get("customType") != _FOR_ONE_TURN:
+            return _input(fields, shown, timestamp)
         case "assistant":
             failed = fields.get("stopReason") in ("error", "aborted")
             calls = any(isinstance(block, ToolCall) for block in blocks)
@@ -116,6 +127,16 @@ def _loosely(fields: dict[str, Any], entry_time: int) -> Message | None:
         case "branchSummary" | "compactionSummary":
             return summary_message(fields.get("summary"), timestamp)
     return None
+
+
+def _input(fields: dict[str, Any], shown: list[Text | Image], timestamp: int) -> UserMessage:
+    preface, source_ids = _as(fields.get("preface"), str), _as(fields.get("sourceIds"), list[str])
+    match fields.get("provenance"):
+        case {"kind": "inter_session"}:
+            preface = _FROM_ANOTHER_SESSION
+    content = fields["content"] if isinstance(fields.get("content"), str) else shown
+    background = fields.get("background") is True or shown == [Text(_HEARTBEAT)]
+    return UserMessage(content, timestamp, preface, source_ids or [], background)
 
 
 def _blocks(content: object) -> list[Text | Image | Thinking | ToolCall]:

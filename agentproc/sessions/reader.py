@@ -86,7 +86,9 @@ class TranscriptReader:
         passed: list[Place] = []
         for place in places:
             entry = place.entry
-            if wanted is not UNSET and entry.id != wanted:
+            # A leaf's successor may name another entry as its parent, and still go on from the leaf's target.
+            leads_here = entry.type == "leaf" and entry.append_parent_id == wanted and not passed
+            if wanted is not UNSET and entry.id != wanted and not leads_here:
                 passed.append(place)
                 continue
             passed.clear()

@@ -6,6 +6,7 @@ from typing import Any
 
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.messages import AssistantMessage, Message, Text, Usage, UserMessage, now_ms
+from agentproc.protocol.turns import ALL_WELL
 from agentproc.sessions.context import Context, interrupted
 from agentproc.sessions.entries import KEY_ENTRY, Notes, summary_message
 from agentproc.sessions.exchange import is_answered
@@ -34,6 +35,7 @@ class Session:
         self.context = Context(loaded.messages)
         # The token counts of replies ahead of this position were taken of a context that has since shrunk.
         self.measured_from = loaded.summarised
+        self.fixed_tokens = 0  # of the system prompt and the tools, when last measured
         self.summary_count = min(loaded.summarised, 1)  # 1 if the first message is a summary
         self.shortened: set[str | None] = set()  # the entries of which the model sees a substitute
         self.must_record_key = False
@@ -42,7 +44,7 @@ class Session:
 
     @property
     def messages(self) -> list[Message]:
-        """The context since the last compaction. The list only grows, until it is replaced by another."""
+        """The context since the last compaction. Shrinking it to fit a window replaces the list."""
         return self.context.messages
 
     def append(self, message: Message) -> None:
@@ -52,6 +54,7 @@ class Session:
         if isinstance(message, UserMessage | AssistantMessage):
             self.answer_open_calls()
         self.context.add(message, self._write("message", {"message": message}))
+        self.measured_from = min(self.measured_from, len(self.messages))
 
     def answer_open_calls(self) -> None:
         for call in list(self.context.unanswered):
@@ -69,13 +72,13 @@ class Session:
 
     def since(self, source_id: str) -> list[Message] | None:
         """The messages after the input with this id, or None if it is new. A turn cut off by a reset reads as ended."""
-        if (position := self.context.positions.get(source_id)) is not None:
-            return self.messages[position:]
+        if (after := _since(self.context, source_id)) is not None:
+            return after
         if (archive := self._earlier_inputs.get(source_id)) is None:
             return None
         after = self._read_since(source_id, archive)
         if archive and not is_answered(after):
-            after.append(AssistantMessage([Text(_CUT_OFF)], "", "", "", Usage(), "stop", now_ms()))
+            after.append(_in_place_of_a_reply(_CUT_OFF))
         return after
 
     def recent_inputs(self, archive: str = "") -> dict[str, str]:
@@ -141,7 +144,17 @@ class Session:
                     if isinstance(message, UserMessage) and source_id in message.source_ids:
                         context = Context(reversed(after))
                         context.close_calls()
-                        return context.messages[context.positions[source_id] :]
+                        return _since(context, source_id) or []
         except (OSError, ValueError):
             pass  # The owner has removed the archive. The input was still seen, and must not run again.
         return []
+
+
+def _since(context: Context, source_id: str) -> list[Message] | None:
+    if (position := context.positions.get(source_id)) is not None:
+        return context.messages[position:]
+    return [_in_place_of_a_reply(ALL_WELL)] if source_id in context.quiet_inputs else None
+
+
+def _in_place_of_a_reply(text: str) -> AssistantMessage:
+    return AssistantMessage([Text(text)], "", "", "", Usage(), "stop", now_ms())

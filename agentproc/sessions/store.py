@@ -165,7 +165,7 @@ class SessionStore:
             last_input = row.get("lastInteractionAt", session.started_ms)
             facts["lastInteractionAt"] = last_input if policy.background else now_ms()
             if session.measured_from >= len(session.messages):
-                facts["totalTokens"] = session.context.tokens
+                facts["totalTokens"] = session.fixed_tokens + session.context.tokens
             row.setdefault("sessionStartedAt", session.started_ms)
             where = {"sessionFile": str(transcript.path), SIZE: transcript.size, "updatedAt": now_ms()}
             self._save(index, session.key, row | facts | session.facts | where)

@@ -10,7 +10,7 @@ import trio
 from agentproc.protocol.disk import replace_file
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.sessions import ResetSession
-from agentproc.protocol.turns import Audience, TurnResult
+from agentproc.protocol.turns import ALL_WELL, Audience, TurnResult
 from supervisor.broker.spending import BUDGET, BUDGET_AGAIN
 from supervisor.channels.accounts import find_account
 from supervisor.channels.feature import Channels
@@ -29,7 +29,6 @@ from supervisor.turns.submission import new_input
 if TYPE_CHECKING:
     from supervisor.gateway.gateway import Gateway
 
-ALL_WELL = "HEARTBEAT_OK"
 _PROMPT = (
     "[This is a periodic check, not a message from a person. Go through the checklist below, and take up nothing else. "
     f"If nothing needs anyone's attention, say only {ALL_WELL}. Otherwise say what does, without that word.]"

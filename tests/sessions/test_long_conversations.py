@@ -163,20 +163,28 @@ def test_a_message_too_long_for_the_model_does_not_wedge_the_session(start, gate
     assert gateway.ask("sorry") == "fine"
 
 
+def test_a_session_with_no_messages_has_nothing_to_keep(start, gateway):
+    start(keepRecentTokens=500)
+    assert gateway.say("/compact").answer == "There is nothing to compact."
+
+
 def test_compact_and_context(start, gateway, home, model):
     start()
     assert gateway.say("/compact").answer == "There is nothing to compact."
     gateway.ask("long " * 1000)
     assert "Messages (2): 1,2" in gateway.say("/context").answer
 
-    assert gateway.say("/compact keep the dates").answer.startswith("Compacted")
+    size = re.fullmatch(r"Compacted .* to (.*)\.", gateway.say("/compact keep the dates").answer)[1]
 
+    assert f"Context: {size} of" in gateway.say("/status").answer
     assert "keep the dates" in summaries(model)[0].system
     assert "Summary of earlier messages" in gateway.say("/context").answer
     gateway.ask("next")
     assert "long long" not in model.requests[-1].raw.decode()
     assert home.json("sessions", "compact", "agent:main:main")["ok"]
     assert "Compactions: 2" in gateway.say("/status").answer
+    gateway.say("/new")
+    assert "Context:" not in gateway.say("/status").answer
 
 
 def test_notes_are_saved_once_ahead_of_a_compaction_and_never_overwritten(start, gateway, home, model):

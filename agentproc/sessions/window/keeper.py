@@ -1,17 +1,17 @@
 """Keeps a session within one model's window for the length of a turn."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import NamedTuple
 
 import msgspec
 
 from agentproc.protocol.frames import CallFailed, LinkClosed
-from agentproc.protocol.messages import Message, ToolResultMessage, UserMessage, now_ms
+from agentproc.protocol.messages import ToolResultMessage, UserMessage, now_ms
 from agentproc.protocol.models import ModelSpec
 from agentproc.protocol.sessions import SessionsSpec
 from agentproc.providers.base import ModelError, Prompt
-from agentproc.sessions.context import message_tokens, text_of
+from agentproc.sessions.context import message_tokens, text_of, turn_start
 from agentproc.sessions.entries import END_OF_SUMMARY
 from agentproc.sessions.session import Session
 from agentproc.sessions.window.budget import Budget, fixed_tokens, used_tokens
@@ -43,7 +43,8 @@ class WindowKeeper:
         self._failure: str | None = None
 
     def budget(self, prompt: Prompt) -> Budget:
-        return Budget(self._model.context_window, fixed_tokens(prompt), self._spec.compaction)
+        self._session.fixed_tokens = fixed_tokens(prompt)
+        return Budget(self._model.context_window, self._session.fixed_tokens, self._spec.compaction)
 
     def take_memory_flush(self, budget: Budget) -> bool:
         """True once between compactions: when the next is near, but the context still fits."""
@@ -95,7 +96,7 @@ class WindowKeeper:
         older, before = session.messages[:first_kept], used_tokens(session, budget.fixed)
         summariser = Summariser(self._complete, settings.model or self._model, budget, focus)
         summary = await summariser.summarise(older)
-        if (start := _turn_start(session.messages)) < first_kept < len(session.messages):
+        if (start := turn_start(session.messages)) < first_kept < len(session.messages):
             request = text_of(session.messages[start])
             if start < session.summary_count:  # The turn has been cut once already.
                 request = request.partition(_LATEST_REQUEST)[2].removesuffix(END_OF_SUMMARY)
@@ -123,13 +124,14 @@ class WindowKeeper:
 
 def cut_point(session: Session, budget: Budget) -> int:
     """The position of the first message to keep, never a tool's result; 0 if nothing can be summarised."""
-    messages = session.messages
+    if not (messages := session.messages):
+        return 0
     # Less than half is kept, whatever our estimate makes of it, since the provider's count may be far higher.
     room = min(budget.keep, session.context.tokens // 2)
     cut = len(messages)
     while cut and (room := room - message_tokens(messages[cut - 1])) >= 0:
         cut -= 1
-    start = _turn_start(messages)
+    start = turn_start(messages)
     if cut <= start:
         cut = next(at for at in range(cut, start + 1) if isinstance(messages[at], UserMessage))
     elif sum(map(message_tokens, messages[start:])) <= budget.room // 2 and start > session.summary_count:
@@ -140,8 +142,3 @@ def cut_point(session: Session, budget: Budget) -> int:
         if len(rounds) > 1 and cut == rounds[1]:
             cut = start  # Nothing is gained by summarising only the request.
     return cut if cut > session.summary_count else 0
-
-
-def _turn_start(messages: Sequence[Message]) -> int:
-    """Where the newest input is."""
-    return next((at for at in reversed(range(len(messages))) if isinstance(messages[at], UserMessage)), 0)
