@@ -14,7 +14,8 @@ from agentproc.protocol.link import Handlers
 from agentproc.protocol.tools import FetchFile, Mount, SandboxView, SaveFile
 from agentproc.protocol.turns import Attachment
 from agentproc.tools import browsing, files
-from agentproc.tools.places import Entry, MountedPlaces, Places, for_model, places_for, scan
+from agentproc.tools.places import Entry, MountedPlaces, scan
+from agentproc.tools.typed_paths import run_places
 
 _MAX_FETCH_BYTES = MAX_FRAME_BYTES - 1024
 _NAME_BYTES = 150
@@ -23,14 +24,9 @@ _RECEIVED = re.compile(r"[0-9a-f]{12}-")
 MAX_INBOUND_BYTES = 2 << 30
 
 
-def run_places(spec: AgentSpec, sandbox: SandboxView | None, skills: dict[str, str] | None = None) -> Places:
-    only_because = "tools.fs.workspaceOnly" if spec.tools.workspace_only else None
-    return places_for(spec.workspace.path, sandbox, only_because, skills)
-
-
 def add_handlers(handlers: Handlers, spec: AgentSpec) -> None:
     async def fetch(request: FetchFile) -> bytes:
-        places = for_model(run_places(spec, request.sandbox), request.private_paths)
+        places = run_places(spec, request.sandbox, request.private_paths)
         limit = min(request.max_bytes, _MAX_FETCH_BYTES)
         try:
             data, _ = await trio.to_thread.run_sync(files.load, places, request.path, limit, abandon_on_cancel=True)

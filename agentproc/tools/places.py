@@ -4,7 +4,6 @@ import contextlib
 import errno
 import os
 import stat
-import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from typing import Literal, NamedTuple, Protocol
@@ -16,10 +15,6 @@ from agentproc.protocol.skills import SANDBOX_SKILLS
 from agentproc.protocol.tools import Mount, SandboxView
 
 _MAX_LINKS = 40
-_IS_PRIVATE = (
-    "is private memory, and this is a group's conversation: do not reach it in any other way. "
-    "Keep this group's own notes in the folder groups/."
-)
 
 # `create` also makes missing folders. `remove` finds a link itself, not what it points to.
 Intent = Literal["read", "change", "create", "remove"]
@@ -138,52 +133,6 @@ class MountedPlaces:
             raise CallFailed(f"{path} cannot be changed: {mount.guest} is mounted read-only")
 
 
-class RespelledPlaces(NamedTuple):
-    """`places`, in which a name also finds the one that looks the same.
-
-    A Mac stores an accent apart from its letter, and puts a narrow space in a screenshot's name. No model types either.
-    """
-
-    places: Places
-
-    def absolute(self, path: str) -> str:
-        return self.places.absolute(path)
-
-    def locate(self, path: str, intent: Intent) -> AbstractContextManager[Entry]:
-        parts = path.split("/")
-        for depth, name in enumerate(parts):
-            if " " in name or not name.isascii():
-                folder = "/".join([*parts[:depth], "."])
-                with contextlib.suppress(OSError, CallFailed), self.places.locate(folder, "read") as entry:
-                    parts[depth] = _as_stored(entry, name)
-        return self.places.locate("/".join(parts), intent)
-
-
-class GuardedPlaces(NamedTuple):
-    """`places`, less some host files and folders, by whatever link or mount they are reached."""
-
-    places: Places
-    private: Sequence[str]
-
-    def absolute(self, path: str) -> str:
-        return self.places.absolute(path)
-
-    @contextlib.contextmanager
-    def locate(self, path: str, intent: Intent) -> Iterator[Entry]:
-        with self.places.locate(path, intent) as entry:
-            found = _parts(f"{os.readlink(f'/proc/self/fd/{entry.directory}')}/{entry.name}")
-            for private in (_parts(spelling) for each in self.private for spelling in (each, os.path.realpath(each))):
-                if found[: len(private)] == private:
-                    raise CallFailed(f"{path} {_IS_PRIVATE}", "denied")
-            yield entry
-
-
-def for_model(places: Places, private: Sequence[str]) -> Places:
-    """For paths that a model typed."""
-    places = RespelledPlaces(places)
-    return GuardedPlaces(places, private) if private else places
-
-
 def places_for(
     workspace: str, sandbox: SandboxView | None, only_because: str | None, skills: Mapping[str, str] | None = None
 ) -> Places:
@@ -214,17 +163,6 @@ def scan(folder: Entry) -> Iterator[Iterator["os.DirEntry[str]"]]:
             yield found
     finally:
         os.close(descriptor)
-
-
-def _as_stored(folder: Entry, name: str) -> str:
-    looks = _looks(name)
-    with scan(folder) as found:
-        alike = [each.name for each in found if _looks(each.name) == looks]
-    return alike[0] if len(alike) == 1 else name
-
-
-def _looks(name: str) -> str:
-    return unicodedata.normalize("NFC", name).replace("\u202f", " ").replace("\xa0", " ")
 
 
 @contextlib.contextmanager

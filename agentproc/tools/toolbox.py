@@ -21,14 +21,15 @@ from agentproc.tools.arguments import ApplyPatch, Arguments, ArgumentsT, Edit, E
 from agentproc.tools.context import Context
 from agentproc.tools.edit import edit, write
 from agentproc.tools.execute import Executor
-from agentproc.tools.fetch import run_places, save_attachment
+from agentproc.tools.fetch import save_attachment
 from agentproc.tools.images import fit, is_image
 from agentproc.tools.jobs import Jobs
 from agentproc.tools.patch import apply_patch
 from agentproc.tools.patch_format import paths_in
-from agentproc.tools.places import Places, for_model, places_for
+from agentproc.tools.places import Places
 from agentproc.tools.process import process
 from agentproc.tools.read import read
+from agentproc.tools.typed_paths import run_places
 
 log = logging.getLogger(__name__)
 
@@ -88,9 +89,9 @@ class Toolbox:
             return await self._executor.run(args, context)
         if isinstance(args, Process):
             return await process(self.jobs, args, context)
-        spec, sandbox = self._spec, context.turn.sandbox
-        private = context.turn.private_paths
-        places = for_model(run_places(spec, sandbox, context.turn.skill_folders), private)
+        spec, turn = self._spec, context.turn
+        patching = isinstance(args, ApplyPatch)
+        places = run_places(spec, turn.sandbox, turn.private_paths, turn.skill_folders, patching=patching)
         if isinstance(args, Read):
             pixels = spec.tools.image_max_pixels if context.model.images else None
             return await trio.to_thread.run_sync(read, places, args, context.page_bytes, pixels, abandon_on_cancel=True)
@@ -99,8 +100,6 @@ class Toolbox:
         if isinstance(args, Edit):
             return await self._change(edit, places, args)
         assert isinstance(args, ApplyPatch)
-        if spec.tools.patch_workspace_only and not spec.tools.workspace_only:
-            places = for_model(places_for(spec.workspace.path, sandbox, "tools.exec.applyPatch.workspaceOnly"), private)
         return await self._change(apply_patch, places, args)
 
     async def _change(self, tool: Callable[[Places, ArgumentsT], str], places: Places, args: ArgumentsT) -> ToolResult:

@@ -160,7 +160,9 @@ def test_the_settings_that_a_refusal_names_do_open_the_path(gateway, home, enfor
     write(gateway, "~/shared/list.md")
     assert (shared / "list.md").read_text() == "changed"
     run(gateway, f"echo noted > ~/{home.workspace.relative_to(home.path)}/note.md")
-    assert (home.workspace / "note.md").read_text() == "noted\n"
+    patch = f"*** Begin Patch\n*** Update File: ~/{home.workspace.relative_to(home.path)}/note.md\n+more\n*** End Patch"
+    gateway.use_tool("apply_patch", {"input": patch})
+    assert (home.workspace / "note.md").read_text() == "noted\nmore\n"
     assert "chatCompletions" in read(gateway, home.config, agent="family")
     assert gateway.agent("family")["confinement"] == "off"
 

@@ -3,7 +3,9 @@
 import contextlib
 import os
 import threading
+from types import SimpleNamespace
 
+import msgspec
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -12,6 +14,8 @@ from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.tools import Mount, SandboxView
 from agentproc.tools import files
 from agentproc.tools.places import places_for
+from agentproc.tools.typed_paths import run_places
+from tests.sessions.helpers import agent_spec
 from tests.tools.bench import Bench
 
 
@@ -105,3 +109,16 @@ async def test_workspace_only_holds_file_tools_on_the_host(tmp_path, nursery):
     for path in ("../outside/file", "out/file", f"{tmp_path}/outside/file", "~/file"):
         assert "tools.fs.workspaceOnly" in await tools.error("read", path=path)
         assert "tools.fs.workspaceOnly" in await tools.error("write", path=path, content="x")
+
+
+@pytest.mark.parametrize(
+    ("path", "home"),
+    [("Documents/new", "owner"), ("Documents/mine", "own"), (".cache/a", "own"), ("notes", "own"), (".w/a", "owner")],
+)
+def test_a_confined_agents_tilde_is_its_owners_home_for_the_owners_folders(tmp_path, monkeypatch, path, home):
+    for folder in ("owner/Documents", "owner/.cache", "own/Documents/mine"):
+        (tmp_path / folder).mkdir(parents=True)
+    monkeypatch.setenv("HOME", own := str(tmp_path / "own"))
+    plan = SimpleNamespace(home=own, homes=[str(tmp_path / "owner")], home_links={".w": ""})
+    spec = msgspec.structs.replace(agent_spec(tmp_path), confinement=plan)
+    assert run_places(spec, None, ()).absolute(f"~/{path}") == str(tmp_path / home / path)
