@@ -6,7 +6,7 @@ from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.link import Handlers
 from supervisor.config.settings import Settings
 from supervisor.confinement.plan import plan_helper
-from supervisor.memory.privacy import group_agents, is_for_group
+from supervisor.memory.privacy import group_agents, is_for_group, private_paths
 from supervisor.processes.on_demand import Helper, OnDemand
 
 if TYPE_CHECKING:
@@ -36,8 +36,7 @@ class Memory(OnDemand):
         if self._reviewed is not (settings := self.gateway.settings):
             self._reviewed, self._group_agents = settings, group_agents(settings)
         if run.agent_id not in self._group_agents:
-            workspace = run.agent.spec.workspace.path
-            turn.private_paths = f"{workspace}/MEMORY.md", f"{workspace}/memory"
+            turn.private_paths = private_paths(settings, run.agent)
 
     def serve_control(self, handlers: Handlers) -> None:
         from supervisor.memory.requests import FindInMemory, UpdateMemoryIndex

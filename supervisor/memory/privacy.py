@@ -1,15 +1,21 @@
 """An agent's notes hold what it was told in private, so no group's run reads them."""
 
 import os
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from agentproc.protocol.frames import CallFailed
 from supervisor.config.ids import normalize_agent_id
-from supervisor.config.settings import Settings
+from supervisor.config.settings import AgentSettings, Settings
 from supervisor.routing.keys import group_of
 
 if TYPE_CHECKING:
     from supervisor.turns.run import Run
+
+# The folders of a workspace that a group's run needs.
+_SHARED = ("groups", "media", "skills")
 
 
 def is_for_group(run: "Run") -> bool:
@@ -21,6 +27,38 @@ def is_for_group(run: "Run") -> bool:
 def require_private(run: "Run") -> None:
     if not run.turn or run.turn.private_paths:
         raise CallFailed("Memory is private, and this is a group's conversation. Use what was said here.", "denied")
+
+
+def private_paths(settings: Settings, agent: AgentSettings) -> tuple[str, ...]:
+    """The notes, and the index and the transcripts, which quote them."""
+    from supervisor.memory.searching import notebook_of
+
+    notebook = notebook_of(settings, agent)
+    workspace = notebook.workspace
+    extra = (path for each in notebook.extra_paths for path in _sparing_the_shared(each, workspace))
+    copies = filter(None, (notebook.index_folder, agent.spec.sessions.directory))
+    return f"{workspace}/MEMORY.md", f"{workspace}/memory", *extra, *copies
+
+
+def _sparing_the_shared(extra_path: str, workspace: str) -> Iterator[str]:
+    """The path itself or, if the workspace lies in it, all in there that can be or hold a note of the owner's."""
+    top, own = Path(os.path.realpath(extra_path)), Path(os.path.realpath(workspace))
+    if not own.is_relative_to(top):
+        yield extra_path
+        return
+    spared = {own, *own.parents, *(own / name for name in _SHARED)}
+    for folder in (each for each in reversed((own, *own.parents)) if each.is_relative_to(top)):
+        if folder != top and not _is_searched(folder.name):
+            return
+        with suppress(OSError), os.scandir(folder) as entries:
+            for entry in entries:
+                can_be_notes = not entry.is_symlink() and (entry.is_dir() or entry.name.lower().endswith(".md"))
+                if can_be_notes and _is_searched(entry.name) and Path(entry.path) not in spared:
+                    yield entry.path
+
+
+def _is_searched(name: str) -> bool:
+    return not name.startswith(".") and name == name.encode(errors="replace").decode()
 
 
 def group_agents(settings: Settings) -> set[str]:

@@ -104,6 +104,26 @@ def test_a_group_reaches_no_notes_but_those_of_an_agent_of_its_own(gateway, home
 
 
 @pytest.mark.parametrize(
+    "extra", [["~/diary", "journal", "plans.md"], ["~", "."]], ids=["named", "around the workspace"]
+)
+def test_nor_the_extra_paths_nor_the_copies_in_the_index_and_the_transcripts(gateway, home, model, extra):
+    notes = [home.path / "diary/may.md", home.workspace / "journal/june.md", home.workspace / "plans.md"]
+    for note in notes:
+        note.parent.mkdir(parents=True, exist_ok=True)
+        note.write_text("Rex bites")
+    (home.workspace / "shortcut").symlink_to(notes[0].parent)
+    gateway.start(with_memory(extraPaths=extra) | {"clawherd": {"agents": {"main": {"readable": ["~/diary"]}}}})
+    assert gateway.use_tool("memory_search", {"query": "Rex"}).count("Rex bites") == len(notes)
+    copies = [*home.paths.sessions("main").glob("*.jsonl"), *home.paths.own.glob("private/main/index/*")]
+    paths = [*map(str, notes + copies), "shortcut/may.md"]
+    own = [("write", {"path": "groups/ours.md", "content": "picnic"}), ("read", {"path": "groups/ours.md"})]
+    model.script(Reply(calls=[*(("read", {"path": path}) for path in paths), *own]), "done")
+    gateway.ask("try", session="telegram:group:-5")
+    *refused, _, ours = model.requests[-1].tool_results
+    assert len(copies) > 1 and all("is private" in result for result in refused) and ours == "picnic"
+
+
+@pytest.mark.parametrize(
     "calls",
     [
         [("sessions_spawn", {"task": "look"}), ("sessions_yield", {})],
