@@ -11,6 +11,7 @@ import msgspec
 
 MAX_FRAME_BYTES = 64 * 1024 * 1024
 _HEADER_BYTES = 4
+_MAX_FAILURE_CHARS = 64 * 1024
 
 ItemT = TypeVar("ItemT")
 ResultT = TypeVar("ResultT")
@@ -66,6 +67,10 @@ class Done(_Frame, tag=2):
 class Failed(_Frame, tag=3):
     kind: str
     message: str
+
+    def __post_init__(self) -> None:
+        """It must fit in a frame whatever it quotes, such as a name that is not UTF-8: or the process would end."""
+        self.message = self.message[:_MAX_FAILURE_CHARS].encode(errors="replace").decode()
 
 
 class Cancel(_Frame, tag=4):

@@ -36,7 +36,6 @@ MAX_OPEN_CALLS = 1024
 MAX_UNSENT_BYTES = 4 * MAX_FRAME_BYTES
 _BACK_PRESSURE_BYTES = 256 * 1024
 _RECEIVE_BYTES = 64 * 1024
-_MAX_FAILURE_CHARS = 64 * 1024
 _NO_ANSWER_WANTED = 0
 
 RequestT = TypeVar("RequestT", bound=Request[Any, Any])
@@ -265,13 +264,9 @@ class Link:
         except ProtocolError as error:
             self.close(str(error))
         except CallFailed as error:
-            self._fail(call, error.kind, str(error))
+            self._send(Failed(call.call_id, error.kind, str(error)))
         except Exception as error:
             log.exception("%s failed", call.name)
-            self._fail(call, "error", describe_unexpected(error))
+            self._send(Failed(call.call_id, "error", describe_unexpected(error)))
         finally:
             self._serving.pop(call.call_id, None)
-
-    def _fail(self, call: Call, kind: str, message: str) -> None:
-        """This must not raise, whatever the message quotes: that would end the process."""
-        self._send(Failed(call.call_id, kind, message[:_MAX_FAILURE_CHARS].encode(errors="replace").decode()))

@@ -11,6 +11,7 @@ from agentproc.protocol.frames import (
     MAX_FRAME_BYTES,
     Call,
     CallFailed,
+    Failed,
     FrameReader,
     Item,
     LinkClosed,
@@ -169,6 +170,11 @@ async def test_any_failure_reaches_the_caller(nursery, failure, told):
     with pytest.raises(CallFailed, match=told):
         await caller.call(Flood())
     assert await caller.call(Count(1)) == "1.0"
+
+
+def test_a_failure_fits_in_a_frame_whichever_kind_of_process_makes_it():
+    (failed,) = FrameReader().feed(encode_frame(Failed(1, "error", "caf\udce9 " + "😀" * (MAX_FRAME_BYTES // 4))))
+    assert failed.message.startswith("caf? 😀")
 
 
 class Note(Request[None, None]):

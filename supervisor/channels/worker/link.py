@@ -89,8 +89,7 @@ class WorkerLink(asyncio.Protocol):
             kind, handler = self._handlers[call.name]
             self._post(Done(call.call_id, pack(await handler(unpack(call.body, kind)))))
         except CallFailed as error:
-            # A network's own words may hold half of a surrogate pair, which cannot be packed.
-            self._post(Failed(call.call_id, error.kind, str(error).encode(errors="replace").decode()))
+            self._post(Failed(call.call_id, error.kind, str(error)))
         except Exception as error:
             log.exception("%s failed", call.name)
             self._post(Failed(call.call_id, "error", describe_unexpected(error)))
