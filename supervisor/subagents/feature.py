@@ -49,6 +49,11 @@ class Subagents(Feature):
         if self._commands:
             self._commands.run_ended()
 
+    def shown(self, session_key: str) -> None:
+        """A screen has the session's latest answers, so no later caller needs to be told them."""
+        if self._is_open:
+            self.board.reports.shown(session_key)
+
     async def stop(self, agent_id: str, session_key: str) -> int:
         """End all that a session has set going. Returns how many jobs that was."""
         if not self._is_open:

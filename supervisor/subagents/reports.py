@@ -9,7 +9,7 @@ from agentproc.protocol.turns import Notice, RunTurn, UserInput
 from supervisor.channels.feature import Channels
 from supervisor.channels.text.visible import visible
 from supervisor.mailbox.records import Letter, Parcel
-from supervisor.subagents.jobs import Job, Jobs, Party
+from supervisor.subagents.jobs import Job, Jobs, Party, Session
 from supervisor.subagents.wording import MAX_REPORT_CHARS, unheard_text
 from supervisor.terminal.feature import Terminal
 from supervisor.turns.envelope import OPERATOR, Outcome
@@ -65,16 +65,26 @@ class Reports:
             job.unheard = said[:MAX_REPORT_CHARS]
 
     def remind(self, run: "Run", turn: RunTurn) -> None:
-        """Have the model tell a caller what it said while that caller was away. A screen has shown it already."""
+        """Have the model tell a caller what it said while that caller was away, unless a screen has shown it."""
         if is_single_call(run) and (unheard := [job.unheard or "" for job in self._unheard(run)]):
             given = turn.inputs[0]
             turn.inputs[0] = msgspec.structs.replace(given, text=f"{unheard_text(unheard)}\n{given.text}")
 
     def heard(self, run: "Run") -> None:
-        if run.outcome.result and (jobs := self._unheard(run)):
-            for job in jobs:
-                job.unheard = None
+        if run.outcome.result:
+            self._spend(self._unheard(run))
+
+    def shown(self, session_key: str) -> None:
+        self._spend([job for job, session in self._kept_answers() if session.key == session_key])
+
+    def _spend(self, jobs: list[Job]) -> None:
+        for job in jobs:
+            job.unheard = None
+        if jobs:
             self._gateway.nursery.start_soon(self._jobs.save)
+
+    def _kept_answers(self) -> list[tuple[Job, Session]]:
+        return [(job, to.session) for job in self._jobs if job.unheard and (to := self._recipient(job))]
 
     def _unheard(self, run: "Run") -> list[Job]:
         if (
@@ -84,8 +94,7 @@ class Reports:
             or isinstance(run.lead.reply, JobsReply)
         ):
             return []
-        waiting = ((job, self._recipient(job)) for job in self._jobs if job.unheard)
-        return [job for job, to in waiting if to and to.session == (run.agent_id, run.session_key)]
+        return [job for job, session in self._kept_answers() if session == (run.agent_id, run.session_key)]
 
     def relay(self, job: Job, notice: Notice) -> None:
         """Show the person who set the work going such things as a request for approval."""

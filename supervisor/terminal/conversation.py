@@ -37,6 +37,12 @@ class Listen(Request[tuple[str, str], None]):
     """Never ends. Each item is a session's key, and what was said there with no caller waiting, such as a reminder."""
 
 
+class Shown(Request[None, None]):
+    """What `Listen` brought for this session is for the screen that asked."""
+
+    session_key: str
+
+
 class Conversation(msgspec.Struct, frozen=True):
     """Its methods block, and raise `CallFailed`."""
 
@@ -50,6 +56,9 @@ class Conversation(msgspec.Struct, frozen=True):
 
     def listen(self, on_said: Callable[[tuple[str, str]], None]) -> None:
         call_gateway(self.paths, Listen(), on_said, timeout=None)
+
+    def confirm_shown(self, session_key: str) -> None:
+        call_gateway(self.paths, Shown(session_key))
 
     def say(self, text: str, on_event: Callable[[TurnEvent], None], *, live: bool) -> Outcome:
         """A `live` message streams its answer, and may steer a running turn. Any other gets a turn of its own."""

@@ -12,10 +12,11 @@ class Terminal(Feature):
     _listeners: frozenset[Items[tuple[str, str]]] = frozenset()
 
     def serve_control(self, handlers: Handlers) -> None:
-        from supervisor.terminal.conversation import Listen, OpenChat
-        from supervisor.terminal.opening import open_chat
+        from supervisor.terminal.conversation import Listen, OpenChat, Shown
+        from supervisor.terminal.opening import note_shown, open_chat
 
         handlers.add(OpenChat, partial(open_chat, self.gateway))
+        handlers.add(Shown, partial(note_shown, self.gateway))
         handlers.add_streaming(Listen, self._listen)
 
     def tell(self, session_key: str, text: str) -> None:

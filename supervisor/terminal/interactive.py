@@ -144,19 +144,22 @@ class InteractiveChat:
         loop = asyncio.get_running_loop()
 
         def on_said(said: tuple[str, str]) -> None:
-            loop.call_soon_threadsafe(self._show_unasked, *said)
+            session_key, text = said
+            if session_key == self._opening.session_key:
+                with suppress(CallFailed, OSError):
+                    self._conversation.confirm_shown(session_key)
+                loop.call_soon_threadsafe(self._show_unasked, text)
 
         while True:
             with suppress(CallFailed, OSError):
                 await _in_thread(partial(self._conversation.listen, on_said))
             await asyncio.sleep(_RECONNECT_SECONDS)
 
-    def _show_unasked(self, session_key: str, text: str) -> None:
-        if session_key == self._opening.session_key:
-            self._screen.end_message()
-            self._screen.gap()
-            self._screen.stream(text)
-            self._screen.end_message()
+    def _show_unasked(self, text: str) -> None:
+        self._screen.end_message()
+        self._screen.gap()
+        self._screen.stream(text)
+        self._screen.end_message()
 
     async def _send_stop(self) -> None:
         async with self._turn_to_send:

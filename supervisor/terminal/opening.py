@@ -8,7 +8,8 @@ from agentproc.protocol.messages import Message, Text, ToolResultMessage, UserMe
 from agentproc.protocol.sessions import ReadMessages
 from supervisor.channels.text.visible import visible
 from supervisor.commands._base import command_summaries
-from supervisor.terminal.conversation import OpenChat, Opening, Said
+from supervisor.subagents.feature import Subagents
+from supervisor.terminal.conversation import OpenChat, Opening, Said, Shown
 from supervisor.turns.plan import session_models
 from supervisor.turns.session_keys import operator_session
 
@@ -25,7 +26,12 @@ async def open_chat(gateway: "Gateway", request: OpenChat) -> Opening:
         if request.history_limit:
             page = await gateway.agents[agent_id].call(ReadMessages(key, request.history_limit))
             opening.earlier = [said for said in map(_said, page.messages) if said.text.strip()]
+            gateway.feature(Subagents).shown(key)
     return opening
+
+
+async def note_shown(gateway: "Gateway", request: Shown) -> None:
+    gateway.feature(Subagents).shown(request.session_key)
 
 
 def _said(message: Message) -> Said:

@@ -13,6 +13,7 @@ from agentproc.protocol.turns import Attachment, UserInput
 from supervisor.commands._base import command_summaries
 from supervisor.errors import UserError
 from supervisor.routing.keys import GLOBAL_KEY, main_key
+from supervisor.subagents.feature import Subagents
 from supervisor.turns.envelope import OPERATOR
 from supervisor.turns.queueing import queue_rules
 from supervisor.turns.run import Run
@@ -144,6 +145,7 @@ class Chats:
             if version != conversation.transcript_version:
                 version = conversation.transcript_version
                 page = await self._read(request)
+                self._gateway.feature(Subagents).shown(request.session_key)
             lane = self._gateway.turns.lanes.get(request.session_key)
             inputs = [*(lane.run.submissions if lane.run else ()), *lane.waiting] if lane else []
             entries = await _entries(page, conversation, inputs, view)

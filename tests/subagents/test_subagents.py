@@ -100,11 +100,29 @@ def test_an_open_terminal_shows_a_late_report_and_a_reminder(gateway, model):
         terminal.expect_exact("started")
         gate.set()
         terminal.expect_exact("gold")
+        model.responder = lambda request: request.last_text
+        assert "gold" not in gateway.ask("from a script")
         model.responder = lambda request: "Teatime" if "is due" in request.last_text else "Noted"
         model.script(call("cron", action="add", job={"schedule": {"at": "0s"}, "payload": {"message": "brew"}}))
         terminal.send("remind me\r")
         terminal.expect_exact("Teatime")
     assert not any("has not seen" in request.last_text for request in model.requests)
+
+
+def test_a_late_answer_is_spent_by_a_terminal_that_opens_with_it_and_by_no_other(gateway, model):
+    gate, record = threading.Event(), gateway.home.paths.own / "subagents.json"
+    model.responder = delegating({None: ["dig"]}, lambda _: Reply("gold", gate=gate), waits=False)
+    gateway.start()
+    with at_terminal(gateway.home, "tui", "--session", "elsewhere") as terminal:
+        terminal.expect_exact("Ctrl-D leaves")
+        for session in ("seen", "unseen"):
+            assert gateway.ask("go", session=session) == "started"
+        gate.set()
+        eventually(lambda: record.read_text().count("heard gold") == 2, "the answers")
+        terminal.send("/session seen\r")
+        terminal.expect_exact("gold")
+    model.responder = lambda request: request.last_text
+    assert ["gold" in gateway.ask("well?", session=session) for session in ("seen", "unseen")] == [False, True]
 
 
 def test_a_child_has_no_more_than_its_parent(gateway, model):

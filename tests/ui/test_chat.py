@@ -5,7 +5,9 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
+from tests.subagents.test_subagents import delegating
 from tests.support.fake_model import Reply
+from tests.support.gateway import eventually
 from tests.ui.visitor import press, send
 
 pytestmark = pytest.mark.chromium
@@ -128,3 +130,14 @@ def test_the_main_chat_is_the_global_session_which_only_the_default_agent_has(ga
     expect(page.get_by_text("Say hello to kids")).to_be_visible()
     send(page, "me too")
     expect(page.get_by_text("only the default agent")).to_be_visible()
+
+
+def test_a_late_answer_that_the_page_has_shown_is_not_passed_on(gateway, visitor, model):
+    gate = threading.Event()
+    model.responder = delegating({None: ["dig"]}, lambda _: Reply("gold", gate=gate), waits=False)
+    assert gateway.start().ask("go") == "started"
+    gate.set()
+    eventually(lambda: "heard gold" in (gateway.home.paths.own / "subagents.json").read_text(), "the answer")
+    expect(visitor.open().locator(".assistant").last).to_have_text("heard gold")
+    model.responder = lambda request: request.last_text
+    assert "gold" not in gateway.ask("well?")
