@@ -7,6 +7,7 @@ import msgspec
 from agentproc.protocol.turns import Notice, TurnEvent, TurnResult
 from supervisor.channels.office import PostOffice
 from supervisor.channels.reply import LetterReply
+from supervisor.channels.text.visible import visible
 from supervisor.mailbox.records import Letter, Parcel
 from supervisor.turns.envelope import Outcome
 from supervisor.turns.submission import AwaitedReply, Submission
@@ -34,6 +35,9 @@ class UnattendedTurn(LetterReply):
 
     async def deliver(self, result: TurnResult) -> None:
         await self._answer(msgspec.structs.replace(result, texts=[result.closing]))
+        # Also from the chat's own session: the day's first message resets that, and may be an answer to this.
+        if self.letter.destination:
+            self._office.inbox.add_unasked(self.letter.destination, visible(result.closing))
         await self._done()
 
     async def report(self, text: str) -> None:

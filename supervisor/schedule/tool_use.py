@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from supervisor.tools.cron import Arguments
 
 _MAX_LISTED = 100
+_LISTED_CHARS = 100
 _MAX_RUNS = 20
 _WORDS = ("text", "message")
 _NOT_THEIRS = ("agentId", "sessionKey")
@@ -163,6 +164,7 @@ class CronAction:
         facts = {
             "id": job.id,
             "name": job.name,
+            "text": None if job.payload.text == job.name else job.payload.text[:_LISTED_CHARS],
             "enabled": job.enabled,
             "schedule": job.schedule,
             "nextRun": state.next_run_at_ms and show_time(state.next_run_at_ms, zone_name),

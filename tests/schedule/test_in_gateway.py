@@ -63,6 +63,15 @@ def test_a_reminder_that_the_model_passes_over_still_arrives(telegram):
     telegram.wait_for("⏰ Take the pills")
 
 
+def test_a_briefing_from_a_fresh_session_can_be_answered(telegram):
+    start(telegram).model.script("Rain at noon. More?")
+    telegram.gateway.call(SaveJob({"schedule": {"at": "0s"}, "payload": {"message": "the weather"}}))
+    telegram.wait_for("Rain at noon. More?")
+    telegram.ask("yes", "all day")
+    telegram.ask("thanks", "welcome")
+    assert ["Rain at noon" in request.last_text for request in telegram.model.requests] == [False, True, False]
+
+
 def test_before_any_message_the_main_session_speaks_to_the_owner(telegram):
     start(telegram).model.script("Renew the passport")
     telegram.gateway.call(SaveJob({"schedule": {"at": "0s"}, "payload": {"text": "passport"}}))
