@@ -107,7 +107,10 @@ def main() -> int:
         text = error.object[max(error.start - 20, 0) : error.end + 20]
         print(f"clawherd: {text!a} is not {error.encoding} text; check the terminal's encoding", file=sys.stderr)
         return 1
-    except (CallFailed, OSError) as error:
+    except OSError as error:
+        print("clawherd:", f"{error.filename}: {error.strerror}" if error.filename else error, file=sys.stderr)
+        return 1
+    except CallFailed as error:
         print(f"clawherd: {error}", file=sys.stderr)
         return error.exit_status if isinstance(error, UserError) else 1
     return status

@@ -86,11 +86,11 @@ class Decoder:
         values = {}
         before = len(self.problems)
         for key, value in written.items():
-            name = section.RENAMED.get(key, key)
+            name = section.RENAMED.get(key) or section.SYNONYMS.get(key, key)
             if name != key and name in written:
-                self._bad(_join(path, key), f'is the old name of "{name}", which is set too; keep only that')
+                self._bad(_join(path, key), f'is another name of "{name}", which is set too; keep only that')
             elif name in fields:
-                if name != key:
+                if key in section.RENAMED:
                     self._report(warning(_join(path, key), f'is an old name, and is read as "{name}"'))
                 values[fields[name].name] = self.decode(value, fields[name].type, _join(path, key))
             else:
@@ -132,6 +132,8 @@ class Decoder:
         words = [word for option in options if get_origin(option) is Literal for word in get_args(option)]
         if words and isinstance(value, str):
             return self._bad(path, f"expected {wanted}{suggestion(value, map(str, words))}")
+        if isinstance(value, str) and str in map(_bare, options):
+            return self._bad(path, f"expected {wanted}")
         found = value if type(value) in (int, float) else _KINDS.get(type(value), "null")
         return self._bad(path, f"expected {wanted}, not {found}{_remedy(value, options)}")
 
@@ -184,6 +186,7 @@ def _describe(expected: Any) -> str:
         return "one of " + ", ".join(f'"{word}"' for word in get_args(expected))
     description = _KINDS.get(_container(expected) or _bare(expected), "another kind of value")
     for meta in getattr(expected, "__metadata__", ()):
-        bounds = {"above": meta.gt, "from": meta.ge, "below": meta.lt, "up to": meta.le, "that matches": meta.pattern}
+        description = meta.description or description
+        bounds = {"above": meta.gt, "from": meta.ge, "below": meta.lt, "up to": meta.le}
         description += "".join(f" {word} {bound}" for word, bound in bounds.items() if bound is not None)
     return description

@@ -88,6 +88,11 @@ PROVIDERS = {
     "novita": ProviderRow("Novita", "https://api.novita.ai/openai/v1", ("NOVITA_API_KEY",)),
     "cohere": ProviderRow("Cohere", "https://api.cohere.ai/compatibility/v1", ("COHERE_API_KEY",)),
     "venice": ProviderRow("Venice", "https://api.venice.ai/api/v1", ("VENICE_API_KEY",)),
+    "deepinfra": ProviderRow("DeepInfra", "https://api.deepinfra.com/v1/openai", ("DEEPINFRA_API_KEY",)),
+    "arcee": ProviderRow("Arcee", "https://api.arcee.ai/api/v1", ("ARCEEAI_API_KEY",)),
+    "chutes": ProviderRow("Chutes", "https://llm.chutes.ai/v1", ("CHUTES_API_KEY",)),
+    "kilocode": ProviderRow("Kilo", "https://api.kilo.ai/api/gateway", ("KILOCODE_API_KEY",)),
+    "xiaomi": ProviderRow("Xiaomi", "https://api.xiaomimimo.com/v1", ("XIAOMI_API_KEY",)),
     "huggingface": ProviderRow(
         "Hugging Face", "https://router.huggingface.co/v1", ("HUGGINGFACE_HUB_TOKEN", "HF_TOKEN")
     ),

@@ -149,6 +149,17 @@ def test_other_keys_draw_one_warning_each(load):
     assert settings.config.session.reset_by_type.direct.at_hour == 1
 
 
+def test_a_name_that_openclaw_still_asks_for_draws_no_warning(load):
+    settings = load('{channels: {discord: {token: "t", guilds: {"1": {users: ["123456789012345678"]}}}}}')
+    assert warnings(settings) == {}
+    assert settings.config.channels["discord"].guilds["1"].allow_from == ("123456789012345678",)
+
+
+def test_text_of_the_wrong_form_gets_an_example(load):
+    with pytest.raises(ConfigError, match=r'expected a time such as "08:00"$'):
+        load('{agents: {defaults: {heartbeat: {activeHours: {start: "8am"}}}}}')
+
+
 def test_a_restriction_that_we_lack_stops_only_its_agent(load):
     settings = load({"agents": {"list": [{"id": "a"}, {"id": "b", "runtime": {"type": "acp"}}]}})
     assert settings.agent("a").blocked is None

@@ -21,6 +21,8 @@ class Section(msgspec.Struct, frozen=True, rename="camel", kw_only=True, omit_de
     IGNORED: ClassVar[str] = ""
     # Old keys, each with the key of this section that it is read as.
     RENAMED: ClassVar[Mapping[str, str]] = {}
+    # The same for keys that OpenClaw still asks for. They draw no warning, since it would refuse the other name.
+    SYNONYMS: ClassVar[Mapping[str, str]] = {}
 
 
 class GuardedSection(Section, frozen=True):

@@ -28,7 +28,8 @@ class ChatConfig(GuardedSection, frozen=True):
     """The entry of a group, room, guild, topic or direct chat."""
 
     IGNORED = "ingest disableAudioPreflight errorPolicy errorCooldownMs reactionNotifications"
-    RENAMED = {"allow": "enabled", "users": "allowFrom"}
+    RENAMED = {"allow": "enabled"}
+    SYNONYMS = {"users": "allowFrom"}
 
     enabled: bool | None = None
     group_policy: GroupPolicy | None = None

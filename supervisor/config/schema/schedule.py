@@ -73,8 +73,8 @@ class HooksConfig(GuardedSection, frozen=True):
 
 
 class ActiveHours(Section, frozen=True):
-    start: Annotated[str, msgspec.Meta(pattern=f"^{_TIME}$")] | None = None
-    end: Annotated[str, msgspec.Meta(pattern=f"^({_TIME}|24:00)$")] | None = None
+    start: Annotated[str, msgspec.Meta(pattern=f"^{_TIME}$", description='a time such as "08:00"')] | None = None
+    end: Annotated[str, msgspec.Meta(pattern=f"^({_TIME}|24:00)$", description='a time such as "22:00"')] | None = None
     timezone: str | None = None
 
 

@@ -69,10 +69,10 @@ def _read(file: str) -> dict[str, str]:
     from supervisor.config.sources import Unreadable, read_text
 
     try:
-        lines = _FIELD.findall(read_text(file).removeprefix("\ufeff"))
+        lines = _FIELD.findall(read_text(file).removeprefix("\ufeff").replace("\r", "\n"))
     except Unreadable as error:
         raise UserError(f"cannot read {file}: {error}") from None
-    values = ((label.lower(), text.strip("*_` \t\r")) for label, text in lines)
+    values = ((label.lower(), text.strip("*_` \t")) for label, text in lines)
     # Templates hold a hint in brackets where the value will go.
     if found := {label: text for label, text in values if text and not text.startswith("(")}:
         return found
