@@ -165,9 +165,11 @@ def _bare(expected: Any) -> Any:
 
 
 def _remedy(value: Any, options: tuple[Any, ...]) -> str:
-    """For the two usual slips: an id with no quotes, and a list whose quotes a shell has eaten."""
+    """For the usual slips: an id with no quotes, a number with them, and a list whose quotes a shell has eaten."""
     if type(value) in (int, float) and str in map(_bare, options):
         return "; put it in quotes"
+    if isinstance(value, str) and value.isdecimal() and {int, float} & set(map(_bare, options)):
+        return "; leave out the quotes"
     if isinstance(value, str) and list in map(_container, options):
         return """; write ["a", "b"], and in a shell '["a", "b"]'"""
     return ""

@@ -20,6 +20,12 @@ _TOKEN = re.compile(
     r"""[{}\[\]:,]|"(?>(?:[^"\\\r\n]++|\\\r\n|\\.)*)"|'(?>(?:[^'\\\r\n]++|\\\r\n|\\.)*)'|[^\s{}\[\]:,"'/]++""",
     re.DOTALL,
 )
+# By the first sign of what could not be read.
+_SLIPS = {
+    "\u201c\u201d\u201e\u2018\u2019": 'these are typographic quotes; use plain ones (")',
+    "#": "a comment begins with //, and text needs quotes",
+    "\"'": "this text has an escape that is not valid; write a backslash as two",
+}
 _PLAIN_KEY = re.compile(r"(?!\d)[\w$]+")
 
 
@@ -167,6 +173,10 @@ class _Parser:
             # `json5` leaves the two halves of an escaped emoji apart.
             return value.encode("utf-16", "surrogatepass").decode("utf-16") if isinstance(value, str) else value
         except ValueError:
+            if slip := next(
+                (slip for signs, slip in _SLIPS.items() if token.lstrip("{").startswith(tuple(signs))), None
+            ):
+                self._fail(slip)
             self._expected(wanted)
 
     def _expected(self, wanted: str) -> NoReturn:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from supervisor.config.problems import Problem, suggestion, warning
 from supervisor.config.schema.tools import AgentToolsConfig, ToolLists
 from supervisor.config.settings import AgentSettings, Settings
+from supervisor.models.catalog import PROVIDERS
 from supervisor.policy import catalog
 from supervisor.policy.overlay import overlay
 from supervisor.policy.sandbox import sandbox_rules
@@ -22,15 +23,15 @@ _UNSET = AgentToolsConfig()
 
 def check_tools(settings: Settings) -> Iterator[Problem]:
     tools = settings.config.tools
-    yield from _check_section("tools", tools)
+    yield from _check_section(settings, "tools", tools)
     yield from _check_lists("tools.subagents.tools", tools.subagents.tools)
     for agent in settings.agents.values():
-        yield from _check_section(f"{agent.config_path}.tools", agent.config.tools)
+        yield from _check_section(settings, f"{agent.config_path}.tools", agent.config.tools)
         if (tools, agent.config.tools) != (type(tools)(), _UNSET):
             yield from _check_agent(settings, agent)
 
 
-def _check_section(path: str, tools: AgentToolsConfig) -> Iterator[Problem]:
+def _check_section(settings: Settings, path: str, tools: AgentToolsConfig) -> Iterator[Problem]:
     yield from _check_lists(path, tools)
     yield from _check_lists(f"{path}.sandbox.tools", tools.sandbox.tools)
     by_name: dict[str, ToolLists] = {
@@ -39,6 +40,9 @@ def _check_section(path: str, tools: AgentToolsConfig) -> Iterator[Problem]:
     }
     for name, lists in by_name.items():
         yield from _check_lists(f"{path}.{name}", lists)
+    for name in tools.by_provider:
+        if (provider := name.partition("/")[0].strip().lower()) not in (known := {*PROVIDERS, *settings.providers}):
+            yield warning(f"{path}.byProvider.{name}", f"names no provider{suggestion(provider, known)}")
     if tools.exec.mode and (tools.exec.security or tools.exec.ask):
         yield Problem(f"{path}.exec.mode", "stands for both `security` and `ask`; set either it or them")
     if tools.exec.host == "node":

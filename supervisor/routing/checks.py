@@ -1,4 +1,4 @@
-"""Bindings that are wrong, or that can never match."""
+"""Bindings, owners and mention patterns that are wrong, or that can never match."""
 
 from collections.abc import Iterator
 
@@ -12,6 +12,10 @@ from supervisor.routing.bindings import Rule
 def check(settings: Settings) -> Iterator[Problem]:
     if settings.config.session.main_key not in (None, "main"):
         yield warning("session.mainKey", "has no effect: as in OpenClaw, the main session is always agent:<id>:main")
+    yield from _owners(settings)
+    yield from _mentions("messages", settings.config.messages.group_chat.mention_patterns)
+    for agent in settings.agents.values():
+        yield from _mentions(agent.config_path, agent.config.group_chat.mention_patterns)
     accounts = _accounts(settings)
     first_for_chats: dict[object, Rule] = {}
     for position, binding in enumerate(settings.config.bindings):
@@ -24,6 +28,25 @@ def check(settings: Settings) -> Iterator[Problem]:
             yield warning(path, f"can never match: {reason}")
         if binding.type == "acp":
             yield warning(f"{path}.type", f"ACP is not supported, so agent {rule.agent_id} answers these chats itself")
+
+
+def _owners(settings: Settings) -> Iterator[Problem]:
+    """A slip here leaves the house with no owner, and pairing then makes none."""
+    for entry in map(str, settings.config.commands.owner_allow_from or ()):
+        channel, rest = ids.split_channel(entry)
+        if channel and channel in settings.config.channels.networks:
+            from supervisor.channels.network import network_named
+
+            if advice := network_named(channel).doubt_sender(ids.person_id(channel, entry)):
+                yield warning("commands.ownerAllowFrom", f"{entry[:60]!r} matches nobody: {advice}")
+        elif not channel and ":" in rest and (hint := suggestion(rest.partition(":")[0], ids.CHANNELS)):
+            yield warning("commands.ownerAllowFrom", f"{entry[:60]!r} names no channel{hint}")
+
+
+def _mentions(path: str, patterns: tuple[str, ...] | None) -> Iterator[Problem]:
+    for position, pattern in enumerate(patterns or ()):
+        if "\b" in pattern:
+            yield warning(f"{path}.groupChat.mentionPatterns.{position}", r"can never match: in JSON, write \b as \\b")
 
 
 def _errors(settings: Settings, binding: Binding, rule: Rule, path: str) -> Iterator[Problem]:

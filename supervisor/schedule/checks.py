@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 
-from supervisor.config.problems import Problem, warning
+from supervisor.config.problems import Problem, suggestion, warning
 from supervisor.config.schema.schedule import HeartbeatConfig
 from supervisor.config.secrets import UNFETCHED
 from supervisor.config.settings import Settings
 from supervisor.durations import parse_duration
 from supervisor.errors import UserError
+from supervisor.routing.ids import CHANNELS
 
 
 def check(settings: Settings) -> Iterator[Problem]:
@@ -16,6 +17,8 @@ def check(settings: Settings) -> Iterator[Problem]:
     for path, heartbeat in sections.items():
         if heartbeat:
             yield from _heartbeat(path, heartbeat)
+            if (target := heartbeat.target) and target.lower() not in (known := ("none", "last", *CHANNELS)):
+                yield warning(f"{path}.target", f'is not "last" or a channel{suggestion(target, known)}')
     if settings.config.hooks.enabled:
         yield from _hooks(settings)
 

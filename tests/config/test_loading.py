@@ -98,6 +98,25 @@ def test_a_missing_quote_or_bracket_is_named(load):
         load({"bindings": [{"agentId": "a", "match": {"channel": "telegram", "peer": {"kind": "dm", "id": 222}}}]})
     with pytest.raises(ConfigError, match=r'not text; write \["a"'):
         load({"tools": {"deny": "[exec]"}})
+    with pytest.raises(ConfigError, match="leave out the quotes"):
+        load({"gateway": {"port": "18789"}})
+
+
+def test_names_that_can_never_match_draw_a_warning(load):
+    owners = ["telegram:@anna", "telegarm:7", "telegram:7", "tg:8", 9, "@anna:example.org", "whatsapp:+15550100"]
+    settings = load(
+        {
+            "channels": {"telegram": {"botToken": "1:abc"}},
+            "commands": {"ownerAllowFrom": owners},
+            "messages": {"groupChat": {"mentionPatterns": [r"\bada\b", "\bada\b"]}},
+            "agents": {"defaults": {"heartbeat": {"target": "telegarm"}}},
+        }
+    )
+    assert sorted(problem.path for problem in settings.warnings) == [
+        "agents.defaults.heartbeat.target",
+        *["commands.ownerAllowFrom"] * 2,
+        "messages.groupChat.mentionPatterns.1",
+    ]
 
 
 @pytest.mark.parametrize(

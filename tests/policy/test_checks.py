@@ -34,6 +34,7 @@ def warnings(config):
         ({"tools": {"deny": ["write"]}}, "tools.deny", "exec and apply_patch"),
         ({"tools": {"profile": "messaging", "exec": {"timeoutSec": 5}}}, "tools.exec", "profile filter"),
         ({"tools": {"deny": ["exce"]}}, "tools.deny", 'did you mean "exec"'),
+        ({"tools": {"byProvider": {"olama/m": {"deny": ["exec"]}}}}, "tools.byProvider.olama/m", 'mean "ollama"'),
         ({"tools": {"allow": []}}, "tools.allow", "restricts nothing"),
         ({"tools": {"exec": {"ask": "on-miss"}}}, "tools.exec.ask", "never asks"),
         ({"tools": {"exec": {"host": "sandbox"}}}, "tools.exec.host", "has no sandbox"),
