@@ -1,3 +1,5 @@
+import gc
+
 import pytest
 import regex
 from hypothesis import given
@@ -48,6 +50,18 @@ class Tags(Markup):
 )
 def test_markdown_as_a_network_writes_it(markdown, written):
     assert Tags().write(parse_markdown(markdown)).rstrip() == written
+
+
+def test_a_long_text_leaves_the_garbage_collector_nothing_to_do():
+    section = "# Title\n\nSome **bold** and [a link](https://e.org).\n\n- one\n- *two*\n\n|a|b|\n|-|-|\n|c|d|\n\n"
+    parse_markdown(section)
+    gc.collect()
+    gc.disable()
+    try:
+        parse_markdown(section * 100)
+        assert gc.collect() < 2000  # Other threads make a little.
+    finally:
+        gc.enable()
 
 
 def test_plain_text_keeps_the_addresses_of_links():
