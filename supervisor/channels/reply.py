@@ -59,7 +59,7 @@ class LetterReply(Reply):
         elif isinstance(event, Notice):
             self.interject(event.text)
         elif isinstance(event, ToolStarted) and self._is_verbose:
-            summary = " ".join(event.summary.replace("`", "'").split())[:_SUMMARY_CHARS]
+            summary = " ".join(event.summary.removeprefix(event.name).replace("`", "'").split())[:_SUMMARY_CHARS]
             self.interject(f"🛠️ {event.name[:80]}" + (f" `{summary}`" if summary else ""))
 
     def interject(self, text: str) -> None:

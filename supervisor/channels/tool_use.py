@@ -47,12 +47,17 @@ class _Arguments(msgspec.Struct, rename="camel"):
     emoji: str | None = None
     # Not offered, to keep the prompt short, but models that know OpenClaw's tool give them.
     to: str | int | None = None
+    text: str | None = None
+    content: str | None = None
     account_id: str | None = None
     reply_to: str | int | None = None
     remove: bool = False
     as_voice: bool = False
     silent: bool = False
     limit: int = 20
+
+    def __post_init__(self) -> None:
+        self.message = self.message or self.text or self.content
 
 
 class ChatAction:

@@ -26,7 +26,7 @@ def test_it_exists_only_with_a_channel(telegram):
 
 def test_actions(shared):
     shared.start({"actions": {"pins": False}})
-    sent = use(shared, "Said once", message="Said once").removeprefix("Sent as ").rstrip(".")
+    sent = use(shared, "Said once", text="Said once").removeprefix("Sent as ").rstrip(".")
     assert shared.texts() == ["Said once"]
     assert use(shared, action="edit", messageId=int(sent), message="**Edited**") == "Done."
     assert shared.shown()[0].styled == {("bold", "Edited")}

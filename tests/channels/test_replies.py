@@ -32,7 +32,7 @@ def test_blocks_arrive_once_and_in_order_around_a_tool_call(shared):
     shared.settle()
     shown = shared.shown()[1:]
     assert [each.text for each in shown[:2]] == ["First paragraph.", "• milk\n• eggs"]
-    assert re.fullmatch(r"🛠️ read .*AGENTS.md", shown[2].text)
+    assert re.fullmatch(r"🛠️ read AGENTS.md", shown[2].text)
     assert [line for each in shown[3:] for kind, text in each.styled if kind == "pre" for line in text.split()] == code
     assert len(shown) > 5
     assert shown[-1].text.endswith("The last word.")
