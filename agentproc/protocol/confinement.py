@@ -35,8 +35,8 @@ class ConfinementPlan(msgspec.Struct, frozen=True, omit_defaults=True):
     contested: tuple[str, ...] = ()
     # Folders that the agent will want. They are made beforehand where it could not make them itself.
     needed: tuple[str, ...] = ()
-    # Paths in the owner's home, by their names there, which they get in the private home too. This opens nothing.
-    home_links: dict[str, str] = {}
+    # Paths relative to the first of `homes`, to which the private home has links. This opens nothing.
+    home_links: tuple[str, ...] = ()
     enforcer: EnforcerChoice = "auto"
 
     @property

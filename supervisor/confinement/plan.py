@@ -176,9 +176,9 @@ def _homes(paths: Paths, environ: Mapping[str, str]) -> tuple[str, ...]:
     return _unique(home for home in homes if os.path.isabs(home))
 
 
-def _beneath(folder: Path, paths: Iterable[str]) -> dict[str, str]:
+def _beneath(folder: Path, paths: Iterable[str]) -> tuple[str, ...]:
     inside = f"{folder}/"
-    return {path.removeprefix(inside): path for path in paths if path.startswith(inside)}
+    return _unique(path.removeprefix(inside) for path in paths if path.startswith(inside))
 
 
 def _own_code() -> tuple[str, ...]:
