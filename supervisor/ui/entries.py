@@ -2,14 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import takewhile
 from typing import Literal
 
 import msgspec
 
 from agentproc.protocol.messages import AssistantMessage, Image, Message, Text, Thinking, ToolResultMessage, UserMessage
 from supervisor.channels.text.visible import Directives, VisibleText, visible
-from supervisor.ui.markdown import GrowingTree, Node, settled_tree
+from supervisor.ui.markdown import GrowingTree, Node, difference, settled_tree
 
 MAX_OUTPUT_CHARS = 20_000
 _LONGEST_TAG = 20
@@ -22,7 +21,7 @@ class Entry(msgspec.Struct, omit_defaults=True):
     time: int
     text: str = ""
     markdown: list[Node] = []
-    kept: int = 0  # how many nodes of the version that the page has stand before `markdown`
+    kept: int = 0  # with `markdown`, the `difference` from the version that the page has
     images: list[str] = []  # data URLs
     title: str = ""
     arguments: dict[str, object] = {}
@@ -50,9 +49,8 @@ def changes(entries: Iterable[Entry], sent: Mapping[str, Entry]) -> Iterator[Ent
     """What a page that has `sent` needs in order to show `entries`."""
     for entry in entries:
         if (old := sent.get(entry.key)) != entry:
-            pairs = zip(old.markdown if old else (), entry.markdown, strict=False)
-            kept = sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
-            yield msgspec.structs.replace(entry, markdown=entry.markdown[kept:], kept=kept)
+            kept, fresh = difference(old.markdown if old else [], entry.markdown)
+            yield msgspec.structs.replace(entry, markdown=fresh, kept=kept)
 
 
 def transcript_entries(messages: Sequence[Message], running: Mapping[str, str]) -> list[Entry]:

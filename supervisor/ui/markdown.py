@@ -1,10 +1,13 @@
 """Markdown as a tree of a few harmless elements, so that the page never parses markup.
 
-A node is a string, or `[tag, attributes, *children]`.
+A node is a string that is not empty, or `[tag, attributes, *children]`.
 """
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
+from itertools import takewhile
+from typing import Any
 
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
@@ -18,17 +21,18 @@ _BLOCK_PARSER = MarkdownIt("commonmark", {"html": False}).enable("table").disabl
 _LINK_SCHEMES = ("http://", "https://", "mailto:")
 # Punctuation at its end, and a bracket that it did not open, belong to the sentence.
 _BARE_LINK = re.compile(r"""\b(https?://(?>(?:[\w\-~/#@$&*+=%]|[.,;:!?']++(?=[\w/(])|\([\w\-.,%]*+\))+))""")
+_CODE_PART = re.compile(r"(?:[^\n]*+\n){100}|.+", re.DOTALL)
 _MAX_PARSED_CHARS = 100_000
 _LONG_LINE_CHARS = 4000
 
 
 def tree(text: str) -> list[Node]:
     if len(text) > _MAX_PARSED_CHARS:
-        return [["pre", {}, text]]
+        return [_code(text)]
     try:
         return _children(SyntaxTreeNode(_PARSER.parse(text)))
     except RecursionError:
-        return [["pre", {}, text]]
+        return [_code(text)]
 
 
 settled_tree = lru_cache(maxsize=128)(tree)
@@ -65,8 +69,26 @@ class GrowingTree:
         self._rest = self._rest[chars:]
 
 
+def difference(old: Sequence[Any], new: Sequence[Any]) -> tuple[int, list[Node]]:
+    """How many of the old nodes stand as they are, and what follows them.
+
+    The first to follow may be the next old one, continued: `["+", 0, text]` adds to a string, and
+    `["+", kept, *nodes]` is the difference between an element's children. So a long block is never sent twice.
+    """
+    kept = sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], zip(old, new, strict=False)))
+    fresh = list(new[kept:])
+    if fresh and kept < len(old):
+        was, now = old[kept], fresh[0]
+        if isinstance(was, str) and isinstance(now, str) and now.startswith(was):
+            fresh[0] = ["+", 0, now[len(was) :]]
+        elif isinstance(was, list) and was[:2] == now[:2]:
+            inner, added = difference(was[2:], now[2:])
+            fresh[0] = ["+", inner, *added]
+    return kept, fresh
+
+
 def _children(parent: SyntaxTreeNode) -> list[Node]:
-    return [node for child in parent.children for node in _nodes(child)]
+    return [node for child in parent.children for node in _nodes(child) if node]
 
 
 def _nodes(node: SyntaxTreeNode) -> list[Node]:
@@ -77,7 +99,7 @@ def _nodes(node: SyntaxTreeNode) -> list[Node]:
                 for at, part in enumerate(_BARE_LINK.split(node.content))
             ]
         case "fence" | "code_block":
-            return [["pre", {}, node.content.removesuffix("\n")]]
+            return [_code(node.content.removesuffix("\n"))]
         case "code_inline":
             return [["code", {}, node.content]]
         case "softbreak" | "hardbreak":
@@ -91,6 +113,12 @@ def _nodes(node: SyntaxTreeNode) -> list[Node]:
     if node.tag and not node.hidden:
         return [[node.tag, {}, *_children(node)]]
     return _children(node) if node.children else [node.content]
+
+
+def _code(text: str) -> Node:
+    """Long code comes in parts, since a browser lays out the whole of the block that a new line joins."""
+    parts = _CODE_PART.findall(text)
+    return ["pre", {}, *(["div", {}, part] for part in parts[:-1]), *parts[-1:]]
 
 
 def _in_link(node: SyntaxTreeNode) -> bool:

@@ -1,10 +1,13 @@
 import io
 import threading
 
+import msgspec
 import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
+from supervisor.ui.entries import Entry, changes
+from supervisor.ui.markdown import GrowingTree
 from tests.subagents.test_subagents import delegating
 from tests.support.fake_model import Reply
 from tests.support.gateway import eventually
@@ -141,3 +144,36 @@ def test_a_late_answer_that_the_page_has_shown_is_not_passed_on(gateway, visitor
     expect(visitor.open().locator(".assistant").last).to_have_text("heard gold")
     model.responder = lambda request: request.last_text
     assert "gold" not in gateway.ask("well?")
+
+
+DRAW = """async (updates) => {
+  const { thread } = await import(new URL("pages/chat/thread.js", document.querySelector("script[type=module]").src));
+  const { element, update } = thread("main", () => {});
+  document.body.replaceChildren(element);
+  const blocks = new Set();
+  for (const changed of updates) {
+    update({ order: ["draft"], changed });
+    element.querySelectorAll("pre").forEach((each) => blocks.add(each));
+  }
+  getSelection().selectAllChildren(element.querySelector("pre"));
+  return { html: element.innerHTML, blocks: blocks.size, copied: String(getSelection()) };
+}"""
+
+
+def test_blocks_grow_in_place_and_long_code_is_copied_as_written(gateway, visitor):
+    code = "\n".join("" if number % 7 == 1 else f"  x{number} = '😀'" for number in range(250))
+    text = f"https://e.org is **it**\n\n1. + one\n2. *two*\n\n```\n{code}\n```\n\n|a|b|\n|-|-|\n|c|d|\n|e|f|"
+    gateway.start()
+    page = visitor.open()
+
+    def drawn(step):
+        growing, sent, updates = GrowingTree(), {}, []
+        for start in range(0, len(text), step):
+            entry = Entry("draft", "assistant", 0, markdown=growing.extend(text[start : start + step]))
+            updates.append(msgspec.to_builtins(list(changes([entry], sent))))
+            sent = {"draft": entry}
+        return page.evaluate(DRAW, updates)
+
+    whole = drawn(len(text))
+    assert (whole["copied"], whole["blocks"]) == (code, 1)
+    assert drawn(7) == whole

@@ -29,6 +29,14 @@ PIECES = [
 ]
 
 
+def applied(old, kept, nodes):
+    """As the page does it."""
+    if nodes and isinstance(nodes[0], list) and nodes[0][0] == "+":
+        was, (_, inner, *added) = old[kept], nodes[0]
+        nodes = [was + added[0] if isinstance(was, str) else was[:2] + applied(was[2:], inner, added), *nodes[1:]]
+    return old[:kept] + nodes
+
+
 @given(st.lists(st.sampled_from(PIECES), max_size=30))
 @example(["1. a\n", "\n1", ". b\n"])
 @example(["a\n", "|c|d|\n", "|-|-|\n", "|c|d|\n"])
@@ -37,7 +45,7 @@ def test_a_page_that_applies_each_change_shows_the_tree_of_the_text_so_far(delta
     for count, delta in enumerate(deltas, 1):
         entry = Entry("draft", "assistant", 0, markdown=growing.extend(delta))
         for change in changes([entry], sent):
-            shown[change.kept :] = change.markdown
+            shown = applied(shown, change.kept, change.markdown)
         sent = {"draft": entry}
         assert shown == tree("".join(deltas[:count]))
 
@@ -53,6 +61,20 @@ def test_settled_blocks_are_neither_parsed_nor_sent_again(monkeypatch):
         sent = {"draft": entry}
         assert change.markdown == [["p", {}, f"Paragraph {number}."]]
     assert max(map(len, parsed)) < 60
+
+
+@pytest.mark.parametrize(
+    ("start", "line"),
+    [("```\n", "x = 1\n"), ("- a\n  ```\n", "  x = 1\n"), ("", "- item\n"), ("|a|b|\n|-|-|\n", "|c|d|\n")],
+    ids=["code", "code in a list", "list", "table"],
+)
+def test_a_long_block_is_sent_about_once(start, line):
+    growing, sent, sent_chars = GrowingTree(), {}, 0
+    for delta in [start, *[line * 10] * 30]:
+        entry = Entry("draft", "assistant", 0, markdown=growing.extend(delta))
+        sent_chars += sum(len(str(change.markdown)) for change in changes([entry], sent))
+        sent = {"draft": entry}
+    assert sent_chars < 3 * len(str(entry.markdown))
 
 
 @pytest.mark.parametrize("piece", ["word " * 100, "語" * 500], ids=["words", "no spaces"])

@@ -1,11 +1,11 @@
 // The messages of a conversation, kept in step with the gateway's updates.
 
-import { add, h } from "../../lib/dom.js";
+import { add, h, put } from "../../lib/dom.js";
 import { dateTime } from "../../lib/format.js";
 import { button, empty, failure } from "../../lib/widgets.js";
 
 const TAGS = new Set(
-  "p h1 h2 h3 h4 h5 h6 ul ol li blockquote pre code em strong s a br hr table thead tbody tr th td".split(" "),
+  "p h1 h2 h3 h4 h5 h6 ul ol li blockquote pre div code em strong s a br hr table thead tbody tr th td".split(" "),
 );
 const NEAR_END_PIXELS = 80;
 
@@ -43,8 +43,8 @@ function draw(entry, before) {
   const hadOutput = Boolean(element.querySelector(".output"));
   element.className = `entry ${entry.kind} ${entry.state ?? ""}`;
   element.ariaBusy = entry.state === "running" ? "true" : null;
-  while (element.childNodes.length > (entry.kept ?? 0)) element.lastChild.remove();
-  add(element, CONTENT[entry.kind](entry));
+  if (entry.kind === "assistant") extend(element, entry.kept ?? 0, entry.markdown ?? []);
+  else put(element, CONTENT[entry.kind](entry));
   if (entry.kind === "tool" && entry.state === "running" && entry.text) {
     if (!hadOutput) element.open = true;
     element.querySelector(".output").scrollTo(0, 1e9);
@@ -54,7 +54,6 @@ function draw(entry, before) {
 
 const CONTENT = {
   user: ({ text, images, time }) => h("div.bubble", { title: dateTime(time) }, pictures(images), text),
-  assistant: ({ markdown = [] }) => markdown.map(fromTree),
   thinking: ({ text }) => [h("summary", "Thinking"), h("p", text)],
   note: ({ text }) => text,
   error: ({ text }) => failure({ message: text }),
@@ -72,6 +71,18 @@ const CONTENT = {
 };
 
 const pictures = (urls = []) => urls.map((src) => h("img", { src, alt: "An attached picture" }));
+
+/** Applies a `difference`, which ui/markdown.py describes. */
+function extend(parent, kept, nodes) {
+  const continues = Array.isArray(nodes[0]) && nodes[0][0] === "+";
+  while (parent.childNodes.length > kept + continues) parent.lastChild.remove();
+  if (continues) {
+    const [, inner, ...added] = nodes.shift();
+    if (parent.lastChild instanceof Text) parent.lastChild.appendData(added[0]);
+    else extend(parent.lastChild, inner, added);
+  }
+  add(parent, nodes.map(fromTree));
+}
 
 function fromTree(node) {
   if (typeof node === "string") return node;
