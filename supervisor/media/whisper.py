@@ -17,6 +17,8 @@ MAX_MINUTES = 20
 _RATE = 16_000
 # FFmpeg also knows playlists, which would have it open files and addresses.
 _FORMATS = "ogg,mp3,mov,aac,wav,flac,matroska,amr,caf,aiff"
+# A tag need not be UTF-8. PyAV 19, which Python 3.11 cannot have, knows that, and has dropped the option.
+_LENIENT_TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.partition(".")[0]) < 19 else {}
 
 
 def transcribe(request: Transcribe) -> str:
@@ -39,7 +41,7 @@ def decode(data: bytes) -> Any:
     """Mono samples. The library's own decoder has no bound, and a small file can hold hours."""
     resampler, samples = av.AudioResampler("s16", "mono", _RATE), bytearray()
     try:
-        with av.open(io.BytesIO(data), "r", options={"format_whitelist": _FORMATS}, metadata_errors="ignore") as file:
+        with av.open(io.BytesIO(data), "r", options={"format_whitelist": _FORMATS}, **_LENIENT_TAGS) as file:
             for frame in file.decode(audio=0):
                 samples += b"".join(each.to_ndarray().tobytes() for each in resampler.resample(frame))
                 if len(samples) > MAX_MINUTES * 60 * _RATE * 2:

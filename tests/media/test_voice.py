@@ -75,6 +75,9 @@ def test_silence_has_no_words_and_length_is_bounded(speech_models, monkeypatch):
         file.writeframes(bytes(4 * 8000 * 2))
     request = Transcribe(str(speech_models / "openai--whisper-tiny"), silence.getvalue(), "en-GB", None)
     assert trio.run(trio.to_thread.run_sync, whisper.transcribe, request) == ""
+    latin_1_title = b"LIST\x10\0\0\0INFOINAM\4\0\0\0\xe9t\xe9\0"
+    tagged = silence.getvalue().replace(b"data", latin_1_title + b"data")
+    assert len(whisper.decode(tagged)) == len(whisper.decode(silence.getvalue())) > 0
     with pytest.raises(CallFailed, match="known audio format"):
         whisper.decode(b"ffconcat version 1.0\nfile note.wav\n")
     monkeypatch.setattr(whisper, "MAX_MINUTES", 1 / 60)

@@ -1,4 +1,4 @@
-"""Checks confinement on this host's kernel. It needs only an installed clawherd, python3 and curl.
+"""Checks confinement on this host's kernel. It needs only an installed clawherd and python3.
 
     /path/to/clawherd/bin/python check namespaces|landlock [--user NAME] [--base FOLDER] [CASE...]
 

@@ -286,7 +286,8 @@ def ordinary_work_runs(house):
     agent = house.start()
     threading.Thread(target=server.handle_request, daemon=True).start()
     house.callback(server.server_close)
-    assert agent.can(f"curl -sS http://localhost:{server.server_port}/") == "hello"
+    fetch = f"import urllib.request as r; print(r.urlopen('http://localhost:{server.server_port}/').read().decode())"
+    assert agent.can(python(fetch)) == "hello\n"
     agent.can("cat /etc/os-release /proc/meminfo; ls /usr/bin /etc; id -un; head -c1 /dev/urandom >/dev/null")
     agent.can("test ! -L /etc/resolv.conf || cat /etc/resolv.conf")
     assert agent.can("bash -c 'cat <(echo a) > /dev/stdout'") == "a\n"
