@@ -213,6 +213,7 @@ def test_heartbeats_are_silent_when_well_and_stop_at_the_budget(telegram):
     telegram.settle()
     assert len(model.requests) == 3 and "check the oven" in model.requests[0].last_text
     assert "cron" not in model.requests[0].tool_names
+    assert model.requests[2].texts("assistant") == ["Oven is on"]
     assert [text[:10] for text in telegram.texts()] == ["Oven is on", "⚠️ Heartbe"]
 
 
