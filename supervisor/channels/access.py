@@ -4,14 +4,14 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 from supervisor.channels.accounts import AccountSettings
 from supervisor.channels.events import Incoming, Person
 from supervisor.channels.network import Entry
 from supervisor.channels.people import People, direct_entries, is_among, is_named
 from supervisor.config.schema.agents import AgentConfig
-from supervisor.config.schema.channels import MentionScope
+from supervisor.config.schema.channels import Ids, MentionScope
 from supervisor.config.schema.session import SendMatch, SendPolicy
 from supervisor.routing import ids
 
@@ -110,19 +110,25 @@ class Visit:
         senders = self._group_senders
         if person.is_self or self._has_role(person) or is_among(senders, account.channel, person):
             return None
-        if account.network.admits_whole_group(account.config, self.message.chat, senders) and not chat_has_list:
+        # A list can come to nobody, as when its access group has no member on this network. It is still a list.
+        is_closed = chat_has_list or (self._group_list and not senders)
+        if account.network.admits_whole_group(account.config, self.message.chat, senders) and not is_closed:
             return None
         return f"they are not in {'the list of this chat' if chat_has_list else 'groupAllowFrom'}"
 
     @cached_property
     def _group_senders(self) -> frozenset[str]:
-        """Pairing lets nobody into a group."""
+        return self.account.people(self._group_list)
+
+    @property
+    def _group_list(self) -> Ids | None:
+        """As it is written. Pairing lets nobody into a group."""
         account = self.account
         if (own_list := self.setting("allow_from")) is not None or self.setting("roles"):
-            return account.people(own_list)
+            return cast(Ids | None, own_list)
         if account.config.group_allow_from or account.network.lists_rooms:
-            return account.people(account.config.group_allow_from)
-        return account.allow_from
+            return account.config.group_allow_from
+        return account.allow_list
 
     def _has_role(self, person: Person) -> bool:
         return any(str(role).removeprefix("role:") in person.roles for role in self.setting("roles", ()))

@@ -52,8 +52,12 @@ class AccountSettings:
 
     @cached_property
     def allow_from(self) -> frozenset[str]:
+        return self.people(self.allow_list)
+
+    @property
+    def allow_list(self) -> Ids | None:
         dm = self.config.dm or DirectConfig()
-        return self.people(dm.allow_from if self.config.allow_from is None else self.config.allow_from)
+        return dm.allow_from if self.config.allow_from is None else self.config.allow_from
 
     @property
     def streaming(self) -> Streaming:

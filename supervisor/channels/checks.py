@@ -40,6 +40,7 @@ def _access_groups(account: "AccountSettings") -> Iterator[Problem]:
             if prefix.strip().lower() != "accessgroup":
                 continue
             if (name := name.strip()) not in groups:
-                yield Problem(account.key_of(key), f"there is no access group {name!r}{suggestion(name, groups)}")
+                hint = suggestion(name, groups)
+                yield warning(account.key_of(key), f"admits nobody: there is no access group {name!r}{hint}")
             elif groups[name].type != "message.senders":
                 yield warning(f"accessGroups.{name}.type", 'admits nobody: clawherd has only "message.senders"')

@@ -71,6 +71,13 @@ def test_bots_and_access_groups(visit):
     assert heard == [True, False]
 
 
+@pytest.mark.parametrize("key", ["allowFrom", "groupAllowFrom"])
+@pytest.mark.parametrize("name", ["elsewhere", "misspelt"])
+def test_a_list_that_comes_to_nobody_is_not_an_absent_list(visit, key, name):
+    root = {"accessGroups": {"elsewhere": {"type": "message.senders", "members": {"slack": [666]}}}}
+    assert visit({key: [f"accessGroup:{name}"], "groups": {"-7": {}}}, GROUP, MALLORY, root).refusal()
+
+
 @pytest.mark.parametrize("name", ["telegram-allowFrom.json", "telegram-default-allowFrom.json"])
 def test_openclaws_approvals_count_for_direct_chats_of_their_account_only(home, visit, name):
     (home.state / "credentials").mkdir(parents=True)
