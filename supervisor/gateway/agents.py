@@ -4,17 +4,20 @@ import logging
 import math
 from collections.abc import Callable, Iterator
 from functools import partial
+from typing import TYPE_CHECKING
 
 import trio
 
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.link import Handlers
 from supervisor.config.settings import AgentSettings, Settings
-from supervisor.confinement.succession import Sight, is_fit_for
 from supervisor.gateway.agent_host import AgentHost, AgentProgram, Hold
 from supervisor.processes.table import ProcessTable
 from supervisor.processes.template import Template
 from supervisor.processes.worker import State
+
+if TYPE_CHECKING:
+    from supervisor.confinement.succession import Sight
 
 log = logging.getLogger("config")
 
@@ -30,7 +33,7 @@ class Agents:
         self._handlers = handlers
         self._wanted: dict[str, AgentSettings] = {}
         self._patience = math.inf
-        self._sight = Sight()
+        self._sight: Sight | None = None
         # The settings of each old process that is finishing its turns, until it is gone.
         self._outgoing: dict[str, AgentSettings] = {}
 
@@ -49,7 +52,7 @@ class Agents:
 
     def apply(self, settings: Settings) -> None:
         """A process that must go finishes its turns first, unless that keeps somebody waiting too long."""
-        self._wanted, self._sight = settings.agents, Sight()
+        self._wanted = settings.agents
         self._patience = settings.config.gateway.reload.deferral_timeout_ms / 1000 or math.inf
         self._template.is_shared = len(settings.agents) > 1
         for name, host in self.hosts.items():
@@ -61,8 +64,8 @@ class Agents:
             if not host.hold and (agent is None or self._is_stale(agent)):
                 self._outgoing[name] = host.program.agent
                 self._nursery.start_soon(self._replace, name)
-            if name in self._outgoing:
-                host.set_hold(Hold.DATED if agent and is_fit_for(host.program.agent, agent) else Hold.UNFIT)
+        if self._outgoing:
+            self._hold_outgoing()
         self._start_new()
 
     async def settled(self) -> None:
@@ -88,6 +91,14 @@ class Agents:
         # A reload is also the owner's way to say that what blocked an agent has been mended.
         mended = host.worker.state is State.BLOCKED and not agent.blocked
         return mended or (running.spec, running.blocked) != (agent.spec, agent.blocked)
+
+    def _hold_outgoing(self) -> None:
+        from supervisor.confinement.succession import Sight, is_fit_for
+
+        self._sight = Sight()
+        for name in self._outgoing:
+            host, agent = self.hosts[name], self._wanted.get(name)
+            host.set_hold(Hold.DATED if agent and is_fit_for(host.program.agent, agent) else Hold.UNFIT)
 
     async def _replace(self, name: str) -> None:
         host = self.hosts[name]
@@ -131,7 +142,7 @@ class Agents:
         """The outgoing agents that must be gone before this one takes a turn."""
         if name in self._outgoing:
             yield name
-        elif newcomer := self._wanted.get(name):
+        elif self._sight and (newcomer := self._wanted.get(name)):
             for each, old in self._outgoing.items():
                 if self._sight.exposes(old, self._wanted.get(each), newcomer):
                     yield each
