@@ -47,7 +47,7 @@ class Http(Section, frozen=True):
 class Reload(Section, frozen=True):
     mode: Literal["off", "restart", "hot", "hybrid"] = "hybrid"
     debounce_ms: Count = 300
-    deferral_timeout_ms: Count = 60_000  # 0 waits for ever
+    deferral_timeout_ms: Count = 300_000  # 0 waits for ever
 
 
 class Tls(Section, frozen=True):
