@@ -9,6 +9,7 @@ import os
 import signal
 import socket
 import traceback
+import warnings
 
 from agentproc.protocol.lean_import import import_msgspec, import_trio
 
@@ -24,6 +25,8 @@ def main() -> None:
     from agentproc.warm_up import warm_up
 
     become_worker("template")
+    # It has one thread. Python miscounts them when a process's name has a space: it reads the niceness instead.
+    warnings.filterwarnings("ignore", ".* is multi-threaded", DeprecationWarning)
     use_one_heap()
     warm_up()
     gc.freeze()
