@@ -1,11 +1,14 @@
 """What is the same on every network is tested on Telegram."""
 
+import sqlite3
+from contextlib import closing
+
 import pytest
 
 from tests.channels.chats import Chats
 from tests.channels.drivers.telegram import GROUP, PEOPLE, TelegramDriver
 from tests.support.fake_model import FakeModel
-from tests.support.gateway import Gateway, Home
+from tests.support.gateway import PATIENCE, Gateway, Home
 
 _SESSIONS = ("main", f"telegram:group:{GROUP['id']}", *(f"telegram:direct:{number}" for number in PEOPLE.values()))
 
@@ -29,14 +32,24 @@ def _lasting(tmp_path_factory):
 
 @pytest.fixture
 def shared(_lasting):
-    """As `telegram`, with fresh sessions in a gateway that many tests use. Undo any setting that a command made."""
+    """As `telegram`, with fresh sessions in a gateway that many tests use, in any order."""
     chats, responder, logged = _lasting, _lasting.model.responder, len(_lasting.gateway.log)
     yield chats
     print(log := chats.gateway.log[logged:])
     chats.wait_for_rest()
     for session in _SESSIONS:
         chats.gateway.say("/new", session=f"agent:main:{session}")
+    _forget_what_outlasts_a_session(chats.gateway)
     chats.model.responder = responder
-    for record in (chats.model.requests, chats.network.api.sent, chats.network.api.calls):
+    for record in (chats.model.unused_replies, chats.model.requests, chats.network.api.sent, chats.network.api.calls):
         record.clear()
     assert not (chats.model.rejections or chats.network.api.violations or "Traceback" in log)
+
+
+def _forget_what_outlasts_a_session(gateway):
+    own = gateway.home.paths.own
+    with closing(sqlite3.connect(own / "mailbox.sqlite", timeout=PATIENCE)) as mailbox, mailbox:
+        mailbox.execute("DELETE FROM history")
+    if (preferences := own / "preferences.json").exists():
+        gateway.stop()  # It holds them in memory too. The next test starts another.
+        preferences.unlink()

@@ -37,8 +37,6 @@ def test_blocks_arrive_once_and_in_order_around_a_tool_call(shared):
     assert len(shown) > 5
     assert shown[-1].text.endswith("The last word.")
     assert not re.search("SECRET|NO_|```", str(shared.network.api.calls))
-    shared.say("alice", "/verbose off")
-    shared.settle()
 
 
 def test_break_modes_coalescing_and_the_switch_of_a_channel(shared):

@@ -130,7 +130,7 @@ class FakeModel:
         self.context_window = None  # a request of more tokens gets the protocol's overflow error
         self.connections = 0
         self.signatures = set()  # the opaque reasoning state handed out; anything else is refused
-        self._script = deque()
+        self.unused_replies = deque()
         self._numbers = itertools.count(1)
         self._arrived = threading.Condition()
         self._server = _Server(self)
@@ -151,7 +151,7 @@ class FakeModel:
 
     def script(self, *replies):
         """Queue replies, each a `Reply`, a plain text, or a function of the request."""
-        self._script.extend(replies)
+        self.unused_replies.extend(replies)
 
     def wait_for_requests(self, count, timeout=60):
         with self._arrived:
@@ -163,7 +163,7 @@ class FakeModel:
         with self._arrived:
             request = Request(path, headers, raw, next(self._numbers), protocol)
             refusal = self._refusal(request)
-            reply = refusal or (self._script.popleft() if self._script else self.responder)
+            reply = refusal or (self.unused_replies.popleft() if self.unused_replies else self.responder)
             self.requests.append(request)
             self._arrived.notify_all()
         reply = reply(request) if callable(reply) else reply
