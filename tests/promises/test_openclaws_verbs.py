@@ -75,6 +75,7 @@ def test_mcp_servers_are_set_shown_and_unset(home):
     home.cli("mcp", "set", "my.docs", json.dumps({"command": "uvx"}))
     assert home.json("mcp", "show") == {"my.docs": {"command": "uvx"}}
     home.cli("mcp", "unset", "my.docs")
+    assert "quotation mark" in home.cli("mcp", "set", 'a"b', '{command: "uvx"}', status=1).stderr
     assert written_config(home.paths) == {"mcp": {"servers": {}}}
 
 

@@ -32,7 +32,8 @@ def run(args: argparse.Namespace) -> None:
         return {key: value for key, value in merged.items() if new.get(key, True) is not None}
 
     with editing(Paths.find()) as draft:
-        finish(draft, change(draft, (), patched(draft.written(), patch, ())), "apply the patch", dry_run=args.dry_run)
+        problems = change(draft, (), patched(draft.written(), patch, ()))
+        finish(draft, problems, "set the keys of the patch", dry_run=args.dry_run)
 
 
 def _read(file: Path | None) -> dict[str, Any]:
