@@ -75,7 +75,7 @@ class Visit:
         if message.mentions_me or (message.quote and message.quote.from_me):
             return True
         scope, chat = self.account.config.mention_patterns or MentionScope(), message.chat
-        here = {chat.id, f"{chat.id}:topic:{chat.thread_id}"}
+        here = {chat.id, chat.former_id, f"{chat.id}:topic:{chat.thread_id}"}
         if here & set(map(str, scope.deny_in)) or (scope.mode == "deny" and not here & set(map(str, scope.allow_in))):
             return False
         return any(_matches(pattern, message.text) for pattern in self._patterns(agent))

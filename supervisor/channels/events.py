@@ -6,6 +6,8 @@ import msgspec
 
 # What one frame between our processes can carry, with room to spare.
 MAX_MEDIA_BYTES = 50 << 20
+# Stands in the text for content that no connector reads, so that its sender is not met with silence.
+UNREADABLE = "[Something came with this that could not be read]"
 
 
 class _Value(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -29,6 +31,7 @@ class Chat(_Value, frozen=True):
     guild_id: str | None = None
     guild_aliases: tuple[str, ...] = ()
     team_id: str | None = None
+    former_id: str | None = None  # where the network has renumbered it: the id that bindings may still have
 
     @property
     def address(self) -> Address:
@@ -63,6 +66,7 @@ class Quote(_Value, frozen=True):
     sender: Person | None = None
     text: str = ""
     from_me: bool = False  # which counts as a mention
+    media: tuple[Media, ...] = ()
 
 
 class Incoming(_Value, frozen=True):

@@ -6,7 +6,7 @@ import msgspec
 
 from agentproc.protocol.turns import SILENT_REPLY, UserInput
 from supervisor.channels.access import Visit, may_send
-from supervisor.channels.events import Incoming, MessageRef, Person
+from supervisor.channels.events import Incoming, Media, MessageRef, Person, Quote
 from supervisor.config.schema.agents import AgentConfig
 from supervisor.config.schema.channels import AckReaction
 from supervisor.mailbox.records import Destination, Letter
@@ -53,8 +53,12 @@ def compose(visit: Visit, route: Route, history: list[str], *, always_on: bool) 
 
 
 def history_line(message: Incoming) -> str:
-    files = "".join(f" [file: {media.name}]" for media in message.media)
-    return _attributed(_label(message.sender), message.text + files)
+    return _attributed(_label(message.sender), message)
+
+
+def quoted_media(visit: Visit) -> tuple[Media, ...]:
+    """A reply is how people ask about a picture or a voice note that is already in the chat."""
+    return quote.media if (quote := _visible_quote(visit)) else ()
 
 
 def ack_emoji(visit: Visit, agent: AgentConfig, *, mentioned: bool) -> str | None:
@@ -133,21 +137,28 @@ def _history(lines: list[str]) -> str:
     return "\n".join((heading, *lines, "[The message for you:]")) if lines else ""
 
 
-def _quote(visit: Visit) -> str:
-    if not (quote := visit.message.quote) or not quote.text:
-        return ""
+def _visible_quote(visit: Visit) -> Quote | None:
+    if not (quote := visit.message.quote) or not (quote.text or quote.media):
+        return None
     account = visit.account
     listed_only = (
         account.config.context_visibility or account.root.channels.defaults.context_visibility
     ) == "allowlist"
     if listed_only and not quote.from_me and (not quote.sender or visit.refusal(quote.sender)):
+        return None
+    return quote
+
+
+def _quote(visit: Visit) -> str:
+    if not (quote := _visible_quote(visit)):
         return ""
     author = "you" if quote.from_me else _label(quote.sender) if quote.sender else "someone"
-    return f"[In reply to {_attributed(author, quote.text)}]"
+    return f"[In reply to {_attributed(author, quote)}]"
 
 
-def _attributed(author: str, text: str) -> str:
+def _attributed(author: str, said: Incoming | Quote) -> str:
     """Both are quoted, so that neither can pass for another person's line."""
+    text = " ".join(filter(None, (said.text, *(f"[file: {media.name}]" for media in said.media))))
     return ": ".join(json.dumps(part[:_CONTEXT_CHARS], ensure_ascii=False) for part in (author, text))
 
 

@@ -55,9 +55,7 @@ class Reception:
 
     def _admit(self, visit: Visit) -> None:
         message, settings = visit.message, self._gateway.settings
-        route = visit.people.router.route(
-            visit.account.network.inbound(visit.account.config, visit.account.id, message)
-        )
+        route = _route(visit, message)
         agent = settings.agent(route.agent_id).config
         activation = self._gateway.preferences.get(route.session_key, "activation")
         always_on = activation == "always" if activation else not visit.requires_mention
@@ -95,6 +93,7 @@ class Reception:
         inbox = self._office.inbox
         history = [] if visit.is_direct else inbox.take_history(letters.chat_of(visit))
         letter = letters.compose(visit, route, history, always_on=always_on)
+        letter.media = letter.media or letters.quoted_media(visit)
         if visit.message.text.startswith("/") and visit.account.root.commands.text and visit.may_command:
             letter.command_text = visit.message.text  # It may name a skill.
         else:
@@ -149,6 +148,16 @@ class Reception:
             )
             self._office.outbox.post(Parcel(letters.chat_of(visit), text, is_notice=True))
             await self._office.database.synced()
+
+
+def _route(visit: Visit, message: Incoming) -> Route:
+    """A renumbered chat keeps its agent and its session, until a binding names its new id."""
+    account, chat = visit.account, message.chat
+    route = visit.people.router.route(account.network.inbound(account.config, account.id, message))
+    if not chat.former_id or route.matched_by in ("binding.peer", "binding.peer.parent"):
+        return route
+    former = msgspec.structs.replace(chat, id=chat.former_id, former_id=None)
+    return _route(visit, msgspec.structs.replace(message, chat=former))
 
 
 def _passed_over(visit: Visit, why: str) -> None:

@@ -1,6 +1,7 @@
 import json
 
 from tests.channels.discord.server import FAMILY, GUILD, MY_ROLE, OTHER, PARENTS, PEOPLE, THREAD, direct
+from tests.channels.driver import Shown
 from tests.support.fake_model import Reply
 from tests.support.gateway import eventually
 
@@ -67,6 +68,9 @@ def test_slash_commands_resuming_a_lost_answer_and_the_tool(chats):
     chats.wait_for("high", "group")
     server.do(server.use_command(direct(ALICE), ALICE, "whoami"))
     chats.wait_for(ALICE)
+    sent = Shown(chats.say("bob", "", group=True, file=("list.bin", "application/x-list", b"4 eggs")), "group")
+    chats.ask("what is this?", "A list", group=True, mention=True, quote=sent)
+    assert [file.read_bytes() for file in chats.gateway.home.workspace.rglob("*list.bin")] == [b"4 eggs"]
 
     server.do(server.drop(4000))
     server.faults.append("lost-answer")

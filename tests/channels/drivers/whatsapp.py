@@ -3,7 +3,7 @@ import re
 from neonize.proto.waE2E.WAWebProtobufsE2E_pb2 import ContextInfo, Message
 from neonize.utils.jid import Jid2String, build_jid
 
-from supervisor.channels.networks.whatsapp.messages import context_of
+from supervisor.channels.networks.whatsapp.contents import context_of
 from tests.channels.driver import Driver, Shown
 from tests.channels.whatsapp.server import GROUP, PEOPLE, FakeWhatsApp, lid, phone
 

@@ -2,6 +2,7 @@ import secrets
 
 import pytest
 
+from tests.channels.driver import Shown
 from tests.channels.drivers.matrix import homeserver
 from tests.channels.matrix.homeserver import User
 from tests.support.fake_model import Reply
@@ -91,6 +92,13 @@ def test_actions_and_threads(chats):
     assert chats.network.reactions(first) == {"👍"}
     assert alice.call("GET", f"/rooms/{room}/state/m.room.pinned_events") == {"pinned": [first]}
     assert "tidy up" in chats.model.requests[-1].tool_results[-1]
+
+    sent = Shown(chats.say("bob", "list.bin", group=True, file=("list.bin", "application/x-list", b"4 eggs")), "group")
+    chats.ask("what is this?", "A list", group=True, mention=True, quote=sent)
+    assert [file.read_bytes() for file in chats.gateway.home.workspace.rglob("*list.bin")] == [b"4 eggs"]
+    as_element_x = {"msgtype": "m.text", "body": f"[{bot.id}](https://matrix.to/#/{bot.id}) /whoami"}
+    alice.send(chats.network.rooms["group"], as_element_x | {"m.mentions": {"user_ids": [bot.id]}})
+    chats.wait_for("Owner", "group")
 
     dm = {"sessionScope": "per-room"}
     chats.reload({"threadReplies": "always", "dm": dm | {"threadReplies": "off"}})

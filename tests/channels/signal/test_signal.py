@@ -6,6 +6,8 @@ import pytest
 
 from supervisor.channels.errors import AccountFailed, OutcomeUnknown, Rejected, TryLater
 from supervisor.channels.networks.signal.errors import result_of
+from supervisor.channels.networks.signal.messages import incoming
+from supervisor.channels.networks.signal.network import SignalConfig
 from tests.channels.signal.server import GROUP, ME, PEOPLE, Failure, uuid_of
 from tests.support.gateway import eventually, is_gone
 
@@ -34,6 +36,28 @@ def test_a_message_outlives_a_gateway_and_agents_reach_neither_the_program_nor_i
     assert ME not in chats.gateway.use_tool("exec", {"command": f"ls {chats.network.folder}"})
     assert chats.gateway.stop() == 0
     eventually(lambda: is_gone(program.pid), "signal-cli to end")
+
+
+@pytest.mark.parametrize(
+    ("data", "text"),
+    [
+        (
+            {"contacts": [{"name": {"given": "Vet", "family": None}, "phone": [{"value": "+1555"}]}]},
+            "[Contact: Vet, +1555]",
+        ),
+        ({"pollCreate": {"question": "Dinner?", "options": ["Soup", "Pie"]}}, "[Poll: Dinner? (Soup, Pie)]"),
+        ({"sticker": {"packId": "a", "stickerId": 1}}, "[Sticker]"),
+    ],
+)
+def test_messages_without_words(data, text):
+    envelope = {"sourceNumber": PEOPLE["bob"], "timestamp": 1, "dataMessage": {"message": None} | data}
+    assert incoming(envelope, SignalConfig(account=ME), 0).text == text
+
+
+def test_a_quoted_picture_is_named():
+    data = {"message": "this?", "quote": {"id": 1, "text": None, "attachments": [{"contentType": "image/png"}]}}
+    envelope = {"sourceNumber": PEOPLE["bob"], "timestamp": 2, "dataMessage": data}
+    assert incoming(envelope, SignalConfig(account=ME), 0).quote.text == "[file: image/png]"
 
 
 def test_hidden_numbers_listed_groups_and_receipts(chats):

@@ -72,6 +72,15 @@ def test_channels_threads_slash_commands_and_files(chats):
     chats.ask("now it needs no mention", "Indeed", group=True, thread=True)
     assert (len(model.requests), len(chats.gateway.home.transcripts("home"))) == (2, 1)
 
+    model.script("Both came")
+    bold = {"type": "rich_text", "elements": [{"type": "rich_text_section", "elements": [{"text": "<Tea>"}]}]}
+    table = {"blocks": [{"type": "table", "rows": [[bold, {"type": "raw_text", "text": "3"}]]}]}
+    shared = {"is_share": True, "text": "the plan", "files": [server.file("plan.bin", "application/x-plan", b"plan")]}
+    server.do(server.post(FAMILY, ALICE, f"<@{ME}> see", attachments=[shared, table]))
+    chats.wait_for("Both came", "group")
+    assert "see\n[Forwarded]\nthe plan\n<Tea> | 3" in model.requests[-1].last_text
+    assert [file.read_bytes() for file in chats.gateway.home.state.rglob("*plan.bin")] == [b"plan"]
+
     def command(text, channel):
         payload = {"command": "/clawherd", "text": text, "user_id": ALICE, "channel_id": channel, "trigger_id": text}
         envelope = server.do(server.envelope("slash_commands", payload))

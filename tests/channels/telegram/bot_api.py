@@ -46,6 +46,7 @@ class BotApi:
         self.token = f"{bot_id}:AAF-secret_part-of-the-token"
         self.me = {"id": bot_id, "is_bot": True, "first_name": "Herd", "username": username}
         self.chats = {}
+        self.upgraded = {}  # a group's id -> that of the supergroup that it has become
         self.sent = []  # the bot's messages as they are now
         self.calls = []  # (method, parameters)
         self.reactions = {}
@@ -98,6 +99,11 @@ class BotApi:
         with self._changed:
             self.updates.append({"update_id": next(self._ids), "message": message})
             self._changed.notify_all()
+
+    def upgrade(self, sender, group, supergroup):
+        self.upgraded[str(group["id"])] = supergroup["id"]
+        self.deliver(sender, group, migrate_to_chat_id=supergroup["id"])
+        self.deliver(sender, supergroup, migrate_from_chat_id=group["id"])
 
     def upload(self, data):
         file_id = f"file{next(self._ids)}"
@@ -213,6 +219,8 @@ class BotApi:
         return True
 
     def _chat(self, given):
+        if new := self.upgraded.get(given["chat_id"]):
+            raise Refusal("group chat was upgraded to a supergroup chat", migrate_to_chat_id=new)
         if chat := next((chat for chat in self.chats.values() if str(chat["id"]) == given["chat_id"]), None):
             return chat
         raise Refusal("chat not found")

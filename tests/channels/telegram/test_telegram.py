@@ -4,6 +4,7 @@ import asyncio
 import io
 import json
 import os
+import re
 import socket
 import threading
 
@@ -14,6 +15,7 @@ from telegram.error import TelegramError
 
 from supervisor.channels.connector import Account
 from supervisor.channels.errors import TryLater
+from supervisor.channels.events import UNREADABLE
 from supervisor.channels.networks.telegram import transport
 from supervisor.channels.networks.telegram.connector import TelegramConnector
 from supervisor.channels.networks.telegram.messages import incoming
@@ -24,6 +26,8 @@ from tests.support.gateway import eventually
 
 ME = User(4242, "Herd", is_bot=True, username="herd_bot")
 FILE = {"file_id": "f", "file_unique_id": "u"}
+ORIGIN = {"type": "hidden_user", "date": 1, "sender_user_name": "x"}
+TASKS = [{"id": 1, "text": "Milk", "completion_date": 5}, {"id": 2, "text": "Eggs"}]
 
 
 def read(chat=GROUP, me=ME, **content):
@@ -45,11 +49,16 @@ def mention(offset, length):
         ({"text": "@herd_bot2 hi", "entities": mention(0, 10)}, "@herd_bot2 hi", False),
         ({"text": "/model@HERD_bot a/b"}, "/model a/b", True),
         (
-            {"text": "/new", "forward_origin": {"type": "hidden_user", "date": 1, "sender_user_name": "x"}},
+            {"text": "/new", "forward_origin": ORIGIN},
             "[Forwarded]\n/new",
             False,
         ),
         ({"location": {"latitude": 1.5, "longitude": 2.5}}, "[Location: 1.5, 2.5]", False),
+        ({"voice": FILE | {"duration": 3}, "forward_origin": ORIGIN}, "[Forwarded]", False),
+        ({"checklist": {"title": "Shop", "tasks": TASKS}}, "[Checklist: Shop (Milk (done), Eggs)]", False),
+        ({"dice": {"emoji": "🎲", "value": 4}}, "[Dice 🎲: 4]", False),
+        ({"story": {"chat": GROUP, "id": 1}}, UNREADABLE, False),
+        ({"rich_message": {"blocks": []}}, UNREADABLE, False),
     ],
 )
 def test_text_and_mentions(content, text, mentions_me):
@@ -69,6 +78,68 @@ def test_topics_senders_and_stamps():
     assert read(text="x").stamp != read(me=User(1, "New", is_bot=True, username="new_bot"), text="x").stamp
     (voice,) = read(voice=FILE | {"duration": 3, "mime_type": "audio/ogg"}).media
     assert voice.is_voice
+
+
+def test_a_quote_from_another_chat():
+    elsewhere = {"origin": ORIGIN, "document": FILE | {"file_name": "menu.pdf"}}
+    quote = read(text="true?", external_reply=elsewhere, quote={"text": "Closed on Monday", "position": 0}).quote
+    assert (quote.text, quote.media[0].name, quote.from_me) == ("Closed on Monday", "menu.pdf", False)
+
+
+def test_a_reply_brings_the_file_that_it_is_about(shared):
+    api = shared.network.api
+
+    def reply(author, text):
+        document = api.upload(b"4 eggs") | {"file_name": "list.bin"}
+        quoted = {"message_id": 1, "date": 1, "chat": GROUP, "from": user(author), "document": document}
+        api.deliver(user("alice"), GROUP, text=f"@herd_bot {text}", reply_to_message=quoted)
+
+    shared.start({"contextVisibility": "allowlist"})
+    shared.model.script("Which?", "Eggs")
+    reply("bob", "/whoami")
+    shared.wait_for("Owner", "group")
+    reply("mallory", "what is this?")
+    shared.wait_for("Which?", "group")
+    assert not api.called("getFile")
+    reply("bob", "and this?")
+    shared.wait_for("Eggs", "group")
+    asked = shared.model.requests[-1].last_text
+    assert '"Bob (1002)": "[file: list.bin]"' in asked
+    assert (shared.gateway.home.workspace / re.search(r"saved as (.+?)\]", asked)[1]).read_bytes() == b"4 eggs"
+
+
+def test_a_group_that_becomes_a_supergroup_keeps_its_settings_agent_and_session(telegram):
+    api, home, small = telegram.network.api, telegram.gateway.home, {"id": -7, "type": "group", "title": "Family"}
+
+    def config(**chats):
+        bindings = [
+            {"agentId": agent, "match": {"channel": "telegram", "peer": {"kind": "group", "id": str(chat["id"])}}}
+            for agent, chat in chats.items()
+        ]
+        return {"agents": {"list": [{"id": "main"}, {"id": "family"}]}, "bindings": bindings}
+
+    def ask(chat, text):
+        telegram.model.script(answer := f"Answer to {text}")
+        api.deliver(user("alice"), chat, text=text)
+        eventually(lambda: [each for each in api.sent if (each["chat"], each["text"]) == (chat, answer)], answer)
+        return telegram.model.requests[-1].raw.decode()
+
+    account = {"groups": {"-7": {"requireMention": False}}}
+    telegram.start(account, **config(family=small))
+    ask(small, "before")
+    api.upgrade(user("alice"), small, GROUP)
+    assert "Answer to before" in ask(GROUP, "after")
+    telegram.wait_for_rest()
+    telegram.gateway.stop()
+    telegram.start(account, **config(family=small))
+    assert "Answer to after" in ask(GROUP, "restarted")
+    assert not home.transcripts("main")
+
+    home.cli("message", "send", "--target=-7", "-m", "A reminder")
+    assert (api.sent[-1]["chat"], api.sent[-1]["text"]) == (GROUP, "A reminder")
+    telegram.reload(account, **config(family=small, main=GROUP))
+    assert "Answer to after" not in ask(GROUP, "bound anew")
+    assert home.transcripts("main")
 
 
 def test_a_webhook_a_rival_poller_and_the_general_topic(telegram):

@@ -60,6 +60,8 @@ class FakeWhatsApp:
     def __init__(self):
         self.sent = []  # (id, chat, message)
         self.read = []
+        self.presences = []
+        self.push_name = "Herd"
         self.files = {}
         self.known_lids = {}  # what the library's store has learnt: LID -> number
         self.connections = 0
@@ -109,12 +111,12 @@ class FakeWhatsApp:
             elif isinstance(event, events.MessageEv | wire.LogEntry):
                 self._offline.append(event)
 
-    def announce(self, chat, sender, **more):
+    def announce(self, chat, sender, inside='<enc type="msg" v="2"><!-- 162 bytes --></enc>', **more):
         """Only the first step of a delivery: whatsmeow logs the stanza, with its attributes sorted and not escaped."""
         about = {"from": Jid2String(chat), "id": next(self._ids), "t": int(time.time()), "type": "text"} | more
         about |= {"participant": Jid2String(sender)} if chat.Server == "g.us" else {}
         head = " ".join(sorted(f'{name}="{value}"' for name, value in about.items()))
-        self._log(f'<message {head}><enc type="msg" v="2"><!-- 162 bytes --></enc></message>')
+        self._log(f"<message {head}>{inside}</message>")
         return about["id"]
 
     def deliver(self, message, chat, sender, other=NOBODY, from_me=False, **more):
@@ -126,6 +128,13 @@ class FakeWhatsApp:
         }
         self.emit(events.MessageEv(Info=info, Message=message))
         return info["ID"]
+
+    def withhold(self, sender, why):
+        """A message with no content for this device."""
+        message_id = self.announce(sender, sender, f'<unavailable type="{why}"/>', type="media")
+        info = {"MessageSource": {"Chat": sender, "Sender": sender}, "ID": message_id}
+        self.emit(events.UndecryptableMessageEv(Info=info | {"Timestamp": int(time.time() * 1000)}, IsUnavailable=True))
+        return message_id
 
     def keep(self, content):
         path = f"/v/t62/{hashlib.sha256(content).hexdigest()}"
@@ -216,6 +225,12 @@ class FakeWhatsApp:
     def _GetPNFromLID(self, _, jid, _size):
         number = self.known_lids.get(wire.JID.FromString(jid).User)
         return _bytes(wire.GetJIDFromStoreReturnFunction(Jid=build_jid(number) if number else NOBODY))
+
+    def _SendPresence(self, _, presence):
+        if not self.push_name:
+            return b"can't send presence without PushName set"
+        self.presences.append(presence.decode())
+        return b""
 
     def _SendChatPresence(self, *_):
         return b""

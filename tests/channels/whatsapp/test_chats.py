@@ -9,6 +9,7 @@ from neonize.utils.jid import build_jid
 from PIL import Image
 
 from supervisor.channels.networks.whatsapp.arrivals import LOST
+from supervisor.channels.networks.whatsapp.contents import VIEW_ONCE
 from tests.channels.whatsapp.server import GROUP, lid, phone
 from tests.sandbox.conftest import docker_host, engine  # noqa: F401
 from tests.sandbox.test_gateway import example
@@ -72,6 +73,15 @@ def test_ids_and_kinds_of_message(chats):
     chats.gateway.home.cli("message", "send", "--target", "+1 555 0101", "--media", "red.png")
     assert (server.sent[-1][2].imageMessage.width, server.sent[-1][2].imageMessage.height) == (300, 200)
 
+    # A view-once message never comes. Any other that is withheld, the library gets from the phone.
+    chats.model.script("Send it again", "There it is")
+    server.withhold(lid("alice"), "view_once")
+    chats.wait_for("Send it again")
+    assert VIEW_ONCE in chats.model.requests[-1].last_text
+    server.deliver(Message(conversation="late"), lid("alice"), lid("alice"), id=server.withhold(lid("alice"), ""))
+    chats.wait_for("There it is")
+    assert chats.model.requests[-1].last_text.endswith("late")
+
     # A group that names people by LID needs the same in a quote and a reaction.
     chats.ask("hello", "listed by LID", "bob", group=True, mention=True)
     chats.model.script("[[reply_to_current]] quoting")
@@ -95,11 +105,14 @@ def test_on_the_owners_own_number(chats):
     assert {each.chat for each in chats.network.shown()} == {"me", "bob"}
     assert len(chats.model.requests) == 1
     assert note not in chats.network.server.read
+    assert chats.network.server.presences == ["unavailable"]
 
 
 def test_reconnecting_then_login_and_logout(chats):
     server, gateway = chats.network.server, chats.gateway
+    server.push_name = None
     chats.start()
+    server.push_name = "Herd"
     for loss, recovery in [
         (events.KeepAliveTimeoutEv(), events.KeepAliveRestoredEv()),
         (events.DisconnectedEv(), events.ConnectedEv()),
@@ -109,7 +122,7 @@ def test_reconnecting_then_login_and_logout(chats):
         server.emit(recovery)
         chats.wait_for_state("running")
     chats.ask("still there?", "Yes")
-    assert server.connections == 1
+    assert (server.connections, server.presences) == (1, ["available", "available"])
 
     server.emit(events.StreamReplacedEv())
     assert "another program" in chats.wait_for_state("blocked")["reason"]

@@ -15,7 +15,7 @@ def incoming(message: discord.Message, chat: Chat, me: discord.ClientUser, *, ba
     own_role = message.guild.self_role if message.guild else None
     my_ids = {me.id, own_role.id if own_role else me.id}
     mentioned = {each.id for each in message.mentions} | set(message.raw_role_mentions)
-    files = [*message.attachments, *(file for each in message.message_snapshots for file in each.attachments)]
+    files = _files(message)
     rest = re.sub(rf"^\s*<@[!&]?(?:{'|'.join(map(str, my_ids))})>[\s,:]*", "", message.content)
     message.content = rest if rest or files else message.content
     return Incoming(
@@ -27,7 +27,7 @@ def incoming(message: discord.Message, chat: Chat, me: discord.ClientUser, *, ba
         mentions_me=bool(mentioned & my_ids),
         mentions_others=bool(mentioned - my_ids),
         quote=_quote(message, me),
-        media=tuple(map(_media, files)),
+        media=files,
         backlog=backlog,
     )
 
@@ -67,7 +67,12 @@ def _quote(message: discord.Message, me: discord.ClientUser) -> Quote | None:
     quoted = message.reference.resolved if message.reference else None
     if not isinstance(quoted, discord.Message):
         return None
-    return Quote(str(quoted.id), person(quoted.author), _text(quoted), quoted.author.id == me.id)
+    return Quote(str(quoted.id), person(quoted.author), _text(quoted), quoted.author.id == me.id, _files(quoted))
+
+
+def _files(message: discord.Message) -> tuple[Media, ...]:
+    forwarded = (file for each in message.message_snapshots for file in each.attachments)
+    return tuple(map(_media, (*message.attachments, *forwarded)))
 
 
 def _media(file: discord.Attachment) -> Media:

@@ -15,6 +15,8 @@ from supervisor.channels.networks.matrix.network import MatrixConfig
 from supervisor.channels.networks.matrix.rooms import Rooms
 
 _PILL = re.compile(r"matrix\.to/#/((?:@|%40)[^\"'?\s<>]+)")
+# Element X writes a mention into the plain body as a Markdown link.
+_LINKED_NAME = re.compile(r"\[([^\[\]\n]+)\]\(<?https://matrix\.to/#/(?:@|%40)[^\s()]+\)")
 _QUOTED_LINES = re.compile(r"\A> [<*].*\n(?:>.*\n)*\n")
 _QUOTED_HTML = re.compile(r"\A<mx-reply>.*</mx-reply>", re.DOTALL)
 
@@ -89,6 +91,7 @@ class Message(msgspec.Struct):
         if self.media and content.filename in (None, content.body):
             return ""  # The body is the file's name, and no caption.
         body = _QUOTED_LINES.sub("", content.body) if self.relation.reply else content.body
+        body = _LINKED_NAME.sub(r"\1", body)
         if content.geo_uri:
             return f"[Location: {content.geo_uri.removeprefix('geo:')} ({body})]"
         return f"* {body}" if content.msgtype == "m.emote" else body
@@ -123,9 +126,9 @@ class Reader:
     async def incoming(self, room_id: str, message: Message, backlog: bool) -> Incoming:
         me, text = self._client.user_id, message.text
         mentions_me = me in message.mentioned or bool(re.search(rf"{re.escape(me)}(?![\w-]|\.\w)", text))
-        if mentions_me:  # In the plain body a mention is the display name.
-            names = "|".join(map(re.escape, filter(None, (me, self._person(room_id, me).name))))
-            text = re.sub(rf"^@?(?:{names})(?!\w)[\s,:]*(?=[^\s,:])", "", text)
+        if mentions_me:  # In the plain body a mention is the id or the display name, with which the id may begin.
+            name = re.escape(self._person(room_id, me).name or me)
+            text = re.sub(rf"^(?>{re.escape(me)}|@?{name})(?!\w)[\s,:]*(?=[^\s,:])", "", text)
         return Incoming(
             id=message.event_id,
             chat=self._chat(room_id, message),
@@ -163,5 +166,6 @@ class Reader:
         except (Rejected, TryLater):  # The sender chose the id, so it must not be able to hold up all that follows.
             return None
         quoted = parsed(self._client.decrypted(room_id, event))
-        text = quoted.summary if quoted else ""
-        return Quote(event_id, self._person(room_id, event["sender"]), text, event["sender"] == self._client.user_id)
+        text, media = (quoted.text, quoted.media) if quoted else ("", ())
+        sender = self._person(room_id, event["sender"])
+        return Quote(event_id, sender, text, sender.id == self._client.user_id, media)

@@ -1,6 +1,7 @@
 """Turns signal-cli's envelopes into our messages."""
 
 import re
+from collections.abc import Iterator
 from typing import Any
 
 import msgspec
@@ -17,13 +18,13 @@ def incoming(envelope: Json, config: SignalConfig, began_ms: float) -> Incoming 
     """None for receipts, typing, reactions, edits, stories, and what the account writes on its other devices."""
     data = envelope.get("dataMessage") or {}
     sender = _person(envelope.get("sourceNumber"), envelope.get("sourceUuid"), envelope.get("sourceName"))
-    if not sender or _is_me(sender, config) or not any(data.get(key) for key in ("message", "attachments", "sticker")):
+    text = "\n".join(filter(None, _lines(data)))
+    if not sender or _is_me(sender, config) or not (text or data.get("attachments")):
         return None
     chat = Chat(sender.id, "direct")
     if group := data.get("groupInfo"):
         chat = Chat(group["groupId"], "group", title=group.get("groupName"), aliases=(f"group:{group['groupId']}",))
     mentioned = _mentioned(data)
-    text = data.get("message") or ("[Sticker]" if data.get("sticker") else "")
     media = () if config.ignore_attachments else tuple(_media(file, chat) for file in data.get("attachments") or ())
     rest = text.removeprefix(_MENTION).lstrip(" ,:")
     is_addressed = text.startswith(_MENTION) and mentioned and _is_me(mentioned[0], config) and (rest or media)
@@ -50,6 +51,18 @@ def recipient(chat_id: str) -> Json:
     return {"recipient": chat_id.removeprefix("uuid:")}
 
 
+def _lines(data: Json) -> Iterator[str | None]:
+    yield data.get("message")
+    if data.get("sticker"):
+        yield "[Sticker]"
+    for card in data.get("contacts") or ():
+        name = " ".join(filter(None, map((card.get("name") or {}).get, ("given", "family", "nickname"))))
+        numbers = (each.get("value") for each in card.get("phone") or ())
+        yield f"[Contact: {', '.join(filter(None, (name, *numbers)))}]"
+    if poll := data.get("pollCreate"):
+        yield f"[Poll: {poll['question']} ({', '.join(poll['options'])})]"
+
+
 def _person(number: str | None, uuid: str | None, name: str | None = None) -> Person | None:
     """People can hide their number."""
     if not uuid:
@@ -73,7 +86,9 @@ def _named(text: str, mentioned: list[Person]) -> str:
 
 def _quote(quote: Json, config: SignalConfig) -> Quote:
     author = _person(quote.get("authorNumber"), quote.get("authorUuid"))
-    text = _named(quote.get("text") or "", _mentioned(quote))
+    # A quote holds only a thumbnail of its files.
+    files = (f"[file: {each.get('filename') or each.get('contentType')}]" for each in quote.get("attachments") or ())
+    text = " ".join(filter(None, (_named(quote.get("text") or "", _mentioned(quote)), *files)))
     return Quote(str(quote["id"]), author, text, bool(author and _is_me(author, config)))
 
 

@@ -1,9 +1,10 @@
 """Turns Slack's messages into ours. They hold only ids, so names, kinds of chat and threads are looked up."""
 
 import asyncio
+import html
 import re
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -81,17 +82,16 @@ class Workspace:
         thread = await self._thread(channel, thread_id) if thread_id else _Thread()
         mentioned = set(_MENTION.findall(raw))
         is_for_us = self._follows_threads and thread.is_joined and not (sender.is_bot or mentioned)
-        media = tuple(_media(file) for file in event.get("files", ()))
+        shared = [each for each in event.get("attachments", ()) if each.get("is_share")]
+        media = tuple(_media(file) for each in (event, *shared) for file in each.get("files", ()))
         rest = re.sub(rf"^\s*<@{self._me}(?:\|[^>]*)?>[\s,:]*", "", raw)
-        shared = [
-            f"> {each['text']}" for each in event.get("attachments", ()) if each.get("is_share") and "text" in each
-        ]
+        beside = [*(f"[Forwarded]\n{each.get('text', '')}" for each in shared), *_table_rows(event)]
         return Incoming(
             event["ts"],
             await self.chat(channel, event.get("channel_type"), sender.id, thread_id),
             sender,
             # Slack keeps a leading slash for itself, so people type a space before a command.
-            await self._readable("\n".join([(rest if rest or media else raw).strip(), *shared]).strip()),
+            await self._readable("\n".join([(rest if rest or media else raw).strip(), *beside]).strip()),
             _milliseconds(event),
             mentions_me=self._me in mentioned or is_for_us,
             mentions_others=bool(mentioned - {self._me}),
@@ -172,6 +172,19 @@ def _shown(token: re.Match[str], names: dict[str, str]) -> str:
         return label or f"@{target[1:]}"
     link = f"{label} ({target})" if label and not target.endswith(label) else label or target
     return _TOKEN.sub(lambda inner: _shown(inner, names), link)
+
+
+def _table_rows(event: Json) -> Iterator[str]:
+    """Cells pasted from a spreadsheet become a block, and are missing from the message's text."""
+    for holder in (event, *event.get("attachments", ())):
+        for block in holder.get("blocks", ()):
+            if block.get("type") == "table":
+                yield from (" | ".join(_words(cell or {}) for cell in row) for row in block.get("rows", ()))
+
+
+def _words(element: Json) -> str:
+    own = element.get("text") or element.get("url") or ""
+    return html.escape(own, quote=False) + "".join(map(_words, element.get("elements", ())))
 
 
 def _media(file: Json) -> Media:

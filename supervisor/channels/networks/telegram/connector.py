@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from datetime import timedelta
 from typing import Any
 
-from telegram import Bot, InputFile, MessageEntity, ReactionTypeEmoji, ReplyParameters, User, error
+from telegram import Bot, InputFile, Message, MessageEntity, ReactionTypeEmoji, ReplyParameters, User, error
 
 from supervisor.channels.connector import Account, Connector, Inbox, numeric_id
 from supervisor.channels.errors import (
@@ -24,6 +24,7 @@ from supervisor.channels.events import Address, File, Media, MessageRef, Posting
 from supervisor.channels.networks.telegram.messages import GENERAL_TOPIC, incoming, parse_message, parse_user
 from supervisor.channels.networks.telegram.network import TelegramConfig
 from supervisor.channels.networks.telegram.transport import Transport
+from supervisor.channels.networks.telegram.upgrades import Upgrades
 from supervisor.channels.text.rich import Rich
 
 _API_ROOT = "https://api.telegram.org"
@@ -59,6 +60,7 @@ class TelegramConnector(Connector[TelegramConfig]):
         # Telegram forgets an update only when a later one is asked for. Until then it delivers it again.
         self._offset: int | None = None
         self._heard_at = 0.0
+        self._upgrades = Upgrades(account.folder)
 
     def classify(self, failure: Exception) -> NetworkError | None:
         if isinstance(failure, error.InvalidToken):
@@ -97,15 +99,15 @@ class TelegramConnector(Connector[TelegramConfig]):
             updates = await self._poll(patience)
             inbox.connected(me.name)
             for update in updates:
-                if "message" in update and (message := incoming(parse_message(update["message"]), me, began)):
-                    await inbox.receive(message)
+                if "message" in update:
+                    await self._receive(parse_message(update["message"]), me, began, inbox)
                 self._offset, self._heard_at = update["update_id"] + 1, time.time()
             patience = _POLL_SECONDS
             if len(updates) < _FULL_BATCH:  # What follows is no backlog, whatever the two clocks say.
                 began = 0
 
     async def send(self, posting: Posting, text: Rich) -> str:
-        return _id_of(await self._bot.call("sendMessage", **_placed(posting), **self._written(text)))
+        return await self._post("sendMessage", posting, self._written(text))
 
     async def edit(self, at: Address, message_id: str, text: Rich) -> None:
         try:
@@ -119,7 +121,7 @@ class TelegramConnector(Connector[TelegramConfig]):
 
         async def send_as(kind: str) -> str:
             with _optional(method := f"send{kind.title()}"):
-                return _id_of(await self._bot.call(method, _UPLOAD_SECONDS, **_placed(posting), **{kind: upload}))
+                return await self._post(method, posting, {kind: upload}, _UPLOAD_SECONDS)
 
         # Photos have limits of size and shape, and people can refuse voice notes. Documents have neither.
         with suppress(error.BadRequest, Rejected):
@@ -158,6 +160,23 @@ class TelegramConnector(Connector[TelegramConfig]):
 
     async def _me(self) -> User:
         return parse_user(await self._bot.call("getMe"))
+
+    async def _receive(self, message: Message, me: User, began: float, inbox: Inbox) -> None:
+        if message.migrate_to_chat_id or message.migrate_from_chat_id:  # Each of the two chats has a notice.
+            old, new = message.migrate_from_chat_id or message.chat_id, message.migrate_to_chat_id or message.chat_id
+            await self._upgrades.note(str(old), str(new))
+        elif read := incoming(message, me, began):
+            await inbox.receive(self._upgrades.with_former_id(read))
+
+    async def _post(self, method: str, posting: Posting, content: dict[str, Any], seconds: float | None = None) -> str:
+        try:
+            return _id_of(await self._bot.call(method, seconds, **_placed(posting), **content))
+        except error.ChatMigrated as moved:
+            new = str(moved.new_chat_id)
+        await self._upgrades.note(posting.to.chat_id, new)
+        # The supergroup numbers its messages anew, so there is none to quote.
+        placed = _placed(Posting(Address(new), posting.key, silent=posting.silent))
+        return _id_of(await self._bot.call(method, seconds, **placed, **content))
 
     async def _act(self, method: str, at: Address, message_id: str, **parameters: Any) -> None:
         with _optional(method):

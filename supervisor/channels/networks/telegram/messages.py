@@ -5,16 +5,16 @@ import re
 from contextlib import suppress
 from typing import Any
 
-from telegram import Message, MessageEntity, User
+from telegram import ExternalReplyInfo, Message, MessageEntity, User
 
-from supervisor.channels.events import Chat, Incoming, Media, Person, Quote
+from supervisor.channels.events import UNREADABLE, Chat, Incoming, Media, Person, Quote
 
 log = logging.getLogger("channel")
 
 GENERAL_TOPIC = "1"
 _COMMAND = re.compile(r"(/\w+)@(\w+)")
 _CLOCK_SLACK = 5
-_UNREADABLE = (AttributeError, KeyError, TypeError, ValueError)
+_MALFORMED = (AttributeError, KeyError, TypeError, ValueError)
 # The attribute that holds each kind of file, and the name and type of one that gives none.
 _FILES = {
     "voice": ("voice.ogg", "audio/ogg"),
@@ -31,7 +31,7 @@ def parse_user(given: dict[str, Any]) -> User:
 
 def parse_message(given: dict[str, Any]) -> Message:
     """Without the fields that the library cannot read: Telegram would repeat that update, and no other, for a day."""
-    with suppress(*_UNREADABLE):
+    with suppress(*_MALFORMED):
         return Message.de_json(given)
     chat = {"id": given["chat"]["id"], "type": "group" if str(given["chat"]["id"]).startswith("-") else "private"}
     kept = {"message_id": given["message_id"], "date": 0, "chat": chat}
@@ -41,9 +41,9 @@ def parse_message(given: dict[str, Any]) -> Message:
         try:
             Message.de_json(kept | {name: value})
             kept[name] = value
-        except _UNREADABLE:
+        except _MALFORMED:
             log.warning("the %s of a message cannot be read", name[:40])
-            kept.setdefault("caption", "[Something came with this that could not be read]")
+            kept.setdefault("caption", UNREADABLE)
     return Message.de_json(kept)
 
 
@@ -115,12 +115,19 @@ def _text(message: Message) -> str:
         lines.append(f"[Sticker {sticker.emoji or ''}]")
     if poll := message.poll:
         lines.append(f"[Poll: {poll.question} ({', '.join(option.text for option in poll.options)})]")
+    if checklist := message.checklist:
+        tasks = (f"{task.text}{' (done)' if task.completion_date else ''}" for task in checklist.tasks)
+        lines.append(f"[Checklist: {checklist.title} ({', '.join(tasks)})]")
+    if dice := message.dice:
+        lines.append(f"[Dice {dice.emoji}: {dice.value}]")
+    if message.story or message.game or message.paid_media or "rich_message" in message.api_kwargs:
+        lines.append(UNREADABLE)
     text = "\n".join(filter(None, lines))
     # Someone else's words, which must not be taken for the sender's own command.
-    return f"[Forwarded]\n{text}" if message.forward_origin and text else text
+    return f"[Forwarded]\n{text}".rstrip() if message.forward_origin else text
 
 
-def _media(message: Message) -> tuple[Media, ...]:
+def _media(message: Message | ExternalReplyInfo) -> tuple[Media, ...]:
     if message.photo:
         largest = max(message.photo, key=lambda size: size.width * size.height)
         return (Media(largest.file_id.encode(), "photo.jpg", "image/jpeg", largest.file_size),)
@@ -132,9 +139,13 @@ def _media(message: Message) -> tuple[Media, ...]:
 
 
 def _quote(message: Message, me: User) -> Quote | None:
+    if elsewhere := message.external_reply:  # Of a message in another chat or topic, only the quoted part is told.
+        return Quote(
+            str(elsewhere.message_id), None, message.quote.text if message.quote else "", media=_media(elsewhere)
+        )
     quoted = message.reply_to_message
     # Every message in a topic is a reply to the notice that opened it.
     if not quoted or quoted.forum_topic_created or not quoted.from_user:
         return None
-    text = message.quote.text if message.quote else _text(quoted) or "".join(f"[{m.name}]" for m in _media(quoted))
-    return Quote(str(quoted.message_id), _sender(quoted), text, from_me=quoted.from_user.id == me.id)
+    text = message.quote.text if message.quote else _text(quoted)
+    return Quote(str(quoted.message_id), _sender(quoted), text, quoted.from_user.id == me.id, _media(quoted))

@@ -9,18 +9,21 @@ import hashlib
 import logging
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from neonize import events
 
 from agentproc.protocol.disk import replace_file
 from supervisor.channels.networks._spool import Spool
+from supervisor.channels.networks.whatsapp.contents import VIEW_ONCE
 from supervisor.channels.networks.whatsapp.ids import GROUPS, Login, jid_of, person_id
 
 log = logging.getLogger("channel")
 
 LOST = "[A message was lost in a restart before it could be read. Tell the sender so, and to send it again.]"
 _ATTRIBUTE = re.compile(r' (\w+)="([^"]*)')
+_WITHHELD = re.compile(r'<unavailable [^>]*type="view_once"')
 _CHATS = ("@s.whatsapp.net", "@lid", f"@{GROUPS}")
 
 
@@ -44,6 +47,13 @@ class Arrivals:
     def settle(self, message_id: str) -> None:
         """It is stored, or needs nothing from us."""
         self._file(message_id).unlink(missing_ok=True)
+
+    def withheld(self, event: events.UndecryptableMessageEv) -> events.MessageEv | None:
+        """A stand-in for a view-once message, which no linked device gets. Only its stanza says that it is one."""
+        with suppress(FileNotFoundError):
+            if event.IsUnavailable and _WITHHELD.search(self._file(event.Info.ID).read_text()):
+                return events.MessageEv(Info=event.Info, Message={"conversation": VIEW_ONCE})
+        return None
 
     def lost(self, login: Login) -> Iterator[events.MessageEv]:
         """A stand-in for each message that will never come. Ask when the backlog is complete, and handed over."""

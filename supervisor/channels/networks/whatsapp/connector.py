@@ -12,19 +12,20 @@ from neonize.aioze.client import NewAClient
 from neonize.proto.Neonize_pb2 import JID
 from neonize.proto.waCommon.WACommon_pb2 import MessageKey
 from neonize.proto.waE2E.WAWebProtobufsE2E_pb2 import ContextInfo, Message, ProtocolMessage
-from neonize.utils.enum import ChatPresence, ChatPresenceMedia, ReceiptType
+from neonize.utils.enum import ChatPresence, ChatPresenceMedia, Presence, ReceiptType
 from neonize.utils.jid import Jid2String
 
 from supervisor.channels.connector import Account, Connector, Inbox
 from supervisor.channels.errors import AccountFailed, NetworkError, Rejected, TooLarge
 from supervisor.channels.events import Address, File, Media, MessageRef, Posting
-from supervisor.channels.networks.whatsapp.arrivals import Arrivals
+from supervisor.channels.networks.whatsapp.arrivals import LOST, Arrivals
+from supervisor.channels.networks.whatsapp.contents import VIEW_ONCE, context_of, unwrapped
 from supervisor.channels.networks.whatsapp.device import LINK_IT, Code, connection, ending, stored_login
 from supervisor.channels.networks.whatsapp.errors import classify_whatsapp
 from supervisor.channels.networks.whatsapp.files import uploaded
 from supervisor.channels.networks.whatsapp.ids import GROUPS, Login, jid_of, person_id
 from supervisor.channels.networks.whatsapp.marks import marked
-from supervisor.channels.networks.whatsapp.messages import Reader, context_of
+from supervisor.channels.networks.whatsapp.messages import Reader
 from supervisor.channels.networks.whatsapp.network import WhatsAppConfig
 from supervisor.channels.text.breaks import units
 from supervisor.channels.text.rich import Rich
@@ -72,11 +73,14 @@ class WhatsAppConnector(Connector[WhatsAppConfig]):
                 event = await news.get()
                 if isinstance(event, _UP):
                     reader.connected_ms = time.time() * 1000
+                    await self._announce(reader.is_personal)
                     inbox.connected(self._login.phone)
                 elif isinstance(event, _DOWN):
                     inbox.disconnected("the connection was lost")
-                elif isinstance(event, events.UndecryptableMessageEv):  # The library asks its sender for it again.
-                    self._arrivals.settle(event.Info.ID)
+                elif isinstance(event, events.UndecryptableMessageEv):
+                    if stand_in := self._arrivals.withheld(event):
+                        await self._store(stand_in, reader, inbox)
+                    self._arrivals.settle(event.Info.ID)  # For any other, the library asks its sender again.
                 elif not isinstance(event, events.MessageEv | events.OfflineSyncCompletedEv):
                     raise ending(event, self.account.id) or self._not_linked()
                 await self._arrivals.spool.hand_over(store)
@@ -173,11 +177,17 @@ class WhatsAppConnector(Connector[WhatsAppConfig]):
     async def _store(self, event: events.MessageEv, reader: Reader, inbox: Inbox) -> None:
         if message := await reader.incoming(event):
             self._authors[message.id] = person_id(Jid2String(event.Info.MessageSource.Sender))
-            self._timers[message.chat.id] = context_of(event.Message).expiration
+            if event.Message.conversation not in (LOST, VIEW_ONCE):  # A stand-in does not know the timer.
+                self._timers[message.chat.id] = context_of(unwrapped(event.Message)).expiration
             await inbox.receive(message)
         # In a group, the sender's key may come ahead of the message, under the same id.
         if message or not event.Message.HasField("senderKeyDistributionMessage"):
             self._arrivals.settle(event.Info.ID)
+
+    async def _announce(self, is_personal: bool) -> None:
+        """Until then others see "-" for its name. While a linked device is online, the phone shows no notifications."""
+        with suppress(exc.NeonizeError):  # The phone may not have told the name yet.
+            await self._client.send_presence(Presence.UNAVAILABLE if is_personal else Presence.AVAILABLE)
 
     async def _phone_of(self, lid: str) -> str | None:
         with suppress(exc.NeonizeError):

@@ -1,0 +1,102 @@
+"""Each kind of message, in the shape in which whatsmeow hands it over."""
+
+import asyncio
+
+import pytest
+from neonize import events
+from neonize.proto.waE2E.WAWebProtobufsE2E_pb2 import Message
+
+from supervisor.channels.events import UNREADABLE
+from supervisor.channels.networks.whatsapp.contents import VIEW_ONCE
+from supervisor.channels.networks.whatsapp.ids import Login
+from supervisor.channels.networks.whatsapp.messages import Reader
+from supervisor.channels.networks.whatsapp.network import WhatsAppConfig
+from tests.channels.whatsapp.server import lid
+
+PHOTO = {"imageMessage": {"mimetype": "image/jpeg", "directPath": "/v/1", "caption": "look"}}
+POLL = {"name": "Dinner?", "options": [{"optionName": "Soup"}, {"optionName": "Pie"}]}
+PDF = {"documentMessage": {"fileName": "bill.pdf", "directPath": "/v/2", "caption": "the bill"}}
+
+
+def read(content):
+    async def phone_of(hidden):
+        return {"900102@lid": "+15550102"}.get(hidden)
+
+    reader = Reader(Login("+15550100", "900100@lid"), WhatsAppConfig(), phone_of, lambda _: False)
+    info = {"ID": "1", "MessageSource": {"Chat": lid("alice"), "Sender": lid("alice")}}
+    return asyncio.run(reader.incoming(events.MessageEv(Info=info, Message=Message(**content))))
+
+
+def said(message):
+    return message.text, [media.name for media in message.media]
+
+
+def wrapped(wrapper, content):
+    return {wrapper: {"message": content}}
+
+
+def associated(kind, content):
+    return content | {"messageContextInfo": {"messageAssociation": {"associationType": kind}}}
+
+
+def mentioning(text, *jids):
+    return {"extendedTextMessage": {"text": text, "contextInfo": {"mentionedJID": jids}}}
+
+
+@pytest.mark.parametrize(
+    ("content", "text", "files"),
+    [
+        (wrapped("groupMentionedMessage", {"conversation": "hi"}), "hi", []),
+        (wrapped("spoilerMessage", mentioning("@900100 hi", "900100@lid")), "hi", []),
+        (wrapped("ephemeralMessage", wrapped("documentWithCaptionMessage", PDF)), "the bill", ["bill.pdf"]),
+        (associated("MEDIA_ALBUM", wrapped("associatedChildMessage", PHOTO)), "look", ["photo.jpg"]),
+        (wrapped("pollCreationMessageV4", {"pollCreationMessage": POLL}), "[Poll: Dinner? (Soup, Pie)]", []),
+        ({"pollCreationMessageV6": POLL}, "[Poll: Dinner? (Soup, Pie)]", []),
+        ({"eventMessage": {"name": "Party", "startTime": 1800000000}}, "[Event: Party, 2027-01-15 08:00 UTC]", []),
+        ({"templateMessage": {"hydratedTemplate": {"hydratedContentText": "Gate 4"}}}, "Gate 4", []),
+        ({"interactiveMessage": {"body": {"text": "Your parcel"}}}, "Your parcel", []),
+        ({"groupInviteMessage": {"groupName": "Choir"}}, UNREADABLE, []),
+        (
+            {"audioMessage": {"mimetype": "audio/ogg", "contextInfo": {"isForwarded": True}}},
+            "[Forwarded]",
+            ["audio.ogg"],
+        ),
+        (
+            mentioning("ask @900102 or @900103, not @9001020", "900102@lid", "900103@lid"),
+            "ask @+15550102 or @900103@lid, not @9001020",
+            [],
+        ),
+    ],
+)
+def test_what_is_read(content, text, files):
+    assert said(read(content)) == (text, files)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        associated("HD_IMAGE_DUAL_UPLOAD", PHOTO),
+        associated("HD_IMAGE_DUAL_UPLOAD", wrapped("associatedChildMessage", PHOTO)),
+        associated("MOTION_PHOTO", {"videoMessage": {"directPath": "/v/3"}}),
+        wrapped("groupStatusMessageV2", PHOTO),
+        {"albumMessage": {"expectedImageCount": 2}},
+        {"protocolMessage": {"type": "MESSAGE_EDIT", "editedMessage": {"conversation": "new"}}},
+        {"pollUpdateMessage": {}},
+    ],
+)
+def test_what_costs_no_turn(content):
+    assert read(content) is None
+
+
+@pytest.mark.parametrize(
+    ("quoted", "text", "files"),
+    [
+        (PHOTO, "look", ["photo.jpg"]),
+        (wrapped("documentWithCaptionMessage", PDF), "the bill", ["bill.pdf"]),
+        (wrapped("viewOnceMessageV2", PHOTO), VIEW_ONCE, []),
+        ({"imageMessage": {"directPath": "/v/1", "viewOnce": True}}, VIEW_ONCE, []),
+    ],
+)
+def test_what_is_quoted(quoted, text, files):
+    context = {"stanzaID": "0", "participant": "900102@lid", "quotedMessage": quoted}
+    assert said(read({"extendedTextMessage": {"text": "this?", "contextInfo": context}}).quote) == (text, files)
