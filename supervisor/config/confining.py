@@ -12,7 +12,7 @@ from supervisor.config.schema.secrets import SecretProvider
 from supervisor.config.settings import AgentSettings, Settings
 from supervisor.confinement.plan import AgentFolders, Surroundings, plan_confinement
 from supervisor.errors import UserError
-from supervisor.policy.binds import parse_bind
+from supervisor.policy.binds import checked_bind, parse_bind
 from supervisor.policy.sandbox import own_folder, resolve_sandbox, sandbox_rules, workspace_root
 from supervisor.skills.roots import configured_roots, shelf_of
 
@@ -56,8 +56,10 @@ def _folders(settings: Settings, agent: AgentSettings) -> AgentFolders:
 
 def _binds(settings: Settings, agent: AgentSettings) -> Iterator[Mount]:
     if sandbox_rules(settings.config, agent.config).mode != "off":
-        for bind in resolve_sandbox(settings, agent, f"agent:{agent.id}:main").docker.binds or ():
-            with suppress(UserError):  # Policy's check reports it.
+        sandbox = resolve_sandbox(settings, agent, f"agent:{agent.id}:other")
+        for bind in sandbox.docker.binds or ():
+            with suppress(UserError):  # Policy's check reports it. What no container may have opens nothing.
+                checked_bind(settings, agent, sandbox, bind)
                 mount = parse_bind(bind)
                 yield msgspec.structs.replace(mount, host=str(settings.paths.expand(mount.host)))
 

@@ -49,6 +49,8 @@ def checked_bind(settings: Settings, agent: AgentSettings, sandbox: SandboxSetti
 
 
 def _target_fault(sandbox: SandboxSettings, mount: Mount) -> str | None:
+    if mount.guest == "/":
+        return "it would cover the whole container; mount it in a folder there"
     if not sandbox.docker.dangerously_allow_reserved_container_targets:
         for reserved in ("/workspace", AGENT_MOUNT, sandbox.docker.workdir):
             if PurePosixPath(mount.guest).is_relative_to(reserved):
