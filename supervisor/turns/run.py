@@ -50,6 +50,7 @@ class Run:
         self.outcome = Outcome("stopped")  # until it has ended
         self._scope = trio.CancelScope()
         self._cancelled: Outcome | None = None
+        self._planned_under = gateway.settings
 
     @property
     def agent(self) -> AgentSettings:
@@ -72,6 +73,17 @@ class Run:
         if refusal:
             logging.getLogger("tools").warning("refused in %s: %s", self.session_key, refusal)
             raise CallFailed(refusal, "denied")
+        if name in AGENT_TOOLS and name not in ("exec", "process"):  # Each command is placed anew.
+            self.check_files()
+
+    def check_files(self) -> None:
+        """Raise `CallFailed` if a reload has taken away folders that the turn was given."""
+        if self.gateway.settings is not self._planned_under:
+            from supervisor.policy.narrowing import narrowed_by
+
+            if setting := narrowed_by(self._planned_under, self.gateway.settings, self.agent.id, self.session_key):
+                reason = f"The owner changed {setting} during this turn. Files can be used again from the next message."
+                raise CallFailed(reason, "denied")
 
     def emit(self, event: TurnEvent) -> None:
         self.lead.reply.event(event)
@@ -120,6 +132,7 @@ class Run:
                 if was_replaced and (self._is_attended or self.lead.reply.live):
                     self.emit(MessageEnded(""))
                     self.emit(_RESUMED)
+                self._planned_under = self.gateway.settings
                 self.turn = await plan_turn(self)
                 try:
                     return await link.call(self.turn, self.emit)

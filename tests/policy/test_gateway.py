@@ -58,6 +58,19 @@ def test_a_reload_denies_within_a_running_turn(gateway, home, model, tool, argum
     assert not (home.workspace / "made").exists()
 
 
+def test_a_reload_that_sandboxes_a_running_turn_stops_its_file_tools(gateway, home, model):
+    gateway.start()
+    calls = [("write", {"path": "made", "content": "x"}), ("read", {"path": "SOUL.md"}), ("exec", TOUCH)]
+    model.script(Reply(calls=calls, gate=(gate := threading.Event())), "done")
+    turn = gateway.later(gateway.ask, "go")
+    model.wait_for_requests(1)
+    gateway.reload({"agents": {"defaults": {"sandbox": {"mode": "all"}}}})
+    gate.set()
+    assert turn.result() == "done"
+    assert ["from the next message" in result for result in model.requests[-1].tool_results] == [True] * 3
+    assert not (home.workspace / "made").exists()
+
+
 def test_an_allow_list_is_read_afresh_for_each_command(gateway, home):
     gateway.start({"tools": {"exec": {"security": "allowlist"}}})
     assert "not on the allow list" in gateway.use_tool("exec", TOUCH)
