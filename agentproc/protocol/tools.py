@@ -53,6 +53,7 @@ class SandboxView(msgspec.Struct, frozen=True):
     workdir: str
     workspace: str  # the host folder behind `workdir`
     mounts: tuple[Mount, ...]
+    home: str | None = None  # its commands' `HOME`, where that is not `workdir`
 
 
 class CheckTool(Request[None, None]):

@@ -34,7 +34,10 @@ class SandboxShell:
 
     def explain(self, launch: Launch, output: str) -> str | None:
         if "Read-only file system" in output:
-            return "In the sandbox only /tmp and the writable folders can be changed (sandbox.docker.readOnlyRoot)."
+            return (
+                "In the sandbox only /tmp and the writable folders can be changed "
+                "(sandbox.workspaceAccess, sandbox.docker.binds, sandbox.docker.readOnlyRoot)."
+            )
         if _OFFLINE.search(output):
             return "A sandbox has no network unless the owner sets sandbox.docker.network."
         return None

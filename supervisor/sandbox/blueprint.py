@@ -52,7 +52,7 @@ def draw_blueprint(
     return Blueprint(
         name=sandbox.container_name,
         docker=sandbox.docker,
-        view=SandboxView(sandbox.docker.workdir, mounts[0].host, tuple(mounts)),
+        view=SandboxView(sandbox.docker.workdir, mounts[0].host, tuple(mounts), sandbox.docker.env.get("HOME")),
         own_folder=own is not None,
         alias=alias,
         movable=frozenset(mount.host for mount in mounts if not exposed.isdisjoint(_above(mount.host))),

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 from pathlib import Path
 from typing import Any
 
@@ -52,15 +53,20 @@ def host_options(blueprint: Blueprint) -> dict[str, Any]:
         "network_mode": docker.network.strip() or "none",
         "cap_drop": list(docker.cap_drop),
         "security_opt": _security(docker),
-        "dns": list(docker.dns or ()),
-        "extra_hosts": list(docker.extra_hosts or ()),
+        "dns": [address for address in docker.dns or () if address.strip()],
+        "extra_hosts": [entry.replace("=", ":", 1) for entry in docker.extra_hosts or () if entry.strip()],
         "pids_limit": docker.pids_limit,
-        "mem_limit": docker.memory or None,
-        "memswap_limit": docker.memory_swap or None,
+        "mem_limit": _size(docker.memory),
+        "memswap_limit": _size(docker.memory_swap),
         "nano_cpus": round(docker.cpus * 1e9) if docker.cpus else None,
         "device_requests": [_gpus(docker.gpus)] if docker.gpus else None,
         "ulimits": [_ulimit(name, value) for name, value in (docker.ulimits or {}).items() if value != Ulimit()],
     }
+
+
+def _size(value: str | int | None) -> str | int | None:
+    """`docker run` also takes `512MiB` and `1 g`, which the package does not."""
+    return (re.sub(r"\s|(?<=[kmg])i", "", value.lower()) if isinstance(value, str) else value) or None
 
 
 def _binds(blueprint: Blueprint) -> list[str]:

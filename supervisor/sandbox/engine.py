@@ -18,7 +18,11 @@ _SYSTEM_SOCKET = "/var/run/docker.sock"
 _PATIENCE = 60
 
 
-class Missing(UserError):
+class Refusal(UserError):
+    """The engine, or its client, does not take a request."""
+
+
+class Missing(Refusal):
     """The engine has no such container or image."""
 
 
@@ -67,10 +71,10 @@ class Engine:
         except NotFound as error:
             raise Missing(f"Docker: {error.explanation}") from None
         except APIError as error:
-            raise UserError(f"Docker: {error.explanation}") from None
+            raise Refusal(f"Docker: {error.explanation}") from None
         except (DockerException, OSError) as error:
             if client and isinstance(error, DockerException):
-                raise UserError(f"Docker does not take that value: {error}") from None
+                raise Refusal(f"Docker does not take that value: {error}") from None
             raise UserError(self._unreachable(), "unavailable") from None
 
     def _unreachable(self) -> str:

@@ -25,7 +25,7 @@ def prepare_folders(settings: Settings, blueprint: Blueprint) -> dict[str, os.st
         if blueprint.own_folder:
             _make_own_folder(view.workspace, blueprint.alias)
             if (user := (blueprint.docker.user or "").partition(":")[0].strip()).isdecimal():
-                _share(view.workspace, int(user))
+                share_folder(view.workspace, int(user))
         for mount in view.mounts:
             if os.path.isdir(mount.host):
                 _make_mount_point(mount, view.mounts)
@@ -47,7 +47,7 @@ def _make_own_folder(folder: str, alias: str | None) -> None:
             os.mkdir(name, dir_fd=inside)
 
 
-def _share(folder: str, uid: int) -> None:
+def share_folder(folder: str, uid: int) -> None:
     """Give a container's user and ours both full use of a folder and of whatever either makes in it."""
     owner, named_user, group, mask, others = 1, 2, 4, 16, 32
     users = [(named_user, 7, each) for each in sorted({uid, os.geteuid()})]

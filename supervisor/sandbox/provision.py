@@ -5,7 +5,7 @@ import logging
 import os
 import re
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -21,8 +21,8 @@ from supervisor.sandbox import inventory
 from supervisor.sandbox.blueprint import Blueprint
 from supervisor.sandbox.commands import SETUP_ID, Command, in_thread, kill_marked
 from supervisor.sandbox.creation import create_container
-from supervisor.sandbox.engine import Engine
-from supervisor.sandbox.folders import prepare_folders
+from supervisor.sandbox.engine import Engine, Refusal
+from supervisor.sandbox.folders import prepare_folders, share_folder
 
 log = logging.getLogger("sandbox")
 
@@ -31,6 +31,14 @@ SETUP_SECONDS = 1800
 DRAFT_ENDING = re.compile(r"\.new[0-9a-f]{6}$")
 _SETUP_OUTPUT_BYTES = 400
 _CLEANUP_SECONDS = 10
+
+
+@contextlib.contextmanager
+def _blaming_the_settings() -> Iterator[None]:
+    try:
+        yield
+    except Refusal as error:
+        raise UserError(f"the sandbox cannot start; check sandbox.docker in the config. {error}") from None
 
 
 class Provision(msgspec.Struct):
@@ -92,9 +100,12 @@ class Provision(msgspec.Struct):
         engine, name = self.engine, self.blueprint.name
         labels = inventory.labels_for(self.settings.paths, self.agent.id, self.session_key, self.blueprint.fingerprint)
         draft = f"{name}.new{secrets.token_hex(3)}"
-        container = await in_thread(create_container, engine, self.blueprint, draft, labels)
+        with _blaming_the_settings():
+            container = await in_thread(create_container, engine, self.blueprint, draft, labels)
         try:
-            await in_thread(self._start, container, sources)
+            with _blaming_the_settings():
+                await in_thread(self._start, container, sources)
+            await in_thread(self._admit_named_user, container)
             await self._set_up(container)
             await in_thread(engine.rename, container, name)
         except BaseException:
@@ -114,6 +125,14 @@ class Provision(msgspec.Struct):
                 paths = ", ".join(mount.host for mount in mounts)
                 raise UserError(f"the sandbox does not see {paths} as the gateway does; is Docker on this machine?")
 
+    def _admit_named_user(self, container: str) -> None:
+        """Only the image knows the number behind a name."""
+        user = (self.blueprint.docker.user or "").partition(":")[0].strip()
+        if self.blueprint.own_folder and user and not user.isdecimal():
+            uid = self.engine.output_of(container, ["stat", "-Lc", "%u", "/proc/self"]).strip()
+            if uid.isdecimal():
+                share_folder(self.blueprint.view.workspace, int(uid))
+
     async def _set_up(self, container: str) -> None:
         docker = self.blueprint.docker
         if not (docker.setup_command or "").strip():
@@ -131,6 +150,8 @@ class Provision(msgspec.Struct):
                 return
             ending = f"failed with exit code {status}"
         hint = ' (it has no network unless docker.network is "bridge")' if docker.network == "none" else ""
+        if docker.read_only_root and b"Read-only file system" in said:
+            hint = " (it cannot change the image unless docker.readOnlyRoot is false)"
         raise UserError(
             f"sandbox.docker.setupCommand {ending}{hint}: {' '.join(said.decode(errors='replace').split())}"
         )

@@ -7,7 +7,7 @@ run() {
     path=$3${3:+:}$PATH
     for profile in /etc/profile "$HOME/.profile"; do [ -r "$profile" ] && command . "$profile" </dev/null; done
     export PATH="$path:$PATH"
-    cd -- "$2" || exit
+    cd -- "$2" 2>/dev/null || { printf '%s: No such folder in the sandbox, or its user may not enter it\n' "$2"; exit 2; }
     [ -x /bin/bash ] && exec /bin/bash -c "$1"
     exec /bin/sh -c "$1"
 }

@@ -147,6 +147,13 @@ def test_docker_settings_reach_the_container(engine, gateway):
     assert shell(gateway, "echo 3 >>b/theirs; cat b/theirs") == "one\n2\n3"
 
 
+def test_a_user_may_be_named_and_what_the_engine_refuses_points_to_the_config(engine, gateway):
+    gateway.start(engine.config(docker={"user": "nobody"}))
+    assert shell(gateway, "touch made && id -un") == "nobody"
+    gateway.reload(engine.config(docker={"user": "absent"}))
+    assert re.search("check sandbox.docker.*absent", gateway.error("hello"))
+
+
 def test_a_failed_setup_leaves_no_container(engine, gateway):
     gateway.start(engine.config(docker={"setupCommand": "echo no luck; exit 9"}))
     message = gateway.error("hello")

@@ -30,6 +30,15 @@ def test_limits_that_the_test_engine_does_not_enforce_are_still_asked_for(home):
     assert asked["DeviceRequests"][0]["DeviceIDs"] == ["a", "b"]
 
 
+@pytest.mark.parametrize("size", ["512m", "512MB", "512MiB", " 0.5 G ", 1 << 29])
+def test_sizes_and_hosts_are_read_as_docker_run_reads_them(home, size):
+    from docker.types import HostConfig
+
+    drawn = blueprint(home, memory=size, memorySwap=size, extraHosts=["a=::1", "b:::1", ""])
+    asked = HostConfig("1.41", **host_options(drawn))
+    assert [asked[key] for key in ("Memory", "MemorySwap", "ExtraHosts")] == [1 << 29, 1 << 29, ["a:::1", "b:::1"]]
+
+
 @pytest.mark.parametrize("docker", [{"gpus": "many"}, {"ulimits": {"nofile": "lots"}}, {"seccompProfile": "/absent"}])
 def test_a_wrong_docker_setting_is_named(home, docker):
     with pytest.raises(UserError, match=next(iter(docker))):
