@@ -37,6 +37,10 @@ def explain_path(path: str, *, writing: bool) -> str | None:
             f"Confinement hides {path}: agents are kept from the config, keys and each other's data. "
             f"Only the owner can lift that, with {layout.plan.off_switch}."
         )
+    if not writing and (theirs := _owners_counterpart(layout, real)):
+        hint = f"This agent's ~ is its own. The owner's is {layout.plan.homes[0]}: name {theirs} in full."
+        if cause := explain_path(theirs, writing=False) or (hint if os.path.lexists(theirs) else None):
+            return cause
     if writing:
         return _why_not_written(layout, path, real)
     if enforcer == "landlock":
@@ -70,6 +74,15 @@ def _explain_line(line: str, cwd: str) -> str | None:
     path = os.path.join(cwd, names[-1])
     writing = "Read-only" in line or "busy" in line
     return explain_path(path, writing=writing) or (explain_path(path, writing=True) if "denied" in line else None)
+
+
+def _owners_counterpart(layout: Layout, real: str) -> str | None:
+    """For what is missing from the agent's own `HOME`, the same name in its owner's."""
+    own = os.path.realpath(layout.plan.home)
+    if layout.plan.homes and own in ancestors(real) and not os.path.lexists(real):
+        theirs = layout.plan.homes[0] + real.removeprefix(own)
+        return None if own in ancestors(os.path.realpath(theirs)) else theirs
+    return None
 
 
 def _why_not_written(layout: Layout, path: str, real: str) -> str | None:

@@ -20,8 +20,8 @@ from agentproc.tools.context import Context
 from agentproc.tools.host_shell import HostShell
 from agentproc.tools.jobs import MAX_RUNNING, Job, Jobs
 from agentproc.tools.output import Output
-from agentproc.tools.places import HostPlaces, places_for
 from agentproc.tools.shell import SandboxShell, Shell
+from agentproc.tools.typed_paths import run_places
 
 MAX_YIELD_MS = 120_000
 _FOLLOWED = ", or end your turn: you are woken if it fails or ends with output"
@@ -32,7 +32,7 @@ _REDIRECTING = re.compile(r"PATH|ENV|IFS|PS4|SHELLOPTS|BASH\w*|LD_\w*|GCONV_PATH
 
 class Executor:
     def __init__(self, spec: AgentSpec, link: Link, nursery: trio.Nursery, jobs: Jobs) -> None:
-        self._workspace = spec.workspace.path
+        self._spec = spec
         self._settings = spec.tools
         self._link = link
         self._nursery = nursery
@@ -91,7 +91,7 @@ class Executor:
         shell: Shell = self._host
         if where.sandboxed:
             shell = SandboxShell(self._link, turn.run_id, context.model.ref)
-            workdir = places_for(self._workspace, turn.sandbox, None).absolute(args.workdir)
+            workdir = run_places(self._spec, turn.sandbox, ()).absolute(args.workdir)
         elif bad := [name for name in asked if _REDIRECTING.fullmatch(name)]:
             raise CallFailed(f"env may not set {bad[0]} on the host; set it in the command itself")
         env = {"OPENCLAW_SHELL": "exec", "TERM": "xterm-256color" if args.pty else "dumb"}
@@ -101,11 +101,11 @@ class Executor:
 
     def _host_workdir(self, workdir: str, sandbox: SandboxView | None) -> str:
         """A command that leaves the sandbox starts in the host side of the same folder."""
-        if not sandbox:
-            return os.path.normpath(HostPlaces(self._workspace).absolute(workdir))
-        if f"{workdir}/".startswith(f"{sandbox.workdir}/"):
-            workdir = f".{workdir.removeprefix(sandbox.workdir)}"
-        return os.path.normpath(HostPlaces(sandbox.workspace).absolute(workdir))
+        if sandbox and not workdir.startswith("~"):
+            if f"{workdir}/".startswith(inside := os.path.join(sandbox.workdir, "")):
+                workdir = f"./{workdir[len(inside) :]}"
+            workdir = os.path.join(sandbox.workspace, workdir)
+        return os.path.normpath(run_places(self._spec, None, ()).absolute(workdir))
 
 
 def report(job: Job, max_bytes: int, *, always_state: bool = False, advice: str = "") -> ToolResult:

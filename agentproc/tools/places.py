@@ -137,21 +137,22 @@ def places_for(
     workspace: str, sandbox: SandboxView | None, only_because: str | None, skills: Mapping[str, str] | None = None
 ) -> Places:
     """What a run's file tools reach. `only_because` names a setting that holds them to the workspace and `skills`."""
+    home = sandbox.home or sandbox.workdir if sandbox else os.path.expanduser("~")
     if only_because:
         bounds = f"the workspace, and {only_because} is on"
         if sandbox:
             workdir = _parts(sandbox.workdir)
             inside = [mount for mount in sandbox.mounts if _parts(mount.guest)[: len(workdir)] == workdir]
             inside += [mount for mount in sandbox.mounts if mount.guest == SANDBOX_SKILLS]
-            return MountedPlaces(inside, sandbox.workdir, sandbox.workdir, bounds)
+            return MountedPlaces(inside, sandbox.workdir, home, bounds)
         real = os.path.realpath(workspace)
         mounts = [Mount(real, spelling, writable=True) for spelling in (workspace, real)]
         mounts += [Mount(host, spelling, writable=False) for spelling, host in (skills or {}).items()]
-        return MountedPlaces(mounts, workspace, os.path.expanduser("~"), bounds)
+        return MountedPlaces(mounts, workspace, home, bounds)
     if sandbox:
         folders = ", ".join(mount.guest for mount in sandbox.mounts)
         bounds = f"the sandbox's folders ({folders}); file tools reach only those"
-        return MountedPlaces(sandbox.mounts, sandbox.workdir, sandbox.workdir, bounds)
+        return MountedPlaces(sandbox.mounts, sandbox.workdir, home, bounds)
     return HostPlaces(workspace)
 
 

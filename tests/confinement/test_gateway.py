@@ -213,3 +213,26 @@ def test_opening_the_configs_folder_leaves_the_config_loadable(gateway, home):
     gateway.start({"clawherd": {"defaults": {"writable": ["~", "~/etc"]}}})
     assert gateway.agent()["state"] == "running"
     home.cli("config", "validate")
+
+
+def test_a_bind_that_no_sandbox_may_have_opens_nothing_on_the_host(gateway, home):
+    for folder in (".ssh", ".config/autostart", "photos"):
+        (home.path / folder).mkdir(parents=True)
+    (home.path / ".ssh/key").write_text(MARKER)
+    binds = [f"{home.path}/{bind}" for bind in (".ssh:/ssh:ro", ".config/autostart:/start", "photos:/photos")]
+    gateway.start({"agents": {"defaults": {"sandbox": {"mode": "non-main", "docker": {"binds": binds}}}}})
+    assert MARKER not in run(gateway, f"cd {home.path}; cat .ssh/key; touch .config/autostart/made photos/made")
+    assert list(home.path.rglob("made")) == [home.path / "photos/made"]
+
+
+def test_commands_commit_as_the_owner_and_find_the_owners_folders(gateway, home, enforcer):
+    config = '[user]\r\n\tname = "Zoë [home]"\r\n\temail = z@example.org\r\n[commit]\r\n\tgpgsign = true\r\n'
+    (home.path / ".gitconfig").write_text(config, encoding="utf-8-sig")
+    (documents := home.path / "Documents").mkdir()
+    (documents / "list").write_text("milk")
+    gateway.start(settings(enforcer, main={"readable": ["~"]}))  # This home lies in /tmp.
+    commit = "git init -q r && cd r && git commit -qm x --allow-empty && git log --format='%an %ae'"
+    assert run(gateway, commit) == "Zoë [home] z@example.org"
+    assert gateway.use_tool("exec", {"command": "cat list", "workdir": "~/Documents"}) == "milk"
+    assert f"name {documents}/list in full" in run(gateway, "cat ~/Documents/list")
+    assert "in full" not in run(gateway, "cat ~/Documents/absent")

@@ -44,6 +44,21 @@ async def test_paths_mean_what_they_mean_in_the_container(boxed):
     assert await boxed.ok("read", path="/agent") == "file"
 
 
+async def test_a_mounted_folder_is_also_known_by_its_name_on_the_host(tmp_path, nursery, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    view = lay_out(tmp_path)
+    (tmp_path / "linked").symlink_to("box")
+    tools = Bench(tmp_path / "linked", nursery)
+    tools.turn.sandbox = view
+    for path in (f"{tmp_path}/box/file", f"{tmp_path}/linked/file", "~/linked/file"):
+        assert await tools.ok("read", path=path) == "box"
+    assert "read-only" in await tools.error("write", path=f"{tmp_path}/agent/file", content="x")
+    for path in (f"{tmp_path}/box/../outside/file", f"{tmp_path}/boxes/file"):
+        assert "outside the sandbox's folders" in await tools.error("read", path=path)
+    tools.turn.sandbox = msgspec.structs.replace(view, home="/agent")
+    assert await tools.ok("read", path="~/file") == "agent"
+
+
 @pytest.mark.parametrize(
     "path", ["../outside/file", "out/file", "near", "up/outside/file", "dangling", "/..", "/tmp/x"]
 )
