@@ -52,6 +52,7 @@ class Hold(Enum):
     """Why new turns wait."""
 
     UNSTARTED = auto()  # Another agent's old process can see this one's folders.
+    EXPOSED = auto()  # The same, for one that has just been restarted, as with another workspace.
     UNFIT = auto()  # The process must take no new turn.
     DATED = auto()  # The process may take new turns, if the one that keeps it alive is long.
 

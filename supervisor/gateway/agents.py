@@ -61,7 +61,7 @@ class Agents:
             if agent := settings.agents.get(name):
                 host.worker.limits = agent.limits
                 host.slots.total_tokens = agent.max_concurrent
-            if not host.hold and (agent is None or self._is_stale(agent)):
+            if host.hold in (None, Hold.EXPOSED) and (agent is None or self._is_stale(agent)):
                 self._outgoing[name] = host.program.agent
                 self._nursery.start_soon(self._replace, name)
         if self._outgoing:
@@ -116,7 +116,7 @@ class Agents:
                 break
             self._outgoing[name] = agent
         del self._outgoing[name]
-        host.set_hold(None)
+        host.set_hold(Hold.EXPOSED if name in self.hosts else None)
         self._start_new()
 
     def _start_new(self) -> None:
@@ -126,6 +126,8 @@ class Agents:
                 self.hosts[name] = AgentHost(program, self._table, partial(self._make_way, name))
                 self.hosts[name].patience = self._patience
         for name, host in list(self.hosts.items()):
+            if host.hold is Hold.EXPOSED and not any(self._in_the_way_of(name)):
+                host.set_hold(None)
             if host.hold is not Hold.UNSTARTED:
                 continue
             if name not in self._wanted:

@@ -96,6 +96,15 @@ def test_a_long_turn_gives_way_once_somebody_has_waited_for_its_process_to_go(ga
     assert gateway.agent()["restarts"] == 0
 
 
+def test_a_moved_agent_takes_no_turn_while_an_old_process_can_see_its_new_workspace(gateway, home):
+    gateway.start(agents(main={}, guest={}))
+    running, before = start_long_command(gateway), gateway.agent()["pid"]
+    gateway.reload(waiting_up_to(1, agents(main={}, guest={"workspace": "~/guest"})))
+    assert "hello" in gateway.ask("hello", agent="guest")
+    assert is_gone(before)
+    assert "interrupted" in running.result()
+
+
 def test_those_who_wait_and_those_who_are_interrupted_are_told(gateway, home, model):
     gateway.start()
     long_events, waiting_events = [], []
