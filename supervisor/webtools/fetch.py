@@ -1,8 +1,10 @@
 """`web_fetch`, in its helper."""
 
+import codecs
 from functools import partial
 
 import httpx2
+import webencodings
 
 from agentproc.protocol.frames import CallFailed
 from supervisor.webtools.download import USER_AGENT, CheckedTransport, reaching, read_start
@@ -13,6 +15,7 @@ from supervisor.webtools.untrusted import mark_untrusted, shorten
 # Part of a PDF cannot be read, so `maxResponseBytes` does not cut one below this.
 MAX_PDF_BYTES = 32_000_000
 _ERROR_CHARS = 1000
+_START_BYTES = 2048
 _ACCEPT = "text/markdown, text/html;q=0.9, */*;q=0.5"
 _PDF_TYPES = ("application/pdf", "application/x-pdf", "application/octet-stream")
 
@@ -24,7 +27,7 @@ async def fetch(request: Fetch) -> str:
     max_chars = min(request.arguments.max_chars or config.max_chars, config.max_chars_cap)
     if not response.is_success:
         max_chars = _ERROR_CHARS
-    if body.startswith(b"%PDF-"):
+    if _start(body).startswith(b"%PDF-"):
         from supervisor.webtools.pdf import pdf_text
 
         if is_cut:
@@ -68,17 +71,31 @@ async def _download(request: Fetch, max_bytes: int | None = None) -> tuple[httpx
 
 
 def _text(request: Fetch, response: httpx2.Response, body: bytes, max_chars: int) -> str:
-    text = body.decode(response.encoding or "utf-8", "replace").removeprefix("\ufeff")
-    if "html" in _media_type(response):
+    is_html = "html" in kind if (kind := _media_type(response)) else _start(body).startswith(b"<")
+    text = decoded(body, response.charset_encoding, is_html=is_html)
+    if is_html:
         from supervisor.webtools.readable import html_text
 
         markdown, main_only = request.arguments.extract_mode == "markdown", request.config.readability
-        html = text if response.charset_encoding else body
-        return html_text(html, str(response.url), markdown=markdown, main_only=main_only, max_chars=max_chars)
+        return html_text(text, str(response.url), markdown=markdown, main_only=main_only, max_chars=max_chars)
     if "\0" in text:
         raise CallFailed("that is neither text, HTML nor PDF, so web_fetch cannot read it")
     return shorten(text, max_chars)
 
 
+def decoded(body: bytes, charset: str | None, *, is_html: bool) -> str:
+    """As in a browser, where a name such as `gb2312` or `iso-8859-1` stands for a wider encoding than Python's."""
+    from bs4.dammit import EncodingDetector
+
+    # A declaration that can be read as ASCII is not in UTF-16, whatever it says.
+    declared = (EncodingDetector.find_declared_encoding(body[:_START_BYTES], is_html) or "").replace("utf-16", "utf-8")
+    encoding = webencodings.lookup(charset or "") or webencodings.lookup(declared) or webencodings.UTF8
+    return str(webencodings.decode(body, encoding)[0])
+
+
+def _start(body: bytes) -> bytes:
+    return body[:_START_BYTES].removeprefix(codecs.BOM_UTF8).lstrip()
+
+
 def _media_type(response: httpx2.Response) -> str:
-    return response.headers.get("content-type", "text/html").partition(";")[0].strip().lower()
+    return response.headers.get("content-type", "").partition(";")[0].strip().lower()

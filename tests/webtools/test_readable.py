@@ -3,6 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agentproc.protocol.frames import CallFailed
+from supervisor.webtools.fetch import decoded
 from supervisor.webtools.pdf import pdf_text
 from supervisor.webtools.readable import html_text
 from tests.support.site import pdf_of
@@ -13,7 +14,7 @@ ARTICLE = """<title>Soup &amp; bread</title><nav><a href=/>Home</a></nav><div>Co
 <table><tr><th>Size</th><th>Price</th></tr><tr><td>big</td><td>4 €</td></tr></table>
 <pre>a  =  1\n  b</pre><img alt=pot src="data:image/png;base64,AAAA"></main><footer>Imprint</footer>"""
 PIECES = """<nav>|</nav>|<main>|<p hidden>|<a href='http://['>|<a href>|<base href=/x>|<table>|<td colspan=x>|<li>
-    |<ol start=x>|<svg>|<frameset>|a|<h1>|<img src>"""
+    |<td rowspan=3>|<tr>|<ol start=x>|<svg>|<frameset>|a|<h1>|<img src>"""
 
 
 def read(html, markdown=True, main_only=True, max_chars=10**6):
@@ -40,10 +41,51 @@ def test_a_small_article_does_not_stand_for_the_page():
 
 
 @pytest.mark.parametrize(
-    ("encoding", "words"), [("shift_jis", "日本語"), ("windows-1251", "Привет"), ("utf-8", "مرحبا")]
+    ("name", "codec", "words"),
+    [
+        ("Shift_JIS", "cp932", "日本語①髙"),
+        ("Windows-31J", "cp932", "日本語"),
+        ("gb2312", "gbk", "朱镕基"),
+        ("euc-kr", "cp949", "똠방"),
+        ("ISO-8859-1", "cp1252", "“5 €”"),
+        ("windows-1251", "cp1251", "Привет"),
+        ("utf-8", "utf-8", "مرحبا"),
+        ("hex", "utf-8", "Grüße"),
+        ("latin1", "utf-8-sig", "Grüße"),
+        ("", "utf-16", "Grüße"),
+    ],
 )
-def test_the_encoding_that_a_page_declares(encoding, words):
-    assert read(f'<meta charset="{encoding}"><p>{words}'.encode(encoding)) == words
+def test_a_declared_encoding_is_read_as_a_browser_does(name, codec, words):
+    assert decoded(words.encode(codec), name, is_html=False) == words
+    assert read(decoded(f'<meta charset="{name}"><p>{words}'.encode(codec), None, is_html=True)) == words
+    feed = f'<?xml version="1.0" encoding="{name}"?><title>{words}</title>'
+    assert decoded(feed.encode(codec), None, is_html=False) == feed
+
+
+@pytest.mark.parametrize(
+    ("html", "text"),
+    [
+        ("10<sup>3</sup> m, <del>20 €</del> 10 €", "10^3^ m, ~~20 €~~ 10 €"),
+        ("<address>Elm St 1</address><address>2 Oak St</address>", "Elm St 1\n\n2 Oak St"),
+        ("<details><summary>Open?</summary>No</details>", "Open?\n\nNo"),
+        ("<main>Use it.<aside>Never with bleach.</aside></main><aside>Ads</aside>", "Use it.\n\nNever with bleach."),
+        ("<h1>Shut today</h1><article>Our hours are 9 to 5</article>", "# Shut today\n\nOur hours are 9 to 5"),
+        ("<div aria-hidden=true><main>News<i aria-hidden=true>icon</i></main></div><div>OK?</div>", "News"),
+        ("<table><tr><td><h1>Hi</h1><ul><li>a<li>b</ul><td>c</table>", "# Hi\n\n- a\n- b\n\nc"),
+        (
+            "<table><tr><th>Day<th>At<th>Room<tr><td rowspan=2>Mon<td>9|10<td rowspan=2>A<tr><td>11"
+            "<tr><td>Tue<td>8<td>B",
+            "| Day | At | Room |\n| --- | --- | --- |\n| Mon | 9\\|10 | A |\n| Mon | 11 | A |\n| Tue | 8 | B |",
+        ),
+        (
+            "<meta http-equiv=Refresh content='0; URL=/new page?a=1'>",
+            "[The page has no text. It leads to https://cook.example/new%20page?a=1]",
+        ),
+        ("<frameset><frame src=/menu></frameset>", "[The page has no text. It leads to https://cook.example/menu]"),
+    ],
+)
+def test_the_text_says_what_the_page_shows(html, text):
+    assert read(html) == read(html, markdown=False) == text
 
 
 @pytest.mark.parametrize("padding", [0, 300])
