@@ -71,10 +71,13 @@ async def _on_element(element: Locator, asked: BrowserArguments) -> None:
 
 
 async def _fill(element: Locator, value: str | bool | float) -> None:
+    text = f"{value:.15g}" if isinstance(value, float) else str(value)
     if await element.get_attribute("type") in ("checkbox", "radio"):
-        await element.set_checked(value in (True, "true", "1"))
+        await element.set_checked(text.lower() in ("true", "1", "on", "yes", "checked"))
+    elif await element.evaluate("element => element.localName") == "select":
+        await element.select_option(text)
     else:
-        await element.fill(f"{value:.15g}" if isinstance(value, float) else str(value))
+        await element.fill(text)
 
 
 async def _wait(page: Page, asked: BrowserArguments) -> None:

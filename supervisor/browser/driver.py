@@ -15,7 +15,7 @@ from agentproc.protocol.tools import ToolResult
 from supervisor.browser.acts import act, locate
 from supervisor.browser.navigation import Navigation
 from supervisor.browser.requests import Browse, BrowserArguments
-from supervisor.browser.tabs import Tab, Tabs
+from supervisor.browser.tabs import Tab, Tabs, no_downloads
 from supervisor.config.schema.web_tools import BrowserConfig
 from supervisor.webtools.pictures import picture_block
 from supervisor.webtools.untrusted import mark_untrusted, shorten
@@ -91,10 +91,15 @@ class Driver:
                 await (tab.page.close() if is_new else navigation.settle())
                 if "net::" in error.message and (reason := self._failures.pop(navigation.host, None)):
                     raise CallFailed(reason) from None
+                if "Download is starting" in error.message:
+                    tab.news.clear()
+                    raise CallFailed(no_downloads(url)) from None
                 raise
             await navigation.settle()
         if response and not response.ok:
             tab.news.append(f"The site answered with status {response.status}.")
+        elif response and "application/pdf" in response.headers.get("content-type", ""):
+            tab.news.append("This is a PDF, whose text a snapshot does not show. `web_fetch` reads it.")
         return await _report(tab, await _snapshot(tab.page, asked), asked)
 
     async def _act(self, tabs: Tabs, tab: Tab, asked: BrowserArguments) -> ToolResult:

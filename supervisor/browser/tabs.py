@@ -12,6 +12,10 @@ _CONSOLE_LINES = 100
 _LINE_CHARS = 500
 
 
+def no_downloads(url: str) -> str:
+    return f"{url[:2000]} is a file, which the browser cannot open or save. `web_fetch` reads PDFs and text."
+
+
 class Tab:
     def __init__(self, name: str, page: Page) -> None:
         self.name = name
@@ -22,6 +26,7 @@ class Tab:
         page.on("console", self._log)
         page.on("pageerror", lambda error: self.console.append(f"error: {error.message[:_LINE_CHARS]}"))
         page.on("dialog", self._answer)
+        page.on("download", lambda file: self.news.append(no_downloads(file.url)))
 
     async def describe(self) -> str:
         """Also of a page that is busy or has crashed."""
@@ -70,10 +75,13 @@ class Tabs:
     async def _adopt(self, page: Page) -> Tab:
         self._opened += 1
         self._tabs.append(tab := Tab(f"t{self._opened}", page))
-        page.on("popup", self._adopt_popup)
+        page.on("popup", lambda popup: self._adopt_popup(popup, tab))
         for oldest in self.all()[: -self._limit]:
             await oldest.page.close()
         return tab
 
-    async def _adopt_popup(self, page: Page) -> None:
-        await self._adopt(page)
+    async def _adopt_popup(self, page: Page, opener: Tab) -> None:
+        """It may come after the click was answered, so the next result of either tab tells of it."""
+        popup = await self._adopt(page)
+        for tab in (opener, popup):
+            tab.news.append(f"Tab {opener.name} has opened tab {popup.name}.")

@@ -12,7 +12,7 @@ import pytest
 from tests.support.chromium import require_chromium
 from tests.support.gateway import eventually, is_gone, merged
 from tests.support.rigs import SCRIPTS, exclusively, shared_rig
-from tests.support.site import Page, Site, localhost_tls, redirect
+from tests.support.site import Page, Site, localhost_tls, pdf_of, redirect
 
 pytestmark = pytest.mark.chromium
 
@@ -201,3 +201,20 @@ def test_a_sandbox_has_its_own_browser(engine, gateway, site, home):
     assert len(browsers()) == 2
     gateway.process.kill()
     eventually(lambda: not browsers())
+
+
+def test_a_form_is_filled_at_once_and_files_are_not_passed_over_in_silence(gateway, site):
+    require_chromium()
+    site.pages["/"] = Page(FORM.replace("<button>", "<input type=checkbox name=gift><button>") + "<a href=/zip>Zip</a>")
+    site.pages["/zip"] = Page(b"PK\0\0", "application/zip")
+    site.pages["/menu"] = Page(pdf_of("Soup"), "application/pdf")
+    browser = browser_of(gateway.start(config()))
+    assert "`web_fetch` reads" in browser("open", url=f"{site.url}/menu")
+    assert "cannot open or save" in browser("open", url=f"{site.url}/zip")
+    page = browser("open", url=site.url)
+    values = {"textbox": 7, "combobox": "big", "checkbox": "on"}
+    browser("act", kind="fill", fields=[{"ref": ref(page, name), "value": value} for name, value in values.items()])
+    told = [browser("act", kind="click", ref=ref(page, 'link "Zip"'))]
+    eventually(lambda: told.append(browser("focus")) or "/zip is a file" in "".join(told), "word of the download")
+    browser("act", kind="click", ref=ref(page, 'button "Order"'))
+    assert "Got who=7&size=big&gift=on" in browser("snapshot")
