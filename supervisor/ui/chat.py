@@ -7,7 +7,7 @@ import trio
 
 from agentproc.protocol.frames import CallFailed, Request
 from agentproc.protocol.link import Handlers, Items
-from agentproc.protocol.messages import AssistantMessage, Message, UserMessage
+from agentproc.protocol.messages import AssistantMessage, Message, UserMessage, now_ms
 from agentproc.protocol.sessions import ListSessions, MessagePage, ReadMessages, SessionList
 from agentproc.protocol.turns import Attachment, UserInput
 from supervisor.commands._base import command_summaries
@@ -143,8 +143,9 @@ class Chats:
         while True:
             changed, began = conversation.changed, trio.current_time()
             if version != conversation.transcript_version:
-                version = conversation.transcript_version
+                version, asked_ms = conversation.transcript_version, now_ms()
                 page = await self._read(request)
+                conversation.was_read(page.session_id, asked_ms)
                 self._gateway.feature(Subagents).shown(request.session_key)
             lane = self._gateway.turns.lanes.get(request.session_key)
             inputs = [*(lane.run.submissions if lane.run else ()), *lane.waiting] if lane else []

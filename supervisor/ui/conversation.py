@@ -8,10 +8,12 @@ import trio
 
 from agentproc.protocol.messages import now_ms
 from agentproc.protocol.turns import Notice, TextDelta, ThinkingDelta, ToolEnded, ToolOutput, ToolStarted, TurnEvent
+from supervisor.channels.text.visible import Directives, visible
 from supervisor.turns.envelope import Outcome
 from supervisor.turns.run import Run
 from supervisor.turns.submission import Reply
 from supervisor.ui.entries import MAX_OUTPUT_CHARS, Entry
+from supervisor.ui.markdown import tree
 
 _MAX_NOTES = 20
 
@@ -25,6 +27,7 @@ class Conversation:
         self.outputs: dict[str, str] = {}  # of the run's tool calls
         self.draft = self.thought = ""  # the model's newest message
         self._draft_open = False
+        self._read_id, self._read_ms = "", 0
         self._note_numbers = itertools.count()
 
     def follow(self, run: Run) -> None:
@@ -33,12 +36,23 @@ class Conversation:
         self.touch(transcript=True)
 
     def run_ended(self) -> None:
+        """An answer that was cut short is not in the transcript, but what was read of it stays on the page."""
+        if self._draft_open and (text := visible(self.draft, Directives())):
+            self.note(text, "assistant")
         self.outputs, self.draft, self.thought, self._draft_open = {}, "", "", False
         self.touch(transcript=True)
 
-    def note(self, text: str, kind: Literal["note", "error"] = "note") -> None:
-        self.notes.append(Entry(f"note.{next(self._note_numbers)}", kind, now_ms(), text))
+    def note(self, text: str, kind: Literal["note", "error", "assistant"] = "note") -> None:
+        entry = Entry(f"note.{next(self._note_numbers)}", kind, now_ms())
+        entry.text, entry.markdown = (text, []) if kind == "error" else ("", tree(text))
+        self.notes.append(entry)
         self.touch(transcript=True)
+
+    def was_read(self, session_id: str, asked_ms: int) -> None:
+        """A reset leaves the old conversation's notes behind too."""
+        if self._read_id not in ("", session_id):
+            self.notes = deque((note for note in self.notes if note.time > self._read_ms), _MAX_NOTES)
+        self._read_id, self._read_ms = session_id, asked_ms
 
     def touch(self, *, transcript: bool) -> None:
         self.transcript_version += transcript

@@ -1,5 +1,6 @@
 """A conversation as the chat page shows it: a list of entries, each with a key that stays the same."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Literal
@@ -12,6 +13,7 @@ from supervisor.ui.markdown import GrowingTree, Node, difference, settled_tree
 
 MAX_OUTPUT_CHARS = 20_000
 _LONGEST_TAG = 20
+_SAVED_FILE = re.compile(r"^\[Attached file, saved as .*/[0-9a-f]{12}-([^/\n]*)]$", re.MULTILINE)
 _IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 
 
@@ -59,7 +61,8 @@ def transcript_entries(messages: Sequence[Message], running: Mapping[str, str]) 
     unanswered: dict[str, Entry] = {}  # Some providers use a call's id again in a later message.
     for message in messages:
         if isinstance(message, UserMessage):
-            entries.append(_with_content(Entry("", "user", message.timestamp), message.content))
+            entries.append(entry := _with_content(Entry("", "user", message.timestamp), message.content))
+            entry.text = _SAVED_FILE.sub(r"[Attached \1]", entry.text)
         elif isinstance(message, AssistantMessage):
             entries += _said(message)
             for call in message.tool_calls:
@@ -90,7 +93,7 @@ def _said(message: AssistantMessage) -> Iterator[Entry]:
     if text := visible(message.text, directives):
         yield Entry("", "assistant", message.timestamp, markdown=settled_tree(text), title=message.model)
     for path in directives.media:
-        yield Entry("", "note", message.timestamp, f"Attached {path}")
+        yield Entry("", "note", message.timestamp, markdown=[f"Attached {path}"])
 
 
 def _add_result(entry: Entry, result: ToolResultMessage) -> None:

@@ -108,6 +108,8 @@ def _nodes(node: SyntaxTreeNode) -> list[Node]:
             target = str(node.attrs.get("href") or node.attrs.get("src") or "")
             label = _children(node) or [target]
             return [["a", {"href": target}, *label]] if target.lower().startswith(_LINK_SCHEMES) else label
+        case "th" | "td" if style := node.attrs.get("style"):
+            return [[node.tag, {"align": str(style).removeprefix("text-align:")}, *_children(node)]]
         case "ordered_list":
             return [["ol", {"start": node.attrs.get("start", 1)}, *_children(node)]]
     if node.tag and not node.hidden:

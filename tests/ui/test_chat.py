@@ -48,11 +48,13 @@ def test_text_and_tool_output_stream_and_outlast_a_reload(gateway, visitor, mode
 def test_stop_commands_failures_and_a_restart(gateway, visitor, model):
     gateway.start()
     page = visitor.open()
-    model.script(Reply("never", gate=threading.Event()))
+    model.script(Reply(["Step one ", "is ", "this ", "and ", "never"], stall_after=4, resume=threading.Event()))
     send(page, "think for ever")
     request = model.wait_for_requests(1)
+    expect(page.locator(".assistant")).to_contain_text("Step one")
     press(page, "Stop")
     expect(page.locator(".note")).to_have_text("Stopped.")
+    expect(page.locator(".assistant:not(.running)")).to_contain_text("Step one")
     assert request.abandoned.wait(60)
 
     page.get_by_label("Message", exact=True).fill("/cont")
@@ -64,8 +66,17 @@ def test_stop_commands_failures_and_a_restart(gateway, visitor, model):
     send(page, "fail")
     expect(page.locator(".entry.error")).to_contain_text("no such thing")
 
+    send(page, "/new")
+    expect(page.locator(".entry")).to_have_text(["Started a new conversation."])
+    send(page, "/status")
+    expect(page.locator(".note li code").first).to_have_text("agent:main:main")
+
     assert gateway.stop() == 0
+    page.get_by_role("link", name="Logs").click()
+    expect(page.get_by_role("button", name="Try again")).to_be_visible()
     gateway.start(port=int(gateway.url.rpartition(":")[2]))
+    expect(page.get_by_placeholder("Filter")).to_be_visible()
+    page.get_by_role("link", name="Chat").click()
     send(page, "still there?")
     expect(page.locator(".assistant")).to_contain_text("still there?")
 
@@ -94,6 +105,7 @@ def test_attachments_reach_the_model_and_the_workspace(gateway, visitor, model, 
     send(page, "see these")
     expect(page.locator(".assistant")).to_have_text("Got them.")
     expect(page.locator(".user img")).to_have_js_property("naturalWidth", 1200)
+    expect(page.locator(".user")).to_contain_text("[Attached café.txt]")
     assert model.requests[0].raw.count(b"data:image/") == 1
     saved = {file.name.partition("-")[2]: file.read_bytes() for file in (home.workspace / "media/inbound").iterdir()}
     assert saved == files
@@ -144,6 +156,20 @@ def test_a_late_answer_that_the_page_has_shown_is_not_passed_on(gateway, visitor
     expect(visitor.open().locator(".assistant").last).to_have_text("heard gold")
     model.responder = lambda request: request.last_text
     assert "gold" not in gateway.ask("well?")
+
+
+def test_the_page_follows_the_end_until_the_reader_leaves_it(gateway, visitor, model):
+    model.script("\n\n".join(f"line {number}" for number in range(60)), "- שלום\n\n|a|\n|-:|\n|1|")
+    gateway.start().say("begin")
+    page = visitor.open()
+    expect(page.get_by_text("line 59")).to_be_in_viewport()
+    page.set_viewport_size({"width": 1000, "height": 400})  # as a keyboard or an approval's card does
+    expect(page.get_by_text("line 59")).to_be_in_viewport()
+    page.get_by_text("line 0").scroll_into_view_if_needed()
+    gateway.say("more")
+    expect(page.locator(".assistant ul")).to_have_css("direction", "rtl")
+    expect(page.locator(".assistant td")).to_have_css("text-align", "right")
+    expect(page.get_by_text("line 0")).to_be_in_viewport()
 
 
 DRAW = """async (updates) => {

@@ -72,10 +72,12 @@ async function navigate() {
   for (const link of nav.querySelectorAll("a")) link.ariaCurrent = link.dataset.page === name ? "page" : null;
   main.replaceChildren(root);
   try {
-    const [module, agents] = await Promise.all([import(`./pages/${name}.js`), call("AgentIds")]);
+    const agents = await call("AgentIds"); // first, since a browser never retries an import that failed
+    const module = await import(`./pages/${name}.js`);
     const agent = agents.includes(page.params.get("agent")) ? page.params.get("agent") : agents[0];
     await module.default(root, Object.assign(page, { agents, agent }));
   } catch (error) {
+    if (error.kind === "offline") addEventListener("waiting", navigate, { signal: page.signal });
     root.className = "page";
     root.replaceChildren(
       h("h1", PAGES[name]),

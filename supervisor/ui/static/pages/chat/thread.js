@@ -7,6 +7,7 @@ import { button, empty, failure } from "../../lib/widgets.js";
 const TAGS = new Set(
   "p h1 h2 h3 h4 h5 h6 ul ol li blockquote pre div code em strong s a br hr table thead tbody tr th td".split(" "),
 );
+const DIRECTED = new Set("h1 h2 h3 h4 h5 h6 ul ol blockquote table".split(" "));
 const NEAR_END_PIXELS = 80;
 
 export function thread(agent, loadEarlier) {
@@ -16,12 +17,11 @@ export function thread(agent, loadEarlier) {
   const working = h("div.working", { role: "status", "aria-label": "Working", hidden: true }, h("i"), h("i"), h("i"));
   const content = h("div", earlier, welcome, list, working);
   const element = h("div.thread", { tabindex: 0 }, content);
-  const toEnd = () => (element.scrollTop = element.scrollHeight);
+  const { toEnd, keepingEnd } = endFollower(element, content);
   let drawn = new Map();
   welcome.hidden = true;
 
   function update({ order, changed, busy, hasEarlier }) {
-    const atEnd = element.scrollHeight - element.scrollTop - element.clientHeight < NEAR_END_PIXELS;
     for (const entry of changed) drawn.set(entry.key, draw(entry, drawn.get(entry.key)));
     drawn = new Map(order.map((key) => [key, drawn.get(key)]));
     const wanted = new Set(drawn.values());
@@ -32,10 +32,37 @@ export function thread(agent, loadEarlier) {
     earlier.hidden = !hasEarlier;
     welcome.hidden = order.length > 0;
     working.hidden = !busy;
-    if (atEnd) toEnd();
   }
 
-  return { element, update, toEnd };
+  return { element, update: (news) => keepingEnd(() => update(news)), toEnd };
+}
+
+/** Only the reader leaves the end: a picture that loads, a keyboard or a card below the thread does not. */
+function endFollower(element, content) {
+  let following = true;
+  let top = 0;
+
+  function toEnd() {
+    element.scrollTop = element.scrollHeight;
+    [following, top] = [true, element.scrollTop];
+  }
+
+  function look() {
+    const isNearEnd = element.scrollHeight - element.scrollTop - element.clientHeight < NEAR_END_PIXELS;
+    [following, top] = [isNearEnd || (following && element.scrollTop >= top), element.scrollTop];
+  }
+
+  function keepingEnd(change) {
+    look();
+    change?.();
+    if (following) toEnd();
+  }
+
+  const sizes = new ResizeObserver(() => keepingEnd());
+  [element, content].forEach((each) => sizes.observe(each));
+  element.addEventListener("scroll", look);
+  element.addEventListener("click", ({ target }) => target.closest("summary") && (following = false));
+  return { toEnd, keepingEnd };
 }
 
 function draw(entry, before) {
@@ -43,7 +70,7 @@ function draw(entry, before) {
   const hadOutput = Boolean(element.querySelector(".output"));
   element.className = `entry ${entry.kind} ${entry.state ?? ""}`;
   element.ariaBusy = entry.state === "running" ? "true" : null;
-  if (entry.kind === "assistant") extend(element, entry.kept ?? 0, entry.markdown ?? []);
+  if (["assistant", "note"].includes(entry.kind)) extend(element, entry.kept ?? 0, entry.markdown ?? []);
   else put(element, CONTENT[entry.kind](entry));
   if (entry.kind === "tool" && entry.state === "running" && entry.text) {
     if (!hadOutput) element.open = true;
@@ -55,15 +82,15 @@ function draw(entry, before) {
 const CONTENT = {
   user: ({ text, images, time }) => h("div.bubble", { title: dateTime(time) }, pictures(images), text),
   thinking: ({ text }) => [h("summary", "Thinking"), h("p", text)],
-  note: ({ text }) => text,
   error: ({ text }) => failure({ message: text }),
   tool({ title, arguments: given = {}, text, images, state }) {
     const values = Object.values(given);
     const subject = given.command ?? given.path ?? values.find((value) => typeof value === "string");
-    const isPlain = values.length === 0 || (values.length === 1 && values[0] === subject && subject.length < 60);
+    const isPlain = values.length === 1 && values[0] === subject;
+    const fitsAbove = values.length === 0 || (isPlain && String(subject).length < 60);
     return [
       h("summary", h("b", title), h("code", String(subject ?? "")), h("small", state)),
-      !isPlain && h("pre", JSON.stringify(given, null, 2)),
+      !fitsAbove && h("pre", isPlain ? String(subject) : JSON.stringify(given, null, 2)),
       text && h("pre.output", text),
       pictures(images),
     ];
@@ -86,7 +113,7 @@ function extend(parent, kept, nodes) {
 
 function fromTree(node) {
   if (typeof node === "string") return node;
-  const [tag, { href, start }, ...children] = node;
+  const [tag, { href, start, align }, ...children] = node;
   const link = tag === "a" && { href, title: href, target: "_blank", rel: "noopener noreferrer" };
-  return h(TAGS.has(tag) ? tag : "span", { start, ...link }, children.map(fromTree));
+  return h(TAGS.has(tag) ? tag : "span", { start, "data-align": align, dir: DIRECTED.has(tag) && "auto", ...link }, children.map(fromTree));
 }
