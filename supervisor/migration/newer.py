@@ -10,6 +10,8 @@ from typing import Any
 
 import zstandard
 
+from agentproc.prompt.preface import preface
+from agentproc.protocol.turns import UserInput
 from supervisor.config.ids import DEFAULT_AGENT
 from supervisor.config.paths import Paths
 from supervisor.errors import UserError
@@ -123,9 +125,19 @@ def _older_line(event: bytes) -> bytes:
         entry |= {"type": "compaction", "summary": _AFTER_RESET, "firstKeptEntryId": first_kept, "tokensBefore": 0}
     elif entry.get("type") == "session":
         entry["version"] = 3
+    elif sender := _sender(message := entry.get("message") or {}):
+        message["preface"] = preface(UserInput("", "", received_ms=int(message.get("timestamp") or 0), sender=sender))
     elif b"\n" not in event:
         return event
     return json.dumps(entry, separators=(",", ":")).encode()
+
+
+def _sender(message: dict[str, Any]) -> str | None:
+    """2026.9 keeps it beside the text, where a model would not see who in a group said what."""
+    facts = message.get("__openclaw") or {}
+    if message.get("role") != "user" or not (known_as := facts.get("senderId")):
+        return None
+    return f"{name} ({known_as})" if (name := facts.get("senderName")) else str(known_as)
 
 
 def owners_jobs(database: sqlite3.Connection) -> Iterator[dict[str, Any]]:

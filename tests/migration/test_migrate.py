@@ -160,6 +160,9 @@ def test_newer_defaults_and_cold_conversations_are_carried_over(lived_in, tmp_pa
         database.execute("CREATE TABLE session_transcript_cold_archives (session_id, archive_blob)")
         database.execute("INSERT INTO session_transcript_cold_archives VALUES (?, ?)", (events[0][0], packed))
     home.cli("migrate", "--from", state, "--yes")
-    assert transcript(home.state).read_text().splitlines()[1:] == [event for _, event in events[1:]]
+    entries = [json.loads(line) for line in transcript(home.state).read_text().splitlines()[1:]]
+    prefaces = [entry["message"].pop("preface") for entry in entries if entry.get("message", {}).get("role") == "user"]
+    assert entries == [json.loads(event) for _, event in events[1:]]
+    assert len(prefaces) == 3 and all(', from "Alice (' in preface for preface in prefaces)
     assert home.json("config", "get", "session.reset") == {"mode": "idle"}
     assert home.json("config", "get", "agents.defaults.models") == {"acme/swift-1": {}}
