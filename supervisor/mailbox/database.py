@@ -104,8 +104,10 @@ def _open(path: Path) -> sqlite3.Connection:
     (version,) = connection.execute("PRAGMA user_version").fetchone()
     if version > VERSION:
         raise too_new(path)
+    if version == 0:  # It writes each time, which would keep the gateway from starting on a full disk.
+        connection.execute("PRAGMA auto_vacuum = FULL")
     connection.executescript(
-        """PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
+        """PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
         PRAGMA journal_size_limit = 4194304; PRAGMA cache_size = -512;"""
     )
     if version == 0:

@@ -175,6 +175,14 @@ async def test_nothing_counts_as_stored_while_the_disk_is_full(tmp_path, nursery
     assert (database.fault, list(inbox.Inbox(database).unfinished)) == (None, ["1"])
 
 
+async def test_opening_it_again_needs_no_room(tmp_path, nursery):
+    first = Database(tmp_path / "mailbox", nursery)
+    assert first.read("PRAGMA auto_vacuum") == [(1,)]
+    before = {file: file.stat().st_size for file in tmp_path.iterdir()}
+    Database(tmp_path / "mailbox", nursery)
+    assert {file: file.stat().st_size for file in tmp_path.iterdir()} == before
+
+
 async def test_old_rows_are_pruned_but_no_unfinished_letter(tmp_path, nursery, monkeypatch):
     box = inbox.Inbox(database := Database(tmp_path / "mailbox", nursery))
     box.add(Letter("main", "key", UserInput("waits", "", 0), OPERATOR, None))
