@@ -7,10 +7,10 @@ from functools import partial
 import msgspec
 
 from agentproc.loop import converse
-from agentproc.prompt.preface import preface
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.messages import AssistantMessage, Image, Message, Text, ToolCall, Usage, UserMessage
 from agentproc.protocol.models import ModelSpec
+from agentproc.protocol.preface import preface
 from agentproc.protocol.tools import ToolResult
 from agentproc.protocol.turns import (
     SILENT_REPLY,

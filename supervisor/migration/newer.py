@@ -10,7 +10,7 @@ from typing import Any
 
 import zstandard
 
-from agentproc.prompt.preface import preface
+from agentproc.protocol.preface import preface
 from agentproc.protocol.turns import UserInput
 from supervisor.config.ids import DEFAULT_AGENT
 from supervisor.config.paths import Paths

@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agentproc.prompt.preface import preface
 from agentproc.prompt.project import Budget, project_context
 from agentproc.prompt.system import SystemPrompt
 from agentproc.protocol.models import ModelSpec
+from agentproc.protocol.preface import preface
 from agentproc.protocol.tools import Mount, SandboxView
 from agentproc.protocol.turns import ModelChoice, RunTurn, UserInput
 from agentproc.workspace.files import ALL_FILES
