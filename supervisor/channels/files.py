@@ -27,6 +27,7 @@ async def fetch_file(run: "Run", path: str, max_bytes: int, *, as_voice: bool = 
     """A run may send what its `read` may open, and the agent's process does the opening."""
     if not run.turn or "read" not in run.decide(run.turn.choices[0].model.ref).allowed:
         raise CallFailed("this agent may not read files", "denied")
+    run.check_files()
     path = path.removeprefix("file://")
     request = FetchFile(path, run.turn.sandbox, max_bytes, run.turn.private_paths)
     data = await run.gateway.agents[run.agent_id].call(request)

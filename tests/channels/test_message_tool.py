@@ -1,3 +1,5 @@
+import threading
+
 from tests.channels.drivers.telegram import TelegramDriver
 from tests.support.fake_model import Reply
 
@@ -67,3 +69,19 @@ def test_an_agent_speaks_through_its_own_account(telegram):
         assert ([each.text for each in second.shown()], telegram.texts()) == (["From work"], ["done"])
     finally:
         second.close()
+
+
+def test_a_reload_that_takes_folders_away_stops_a_running_turn_from_sending_their_files(telegram):
+    unconfined = {"agents": {"main": {"confine": False}}}
+    telegram.start(clawherd=unconfined)
+    (outside := telegram.gateway.home.path / "diary.txt").write_text("private")
+    sending = Reply(calls=[("message", {"action": "send", "media": str(outside)})], gate=threading.Event())
+    telegram.model.script(sending, f"Here\nMEDIA: {outside}")
+    telegram.say("alice", "send the diary")
+    telegram.model.wait_for_requests(1)
+    telegram.reload(clawherd=unconfined, tools={"fs": {"workspaceOnly": True}})
+    sending.gate.set()
+    telegram.wait_for("Here")
+    telegram.wait_for_rest()
+    assert not any(message.file for message in telegram.shown())
+    assert "workspaceOnly" in telegram.model.requests[-1].tool_results[-1]
