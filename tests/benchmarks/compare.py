@@ -13,7 +13,7 @@ import sys
 from pathlib import Path
 
 from tests.benchmarks.contenders import Clawherd, Nanobot, OpenClaw
-from tests.benchmarks.measure import measure
+from tests.benchmarks.measure import sizes_and_throughput, times_in_rounds
 
 # The figure, its label, and how many times better than the best peer we want to be.
 ROWS = [
@@ -64,8 +64,8 @@ def main():
     contenders = [Clawherd(), *(OpenClaw(folder.resolve()) for folder in args.openclaw)]
     contenders += [Nanobot(args.nanobot.resolve())] if args.nanobot else []
     results = {}
-    for contender in contenders:
-        results[contender.name] = measure(contender, args.seconds, args.quiet_seconds)
+    for contender, times in zip(contenders, times_in_rounds(contenders, args.seconds), strict=True):
+        results[contender.name] = times | sizes_and_throughput(contender, args.seconds, args.quiet_seconds)
         print(contender.name, results[contender.name], file=sys.stderr)
     print_table(results)
 

@@ -21,6 +21,7 @@ from tests.benchmarks import instant_model
 from tests.benchmarks.contenders import MODEL_PORT, PORT, TOKEN
 
 TURNS_A_SESSION = 10
+ROUNDS = 5
 _sessions = (f"s{number}" for number in itertools.count())
 
 
@@ -61,6 +62,8 @@ class Running:
         return time.perf_counter() - began
 
     def stop(self):
+        if not self.process.is_running():
+            return
         tree = self.tree()
         self.process.terminate()
         for straggler in psutil.wait_procs(tree, timeout=30)[1]:
@@ -75,10 +78,10 @@ class Running:
 
     def median_turn_ms(self, kind, seconds, session=None):
         client, times = Client(), []
-        while sum(times) < seconds or len(times) < 2 * TURNS_A_SESSION:
+        while sum(times) < seconds:
             fresh = next(_sessions)
             times += [self.turn(client, session or fresh, kind) for _ in range(TURNS_A_SESSION)]
-            if session and len(times) >= 50:  # or a quick gateway would be timed on a far longer history
+            if session:  # or a quick gateway would be timed on a far longer history
                 break
         return 1000 * statistics.median(times)
 
@@ -127,12 +130,19 @@ class Running:
 
 
 @contextmanager
-def running(contender, agents):
+def model_running():
+    with subprocess.Popen([sys.executable, "-I", instant_model.__file__, str(MODEL_PORT)]) as model:
+        try:
+            yield
+        finally:
+            model.kill()
+
+
+@contextmanager
+def set_up(contender, agents):
+    """A started gateway in a home of its own."""
     # Not under /tmp, which may be in memory, where syncing is free.
     with tempfile.TemporaryDirectory(dir="/var/tmp") as scratch, ExitStack() as cleanup:
-        model = subprocess.Popen([sys.executable, "-I", instant_model.__file__, str(MODEL_PORT)])
-        cleanup.callback(model.wait)
-        cleanup.callback(model.kill)
         (home := Path(scratch) / "home").mkdir()
         workspace = contender.configure(home, agents)
         gateway = Running(contender, home)
@@ -144,25 +154,46 @@ def running(contender, agents):
         yield gateway
 
 
+@contextmanager
+def running(contender, agents):
+    with model_running(), set_up(contender, agents) as gateway:
+        yield gateway
+
+
 def first_request_kb():
     with urllib.request.urlopen(f"http://127.0.0.1:{MODEL_PORT}/") as response:
         return int(response.read()) / 1000
 
 
-def measure(contender, seconds, quiet_seconds):
+def times_in_rounds(contenders, seconds):
+    """Medians of rounds in which each takes its turn, since a shared machine's speed drifts from minute to minute."""
+    with model_running(), ExitStack() as homes:
+        gateways = {}
+        for contender in contenders:
+            gateway = homes.enter_context(set_up(contender, 1))
+            gateways[gateway] = gateway.long_session(250)
+            gateway.stop()
+        rounds = [[_times(*each, seconds / ROUNDS) for each in gateways.items()] for _ in range(ROUNDS)]
+    by_contender = zip(*rounds, strict=True)
+    return [{key: statistics.median(times[key] for times in own) for key in own[0]} for own in by_contender]
+
+
+def _times(gateway, long_session, seconds):
+    times = {"restart": gateway.start(), "list": gateway.list_verb_seconds()}
+    for kind in ("chat", "read", "exec"):
+        times[kind] = gateway.median_turn_ms(kind, seconds)
+    times["long"] = gateway.median_turn_ms("chat", seconds, long_session)
+    gateway.stop()
+    return times
+
+
+def sizes_and_throughput(contender, seconds, quiet_seconds):
     figures = {}
     with running(contender, 1) as gateway:
         figures["request"] = first_request_kb()
-        restarts = []
-        for _ in range(3):
-            gateway.stop()
-            restarts.append(gateway.start())
-        figures["restart"] = statistics.median(restarts)
+        gateway.stop()
+        gateway.start()
         figures["memory1"] = gateway.idle_mib(1, quiet_seconds)
-        figures["list"] = statistics.median(gateway.list_verb_seconds() for _ in range(3))
-        for kind in ("chat", "read", "exec"):
-            figures[kind] = gateway.median_turn_ms(kind, seconds)
-        figures["long"] = gateway.median_turn_ms("chat", seconds, gateway.long_session(250))
     agents = min(8, contender.most_agents)
     with running(contender, agents) as gateway:
         if agents == 8:
