@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from agentproc.protocol.turns import SILENT_REPLY, MessageEnded, TextDelta, TurnEvent
+from agentproc.protocol.turns import ALL_WELL, SILENT_REPLY, MessageEnded, TextDelta, TurnEvent
 
-_SILENT = (SILENT_REPLY, "HEARTBEAT_OK")
+_SILENT = (SILENT_REPLY, ALL_WELL)
 _DECORATION = " \t\r\n*`\"'.![]()"
 _THINKING = r"(?i:think|thinking|thought|antthinking|reasoning)"
 _THOUGHT_END = re.compile(rf"</{_THINKING}>|<\|end\|>")
