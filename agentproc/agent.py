@@ -14,14 +14,14 @@ from agentproc.protocol.lifecycle import REFUSED, AgentSpec
 from agentproc.protocol.link import Items, Link
 from agentproc.protocol.models import AskModel
 from agentproc.protocol.sandbox import AwaitEnding
-from agentproc.protocol.turns import Nudge, RunTurn, TurnEvent, TurnResult
-from agentproc.protocol.worker import worker_handlers
+from agentproc.protocol.turns import RunStateChanged, RunTurn, TurnEvent, TurnResult
 from agentproc.protocol.workspace import ContextFile, DescribeWorkspace
-from agentproc.providers.asking import ask_model
+from agentproc.providers.one_shot import ask_model
 from agentproc.runtime import Agent
 from agentproc.sessions.handlers import add_session_handlers
+from agentproc.sessions.maintenance import keep_up
 from agentproc.sessions.store import SessionStore
-from agentproc.sessions.upkeep import keep_up
+from agentproc.shared.worker import worker_handlers
 from agentproc.tools import fetch
 from agentproc.tools.toolbox import Toolbox
 from agentproc.turn import Turn
@@ -56,7 +56,7 @@ async def serve_agent(spec: AgentSpec, connection: socket.socket) -> None:
         handlers.add(DescribeWorkspace, describe_workspace)
         handlers.add(AskModel, partial(ask_model, link))
         handlers.add_streaming(RunTurn, run_turn)
-        handlers.listen(Nudge, agent.note)
+        handlers.listen(RunStateChanged, agent.note)
         handlers.add(AwaitEnding, agent.toolbox.jobs.await_ending)
         add_session_handlers(handlers, sessions)
         fetch.add_handlers(handlers, spec)

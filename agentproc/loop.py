@@ -18,7 +18,7 @@ _STOPPED = ToolResult.of_text(
 _SKIPPED = ToolResult.of_text("The run was stopped before this call began.", is_error=True)
 
 
-class History(Protocol):
+class LoopHistory(Protocol):
     def append(self, message: Message) -> None: ...
     async def sync(self) -> None: ...
 
@@ -30,7 +30,7 @@ class Steps(Protocol):
     def ends_turn(self, message: AssistantMessage) -> bool: ...
 
 
-async def converse(history: History, steps: Steps, max_repeats: int | None = MAX_REPEATS) -> None:
+async def converse(history: LoopHistory, steps: Steps, max_repeats: int | None = MAX_REPEATS) -> None:
     """However this ends, every tool call in `history` has a result."""
     repeats: Counter[int] = Counter()
     for _ in range(MAX_ROUNDS):
@@ -50,7 +50,7 @@ async def converse(history: History, steps: Steps, max_repeats: int | None = MAX
     raise CallFailed(f"stopped: the model was still calling tools after {MAX_ROUNDS} rounds", "loop")
 
 
-async def _use_tools(history: History, steps: Steps, calls: list[ToolCall]) -> list[tuple[ToolCall, ToolResult]]:
+async def _use_tools(history: LoopHistory, steps: Steps, calls: list[ToolCall]) -> list[tuple[ToolCall, ToolResult]]:
     finished: list[tuple[ToolCall, ToolResult]] = []
     try:
         await history.sync()  # Once a call is on disk, no crash makes it run twice.

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from agentproc.prompt.system import SystemPrompt
 from agentproc.protocol.lifecycle import AgentSpec
 from agentproc.protocol.link import Link
-from agentproc.protocol.turns import Nudge, RunTurn
+from agentproc.protocol.turns import RunStateChanged, RunTurn
 from agentproc.tools.toolbox import Toolbox
 
 
@@ -17,7 +17,7 @@ class Agent:
     toolbox: Toolbox
     nudges: int = 0
 
-    def note(self, nudge: Nudge) -> None:
+    def note(self, nudge: RunStateChanged) -> None:
         self.nudges = nudge.count
 
     def nudged_since(self, request: RunTurn) -> bool:

@@ -11,17 +11,17 @@ import socket
 import traceback
 import warnings
 
-from agentproc.protocol.lean_import import import_msgspec, import_trio
+from agentproc.shared.lean_import import import_msgspec, import_trio
 
 
 def main() -> None:
     gc.disable()  # A collection would leave holes in the shared pages, which each agent would then fill and so copy.
     import_msgspec()
     import_trio()
-    from agentproc.birth import fork_agent
     from agentproc.protocol.frames import LinkClosed
-    from agentproc.protocol.heap import return_freed_memory, use_one_heap
-    from agentproc.protocol.worker import become_worker
+    from agentproc.shared.heap import return_freed_memory, use_one_heap
+    from agentproc.shared.worker import become_worker
+    from agentproc.spawn import fork_agent
     from agentproc.warm_up import warm_up
 
     become_worker("template")

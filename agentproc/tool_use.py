@@ -15,7 +15,7 @@ _LEFT_TO_CALLER = ToolResult.of_text("The caller runs this tool. Its result come
 _MALFORMED = "The arguments were not a complete JSON object. If the output limit cut them off, send less in one call."
 
 
-class ToolUse:
+class TurnTools:
     """Policy goes by the model, so one of these serves one `choice`."""
 
     def __init__(self, agent: Agent, request: RunTurn, choice: ModelChoice, emit: Callable[[TurnEvent], None]) -> None:

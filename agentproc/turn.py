@@ -10,7 +10,6 @@ from agentproc.loop import converse
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.messages import AssistantMessage, Image, Message, Text, ToolCall, Usage, UserMessage
 from agentproc.protocol.models import ModelSpec
-from agentproc.protocol.preface import preface
 from agentproc.protocol.tools import ToolResult
 from agentproc.protocol.turns import (
     SILENT_REPLY,
@@ -30,10 +29,11 @@ from agentproc.runtime import Agent
 from agentproc.sessions.context import usable
 from agentproc.sessions.exchange import first_exchange, has_yielded, input_ids, is_answered, total_usage
 from agentproc.sessions.session import Session
-from agentproc.sessions.window.chores import compact_now, describe_context
-from agentproc.sessions.window.keeper import Services, WindowKeeper
+from agentproc.sessions.window.commands import compact_now, describe_context
+from agentproc.sessions.window.manager import Services, WindowKeeper
 from agentproc.sessions.window.memory_flush import MemoryFlushTurn
-from agentproc.tool_use import ToolUse
+from agentproc.shared.preface import preface
+from agentproc.tool_use import TurnTools
 
 log = logging.getLogger(__name__)
 
@@ -53,7 +53,7 @@ class Turn:
 
     def _choose(self, choices: list[ModelChoice]) -> None:
         self._choice, *self._fallbacks = choices
-        self._tools = ToolUse(self._agent, self._request, self._choice, self._emit)
+        self._tools = TurnTools(self._agent, self._request, self._choice, self._emit)
         services = Services(self._complete, self._tell)
         self._keeper = WindowKeeper(self._session, self._choice.model, self._agent.spec.sessions, services)
 
@@ -151,7 +151,7 @@ class Turn:
         model = spec.sessions.compaction.memory_flush.model or self._choice.model
         # Nobody hears this exchange, so a group's may add to the notes too.
         request = msgspec.structs.replace(self._request, private_paths=())
-        tools = ToolUse(self._agent, request, self._choice, self._emit)
+        tools = TurnTools(self._agent, request, self._choice, self._emit)
         await MemoryFlushTurn(spec, prompt, partial(self._complete, model), tools.run).run()
 
     async def _do_chore(self) -> TurnResult:

@@ -5,7 +5,7 @@ import ctypes
 import itertools
 import os
 
-from agentproc.protocol.prctl import prctl
+from agentproc.shared.prctl import prctl
 
 NEW_MOUNT_NS, NEW_IPC_NS, NEW_USER_NS, NEW_PID_NS = 0x20000, 0x8000000, 0x10000000, 0x20000000
 # `mount` and `mount_setattr` give these the same values.

@@ -14,7 +14,7 @@ import msgspec
 from agentproc.confinement.enforce import confine, enter_namespaces
 from agentproc.protocol.confinement import Launch
 from agentproc.protocol.frames import CallFailed
-from agentproc.protocol.prctl import signal_on_parent_death
+from agentproc.shared.prctl import signal_on_parent_death
 
 
 def main() -> None:

@@ -11,14 +11,14 @@ _PIECE = re.compile(rf"\S(?:.{{0,{MAX_CHARS // 2 - 2}}}\S)?(?!\S)|\S{{1,{MAX_CHA
 
 
 @dataclass
-class Chunk:
+class NoteChunk:
     start_line: int
     end_line: int
     heading: str  # the one that it stands under, unless it holds that itself
     text: str
 
 
-def chunks(lines: list[str]) -> Iterator[Chunk]:
+def chunks(lines: list[str]) -> Iterator[NoteChunk]:
     """Whole lines where they fit. A heading starts a passage, and stays with what follows it."""
     chunk, heading, has_body = None, "", False
     for number, line in enumerate(lines, 1):
@@ -31,7 +31,7 @@ def chunks(lines: list[str]) -> Iterator[Chunk]:
             if chunk:
                 chunk.end_line, chunk.text = number, chunk.text + gap + piece
             else:
-                chunk = Chunk(number, number, "" if title else heading, piece)
+                chunk = NoteChunk(number, number, "" if title else heading, piece)
             has_body = not title
         heading = title[1] if title else heading
     if chunk:

@@ -13,7 +13,7 @@ from agentproc.workspace.files import MEMORY, read_beneath
 MAX_EXCERPT_CHARS = 12_000
 
 
-class Source(NamedTuple):
+class NoteSource(NamedTuple):
     """A note, or a folder of them."""
 
     root: str
@@ -59,10 +59,10 @@ def _add_folder(found: dict[str, os.stat_result], top: str, top_name: str) -> No
                         continue
 
 
-def source_of(notebook: Notebook, name: str) -> Source:
+def source_of(notebook: Notebook, name: str) -> NoteSource:
     """The note that `walk` gave this name."""
     if not os.path.isabs(name):
-        return Source(notebook.workspace, name)
+        return NoteSource(notebook.workspace, name)
     return _locate(notebook, name)
 
 
@@ -83,19 +83,19 @@ def excerpt(request: ReadMemory) -> Excerpt:
     return Excerpt(name, text, last + 1 if last < len(lines) else None)
 
 
-def _sources(notebook: Notebook) -> list[Source]:
-    sources = [Source(notebook.workspace, MEMORY), Source(notebook.workspace, "memory")]
+def _sources(notebook: Notebook) -> list[NoteSource]:
+    sources = [NoteSource(notebook.workspace, MEMORY), NoteSource(notebook.workspace, "memory")]
     for path in map(Path, notebook.extra_paths):
         root = notebook.workspace if path.is_relative_to(notebook.workspace) else str(path.parent)
-        sources.append(Source(root, str(path.relative_to(root))))
+        sources.append(NoteSource(root, str(path.relative_to(root))))
     return sources
 
 
-def _locate(notebook: Notebook, typed: str) -> Source:
+def _locate(notebook: Notebook, typed: str) -> NoteSource:
     path = Path(os.path.normpath(os.path.join(notebook.workspace, typed)))
     for root, relative in _sources(notebook):
         if path.is_relative_to(Path(root, relative)) and _is_markdown(path.name) and "\0" not in typed:
-            return Source(root, str(path.relative_to(root)))
+            return NoteSource(root, str(path.relative_to(root)))
     raise CallFailed(f"{typed[:200]!r} is not a note: give {MEMORY}, or a Markdown file that memory_search named")
 
 

@@ -15,18 +15,18 @@ _OUTLINE = re.compile(r"\s*(?:#{1,6}|[-*+]|\d+[.)])\s")
 _MAX_DIGEST_LINE_CHARS = 300
 
 
-class Budget(msgspec.Struct, frozen=True):
+class ProjectLimits(msgspec.Struct, frozen=True):
     per_file: int
     total: int
     per_file_cause: str = "truncated by bootstrapMaxChars"
     total_cause: str = "truncated by bootstrapTotalMaxChars"
 
-    def within(self, room: int) -> "Budget":
+    def within(self, room: int) -> "ProjectLimits":
         """No more than `room` characters in all, of which one file gets half."""
         cause = "truncated to fit the model's window"
         per_file, per_file_cause = min((self.per_file, self.per_file_cause), (room // 2, cause))
         total, total_cause = min((self.total, self.total_cause), (room, cause))
-        return Budget(per_file, total, per_file_cause, total_cause)
+        return ProjectLimits(per_file, total, per_file_cause, total_cause)
 
 
 class ProjectContext(msgspec.Struct):
@@ -35,7 +35,7 @@ class ProjectContext(msgspec.Struct):
     cut: list[str]  # names
 
 
-def project_context(snapshot: Snapshot, folders: Mapping[str, str | None], budget: Budget) -> ProjectContext:
+def project_context(snapshot: Snapshot, folders: Mapping[str, str | None], budget: ProjectLimits) -> ProjectContext:
     """`folders` names the files to take, each with where the run's tools find it, or None if they cannot."""
     context = ProjectContext([], [], [])
     left = budget.total

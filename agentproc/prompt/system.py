@@ -6,7 +6,7 @@ from pathlib import Path
 
 import msgspec
 
-from agentproc.prompt.project import Budget, ProjectContext, project_context
+from agentproc.prompt.project import ProjectContext, ProjectLimits, project_context
 from agentproc.protocol.lifecycle import AgentSpec
 from agentproc.protocol.tools import SandboxView
 from agentproc.protocol.turns import SILENT_REPLY, Audience, ModelChoice, RunTurn
@@ -74,7 +74,7 @@ class SystemPrompt:
     def __init__(self, spec: AgentSpec) -> None:
         self._spec = spec
         self._watch = WorkspaceWatch(spec.workspace)
-        self._budget = Budget(spec.workspace.file_max_chars, spec.workspace.total_max_chars)
+        self._budget = ProjectLimits(spec.workspace.file_max_chars, spec.workspace.total_max_chars)
         self._real_path = os.path.realpath(spec.workspace.path)
         self._composed = lru_cache(maxsize=8)(self._compose)
 

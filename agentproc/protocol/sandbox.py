@@ -16,7 +16,7 @@ class Placement(msgspec.Struct, frozen=True):
     command: str | None = None
 
 
-class PlaceCommand(Request[None, Placement]):
+class AuthorizeCommand(Request[None, Placement]):
     """Asked before every command: may it run, and where? The answer waits for an approval, if one is needed."""
 
     run_id: str
@@ -49,7 +49,7 @@ class AwaitEnding(Request[None, Ending | None]):
     launch_id: str
 
 
-class Launch(msgspec.Struct, frozen=True):
+class CommandLaunch(msgspec.Struct, frozen=True):
     id: str
     command: str
     workdir: str
@@ -67,7 +67,7 @@ class RunInSandbox(Request[bytes, int]):
 
     run_id: str
     model_ref: str
-    launch: Launch
+    launch: CommandLaunch
 
 
 class WriteToSandbox(Request[None, None]):

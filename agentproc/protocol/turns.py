@@ -44,7 +44,7 @@ class ModelChoice(msgspec.Struct):
 # Which bootstrap files the run's prompt holds. A `group` run leaves out the owner's private memory.
 Audience = Literal["private", "group", "subagent", "cron"]
 
-Chore = Literal["compact", "context"]
+MaintenanceTask = Literal["compact", "context"]
 
 
 class _Event(msgspec.Struct, tag=True, array_like=True):
@@ -135,14 +135,14 @@ class RunTurn(Request[TurnEvent, TurnResult], omit_defaults=True):
     # Whether to send deltas and tool output. Text that was sent is never retried, since it cannot be taken back.
     live: bool = False
     # Do this to the session in place of answering. The input's text is its argument.
-    chore: Chore | None = None
+    chore: MaintenanceTask | None = None
     # The turn is stopped once one call has had the same result this often.
     max_repeats: int | None = MAX_REPEATS
-    # The count of the last `Nudge` that this request takes into account.
+    # The count of the last `RunStateChanged` that this request takes into account.
     nudges: int = -1
 
 
-class Nudge(Request[None, None]):
+class RunStateChanged(Request[None, None]):
     """A message waits behind one of the agent's runs, or the config has changed.
 
     Until then a run has no need to ask `TakeSteering` and `CheckTool`, which would each cost a round trip.

@@ -8,13 +8,13 @@ import trio
 from agentproc.protocol.frames import MAX_FRAME_BYTES, CallFailed, LinkClosed
 from agentproc.protocol.link import Link
 from agentproc.protocol.messages import AssistantMessage, Usage
-from agentproc.protocol.model_events import MAX_REPLY_BYTES, EventSplitter, TokenCounts, decode_event
 from agentproc.protocol.models import ModelCall, ModelSpec
 from agentproc.providers import failures
 from agentproc.providers.base import ModelError, OnDelta, Prompt
 from agentproc.providers.draft import Draft
 from agentproc.providers.request import RequestEncoder
 from agentproc.providers.wire import Wire
+from agentproc.shared.model_events import MAX_REPLY_BYTES, EventSplitter, TokenCounts, decode_event
 
 log = logging.getLogger(__name__)
 

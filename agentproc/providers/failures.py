@@ -3,10 +3,10 @@
 import re
 from typing import Any
 
-from agentproc.protocol.failure_kinds import failure_kind
-from agentproc.protocol.model_events import decode_event
 from agentproc.protocol.models import ModelRefusal
 from agentproc.providers.base import ModelError
+from agentproc.shared.failure_kinds import failure_kind
+from agentproc.shared.model_events import decode_event
 
 _MAX_MESSAGE_CHARS = 500
 

@@ -87,7 +87,7 @@ def _is_quiet_heartbeat(turn: Sequence[Message]) -> bool:
     return False
 
 
-class Context:
+class ModelContext:
     """It starts with a user's message, and each tool call is followed by exactly one result, or is in `unanswered`.
 
     A heartbeat that found all well goes when the next input comes, or a few days of them would fill the window.

@@ -44,7 +44,7 @@ class Notes(msgspec.Struct, rename="camel"):
     inputs: dict[str, str] = {}
 
 
-class Entry(msgspec.Struct, rename="camel", gc=False):
+class TranscriptEntry(msgspec.Struct, rename="camel", gc=False):
     """The fields that we read, of every type of line. Lines are never encoded from this, so none is lost."""
 
     type: str
@@ -62,12 +62,12 @@ class Entry(msgspec.Struct, rename="camel", gc=False):
     clawherd: Notes | None = None
 
 
-_entry_decoder = msgspec.json.Decoder(Entry)
+_entry_decoder = msgspec.json.Decoder(TranscriptEntry)
 _message_decoder: msgspec.json.Decoder[Message] = msgspec.json.Decoder(Message)
 _fields_decoder = msgspec.json.Decoder(dict[str, Any])
 
 
-def parse_entry(line: bytes) -> Entry | None:
+def parse_entry(line: bytes) -> TranscriptEntry | None:
     try:
         return decode_json(line, _entry_decoder)
     except UNREADABLE_JSON:
@@ -78,7 +78,7 @@ def summary_message(summary: object, timestamp: int) -> UserMessage:
     return UserMessage(f"[Summary of the conversation before this point]\n{summary}{END_OF_SUMMARY}", timestamp)
 
 
-def message_of(entry: Entry) -> Message | None:
+def message_of(entry: TranscriptEntry) -> Message | None:
     if entry.type == "message":
         try:
             message = _message_decoder.decode(entry.message)

@@ -20,8 +20,8 @@ from agentproc.protocol.sessions import (
     TidySessions,
 )
 from agentproc.sessions.listing import current_row, describe, list_sessions
+from agentproc.sessions.maintenance import tidy
 from agentproc.sessions.store import SessionStore
-from agentproc.sessions.upkeep import tidy
 
 
 def add_session_handlers(handlers: Handlers, store: SessionStore) -> None:

@@ -10,9 +10,9 @@ from typing import Any
 
 import msgspec
 
-from agentproc.protocol.disk import replace_file
 from agentproc.sessions.entries import KEY_ENTRY, parse_entry
 from agentproc.sessions.reader import TranscriptReader
+from agentproc.shared.disk import replace_file
 from agentproc.stored import UNREADABLE_JSON, aside, decode_json, epoch_ms, open_regular, well_formed
 
 log = logging.getLogger(__name__)

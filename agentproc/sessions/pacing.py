@@ -11,7 +11,7 @@ _QUICK_SECONDS = 0.003
 T = TypeVar("T")
 
 
-class DiskChore:
+class DiskTask:
     """One kind of work. Handing it to a thread takes longer than an SSD does, so it goes there only after a slow go.
 
     Meanwhile it holds up the agent's other sessions, which wait on the same disk.

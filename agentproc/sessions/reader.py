@@ -9,7 +9,7 @@ import msgspec
 from msgspec import UNSET
 
 from agentproc.protocol.messages import Message
-from agentproc.sessions.entries import TREE_TYPES, Entry, message_of, parse_entry
+from agentproc.sessions.entries import TREE_TYPES, TranscriptEntry, message_of, parse_entry
 from agentproc.stored import open_regular
 
 _BLOCK_BYTES = 64 * 1024
@@ -19,7 +19,7 @@ _HEADER_BYTES = 64 * 1024
 class Place(msgspec.Struct, frozen=True, gc=False):
     """An entry, and the offset at which its line ends."""
 
-    entry: Entry
+    entry: TranscriptEntry
     end: int
 
 
@@ -37,7 +37,7 @@ class TranscriptReader:
     def __exit__(self, *_: object) -> None:
         os.close(self._descriptor)
 
-    def header(self) -> Entry | None:
+    def header(self) -> TranscriptEntry | None:
         entry = parse_entry(os.pread(self._descriptor, _HEADER_BYTES, 0).partition(b"\n")[0])
         return entry if entry and entry.type == "session" and entry.id else None
 

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from agentproc.protocol.disk import replace_file
-from agentproc.sessions.entries import TREE_TYPES, Entry, parse_entry
+from agentproc.sessions.entries import TREE_TYPES, TranscriptEntry, parse_entry
+from agentproc.shared.disk import replace_file
 from agentproc.stored import UNREADABLE_JSON, aside, open_regular, well_formed
 
 log = logging.getLogger(__name__)
@@ -38,7 +38,7 @@ def repair_transcript(path: Path, header: bytes) -> None:
     log.warning("mended the damaged transcript %s; the original is kept as %s", path.name, original.name)
 
 
-def _records(line: bytes) -> Iterator[tuple[bytes, Entry]]:
+def _records(line: bytes) -> Iterator[tuple[bytes, TranscriptEntry]]:
     """The line's record or, where a newline was lost with the damage, the whole records within it."""
     if entry := parse_entry(line):
         yield line.removeprefix(b"\xef\xbb\xbf"), entry
@@ -56,7 +56,7 @@ def _records(line: bytes) -> Iterator[tuple[bytes, Entry]]:
             yield well_formed(fields), entry
 
 
-def _relinked(records: list[tuple[bytes, Entry]]) -> Iterator[bytes]:
+def _relinked(records: list[tuple[bytes, TranscriptEntry]]) -> Iterator[bytes]:
     seen: set[str] = set()
     successors: dict[str | None, str] = {}  # a lost entry's id, and that of its child
     previous: str | None = None

@@ -7,10 +7,10 @@ from typing import Any
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.messages import AssistantMessage, Message, Text, Usage, UserMessage, now_ms
 from agentproc.protocol.turns import ALL_WELL
-from agentproc.sessions.context import Context, interrupted
+from agentproc.sessions.context import ModelContext, interrupted
 from agentproc.sessions.entries import KEY_ENTRY, Notes, summary_message
 from agentproc.sessions.exchange import is_answered
-from agentproc.sessions.pacing import DiskChore
+from agentproc.sessions.pacing import DiskTask
 from agentproc.sessions.reader import TranscriptReader
 from agentproc.sessions.repair import new_entry_id
 from agentproc.sessions.transcript import Loaded, Transcript
@@ -22,7 +22,7 @@ _CUT_OFF = "The session was reset before I had finished with this message."
 class Session:
     """Use it only inside `SessionStore.open`. Writing raises `CallFailed` if the disk refuses."""
 
-    def __init__(self, key: str, session_id: str, transcript: Transcript, loaded: Loaded, syncing: DiskChore) -> None:
+    def __init__(self, key: str, session_id: str, transcript: Transcript, loaded: Loaded, syncing: DiskTask) -> None:
         self.key = key
         self.id = session_id
         self.transcript = transcript
@@ -32,7 +32,7 @@ class Session:
         # Fields of the session's row in the index. The store saves what is changed here.
         self.facts: dict[str, Any] = {}
         self.weight = loaded.stored_bytes  # roughly the memory that it takes
-        self.context = Context(loaded.messages)
+        self.context = ModelContext(loaded.messages)
         # The token counts of replies ahead of this position were taken of a context that has since shrunk.
         self.measured_from = loaded.summarised
         self.fixed_tokens = 0  # of the system prompt and the tools, when last measured
@@ -108,17 +108,17 @@ class Session:
         self.facts["compactionCount"] = self.facts.get("compactionCount", 0) + 1
         self.shortened.intersection_update(kept_id for _, kept_id in kept)
         tokens = self.context.tokens
-        self._replace(Context([(summary_message(summary, now_ms()), None), *kept]))
+        self._replace(ModelContext([(summary_message(summary, now_ms()), None), *kept]))
         self.weight = self.weight * self.context.tokens // max(tokens, 1)
 
     def substitute(self, replacements: Mapping[int, Message]) -> None:
         """Show the model other messages at these positions. The transcript keeps the originals."""
         if replacements:
             messages = (replacements.get(position, message) for position, message in enumerate(self.messages))
-            self._replace(Context(zip(messages, self.context.entry_ids, strict=True)))
+            self._replace(ModelContext(zip(messages, self.context.entry_ids, strict=True)))
             self.shortened.update(self.context.entry_ids[position] for position in replacements)
 
-    def _replace(self, context: Context) -> None:
+    def _replace(self, context: ModelContext) -> None:
         self.context = context
         self.measured_from = len(context.messages)
 
@@ -142,7 +142,7 @@ class Session:
                 for message, _ in reader.messages():
                     after.append((message, None))
                     if isinstance(message, UserMessage) and source_id in message.source_ids:
-                        context = Context(reversed(after))
+                        context = ModelContext(reversed(after))
                         context.close_calls()
                         return _since(context, source_id) or []
         except (OSError, ValueError):
@@ -150,7 +150,7 @@ class Session:
         return []
 
 
-def _since(context: Context, source_id: str) -> list[Message] | None:
+def _since(context: ModelContext, source_id: str) -> list[Message] | None:
     if (position := context.positions.get(source_id)) is not None:
         return context.messages[position:]
     return [_in_place_of_a_reply(ALL_WELL)] if source_id in context.quiet_inputs else None

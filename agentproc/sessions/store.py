@@ -19,7 +19,7 @@ from agentproc.sessions.entries import Notes
 from agentproc.sessions.expiry import expired
 from agentproc.sessions.index import INDEX_NAME, SIZE, Row, SessionIndex
 from agentproc.sessions.listing import current_row, last_run
-from agentproc.sessions.pacing import DiskChore
+from agentproc.sessions.pacing import DiskTask
 from agentproc.sessions.session import Session
 from agentproc.sessions.transcript import Header, Loaded, Transcript
 from agentproc.stored import aside, epoch_ms
@@ -39,7 +39,7 @@ class SessionStore:
         self._index: SessionIndex | None = None
         self._loading = trio.Lock()
         self._cache = SessionCache()
-        self._syncing = DiskChore()
+        self._syncing = DiskTask()
         self.changed = trio.Event()  # the index. Whoever writes it puts a new event here.
         self.in_use: weakref.WeakValueDictionary[str, trio.Lock] = weakref.WeakValueDictionary()
 

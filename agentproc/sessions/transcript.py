@@ -6,11 +6,11 @@ from typing import Any
 
 import msgspec
 
-from agentproc.protocol.disk import sync_directory
 from agentproc.protocol.messages import Message
-from agentproc.sessions.entries import Entry, Notes, message_of, summary_message
+from agentproc.sessions.entries import Notes, TranscriptEntry, message_of, summary_message
 from agentproc.sessions.reader import TranscriptReader
 from agentproc.sessions.repair import new_entry_id, repair_transcript
+from agentproc.shared.disk import sync_directory
 from agentproc.stored import epoch_ms, iso_now, open_regular
 
 FORMAT_VERSION = 3
@@ -118,7 +118,7 @@ class Transcript:
 
     def _read_branch(self, reader: TranscriptReader, loaded: Loaded) -> None:
         self._leaf = None
-        compaction: Entry | None = None
+        compaction: TranscriptEntry | None = None
         recent: list[tuple[Message, str | None]] = []
         kept: list[tuple[Message, str | None]] = []
         for place in reader.branch():

@@ -9,8 +9,8 @@ import json5
 import msgspec
 import yaml
 
-from agentproc.protocol.disk import typed_text
 from agentproc.protocol.skills import MAX_FRONT_MATTER_BYTES, SkillCard
+from agentproc.shared.disk import typed_text
 
 MAX_DESCRIPTION_CHARS = 1024
 _CPU_SECONDS = 5

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, TypeVar
 import msgspec
 from msgspec import Meta
 
-from agentproc.protocol.tool_arguments import ADVANCED, UNLISTED, parse_arguments
+from agentproc.shared.tool_arguments import ADVANCED, UNLISTED, parse_arguments
 
 MAX_COMMAND_CHARS = 100_000
 

@@ -44,7 +44,7 @@ class Reaper:
                     ended.set()
 
 
-class Family:
+class ProcessTree:
     """The processes of one command: its leader's session, whatever carries its mark, and their descendants."""
 
     def __init__(self, leader: int, launch_id: str) -> None:

@@ -11,7 +11,7 @@ MAX_PAGE_BYTES = 50_000
 MAX_OUTPUT_BYTES = 30_000
 
 
-class Context(msgspec.Struct):
+class ToolContext(msgspec.Struct):
     turn: RunTurn
     model: ModelSpec
     on_output: Callable[[str], None] | None

@@ -13,12 +13,12 @@ from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.lifecycle import AgentSpec
 from agentproc.protocol.link import Link
 from agentproc.protocol.messages import Text
-from agentproc.protocol.sandbox import FollowCommand, Launch, PlaceCommand
+from agentproc.protocol.sandbox import AuthorizeCommand, CommandLaunch, FollowCommand
 from agentproc.protocol.tools import SandboxView, ToolResult
 from agentproc.tools.arguments import Exec
-from agentproc.tools.context import Context
+from agentproc.tools.context import ToolContext
 from agentproc.tools.host_shell import HostShell
-from agentproc.tools.jobs import MAX_RUNNING, Job, Jobs
+from agentproc.tools.jobs import MAX_RUNNING, CommandJob, CommandJobs
 from agentproc.tools.output import Output
 from agentproc.tools.shell import SandboxShell, Shell
 from agentproc.tools.typed_paths import run_places
@@ -31,7 +31,7 @@ _REDIRECTING = re.compile(r"PATH|ENV|IFS|PS4|SHELLOPTS|BASH\w*|LD_\w*|GCONV_PATH
 
 
 class Executor:
-    def __init__(self, spec: AgentSpec, link: Link, nursery: trio.Nursery, jobs: Jobs) -> None:
+    def __init__(self, spec: AgentSpec, link: Link, nursery: trio.Nursery, jobs: CommandJobs) -> None:
         self._spec = spec
         self._settings = spec.tools
         self._link = link
@@ -39,14 +39,14 @@ class Executor:
         self._jobs = jobs
         self._host = HostShell(nursery)
 
-    async def run(self, args: Exec, context: Context) -> ToolResult:
+    async def run(self, args: Exec, context: ToolContext) -> ToolResult:
         turn = context.turn
         patience = self._patience(args, context)
         shell, launch = await self._place(args, context)
         if patience < math.inf and args.background:
             launch = msgspec.structs.replace(launch, takes_input=True)
         timeout = self._settings.timeout_seconds if args.timeout is None else args.timeout
-        job = Job(shell, launch, Output(turn.secret_env.values(), context.on_output), timeout)
+        job = CommandJob(shell, launch, Output(turn.secret_env.values(), context.on_output), timeout)
         self._nursery.start_soon(job.run)
         try:
             await job.started.wait()
@@ -66,7 +66,7 @@ class Executor:
                 return report(job, context.output_bytes, advice=_FOLLOWED)
         return report(job, context.output_bytes)
 
-    def _patience(self, args: Exec, context: Context) -> float:
+    def _patience(self, args: Exec, context: ToolContext) -> float:
         """Seconds until the command is left to `process`."""
         if not context.allows("process"):
             return math.inf
@@ -78,7 +78,7 @@ class Executor:
             return 0
         return min(self._settings.background_ms if args.yield_ms is None else args.yield_ms, MAX_YIELD_MS) / 1000
 
-    async def _place(self, args: Exec, context: Context) -> tuple[Shell, Launch]:
+    async def _place(self, args: Exec, context: ToolContext) -> tuple[Shell, CommandLaunch]:
         turn, prepend = context.turn, self._settings.path_prepend
         asked = {name: str(value) for name, value in args.env.items()}
         if bad := [name for name in asked if not _VARIABLE.fullmatch(name)]:
@@ -86,7 +86,9 @@ class Executor:
         if "\0" in "".join([args.command, args.workdir, *asked.values()]):
             raise CallFailed("A command cannot hold a NUL character")
         workdir = self._host_workdir(args.workdir, turn.sandbox)
-        question = PlaceCommand(turn.run_id, context.model.ref, args.command, workdir, asked, args.elevated, args.host)
+        question = AuthorizeCommand(
+            turn.run_id, context.model.ref, args.command, workdir, asked, args.elevated, args.host
+        )
         where = await self._link.call(question)
         shell: Shell = self._host
         if where.sandboxed:
@@ -97,7 +99,9 @@ class Executor:
         env = {"OPENCLAW_SHELL": "exec", "TERM": "xterm-256color" if args.pty else "dumb"}
         env |= turn.env | turn.secret_env | asked
         command = where.command or args.command
-        return shell, Launch(secrets.token_hex(4), command, os.path.normpath(workdir), env, prepend, args.pty, args.pty)
+        return shell, CommandLaunch(
+            secrets.token_hex(4), command, os.path.normpath(workdir), env, prepend, args.pty, args.pty
+        )
 
     def _host_workdir(self, workdir: str, sandbox: SandboxView | None) -> str:
         """A command that leaves the sandbox starts in the host side of the same folder."""
@@ -108,7 +112,7 @@ class Executor:
         return os.path.normpath(run_places(self._spec, None, ()).absolute(workdir))
 
 
-def report(job: Job, max_bytes: int, *, always_state: bool = False, advice: str = "") -> ToolResult:
+def report(job: CommandJob, max_bytes: int, *, always_state: bool = False, advice: str = "") -> ToolResult:
     """The output that the model has not yet seen, and how the command stands."""
     text = job.new_output(max_bytes)
     if not job.ended.is_set():

@@ -13,8 +13,9 @@ from agentproc.protocol.lifecycle import AgentSpec
 from agentproc.protocol.link import Handlers
 from agentproc.protocol.tools import FetchFile, Mount, SandboxView, SaveFile
 from agentproc.protocol.turns import Attachment
-from agentproc.tools import browsing, files
-from agentproc.tools.places import Entry, MountedPlaces, scan
+from agentproc.tools import file_browser as browsing
+from agentproc.tools import files
+from agentproc.tools.places import DirectoryEntry, MountedPlaces, scan
 from agentproc.tools.typed_paths import run_places
 
 _MAX_FETCH_BYTES = MAX_FRAME_BYTES - 1024
@@ -68,7 +69,10 @@ def _plain(name: str) -> str:
 
 
 def _delete_oldest(inbound: int) -> None:
-    with scan(Entry(inbound, ".")) as found, suppress(FileNotFoundError):  # Another turn may be doing the same.
+    with (
+        scan(DirectoryEntry(inbound, ".")) as found,
+        suppress(FileNotFoundError),
+    ):  # Another turn may be doing the same.
         received = [entry for entry in found if _RECEIVED.match(entry.name)]
         held = 0
         for entry in sorted(received, key=lambda entry: -entry.stat(follow_symlinks=False).st_mtime_ns):

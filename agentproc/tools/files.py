@@ -9,7 +9,7 @@ from typing import BinaryIO
 
 from agentproc.protocol.frames import CallFailed
 from agentproc.stored import open_regular, require_regular
-from agentproc.tools.places import Entry, Intent, Places
+from agentproc.tools.places import DirectoryEntry, Intent, Places
 
 MAX_EDIT_BYTES = 16 * 1024 * 1024
 
@@ -24,7 +24,7 @@ def named(path: str) -> Iterator[None]:
         raise
 
 
-def open_entry(entry: Entry, flags: int = os.O_RDONLY) -> BinaryIO:
+def open_entry(entry: DirectoryEntry, flags: int = os.O_RDONLY) -> BinaryIO:
     """Never opens a pipe or a device, which could block for ever or act on being opened."""
     require_regular(os.lstat(entry.name, dir_fd=entry.directory), entry.name)
     descriptor = open_regular(entry.name, flags, entry.directory)
@@ -58,7 +58,7 @@ def store(places: Places, path: str, data: bytes, new_mode: int = 0o666) -> None
                 _overwrite(existing, data)
 
 
-def _replace(entry: Entry, data: bytes, old: int) -> bool:
+def _replace(entry: DirectoryEntry, data: bytes, old: int) -> bool:
     """Swap in a new file, so that a full disk or a crash leaves the old one, if the new can be its equal."""
     if os.fstat(old).st_nlink > 1:
         return False
@@ -84,7 +84,7 @@ def _write_synced(file: BinaryIO, data: bytes) -> None:
     os.fdatasync(file.fileno())
 
 
-def _swap_in(entry: Entry, data: bytes, mode: int, old: int | None) -> None:
+def _swap_in(entry: DirectoryEntry, data: bytes, mode: int, old: int | None) -> None:
     temporary = spare_name()
     descriptor = os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode, dir_fd=entry.directory)
     try:

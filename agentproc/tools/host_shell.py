@@ -14,8 +14,8 @@ from trio.lowlevel import FdStream
 
 from agentproc.confinement.explain import explain_output
 from agentproc.protocol.frames import CallFailed
-from agentproc.protocol.sandbox import COMMAND_MARK, END_OF_INPUT, TERMINAL_SIZE, Launch
-from agentproc.tools.children import Family, Reaper
+from agentproc.protocol.sandbox import COMMAND_MARK, END_OF_INPUT, TERMINAL_SIZE, CommandLaunch
+from agentproc.tools.children import ProcessTree, Reaper
 from agentproc.tools.command_line import program_for, through_shell, without_shell
 from agentproc.tools.shell import Feed
 
@@ -30,10 +30,12 @@ class HostShell:
         self._reaper = Reaper()
         nursery.start_soon(self._reaper.run)
 
-    def explain(self, launch: Launch, output: str) -> str | None:
+    def explain(self, launch: CommandLaunch, output: str) -> str | None:
         return explain_output(output, launch.workdir)
 
-    async def run(self, launch: Launch, on_start: Callable[[Feed], None], on_output: Callable[[bytes], None]) -> int:
+    async def run(
+        self, launch: CommandLaunch, on_start: Callable[[Feed], None], on_output: Callable[[bytes], None]
+    ) -> int:
         child, reader, writer = _spawn(launch)
         ended = self._reaper.watch(child)
         output = _Pump(reader, on_output)
@@ -44,7 +46,7 @@ class HostShell:
             await output.finish()
         except BaseException:
             with trio.move_on_after(5 * _GRACE_SECONDS, shield=True):
-                await self._stop(Family(child.pid, launch.id), ended)
+                await self._stop(ProcessTree(child.pid, launch.id), ended)
             raise
         finally:
             output.on_output = None
@@ -52,7 +54,7 @@ class HostShell:
                 writer.close()
         return child.returncode if child.returncode >= 0 else 128 - child.returncode
 
-    async def _stop(self, family: Family, ended: trio.Event) -> None:
+    async def _stop(self, family: ProcessTree, ended: trio.Event) -> None:
         await trio.to_thread.run_sync(family.send, signal.SIGTERM)
         with trio.move_on_after(_GRACE_SECONDS):
             while not ended.is_set():
@@ -88,7 +90,7 @@ class _Pump:
                 self.on_output(os.read(self._stream.fileno(), _READ_BYTES))
 
 
-def _spawn(launch: Launch) -> tuple["subprocess.Popen[bytes]", FdStream, FdStream | None]:
+def _spawn(launch: CommandLaunch) -> tuple["subprocess.Popen[bytes]", FdStream, FdStream | None]:
     with contextlib.ExitStack() as theirs, contextlib.ExitStack() as ours:
         reader, stdout = os.openpty() if launch.pty else os.pipe()
         ours.callback(os.close, reader)
@@ -107,7 +109,7 @@ def _spawn(launch: Launch) -> tuple["subprocess.Popen[bytes]", FdStream, FdStrea
     return child, FdStream(reader), None if writer is None else FdStream(writer)
 
 
-def _start(launch: Launch, stdin: int, output: int) -> "subprocess.Popen[bytes]":
+def _start(launch: CommandLaunch, stdin: int, output: int) -> "subprocess.Popen[bytes]":
     env = {**os.environ, **launch.env, COMMAND_MARK: launch.id, "PWD": launch.workdir}
     env["PATH"] = os.pathsep.join([*launch.path_prepend, env.get("PATH", os.defpath)])
 

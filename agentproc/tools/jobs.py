@@ -5,7 +5,7 @@ import math
 import trio
 
 from agentproc.protocol.frames import CallFailed
-from agentproc.protocol.sandbox import AwaitEnding, Ending, Launch
+from agentproc.protocol.sandbox import AwaitEnding, CommandLaunch, Ending
 from agentproc.tools.output import Output
 from agentproc.tools.shell import Feed, Shell
 
@@ -15,8 +15,8 @@ _INPUT_SECONDS = 10
 _ENDING_BYTES = 2000
 
 
-class Job:
-    def __init__(self, shell: Shell, launch: Launch, output: Output, timeout: float) -> None:
+class CommandJob:
+    def __init__(self, shell: Shell, launch: CommandLaunch, output: Output, timeout: float) -> None:
         self.shell = shell
         self.launch = launch
         self.output = output
@@ -84,24 +84,24 @@ class Job:
         return text.rstrip()
 
 
-class Jobs:
+class CommandJobs:
     """Background commands by session. One session never sees another's: it may be another person's, or unsandboxed."""
 
     def __init__(self, keep_seconds: float) -> None:
         self._keep_seconds = keep_seconds
-        self._jobs: dict[tuple[str, str], Job] = {}
+        self._jobs: dict[tuple[str, str], CommandJob] = {}
 
-    def of(self, session_key: str) -> dict[str, Job]:
+    def of(self, session_key: str) -> dict[str, CommandJob]:
         self._forget_old()
         return {job_id: job for (owner, job_id), job in self._jobs.items() if owner == session_key}
 
     def has_room(self, session_key: str) -> bool:
         return sum(not job.ended.is_set() for job in self.of(session_key).values()) < MAX_RUNNING
 
-    def add(self, session_key: str, job: Job) -> None:
+    def add(self, session_key: str, job: CommandJob) -> None:
         self._jobs[session_key, job.launch.id] = job
 
-    def remove(self, session_key: str, job: Job) -> None:
+    def remove(self, session_key: str, job: CommandJob) -> None:
         self._jobs.pop((session_key, job.launch.id), None)
 
     async def await_ending(self, request: AwaitEnding) -> Ending | None:

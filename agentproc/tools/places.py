@@ -9,10 +9,10 @@ from contextlib import AbstractContextManager, ExitStack
 from typing import Literal, NamedTuple, Protocol
 
 from agentproc.confinement.explain import explain_path
-from agentproc.protocol.folders import FOLDER_FLAGS, open_folder
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.skills import SANDBOX_SKILLS
 from agentproc.protocol.tools import Mount, SandboxView
+from agentproc.shared.folders import FOLDER_FLAGS, open_folder
 
 _MAX_LINKS = 40
 
@@ -20,7 +20,7 @@ _MAX_LINKS = 40
 Intent = Literal["read", "change", "create", "remove"]
 
 
-class Entry(NamedTuple):
+class DirectoryEntry(NamedTuple):
     """A name in an open directory. It may not exist, and is to be used without following a link."""
 
     directory: int
@@ -32,7 +32,7 @@ class Places(Protocol):
     def absolute(self, path: str) -> str:
         """The path as the run's commands would spell it."""
 
-    def locate(self, path: str, intent: Intent) -> AbstractContextManager[Entry]:
+    def locate(self, path: str, intent: Intent) -> AbstractContextManager[DirectoryEntry]:
         """Raises `CallFailed` for a path that is out of bounds, and `OSError` as the system does."""
 
 
@@ -44,14 +44,14 @@ class HostPlaces:
         return os.path.join(self._workspace, os.path.expanduser(path))
 
     @contextlib.contextmanager
-    def locate(self, path: str, intent: Intent) -> Iterator[Entry]:
+    def locate(self, path: str, intent: Intent) -> Iterator[DirectoryEntry]:
         path = self.absolute(path)
         with _explained(path, intent), ExitStack() as opened:
             folder, name = os.path.split(path if intent == "remove" else os.path.realpath(path))
             if intent == "create" and not os.path.lexists(folder):
                 os.makedirs(folder, exist_ok=True)
             opened.callback(os.close, directory := os.open(folder, os.O_PATH | os.O_DIRECTORY))
-            yield Entry(directory, name or ".")
+            yield DirectoryEntry(directory, name or ".")
 
 
 class MountedPlaces:
@@ -71,7 +71,7 @@ class MountedPlaces:
         return os.path.join(self._workdir, self._home + path[1:] if path.partition("/")[0] == "~" else path)
 
     @contextlib.contextmanager
-    def locate(self, path: str, intent: Intent) -> Iterator[Entry]:
+    def locate(self, path: str, intent: Intent) -> Iterator[DirectoryEntry]:
         with _explained(self._host_side(path), intent), ExitStack() as opened:
             yield self._walk(path, intent, opened)
 
@@ -84,7 +84,7 @@ class MountedPlaces:
     def _mount_over(self, here: tuple[str, ...]) -> Mount | None:
         return next(filter(None, (self._mounts.get(here[:depth]) for depth in range(len(here), 0, -1))), None)
 
-    def _walk(self, path: str, intent: Intent, opened: ExitStack) -> Entry:
+    def _walk(self, path: str, intent: Intent, opened: ExitStack) -> DirectoryEntry:
         ahead = list(reversed(_parts(self.absolute(path))))
         # The folders walked so far. Those above every mount exist only in the container, and have no descriptor.
         trail: list[tuple[str, int | None]] = []
@@ -114,16 +114,16 @@ class MountedPlaces:
                     os.mkdir(entry.name, dir_fd=entry.directory)
             trail.append((name, _enter(entry, opened)))
         if trail and trail[-1][1] is not None:
-            return Entry(trail[-1][1], ".")
+            return DirectoryEntry(trail[-1][1], ".")
         raise CallFailed(f"{path} is outside {self._bounds}")
 
-    def _entry(self, here: tuple[str, ...], parent: int | None, opened: ExitStack) -> Entry | None:
+    def _entry(self, here: tuple[str, ...], parent: int | None, opened: ExitStack) -> DirectoryEntry | None:
         if mount := self._mounts.get(here):
             folder, name = os.path.split(mount.host)
-            return Entry(opened.enter_context(open_folder(folder)), name, mounted=True)
+            return DirectoryEntry(opened.enter_context(open_folder(folder)), name, mounted=True)
         if parent is None:
             return None
-        entry = Entry(parent, here[-1])
+        entry = DirectoryEntry(parent, here[-1])
         # Until a container has started, the folders that lead to a nested mount do not exist.
         leads_to_mount = any(guest[: len(here)] == here for guest in self._mounts)
         return None if leads_to_mount and not _mode(entry) else entry
@@ -157,7 +157,7 @@ def places_for(
 
 
 @contextlib.contextmanager
-def scan(folder: Entry) -> Iterator[Iterator["os.DirEntry[str]"]]:
+def scan(folder: DirectoryEntry) -> Iterator[Iterator["os.DirEntry[str]"]]:
     descriptor = os.open(folder.name, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=folder.directory)
     try:
         with os.scandir(descriptor) as found:
@@ -181,14 +181,14 @@ def _parts(path: str) -> tuple[str, ...]:
     return tuple(part for part in path.split("/") if part not in ("", "."))
 
 
-def _mode(entry: Entry) -> int:
+def _mode(entry: DirectoryEntry) -> int:
     try:
         return os.lstat(entry.name, dir_fd=entry.directory).st_mode
     except FileNotFoundError:
         return 0
 
 
-def _enter(entry: Entry, opened: ExitStack) -> int:
+def _enter(entry: DirectoryEntry, opened: ExitStack) -> int:
     descriptor = os.open(entry.name, FOLDER_FLAGS, dir_fd=entry.directory)
     opened.callback(os.close, descriptor)
     return descriptor

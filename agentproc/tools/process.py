@@ -5,16 +5,16 @@ import trio
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.tools import ToolResult
 from agentproc.tools.arguments import Process
-from agentproc.tools.context import Context
+from agentproc.tools.context import ToolContext
 from agentproc.tools.execute import report
-from agentproc.tools.jobs import Job, Jobs
+from agentproc.tools.jobs import CommandJob, CommandJobs
 from agentproc.tools.keys import encode_key
 
 MAX_POLL_MS = 30_000
 _LOG_LINES = 200
 
 
-async def process(jobs: Jobs, args: Process, context: Context) -> ToolResult:
+async def process(jobs: CommandJobs, args: Process, context: ToolContext) -> ToolResult:
     session_key = context.turn.session_key
     mine = jobs.of(session_key)
     if args.action == "list":
@@ -42,12 +42,12 @@ async def process(jobs: Jobs, args: Process, context: Context) -> ToolResult:
     return ToolResult.of_text(f"Sent {len(data)} bytes{' and closed its input' * args.eof}")
 
 
-def _row(job: Job) -> str:
+def _row(job: CommandJob) -> str:
     seconds = min(job.ended_at, trio.current_time()) - job.started_at
     return f"{job.launch.id}  {job.state}  {seconds:.0f} s  {' '.join(job.launch.command.split())[:120]}"
 
 
-def _log(job: Job, args: Process, max_bytes: int) -> str:
+def _log(job: CommandJob, args: Process, max_bytes: int) -> str:
     job.end_seen |= job.ended.is_set()
     dropped, lines = job.output.lines()
     if args.offset is None:

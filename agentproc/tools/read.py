@@ -10,7 +10,7 @@ from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.tools import ToolResult
 from agentproc.tools import files, images
 from agentproc.tools.arguments import Read
-from agentproc.tools.places import Entry, Places, scan
+from agentproc.tools.places import DirectoryEntry, Places, scan
 
 MAX_LINES = 2000
 _SNIFF_BYTES = 8192
@@ -80,7 +80,7 @@ def _skip_lines(file: BinaryIO, count: int) -> int:
     return skipped + unfinished
 
 
-def _listing(entry: Entry, args: Read, max_bytes: int) -> str:
+def _listing(entry: DirectoryEntry, args: Read, max_bytes: int) -> str:
     first = max(args.offset, 1)
     last = first - 1 + min(args.limit or MAX_LINES, MAX_LINES)
     with scan(entry) as found:

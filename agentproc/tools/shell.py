@@ -9,7 +9,7 @@ import trio
 
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.link import Link
-from agentproc.protocol.sandbox import AwaitSandboxCommand, Launch, RunInSandbox, WriteToSandbox
+from agentproc.protocol.sandbox import AwaitSandboxCommand, CommandLaunch, RunInSandbox, WriteToSandbox
 
 _KILL_SECONDS = 25
 _OFFLINE = re.compile(r"Network is unreachable|Could not resolve host|Temporary failure (in name resolution|resolving)")
@@ -19,10 +19,12 @@ Feed = Callable[[bytes, bool], Awaitable[None]]
 
 
 class Shell(Protocol):
-    def explain(self, launch: Launch, output: str) -> str | None:
+    def explain(self, launch: CommandLaunch, output: str) -> str | None:
         """The setting behind a failed command's complaint, if there is one."""
 
-    async def run(self, launch: Launch, on_start: Callable[[Feed], None], on_output: Callable[[bytes], None]) -> int:
+    async def run(
+        self, launch: CommandLaunch, on_start: Callable[[Feed], None], on_output: Callable[[bytes], None]
+    ) -> int:
         """Return the exit status, 128 + N after signal N. Cancelling kills every process of the command."""
 
 
@@ -32,7 +34,7 @@ class SandboxShell:
         self._run_id = run_id
         self._model_ref = model_ref
 
-    def explain(self, launch: Launch, output: str) -> str | None:
+    def explain(self, launch: CommandLaunch, output: str) -> str | None:
         if "Read-only file system" in output:
             return (
                 "In the sandbox only /tmp and the writable folders can be changed "
@@ -42,7 +44,9 @@ class SandboxShell:
             return "A sandbox has no network unless the owner sets sandbox.docker.network."
         return None
 
-    async def run(self, launch: Launch, on_start: Callable[[Feed], None], on_output: Callable[[bytes], None]) -> int:
+    async def run(
+        self, launch: CommandLaunch, on_start: Callable[[Feed], None], on_output: Callable[[bytes], None]
+    ) -> int:
         async def feed(data: bytes, eof: bool) -> None:
             await self._link.call(WriteToSandbox(launch.id, data, eof))
 

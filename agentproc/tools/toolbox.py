@@ -13,17 +13,17 @@ from agentproc.protocol.lifecycle import AgentSpec
 from agentproc.protocol.link import Link
 from agentproc.protocol.messages import Image, ToolCall
 from agentproc.protocol.models import ModelSpec
-from agentproc.protocol.tool_arguments import define_tool
 from agentproc.protocol.tools import ToolDefinition, ToolResult
 from agentproc.protocol.turns import Attachment, RunTurn
+from agentproc.shared.tool_arguments import define_tool
 from agentproc.tools import arguments
 from agentproc.tools.arguments import ApplyPatch, Arguments, ArgumentsT, Edit, Exec, Process, Read, Write
-from agentproc.tools.context import Context
+from agentproc.tools.context import ToolContext
 from agentproc.tools.edit import edit, write
 from agentproc.tools.execute import Executor
 from agentproc.tools.fetch import save_attachment
 from agentproc.tools.images import fit, is_image
-from agentproc.tools.jobs import Jobs
+from agentproc.tools.jobs import CommandJobs
 from agentproc.tools.patch import apply_patch
 from agentproc.tools.patch_format import paths_in
 from agentproc.tools.places import Places
@@ -50,7 +50,7 @@ class Toolbox:
 
     def __init__(self, spec: AgentSpec, link: Link, nursery: trio.Nursery) -> None:
         self._spec = spec
-        self.jobs = Jobs(spec.tools.cleanup_ms / 1000)
+        self.jobs = CommandJobs(spec.tools.cleanup_ms / 1000)
         self._executor = Executor(spec, link, nursery, self.jobs)
         # Two sessions that edit one file must not lose each other's change.
         self._one_writer = trio.CapacityLimiter(1)
@@ -61,7 +61,7 @@ class Toolbox:
         """Whatever goes wrong becomes an error result. Only `Cancelled` escapes, after the command is dead."""
         try:
             args = arguments.parse(_TOOLS[call.name], call.arguments)
-            return await self._dispatch(args, Context(turn, model, on_output))
+            return await self._dispatch(args, ToolContext(turn, model, on_output))
         except CallFailed as error:
             message = str(error)
         except OSError as error:
@@ -84,7 +84,7 @@ class Toolbox:
                 return (await trio.to_thread.run_sync(fit, attachment.data, self._spec.tools.image_max_pixels))[0]
         return None
 
-    async def _dispatch(self, args: Arguments, context: Context) -> ToolResult:
+    async def _dispatch(self, args: Arguments, context: ToolContext) -> ToolResult:
         if isinstance(args, Exec):
             return await self._executor.run(args, context)
         if isinstance(args, Process):

@@ -12,7 +12,7 @@ from agentproc.protocol.confinement import ConfinementPlan
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.lifecycle import AgentSpec
 from agentproc.protocol.tools import SandboxView
-from agentproc.tools.places import Entry, Intent, Places, places_for, scan
+from agentproc.tools.places import DirectoryEntry, Intent, Places, places_for, scan
 
 _IS_PRIVATE = (
     "is private memory, and this is a group's conversation: do not reach it in any other way. "
@@ -68,7 +68,7 @@ class _TypedPlaces(NamedTuple):
         return self.places.absolute(self.meant(path))
 
     @contextlib.contextmanager
-    def locate(self, path: str, intent: Intent) -> Iterator[Entry]:
+    def locate(self, path: str, intent: Intent) -> Iterator[DirectoryEntry]:
         with self.places.locate(self._as_stored(self.meant(path)), intent) as entry:
             for private in (spelling for each in self.private for spelling in (each, os.path.realpath(each))):
                 if PurePath(os.readlink(f"/proc/self/fd/{entry.directory}"), entry.name).is_relative_to(private):

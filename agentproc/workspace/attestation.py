@@ -5,10 +5,10 @@ import os
 import re
 from pathlib import Path
 
-from agentproc.protocol.disk import replace_file
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.lifecycle import REFUSED
 from agentproc.protocol.workspace import WorkspaceSpec
+from agentproc.shared.disk import replace_file
 from agentproc.stored import iso_now
 from agentproc.workspace.files import ALL_FILES, BOOTSTRAP, MEMORY, SEEDED, names_in, read_if_there, template
 from agentproc.workspace.setup_state import STATE_FILE, SetupState

@@ -4,7 +4,7 @@ import logging
 import os
 from pathlib import Path
 
-from agentproc.protocol.disk import replace_file
+from agentproc.shared.disk import replace_file
 from agentproc.workspace.files import SEEDED
 from agentproc.workspace.watch import Snapshot
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from agentproc.protocol.disk import replace_file
+from agentproc.shared.disk import replace_file
 from agentproc.stored import UNREADABLE_JSON, decode_json, iso_now
 from agentproc.workspace.files import read_if_there
 

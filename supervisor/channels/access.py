@@ -6,21 +6,21 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, cast
 
-from supervisor.channels.accounts import AccountSettings
-from supervisor.channels.events import Incoming, Person
-from supervisor.channels.network import Entry
-from supervisor.channels.people import People, direct_entries, is_among, is_named
+from supervisor.base.chat_events import Incoming, Person
+from supervisor.config.accounts.network import Entry
+from supervisor.config.accounts.people import People, direct_entries, is_among, is_named
+from supervisor.config.accounts.settings import AccountSettings
+from supervisor.config.routing import ids
 from supervisor.config.schema.agents import AgentConfig
 from supervisor.config.schema.channels import Ids, MentionScope
 from supervisor.config.schema.session import SendMatch, SendPolicy
-from supervisor.routing import ids
 
 UNPAIRED = "they have not been paired"
 _PATTERN_SECONDS = 0.05
 
 
 @dataclass
-class Visit:
+class InboundContext:
     """One message, as its account's rules see it."""
 
     account: AccountSettings

@@ -7,12 +7,12 @@ from supervisor.config.problems import Problem, suggestion, warning
 from supervisor.config.settings import Settings
 
 if TYPE_CHECKING:
-    from supervisor.channels.accounts import AccountSettings
+    from supervisor.config.accounts.settings import AccountSettings
 
 
 def check(settings: Settings) -> Iterator[Problem]:
     if settings.config.channels.networks:
-        from supervisor.channels.accounts import resolve_accounts
+        from supervisor.config.accounts.settings import resolve_accounts
 
         for account in resolve_accounts(settings.config, settings.environ).values():
             if account.enabled:

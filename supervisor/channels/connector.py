@@ -9,11 +9,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Generic, Protocol
 
+from supervisor.base.chat_events import Address, File, Incoming, Media, MessageRef, PastMessage, Posting
 from supervisor.channels.errors import NetworkError, Rejected
-from supervisor.channels.events import Address, File, Incoming, Media, MessageRef, PastMessage, Posting
-from supervisor.channels.network import ConfigT
 from supervisor.channels.text.breaks import units
 from supervisor.channels.text.rich import Rich
+from supervisor.config.accounts.network import ConfigT
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Account(Generic[ConfigT]):
     commands: Mapping[str, str] = field(default_factory=dict)
 
 
-class Inbox(Protocol):
+class EventSink(Protocol):
     """Call it on the event loop. From a library's thread, use `asyncio.run_coroutine_threadsafe`."""
 
     async def receive(self, message: Incoming) -> None:
@@ -62,7 +62,7 @@ class Connector(Generic[ConfigT]):
         """How much of `Network.text_limit` this takes once it is rendered."""
         return units(text.text)
 
-    async def run(self, inbox: Inbox) -> None:
+    async def run(self, inbox: EventSink) -> None:
         """Connect, and receive until cancelled. After any error but `AccountFailed` it is called again."""
         raise NotImplementedError
 

@@ -3,7 +3,7 @@
 import msgspec
 
 from agentproc.protocol.frames import Request
-from supervisor.channels.events import File
+from supervisor.base.chat_events import File
 
 
 class Receipt(msgspec.Struct, rename="camel"):

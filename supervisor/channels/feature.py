@@ -12,44 +12,45 @@ from supervisor.gateway.feature import Feature
 if TYPE_CHECKING:
     from pathlib import Path
 
-    from supervisor.channels.office import PostOffice
+    from supervisor.channels.service import ChannelService
 
 
 class Channels(Feature):
-    _office: "PostOffice | None" = None
+    _channels: "ChannelService | None" = None
 
     @property
-    def office(self) -> "PostOffice":
+    def channel_service(self) -> "ChannelService":
         """Opened on first use."""
-        if not self._office:
-            from supervisor.channels.office import PostOffice
+        if not self._channels:
+            from supervisor.channels.service import ChannelService
 
-            self._office = PostOffice(self.gateway, self._mailbox)
-        return self._office
+            self._channels = ChannelService(self.gateway, self._mailbox)
+        return self._channels
 
     async def run(self) -> None:
         if self.gateway.settings.config.channels.networks or self._mailbox.exists():
-            await self.office.apply()
+            await self.channel_service.apply()
 
     def changes(self, new: Settings) -> list[str]:
-        if not (self._office or new.config.channels.networks):
+        if not (self._channels or new.config.channels.networks):
             return []
-        changed = self.office.changes(new).items()
+        changed = self.channel_service.changes(new).items()
         verbs = {
-            name: "stop" if not to else "restart" if self.office.host(name).launch else "start" for name, to in changed
+            name: "stop" if not to else "restart" if self.channel_service.host(name).launch else "start"
+            for name, to in changed
         }
         return [f"{verb} channel {name}" for name, verb in verbs.items()]
 
     async def apply(self, old: Settings) -> None:
-        if self._office:
-            await self._office.apply()
+        if self._channels:
+            await self._channels.apply()
 
     async def drain(self) -> None:
-        if self._office:
-            await self._office.close()
+        if self._channels:
+            await self._channels.close()
 
     async def status(self) -> dict[str, Any]:
-        return self._office.status() if self._office else {}
+        return self._channels.status() if self._channels else {}
 
     def serve_control(self, handlers: Handlers) -> None:
         handlers.add(SendMessage, self._send)
@@ -58,10 +59,10 @@ class Channels(Feature):
     async def _send(self, request: SendMessage) -> Receipt:
         from supervisor.channels.sending import send_for_owner
 
-        return await send_for_owner(self.office, request)
+        return await send_for_owner(self.channel_service, request)
 
     async def _lend(self, request: BorrowAccount, stopped: Items[None]) -> None:
-        async with self.office.lending(request.name):
+        async with self.channel_service.lending(request.name):
             stopped.post(None)
             await trio.sleep_forever()
 

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.tools import FetchFile
-from supervisor.channels.events import File
+from supervisor.base.chat_events import File
 
 if TYPE_CHECKING:
-    from supervisor.turns.run import Run
+    from supervisor.gateway.turns.run import Run
 
 
 def is_link(path: str) -> bool:

@@ -10,18 +10,18 @@ import trio
 from agentproc.protocol.confinement import ConfinementPlan
 from agentproc.protocol.frames import CallFailed, ItemT, Request, ResultT
 from agentproc.protocol.link import Handlers, Link
-from supervisor.channels.accounts import AccountSettings
+from supervisor.base.chat_events import MAX_MEDIA_BYTES, Incoming
+from supervisor.base.logs.secrets import SECRETS
 from supervisor.channels.errors import NetworkError, Rejected, TryLater, network_error
-from supervisor.channels.events import MAX_MEDIA_BYTES, Incoming
-from supervisor.channels.network import Ability, network_named
 from supervisor.channels.requests import Receive, ReportConnection, StartAccount
+from supervisor.config.accounts.network import Ability, network_named
+from supervisor.config.accounts.settings import AccountSettings
 from supervisor.config.settings import WorkerLimits
-from supervisor.logs.secrets import SECRETS
-from supervisor.processes.program import ModuleProgram
-from supervisor.processes.worker import State, Worker
+from supervisor.gateway.processes.program import ModuleProgram
+from supervisor.gateway.processes.worker import Worker, WorkerState
 
 if TYPE_CHECKING:
-    from supervisor.gateway.gateway import Gateway
+    from supervisor.gateway.core.gateway import Gateway
 
 # What a process is started with, or why none may be.
 Launch = tuple[StartAccount, ConfinementPlan | None] | str
@@ -66,7 +66,7 @@ class AccountHost:
 
     @property
     def is_blocked(self) -> bool:
-        return self._worker is not None and self._worker.state is State.BLOCKED
+        return self._worker is not None and self._worker.state is WorkerState.BLOCKED
 
     @property
     def media_bytes(self) -> int:
@@ -119,7 +119,7 @@ class AccountHost:
         status = self._worker.status(self.name) if self._worker else idle
         if isinstance(self.launch, str):
             status |= {"state": "blocked", "reason": self.launch}
-        elif not self.is_connected and status["state"] in (State.RUNNING, State.STARTING):
+        elif not self.is_connected and status["state"] in (WorkerState.RUNNING, WorkerState.STARTING):
             status |= {"state": "connecting", "reason": self._trouble or status["reason"]}
         channel, _, account_id = self.name.partition(":")
         return status | {"channel": channel, "accountId": account_id, "identity": self._identity}

@@ -5,17 +5,17 @@ from collections.abc import Awaitable, Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, TypeVar
 
-from agentproc.protocol.blocking import BlockingFrames
 from agentproc.protocol.frames import Call, pack
-from supervisor.channels.accounts import AccountSettings
+from agentproc.shared.blocking import BlockingFrames
+from supervisor.base.logs.secrets import SECRETS
 from supervisor.channels.connector import Connector
 from supervisor.channels.control import BorrowAccount
 from supervisor.channels.errors import NetworkError, TryLater
-from supervisor.channels.launching import greeting_for
-from supervisor.channels.worker.driver import Driver
+from supervisor.channels.launch import greeting_for
+from supervisor.channels.worker.driver import ConnectorDriver
+from supervisor.config.accounts.settings import AccountSettings
 from supervisor.config.paths import Paths
-from supervisor.control.client import NotRunning, connect
-from supervisor.logs.secrets import SECRETS
+from supervisor.gateway.control.client import NotRunning, connect
 
 T = TypeVar("T")
 
@@ -29,7 +29,7 @@ def with_connector(
     greeting = greeting_for(account, paths, {})
 
     async def run() -> T:
-        driver = Driver(greeting)
+        driver = ConnectorDriver(greeting)
         with driver.classifying():
             return await asyncio.wait_for(use(driver.connector), seconds)
 

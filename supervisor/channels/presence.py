@@ -4,22 +4,22 @@ from typing import TYPE_CHECKING
 
 import trio
 
-from supervisor.channels.events import Address
+from supervisor.base.chat_events import Address
 from supervisor.channels.host import AccountHost
+from supervisor.channels.mailbox.records import InboundMessage
 from supervisor.channels.requests import MarkRead, React, Typing
-from supervisor.mailbox.records import Letter
 
 if TYPE_CHECKING:
-    from supervisor.channels.office import PostOffice
+    from supervisor.channels.service import ChannelService
 
 # An answer that comes sooner could overtake the signal, which would then linger.
 _TYPING_DELAY = 0.3
 
 
-def acknowledge(office: "PostOffice", letter: Letter) -> None:
+def acknowledge(channel_service: "ChannelService", letter: InboundMessage) -> None:
     if not (letter.destination and letter.source):
         return
-    host, at = office.host(letter.destination.account), letter.destination.to
+    host, at = channel_service.host(letter.destination.account), letter.destination.to
     wanted = host.account.config.send_read_receipts if host.account else False
     if host.network.read_receipts if wanted is None else wanted:
         host.signal("mark_read", MarkRead(at, letter.source))
@@ -27,11 +27,11 @@ def acknowledge(office: "PostOffice", letter: Letter) -> None:
         host.signal("react", React(at, letter.source, letter.ack))
 
 
-def withdraw_acknowledgement(office: "PostOffice", letter: Letter) -> None:
-    messages = office.gateway.settings.config.messages
+def withdraw_acknowledgement(channel_service: "ChannelService", letter: InboundMessage) -> None:
+    messages = channel_service.gateway.settings.config.messages
     if letter.ack and letter.destination and letter.source and messages.remove_ack_after_reply:
         request = React(letter.destination.to, letter.source, letter.ack, remove=True)
-        office.host(letter.destination.account).signal("react", request)
+        channel_service.host(letter.destination.account).signal("react", request)
 
 
 async def keep_typing(host: AccountHost, at: Address, scope: trio.CancelScope) -> None:

@@ -7,19 +7,19 @@ import trio
 
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.turns import MessageEnded, Notice, TextDelta, ToolStarted, TurnEvent, TurnResult
-from supervisor.channels.events import File
+from supervisor.base.chat_events import File
+from supervisor.base.envelope import Outcome
+from supervisor.base.visible_text import Directives, visible
 from supervisor.channels.files import fetch_file, is_link
+from supervisor.channels.mailbox.records import InboundMessage, OutboundMessage, digest
 from supervisor.channels.presence import keep_typing, withdraw_acknowledgement
-from supervisor.channels.speech import Speech, Voice, speech_for
-from supervisor.channels.text.visible import Directives, visible
-from supervisor.mailbox.records import Letter, Parcel, digest
-from supervisor.turns.envelope import Outcome
-from supervisor.turns.plan import is_verbose
-from supervisor.turns.submission import Reply
+from supervisor.channels.streaming import ReplyStream, ReplyWriter, speech_for
+from supervisor.gateway.turns.plan import is_verbose
+from supervisor.gateway.turns.submission import Reply
 
 if TYPE_CHECKING:
-    from supervisor.channels.office import PostOffice
-    from supervisor.turns.run import Run
+    from supervisor.channels.service import ChannelService
+    from supervisor.gateway.turns.run import Run
 
 log = logging.getLogger("mailbox")
 
@@ -27,13 +27,13 @@ MAX_FILES = 10
 _SUMMARY_CHARS = 200
 
 
-class LetterReply(Reply):
-    def __init__(self, office: "PostOffice", letter: Letter) -> None:
+class ChatReply(Reply):
+    def __init__(self, channel_service: "ChannelService", letter: InboundMessage) -> None:
         self.letter = letter
-        self._office = office
+        self._channels = channel_service
         self._run: Run | None = None
-        self._voice: Voice | None = None
-        self._speech: Speech | None = None
+        self._voice: ReplyWriter | None = None
+        self._speech: ReplyStream | None = None
         self._typing = trio.CancelScope()
 
     def started(self, run: "Run") -> None:
@@ -41,10 +41,10 @@ class LetterReply(Reply):
         letter.progress.starts += 1
         if letter.command_text:  # It has been carried out, and left this text. A second `/new` would lose the run.
             letter.command_text, letter.input.text = None, run.lead.input.text
-        self._office.inbox.update(letter)
+        self._channels.inbox.update(letter)
         self._hush()
-        if letter.destination and (account := self._office.host(letter.destination.account).account):
-            self._voice = self._voice or Voice(self._office, account, letter, letter.destination, Directives())
+        if letter.destination and (account := self._channels.host(letter.destination.account).account):
+            self._voice = self._voice or ReplyWriter(self._channels, account, letter, letter.destination, Directives())
             # A resumed run does not tell again of what it said before, so only its result has all in order.
             streams = letter.progress.starts == 1 and not letter.progress.posted and not self._wants_tool_only
             self._speech = speech_for(self._voice) if streams else None
@@ -65,8 +65,10 @@ class LetterReply(Reply):
     def interject(self, text: str) -> None:
         """Say something that is not the model's word."""
         self.make_way()
-        if self.letter.destination and not self._office.outbox.is_full(parcel := Parcel(self.letter.destination, text)):
-            self._office.outbox.post(parcel)
+        if self.letter.destination and not self._channels.outbox.is_full(
+            parcel := OutboundMessage(self.letter.destination, text)
+        ):
+            self._channels.outbox.post(parcel)
 
     def make_way(self) -> None:
         if self._speech:
@@ -77,21 +79,21 @@ class LetterReply(Reply):
         self._hush()
         if outcome.kind == "postponed":
             letter.progress.starts -= bool(self._run)
-            self._office.inbox.update(letter)
-        elif letter.input.id in self._office.inbox.unfinished:
+            self._channels.inbox.update(letter)
+        elif letter.input.id in self._channels.inbox.unfinished:
             if outcome.result:
                 await self._answer(outcome.result)
             settled = self._settled_by(outcome)
             if outcome.text and letter.destination and (outcome.kind == "command" or not letter.options.overheard):
-                self._office.outbox.post(Parcel(letter.destination, self._explained(outcome, len(settled))))
+                self._channels.outbox.post(OutboundMessage(letter.destination, self._explained(outcome, len(settled))))
             for each in settled:
-                self._office.inbox.finish(each)
-                withdraw_acknowledgement(self._office, each)
-        await self._office.database.synced()
+                self._channels.inbox.finish(each)
+                withdraw_acknowledgement(self._channels, each)
+        await self._channels.database.synced()
 
-    def _settled_by(self, outcome: Outcome) -> list[Letter]:
+    def _settled_by(self, outcome: Outcome) -> list[InboundMessage]:
         """This letter and those that shared its turn, which after a restart may not have reached their lane yet."""
-        letter, unfinished = self.letter, self._office.inbox.unfinished
+        letter, unfinished = self.letter, self._channels.inbox.unfinished
         ids = [letter.input.id, *(outcome.result.input_ids if outcome.result else ())]
         ids += [submission.input.id for submission in self._run.submissions] if self._run else []
         known = (unfinished[each] for each in dict.fromkeys(ids) if each in unfinished)
@@ -112,10 +114,10 @@ class LetterReply(Reply):
             if self._voice:
                 self._voice.say(text, regenerated=regenerated)
             else:
-                self._office.outbox.post(Parcel(destination, text, regenerated=regenerated))
+                self._channels.outbox.post(OutboundMessage(destination, text, regenerated=regenerated))
         for file in files:
             if isinstance(file, File):
-                self._office.outbox.post(Parcel(destination, file_name=file.name), file)
+                self._channels.outbox.post(OutboundMessage(destination, file_name=file.name), file)
             else:
                 self.interject(file)
         if result.cut_short:
@@ -139,7 +141,7 @@ class LetterReply(Reply):
         if is_link(path):
             return path
         try:
-            limit = self._office.host(self.letter.destination.account).media_bytes
+            limit = self._channels.host(self.letter.destination.account).media_bytes
             return await fetch_file(self._run, path, limit, as_voice=as_voice)
         except CallFailed as error:
             return f"⚠️ A file could not be attached: {error}"
@@ -158,7 +160,7 @@ class LetterReply(Reply):
             self._speech.close()
             self._speech = None
 
-    def _start_typing(self, voice: Voice) -> None:
+    def _start_typing(self, voice: ReplyWriter) -> None:
         config = voice.account.root
         if (
             self.letter.origin.sender_id
@@ -166,12 +168,12 @@ class LetterReply(Reply):
             and (config.session.typing_mode or config.agents.defaults.typing_mode) != "never"
         ):
             self._typing = trio.CancelScope()
-            host = self._office.host(voice.account.name)
-            self._office.gateway.nursery.start_soon(keep_typing, host, voice.destination.to, self._typing)
+            host = self._channels.host(voice.account.name)
+            self._channels.gateway.nursery.start_soon(keep_typing, host, voice.destination.to, self._typing)
 
     @property
     def _is_verbose(self) -> bool:
-        gateway = self._office.gateway
+        gateway = self._channels.gateway
         agent = gateway.settings.agents.get(self.letter.agent_id)
         return bool(agent and is_verbose(gateway, agent, self.letter.session_key))
 
@@ -179,7 +181,7 @@ class LetterReply(Reply):
     def _wants_tool_only(self) -> bool:
         if self.letter.options.overheard:
             return True
-        messages = self._office.gateway.settings.config.messages
+        messages = self._channels.gateway.settings.config.messages
         in_groups = messages.group_chat.visible_replies if self.letter.origin.is_group else None
         return (messages.visible_replies if in_groups is None else in_groups) in ("message_tool", False)
 

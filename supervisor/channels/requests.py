@@ -5,7 +5,7 @@ from typing import Literal
 import msgspec
 
 from agentproc.protocol.frames import Request
-from supervisor.channels.events import Address, File, Incoming, Media, MessageRef, PastMessage, Posting
+from supervisor.base.chat_events import Address, File, Incoming, Media, MessageRef, PastMessage, Posting
 
 REPEAT_MARK = "(possible repeat)"
 

@@ -4,18 +4,18 @@ from typing import TYPE_CHECKING
 
 import trio
 
-from supervisor.channels.accounts import AccountSettings, find_account
+from supervisor.base.chat_events import Address, File
+from supervisor.base.errors import UserError
 from supervisor.channels.control import Receipt, SendMessage
-from supervisor.channels.events import Address, File
-from supervisor.errors import UserError
-from supervisor.mailbox.records import Destination, Parcel
-from supervisor.routing import ids
+from supervisor.channels.mailbox.records import Destination, OutboundMessage
+from supervisor.config.accounts.settings import AccountSettings, find_account
+from supervisor.config.routing import ids
 
 if TYPE_CHECKING:
-    from supervisor.channels.office import PostOffice
+    from supervisor.channels.service import ChannelService
 
 MAX_TEXT_CHARS = 200_000
-_PATIENCE = 15
+_TIMEOUT = 15
 
 
 def destination_of(account: AccountSettings, target: str, thread_id: str | None = None) -> Destination:
@@ -31,33 +31,33 @@ def destination_of(account: AccountSettings, target: str, thread_id: str | None 
     return Destination(account.channel, account.id, Address(address.chat_id, thread_id or address.thread_id))
 
 
-async def send_for_owner(office: "PostOffice", request: SendMessage) -> Receipt:
+async def send_for_owner(channel_service: "ChannelService", request: SendMessage) -> Receipt:
     channel = request.channel or ids.split_channel(request.target)[0]
-    account = find_account(office.gateway.settings, channel, request.account_id)
+    account = find_account(channel_service.gateway.settings, channel, request.account_id)
     destination = destination_of(account, request.target, request.thread_id)
-    reply_to = office.message(destination, request.reply_to) if request.reply_to else None
-    parcel = Parcel(destination, request.text, reply_to=reply_to, silent=request.silent)
-    receipt = await send(office, parcel, request.files)
-    office.inbox.add_unasked(destination, request.text)
-    await office.database.synced()
+    reply_to = channel_service.message(destination, request.reply_to) if request.reply_to else None
+    parcel = OutboundMessage(destination, request.text, reply_to=reply_to, silent=request.silent)
+    receipt = await send(channel_service, parcel, request.files)
+    channel_service.inbox.add_unasked(destination, request.text)
+    await channel_service.database.synced()
     return receipt
 
 
-async def send(office: "PostOffice", parcel: Parcel, files: list[File]) -> Receipt:
+async def send(channel_service: "ChannelService", parcel: OutboundMessage, files: list[File]) -> Receipt:
     """Send the text and then the files, and wait a while for the network's word. Raises `UserError` on a refusal."""
-    destination, host = parcel.destination, office.host(parcel.destination.account)
+    destination, host = parcel.destination, channel_service.host(parcel.destination.account)
     if not parcel.text.strip() and not files:
         raise UserError("there is nothing to send: give a message or a file")
     if len(parcel.text) > MAX_TEXT_CHARS:
         raise UserError(f"a message is at most {MAX_TEXT_CHARS} characters; send it as a file")
     if any(len(file.data) > host.media_bytes for file in files):
         raise UserError(f"a file is over the limit of {host.media_bytes / 2**20:.3g} MiB (mediaMaxMb)")
-    deliveries = [await office.send(parcel)] if parcel.text.strip() else []
+    deliveries = [await channel_service.send(parcel)] if parcel.text.strip() else []
     for file in files:
         reply_to = None if deliveries else parcel.reply_to
-        carrying = Parcel(destination, file_name=file.name, reply_to=reply_to, silent=parcel.silent)
-        deliveries.append(await office.send(carrying, file))
-    with trio.move_on_after(_PATIENCE):
+        carrying = OutboundMessage(destination, file_name=file.name, reply_to=reply_to, silent=parcel.silent)
+        deliveries.append(await channel_service.send(carrying, file))
+    with trio.move_on_after(_TIMEOUT):
         await deliveries[-1].ended.wait()
     if failure := next((delivery.failure for delivery in deliveries if delivery.failure), None):
         raise UserError(f"{host.network.title} refused it: {failure}")

@@ -13,11 +13,11 @@ from importlib import import_module
 from typing import Any, NoReturn
 
 from agentproc.protocol.version import VERSION
+from supervisor.base.discovery import load_member, members, summary
 from supervisor.cli.spelling import INSTEAD, respelled
 from supervisor.cli.startup import start_quickly
-from supervisor.discovery import load_member, members, summary
 
-VERBS = "supervisor.cli.verbs"
+COMMANDS = "supervisor.cli.commands"
 _INTERRUPTED = 130
 _BROKEN_PIPE = 141
 
@@ -51,11 +51,11 @@ def build_parser(words: list[str] | None = None) -> argparse.ArgumentParser:
     parser = _Parser(prog="clawherd", description="A household's AI agents, each in its own confined process.")
     parser.add_argument("--version", action="version", version=f"clawherd {VERSION}")
     parser.add_argument("--profile", metavar="NAME", help="use the set-up in ~/.openclaw-NAME")  # `respelled` takes it
-    _add_verbs(parser, VERBS, words or [], 0)
+    _add_commands(parser, COMMANDS, words or [], 0)
     return parser
 
 
-def _add_verbs(parser: argparse.ArgumentParser, package: str, words: list[str], depth: int) -> None:
+def _add_commands(parser: argparse.ArgumentParser, package: str, words: list[str], depth: int) -> None:
     names = {name.replace("_", "-"): name for name in members(package)}
     word = words[depth] if depth < len(words) else ""
     default = getattr(import_module(package), "DEFAULT", None)
@@ -69,7 +69,7 @@ def _add_verbs(parser: argparse.ArgumentParser, package: str, words: list[str], 
         module = load_member(package, names[verb])
         child = verbs.add_parser(verb, help=summary(module), description=module.__doc__)
         if hasattr(module, "__path__"):
-            _add_verbs(child, module.__name__, words if verb == word else [], depth + 1)
+            _add_commands(child, module.__name__, words if verb == word else [], depth + 1)
         else:
             child.set_defaults(run=module.run)
             if hasattr(module, "configure"):
@@ -82,7 +82,7 @@ def _advice(words: list[str], verbs: dict[str, str]) -> str:
     return f"; {instead}" if (instead := INSTEAD.get(" ".join(words))) else suggestion(words[-1], verbs)
 
 
-def run_verb(*words: str) -> int:
+def run_cli(*words: str) -> int:
     args = build_parser(arguments := list(words)).parse_args(arguments)
     return args.run(args) or 0
 
@@ -90,13 +90,13 @@ def run_verb(*words: str) -> int:
 def main() -> int:
     start_quickly()
     from agentproc.protocol.frames import CallFailed
-    from supervisor.errors import UserError
+    from supervisor.base.errors import UserError
 
     words = respelled(sys.argv[1:])
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")  # Under cron, the locale may say ASCII.
     try:
-        status = run_verb(*words)
+        status = run_cli(*words)
         sys.stdout.flush()
     except KeyboardInterrupt:
         return _INTERRUPTED

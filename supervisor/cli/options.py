@@ -5,8 +5,8 @@ import sys
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 
+from supervisor.base.errors import UserError
 from supervisor.config.paths import Paths
-from supervisor.errors import UserError
 
 
 def accept_unused(parser: argparse.ArgumentParser, *flags: str) -> None:
@@ -29,7 +29,7 @@ def local_gateway(paths: Paths, *, wanted: bool) -> AbstractContextManager[objec
     """For `--local`: a gateway of our own for the block, unless one is running."""
     if not wanted:
         return nullcontext()
-    from supervisor.config.loader import inspect_settings
-    from supervisor.firstrun.gateway_process import gateway_running
+    from supervisor.cli.onboarding.gateway_process import gateway_running
+    from supervisor.config.loading.loader import inspect_settings
 
     return gateway_running(inspect_settings(paths), partial(print, file=sys.stderr))

@@ -3,7 +3,7 @@
 import atexit
 import gc
 
-from agentproc.protocol.lean_import import import_msgspec
+from agentproc.shared.lean_import import import_msgspec
 
 USUAL_GC_THRESHOLD = gc.get_threshold()[0]
 

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from supervisor.config.file.sources import Unreadable, read_text
 from supervisor.config.paths import Paths
 from supervisor.config.problems import ConfigError, Problem
-from supervisor.config.sources import Unreadable, read_text
 
 
 def env_files(paths: Paths) -> tuple[Path, ...]:

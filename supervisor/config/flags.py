@@ -5,9 +5,9 @@ from collections.abc import Mapping
 import msgspec
 from msgspec.structs import replace
 
+from supervisor.config.file.sources import Unreadable, read_text
 from supervisor.config.problems import ConfigError, Problem
 from supervisor.config.schema.root import Config
-from supervisor.config.sources import Unreadable, read_text
 
 
 class GatewayFlags(msgspec.Struct, frozen=True):

@@ -5,7 +5,7 @@ from typing import Literal
 
 import msgspec
 
-from supervisor.errors import UserError
+from supervisor.base.errors import UserError
 
 _MAX_LISTED = 20
 
@@ -49,6 +49,10 @@ def suggestion(word: str, known: Iterable[str]) -> str:
 def choices(word: str, known: Collection[str], what: str) -> str:
     """The end of a message about an unknown name: all the names if they are few, and else the nearest."""
     return f"; the {what} are {', '.join(known)}" if len(known) <= _MAX_LISTED else suggestion(word, known)
+
+
+class SecretUnavailable(Exception):
+    """A variable or a secret cannot be had. The message never holds a secret."""
 
 
 class ConfigError(UserError):

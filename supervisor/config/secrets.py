@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 
 from supervisor.config.paths import Paths
+from supervisor.config.problems import SecretUnavailable
 from supervisor.config.schema.secrets import SecretProvider, SecretRef, SecretsConfig
 
 # Stands for a secret that was not fetched, because nothing was going to use it.
@@ -11,10 +12,6 @@ UNFETCHED = "(not fetched)"
 
 _VARIABLE = re.compile(r"\$(\$?)\{([A-Z_][A-Z0-9_]*)\}")
 _SHORTHAND = re.compile(r"\$([A-Z][A-Z0-9_]*)")
-
-
-class Unavailable(Exception):
-    """A variable or a secret cannot be had. The message never holds a secret."""
 
 
 class Vault:
@@ -51,10 +48,10 @@ class Vault:
         if reference.source == "env" and name == self.config.defaults.get("env", "default"):
             provider = provider if provider and provider.source == "env" else SecretProvider(source="env")
         if provider is None or provider.source != reference.source:
-            raise Unavailable(f'secrets.providers has no "{name}" with source "{reference.source}"')
+            raise SecretUnavailable(f'secrets.providers has no "{name}" with source "{reference.source}"')
         if provider.source == "env":
             if provider.allowlist is not None and reference.id not in provider.allowlist:
-                raise Unavailable(f"{reference.id} is not in secrets.providers.{name}.allowlist")
+                raise SecretUnavailable(f"{reference.id} is not in secrets.providers.{name}.allowlist")
             return self._variable(reference.id)
         from supervisor.config import secret_stores
 
@@ -65,7 +62,7 @@ class Vault:
     def _variable(self, name: str) -> str:
         if value := self.environ.get(name):
             return value
-        raise Unavailable(f"the variable {name} is not set; export it, or add it to {self.paths.state / '.env'}")
+        raise SecretUnavailable(f"the variable {name} is not set; export it, or add it to {self.paths.state / '.env'}")
 
 
 def literal(text: str) -> str:

@@ -5,6 +5,7 @@ import msgspec
 from agentproc.protocol.confinement import ConfinementPlan
 from agentproc.protocol.lifecycle import AgentSpec
 from agentproc.protocol.models import ModelSpec, ThinkingLevel
+from supervisor.base.errors import UserError
 from supervisor.config.ids import normalize_agent_id
 from supervisor.config.paths import Paths
 from supervisor.config.problems import Problem, choices
@@ -12,7 +13,6 @@ from supervisor.config.schema.agents import AgentConfig
 from supervisor.config.schema.clawherd import OwnAgentConfig
 from supervisor.config.schema.models import ProviderConfig
 from supervisor.config.schema.root import Config
-from supervisor.errors import UserError
 
 
 class WorkerLimits(msgspec.Struct, frozen=True):

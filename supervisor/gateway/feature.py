@@ -3,21 +3,17 @@
 Every such module is imported at start-up, so it keeps heavy imports inside the methods that need them.
 """
 
-import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, Literal
-
-import supervisor
-from supervisor.discovery import members
 
 if TYPE_CHECKING:
     from agentproc.protocol.link import Handlers
     from agentproc.protocol.turns import RunTurn, UserInput
     from supervisor.config.settings import AgentSettings, Settings
-    from supervisor.gateway.gateway import Gateway
-    from supervisor.tools._base import SupervisorTool
-    from supervisor.turns.run import Run
-    from supervisor.web.server import Routes
+    from supervisor.gateway.core.gateway import Gateway
+    from supervisor.gateway.http.server import Routes
+    from supervisor.gateway.turns.run import Run
+    from supervisor.gateway.turns.tools import SupervisorTool
 
 Phase = Literal["ready", "reloading", "stopping"]
 
@@ -44,7 +40,7 @@ class Feature:
         """Add HTTP routes."""
 
     async def tools(self, agent: "AgentSettings") -> "dict[str, SupervisorTool]":
-        """Tools that are known only at run time. The fixed ones are the modules of `supervisor.tools`."""
+        """Tools that are known only at run time. The fixed ones are the modules of `supervisor.features.tools`."""
         return {}
 
     async def prepare(self, run: "Run", turn: "RunTurn") -> None:
@@ -79,7 +75,28 @@ class Feature:
 
 
 def feature_types() -> list[type[Feature]]:
-    (root,) = supervisor.__path__
-    packages = (name for name in members("supervisor") if os.path.exists(f"{root}/{name}/feature.py"))
-    modules = (import_module(f"supervisor.{name}.feature") for name in packages if name != "gateway")
+    modules = (
+        import_module(f"supervisor.{name}.feature")
+        for name in [
+            "features.adoption",
+            "features.approvals",
+            "gateway.broker",
+            "features.browser",
+            "channels",
+            "features.embedded",
+            "features.mcp",
+            "features.media",
+            "features.memory",
+            "frontends.metrics",
+            "features.sandbox",
+            "features.schedule",
+            "features.sessions",
+            "features.skills",
+            "features.subagents",
+            "features.systemd",
+            "features.terminal",
+            "frontends.ui",
+            "features.webtools",
+        ]
+    )
     return sorted((module.FEATURE for module in modules), key=lambda feature: feature.order)

@@ -18,12 +18,12 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
-from supervisor.channels.network import network_named
+from supervisor.base.discovery import load_member
+from supervisor.base.visible_text import visible
 from supervisor.channels.text.chunker import Chunker
 from supervisor.channels.text.markdown import parse_markdown
 from supervisor.channels.text.rich import split
-from supervisor.channels.text.visible import visible
-from supervisor.discovery import load_member
+from supervisor.config.accounts.network import network_named
 from tests.benchmarks import instant_model
 from tests.benchmarks.large_home import household
 from tests.channels.chats import Chats

@@ -14,10 +14,10 @@ from pathlib import Path
 
 import psutil
 
-from supervisor.config.loader import inspect_settings
-from supervisor.mcp.requests import ProbeServers
-from supervisor.schedule.requests import ListJobRuns, ListJobs, RunJob, SaveJob
-from supervisor.schedule.store import open_store
+from supervisor.config.loading.loader import inspect_settings
+from supervisor.features.mcp.requests import ProbeServers
+from supervisor.features.schedule.requests import ListJobRuns, ListJobs, RunJob, SaveJob
+from supervisor.features.schedule.store import open_store
 from tests.benchmarks import large_home
 from tests.benchmarks.large_home import LARGE, SMALL, TENTH
 from tests.support.fake_model import FakeModel, Reply

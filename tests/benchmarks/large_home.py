@@ -9,11 +9,11 @@ from typing import NamedTuple
 import msgspec
 
 from agentproc.sessions.index import SIZE
-from supervisor.config.loader import inspect_settings
-from supervisor.logs.record import LogLine
-from supervisor.schedule import managing
-from supervisor.schedule.requests import SaveJob
-from supervisor.schedule.store import open_store
+from supervisor.base.logs.record import LogLine
+from supervisor.config.loading.loader import inspect_settings
+from supervisor.features.schedule import managing
+from supervisor.features.schedule.requests import SaveJob
+from supervisor.features.schedule.store import open_store
 from tests.sessions.helpers import KEY, linked, reply, user, write_session
 from tests.skills.making import write_skill
 from tests.support.gateway import base_config, merged

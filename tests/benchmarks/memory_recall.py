@@ -105,7 +105,7 @@ def main():
         if pairs:
             print(f"| {language} | {len(pairs)} | {recall(pairs)} | {baseline(pairs)} |")
     if args.embeddings:
-        from supervisor.memory import process
+        from supervisor.features.memory import process
         from tests.memory import minilm
 
         server = process.load(str(minilm.weights()))

@@ -18,9 +18,9 @@ from pathlib import Path
 
 import psutil
 
-from supervisor.cli.main import VERBS
-from supervisor.discovery import load_member, members
-from supervisor.mcp.requests import ProbeServers
+from supervisor.base.discovery import load_member, members
+from supervisor.cli.main import COMMANDS
+from supervisor.features.mcp.requests import ProbeServers
 from tests.benchmarks import large_home
 from tests.channels.chats import Chats
 from tests.channels.drivers.telegram import TelegramDriver
@@ -218,7 +218,7 @@ def lines(commands):
     return [line.strip() for line in commands.splitlines() if line.strip()]
 
 
-def verbs(package=VERBS):
+def verbs(package=COMMANDS):
     for name in members(package):
         module, verb = load_member(package, name), name.replace("_", "-")
         yield from (f"{verb} {rest}" for rest in verbs(module.__name__)) if hasattr(module, "__path__") else [verb]

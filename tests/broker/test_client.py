@@ -7,9 +7,9 @@ import pytest
 import trio
 
 from agentproc.protocol.frames import CallFailed
-from supervisor.broker import client, routes
-from supervisor.broker.client import HttpClient, Outgoing
-from supervisor.broker.relay import fetch_whole
+from supervisor.gateway.broker import client, routes
+from supervisor.gateway.broker.client import HttpClient, Outgoing
+from supervisor.gateway.broker.relay import fetch_whole
 
 OK = b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok"
 

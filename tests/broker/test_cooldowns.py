@@ -2,8 +2,8 @@ import pytest
 import trio
 
 from agentproc.protocol.models import ModelSpec
-from supervisor.broker.cooldowns import Cooldowns
 from supervisor.config.settings import Credential
+from supervisor.gateway.broker.cooldowns import Cooldowns
 
 MODEL, SIBLING = ModelSpec("acme", "a"), ModelSpec("acme", "b")
 KEY, SPARE = Credential("one", "1"), Credential("two", "2")

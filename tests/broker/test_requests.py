@@ -2,9 +2,9 @@ import pytest
 
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.models import ModelSpec
-from supervisor.broker.requests import check_body_names, inference_request
-from supervisor.config.loader import settings_from
-from supervisor.models.access import keys_for
+from supervisor.config.loading.loader import settings_from
+from supervisor.config.models.access import keys_for
+from supervisor.gateway.broker.requests import check_body_names, inference_request
 
 
 @pytest.fixture

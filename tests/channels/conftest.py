@@ -8,7 +8,7 @@ import pytest
 from tests.channels.chats import Chats
 from tests.channels.drivers.telegram import GROUP, PEOPLE, TelegramDriver
 from tests.support.fake_model import FakeModel
-from tests.support.gateway import PATIENCE, Gateway, Home
+from tests.support.gateway import TIMEOUT, Gateway, Home
 
 _SESSIONS = ("main", f"telegram:group:{GROUP['id']}", *(f"telegram:direct:{number}" for number in PEOPLE.values()))
 
@@ -48,7 +48,7 @@ def shared(_lasting):
 
 def _forget_what_outlasts_a_session(gateway):
     own = gateway.home.paths.own
-    with closing(sqlite3.connect(own / "mailbox.sqlite", timeout=PATIENCE)) as mailbox, mailbox:
+    with closing(sqlite3.connect(own / "mailbox.sqlite", timeout=TIMEOUT)) as mailbox, mailbox:
         mailbox.execute("DELETE FROM history")
     if (preferences := own / "preferences.json").exists():
         gateway.stop()  # It holds them in memory too. The next test starts another.

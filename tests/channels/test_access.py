@@ -3,13 +3,13 @@ import json
 import msgspec
 import pytest
 
-from supervisor.channels.access import UNPAIRED, Visit
-from supervisor.channels.accounts import find_account, resolve_accounts
-from supervisor.channels.events import Chat, Incoming, Person, Quote
-from supervisor.channels.letters import ack_emoji, compose, pinned_model
-from supervisor.channels.pairing import Pairing
-from supervisor.channels.people import People, chat_entries
-from supervisor.config.loader import settings_from
+from supervisor.base.chat_events import Chat, Incoming, Person, Quote
+from supervisor.channels.access import UNPAIRED, InboundContext
+from supervisor.channels.inbound_builder import ack_emoji, compose, pinned_model
+from supervisor.config.accounts.pairing import Pairing
+from supervisor.config.accounts.people import People, chat_entries
+from supervisor.config.accounts.settings import find_account, resolve_accounts
+from supervisor.config.loading.loader import settings_from
 from supervisor.config.problems import ConfigError
 
 ALICE, MALLORY = Person("1", "Alice", "alice"), Person("666", "1", "1")
@@ -25,7 +25,9 @@ def load(home):
 def visit(load):
     def make(account, chat=DIRECT, sender=ALICE, root=None, text="hi", **message):
         settings = load({"botToken": "1:a"} | account, **root or {})
-        return Visit(find_account(settings, None), People(settings), Incoming("9", chat, sender, text, 0, **message))
+        return InboundContext(
+            find_account(settings, None), People(settings), Incoming("9", chat, sender, text, 0, **message)
+        )
 
     return make
 

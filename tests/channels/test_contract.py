@@ -6,11 +6,11 @@ import signal
 
 import pytest
 
-from supervisor.channels.network import network_named
+from supervisor.base.discovery import load_member, members
 from supervisor.channels.requests import REPEAT_MARK
 from supervisor.channels.text.breaks import units
+from supervisor.config.accounts.network import network_named
 from supervisor.config.schema.channels import NETWORKS
-from supervisor.discovery import load_member, members
 from tests.channels.chats import Chats
 from tests.support.fake_model import Reply
 from tests.support.gateway import eventually

@@ -3,8 +3,8 @@ import time
 
 import pytest
 
+from supervisor.base.errors import UserError
 from supervisor.channels.networks._cursors import MAX_CHATS, Cursors
-from supervisor.errors import UserError
 
 
 def test_no_chat_is_ever_read_twice(tmp_path):

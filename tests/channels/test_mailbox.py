@@ -7,21 +7,21 @@ import pytest
 import trio
 
 from agentproc.protocol.turns import UserInput
+from supervisor.base.chat_events import Address
+from supervisor.base.envelope import OPERATOR
+from supervisor.base.errors import UserError
 from supervisor.channels.errors import OutcomeUnknown, Rejected, TryLater
-from supervisor.channels.events import Address
-from supervisor.channels.network import Network
+from supervisor.channels.mailbox import inbox
+from supervisor.channels.mailbox.database import Database
+from supervisor.channels.mailbox.outbox import Outbox
+from supervisor.channels.mailbox.records import Destination, InboundMessage, OutboundMessage
 from supervisor.channels.requests import Delete, Sent
-from supervisor.errors import UserError
-from supervisor.mailbox import inbox
-from supervisor.mailbox.database import Database
-from supervisor.mailbox.outbox import Outbox
-from supervisor.mailbox.records import Destination, Letter, Parcel
-from supervisor.turns.envelope import OPERATOR
+from supervisor.config.accounts.network import Network
 
 HERE, THERE = (Destination("net", "default", Address(chat)) for chat in ("here", "there"))
 
 
-class Carrier:
+class AccountConnection:
     """Splits text at `|`, and fails as `faults` says, by the text of the part."""
 
     is_connected = True
@@ -73,10 +73,10 @@ def opened(tmp_path, nursery, monkeypatch):
 
 
 async def test_a_pause_holds_up_its_own_chat_only_and_marks_nothing(opened, autojump_clock):
-    outbox = opened(carrier := Carrier(b=[TryLater("slow down", 40), *[TryLater("no route")] * 125]))
-    outbox.post(Parcel(HERE, "a|b"))
-    last = outbox.post(Parcel(HERE, "c"))
-    outbox.post(Parcel(THERE, "elsewhere"))
+    outbox = opened(carrier := AccountConnection(b=[TryLater("slow down", 40), *[TryLater("no route")] * 125]))
+    outbox.post(OutboundMessage(HERE, "a|b"))
+    last = outbox.post(OutboundMessage(HERE, "c"))
+    outbox.post(OutboundMessage(THERE, "elsewhere"))
     await last.ended.wait()
     assert [text for text in carrier.texts if text != "elsewhere"] == ["a", *["b"] * 127, "c"]
     times = [time for time, text in carrier.attempts if text == "b"]
@@ -87,17 +87,17 @@ async def test_a_pause_holds_up_its_own_chat_only_and_marks_nothing(opened, auto
 
 @pytest.mark.parametrize("deduplicates", [False, True])
 async def test_only_the_part_of_unknown_outcome_is_marked(opened, autojump_clock, deduplicates):
-    carrier = Carrier(b=[OutcomeUnknown("hung up"), TryLater("no route")])
+    carrier = AccountConnection(b=[OutcomeUnknown("hung up"), TryLater("no route")])
     carrier.network.deduplicates = deduplicates
-    await opened(carrier).post(Parcel(HERE, "a|b|c")).ended.wait()
+    await opened(carrier).post(OutboundMessage(HERE, "a|b|c")).ended.wait()
     assert carrier.texts == ["a", "b", *["b" if deduplicates else "b?"] * 2, "c"]
 
 
 async def test_a_long_text_goes_to_the_worker_once_unless_that_forgets_it(opened, autojump_clock):
-    outbox = opened(carrier := Carrier())
-    await outbox.post(Parcel(HERE, "a|b|c")).ended.wait()
+    outbox = opened(carrier := AccountConnection())
+    await outbox.post(OutboundMessage(HERE, "a|b|c")).ended.wait()
     assert carrier.texts_got == 1
-    delivery = outbox.post(Parcel(HERE, "d|e|f"))
+    delivery = outbox.post(OutboundMessage(HERE, "d|e|f"))
     while "d" not in carrier.texts:
         await trio.lowlevel.checkpoint()
     carrier.kept.clear()
@@ -108,15 +108,15 @@ async def test_a_long_text_goes_to_the_worker_once_unless_that_forgets_it(opened
 async def test_an_answer_and_the_mark_of_its_attempt_share_a_commit(opened, autojump_clock, monkeypatch):
     commits, commit = [], Database._commit
     monkeypatch.setattr(Database, "_commit", lambda self, batch: commits.append(batch) or commit(self, batch))
-    await opened(Carrier()).post(Parcel(HERE, "a")).ended.wait()
+    await opened(AccountConnection()).post(OutboundMessage(HERE, "a")).ended.wait()
     assert len(commits) == 1
 
 
 @pytest.mark.parametrize("faults", [[Rejected("gone")], [OutcomeUnknown("hung up")] * 9])
 async def test_what_cannot_be_sent_gives_way_to_a_notice(opened, autojump_clock, faults):
-    outbox = opened(carrier := Carrier(a=list(faults)))
-    hopeless = outbox.post(Parcel(HERE, "a"))
-    outbox.post(Parcel(HERE, "b"))
+    outbox = opened(carrier := AccountConnection(a=list(faults)))
+    hopeless = outbox.post(OutboundMessage(HERE, "a"))
+    outbox.post(OutboundMessage(HERE, "b"))
     await trio.sleep(86_400)
     assert hopeless.failure
     assert len(carrier.texts) == len(faults) + 2
@@ -126,23 +126,23 @@ async def test_what_cannot_be_sent_gives_way_to_a_notice(opened, autojump_clock,
 
 async def test_the_next_gateway_goes_on_at_the_same_part_and_withdraws_a_preview(opened, autojump_clock):
     async with trio.open_nursery() as first:
-        outbox = opened(Carrier(b=[TryLater("down", 1000)]), first)
-        outbox.post(Parcel(HERE, "a|b"))
-        outbox.post(Parcel(THERE, "draft", is_draft=True))
+        outbox = opened(AccountConnection(b=[TryLater("down", 1000)]), first)
+        outbox.post(OutboundMessage(HERE, "a|b"))
+        outbox.post(OutboundMessage(THERE, "draft", is_draft=True))
         await trio.sleep(10)
         first.cancel_scope.cancel()
-    opened(carrier := Carrier())
+    opened(carrier := AccountConnection())
     await trio.sleep(10)
     assert (carrier.texts, carrier.deleted) == (["b"], ["draft"])
-    opened(carrier := Carrier())
+    opened(carrier := AccountConnection())
     await trio.sleep(10)
     assert (carrier.texts, carrier.deleted) == ([], [])
 
 
 async def test_a_parcel_waits_three_days_for_its_account(opened, autojump_clock):
-    carrier = Carrier()
+    carrier = AccountConnection()
     carrier.is_connected = False
-    delivery = opened(carrier).post(Parcel(HERE, "a"))
+    delivery = opened(carrier).post(OutboundMessage(HERE, "a"))
     await delivery.ended.wait()
     assert round(trio.current_time() / 86_400) == 3
     assert "out of reach" in delivery.failure
@@ -150,8 +150,8 @@ async def test_a_parcel_waits_three_days_for_its_account(opened, autojump_clock)
 
 async def test_a_jump_of_the_clock_gives_up_on_no_parcel(opened, autojump_clock, monkeypatch):
     async with trio.open_nursery() as first:
-        outbox = opened(carrier := Carrier(a=[TryLater("no route")] * 3, b=[TryLater("down", 1000)]), first)
-        outbox.post(Parcel(HERE, "a|b"))
+        outbox = opened(carrier := AccountConnection(a=[TryLater("no route")] * 3, b=[TryLater("down", 1000)]), first)
+        outbox.post(OutboundMessage(HERE, "a|b"))
         next_month = time.time_ns() + 30 * 86_400 * 10**9
         monkeypatch.setattr(time, "time_ns", lambda: next_month)
         monkeypatch.setattr(time, "time", lambda: next_month / 10**9)
@@ -165,7 +165,7 @@ async def test_a_jump_of_the_clock_gives_up_on_no_parcel(opened, autojump_clock,
 async def test_nothing_counts_as_stored_while_the_disk_is_full(tmp_path, nursery, opened, autojump_clock):
     database = Database(tmp_path / "mailbox", nursery)
     database._writer.execute("PRAGMA max_page_count = 1")
-    inbox.Inbox(database).add(Letter("main", "key", UserInput("1", "x" * 100_000, 0), OPERATOR, None))
+    inbox.Inbox(database).add(InboundMessage("main", "key", UserInput("1", "x" * 100_000, 0), OPERATOR, None))
     with trio.move_on_after(60) as waiting:
         await database.synced()
     assert waiting.cancelled_caught
@@ -185,7 +185,7 @@ async def test_opening_it_again_needs_no_room(tmp_path, nursery):
 
 async def test_old_rows_are_pruned_but_no_unfinished_letter(tmp_path, nursery, monkeypatch):
     box = inbox.Inbox(database := Database(tmp_path / "mailbox", nursery))
-    box.add(Letter("main", "key", UserInput("waits", "", 0), OPERATOR, None))
+    box.add(InboundMessage("main", "key", UserInput("waits", "", 0), OPERATOR, None))
     box.note(HERE.input_id("7", "stamp"), "alice")
     box.note("old, but among the newest", None)
     box.set_route("key", HERE)

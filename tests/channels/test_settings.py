@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from supervisor.channels.reception import BOT_MESSAGES_A_MINUTE
+from supervisor.channels.inbound_handler import BOT_MESSAGES_A_MINUTE
 from tests.channels.drivers.telegram import private, user
 from tests.subagents.test_subagents import delegating
 from tests.support.fake_model import Reply

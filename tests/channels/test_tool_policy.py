@@ -1,6 +1,6 @@
 """Policy that depends on the chat and the sender, from a message to the model's request."""
 
-from supervisor.approvals.requests import ListApprovals
+from supervisor.features.approvals.requests import ListApprovals
 from tests.support.fake_model import Reply
 
 

@@ -22,7 +22,7 @@ def test_only_what_is_configured_is_loaded(gateway, home):
     gateway.start()
     gateway.ask("hello")
     assert "trio" in (modules := loaded(gateway.log))
-    assert not modules & (LIBRARIES | {"supervisor.channels.accounts", "supervisor.mailbox"})
+    assert not modules & (LIBRARIES | {"supervisor.config.accounts.settings", "supervisor.channels.mailbox"})
     assert not networks(modules)
     processes = len(psutil.Process(gateway.process.pid).children())
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from supervisor.channels.text.visible import Directives, VisibleText, visible
+from supervisor.base.visible_text import Directives, VisibleText, visible
 
 CASES = [
     *((silent, "") for silent in ("NO_REPLY", " no_reply\n", "**NO_REPLY**", "`NO_REPLY`", '"NO_REPLY."', "NO_RE")),

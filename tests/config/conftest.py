@@ -1,6 +1,6 @@
 import pytest
 
-from supervisor.config.loader import load_settings
+from supervisor.config.loading.loader import load_settings
 from supervisor.config.problems import ConfigError
 
 

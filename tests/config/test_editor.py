@@ -5,8 +5,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from supervisor.config import syntax
-from supervisor.config.editor import APPEND, REMOVE, edit_config, editing, written_config
+from supervisor.config.editing.editor import APPEND, REMOVE, edit_config, editing, written_config
+from supervisor.config.file import syntax
 from supervisor.config.problems import ConfigError
 
 

@@ -8,14 +8,14 @@ from hypothesis import HealthCheck, given
 from hypothesis import strategies as st
 
 from agentproc.protocol.sessions import ResetPolicy
-from supervisor.config.accepted import load_accepted, remember_accepted
-from supervisor.config.loader import load_settings, settings_from
+from supervisor.config.file.sources import MAX_BYTES
+from supervisor.config.loading.accepted import load_accepted, remember_accepted
+from supervisor.config.loading.loader import load_settings, settings_from
 from supervisor.config.paths import Paths
 from supervisor.config.problems import ConfigError
 from supervisor.config.resets import reset_policy
 from supervisor.config.schema.base import Section
 from supervisor.config.schema.root import Config
-from supervisor.config.sources import MAX_BYTES
 
 
 def workspaces(settings):

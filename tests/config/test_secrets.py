@@ -1,6 +1,6 @@
 import pytest
 
-from supervisor.config.loader import inspect_settings
+from supervisor.config.loading.loader import inspect_settings
 from supervisor.config.problems import ConfigError
 
 

@@ -3,9 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from supervisor.config.editor import written_config
+from supervisor.config.editing.editor import written_config
 from supervisor.config.masking import MASK
-from supervisor.gateway.lock import hold_state
+from supervisor.gateway.core.lock import hold_state
 
 
 def test_validate(home):

@@ -6,8 +6,8 @@ import trio
 
 from agentproc.protocol.frames import Request
 from agentproc.protocol.link import Link
-from agentproc.protocol.worker import worker_handlers
-from supervisor.processes.child import connect
+from agentproc.shared.worker import worker_handlers
+from supervisor.gateway.processes.child import connect
 
 
 class Shell(Request[None, str]):

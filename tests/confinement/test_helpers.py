@@ -7,12 +7,12 @@ from pathlib import Path
 import pytest
 import trio
 
+from supervisor.config.confinement.plan import AgentFolders, Surroundings, plan_confinement, plan_helper
 from supervisor.config.paths import Paths
 from supervisor.config.settings import WorkerLimits
-from supervisor.confinement.plan import AgentFolders, Surroundings, plan_confinement, plan_helper
-from supervisor.processes.program import ModuleProgram
-from supervisor.processes.table import ProcessTable
-from supervisor.processes.worker import State, Worker
+from supervisor.gateway.processes.program import ModuleProgram
+from supervisor.gateway.processes.table import ProcessTable
+from supervisor.gateway.processes.worker import Worker, WorkerState
 from tests.confinement import helper_module
 from tests.confinement.helper_module import Shell
 from tests.support.gateway import is_gone
@@ -35,7 +35,7 @@ def supervise(plan, commands, program_path=None):
         async with trio.open_nursery() as nursery:
             nursery.start_soon(worker.run)
             await worker.settled()
-            if worker.state is State.BLOCKED:
+            if worker.state is WorkerState.BLOCKED:
                 result = None, worker.reason
             else:
                 link = await worker.link()

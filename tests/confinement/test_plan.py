@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agentproc.confinement.layout import resolve
+from supervisor.config.confinement.plan import AgentFolders, Surroundings, plan_confinement
 from supervisor.config.paths import Paths
-from supervisor.confinement.plan import AgentFolders, Surroundings, plan_confinement
 
 PATHS = Paths.find({"HOME": "/nowhere/user"})
 STATE = str(PATHS.state)

@@ -1,6 +1,6 @@
 import pytest
 
-from supervisor.confinement.succession import Sight, is_fit_for
+from supervisor.config.confinement.visibility import VisibilityCheck, is_fit_for
 from tests.support.gateway import merged
 from tests.support.policy import settings_of
 
@@ -37,7 +37,7 @@ def test_a_new_agent_waits_only_for_a_process_that_is_to_lose_sight_of_it(tmp_pa
     old = settings_of(before, tmp_path).agents["old"]
     (tmp_path / ".openclaw/link").symlink_to(tmp_path / "outside")
     agents = settings_of(after, tmp_path).agents
-    assert Sight().exposes(old, agents.get("old"), agents["new"]) is must_wait
+    assert VisibilityCheck().exposes(old, agents.get("old"), agents["new"]) is must_wait
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 import psutil
 
 from agentproc.protocol.frames import Call, encode_frame, pack
-from supervisor.control.requests import Chat
+from supervisor.gateway.control.requests import Chat
 from tests.faults.household import FLOOD, HANG_SECONDS
 from tests.support.fake_model import Reply
 from tests.support.gateway import TOKEN, eventually

@@ -15,7 +15,7 @@ DISK_MIB = 64
 _LAUNCHER = f"""#!{sys.executable}
 import sys
 from supervisor.cli.main import main
-from supervisor.processes import environment
+from supervisor.gateway.processes import environment
 environment._PASSED |= {{"LD_PRELOAD"}}
 sys.exit(main())
 """

@@ -18,7 +18,7 @@ from agentproc.protocol.tools import CallTool
 from agentproc.sessions.recall.scaffolding import strip_scaffolding
 from agentproc.sessions.store import SessionStore
 from agentproc.tools.patch_format import apply_hunks, parse_patch
-from supervisor.commands._base import command_summaries
+from supervisor.frontends.slash_commands._base import command_summaries
 from tests.sessions.helpers import (
     KEY,
     add,

@@ -6,8 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from supervisor.control.address import socket_address
-from tests.support.gateway import PATIENCE, TOKEN
+from supervisor.gateway.control.address import socket_address
+from tests.support.gateway import TIMEOUT, TOKEN
 
 MOST_GROWTH_MIB = 64
 MEBIBYTE = b"x" * (1 << 20)
@@ -21,7 +21,7 @@ def peak_mib(pid):
 def answer_to_flood(family, address, start):
     """The start of the answer, or nothing if the gateway hung up."""
     with socket.socket(family) as client:
-        client.settimeout(PATIENCE)
+        client.settimeout(TIMEOUT)
         client.connect(address)
         with suppress(ConnectionError):
             client.sendall(start)

@@ -3,9 +3,11 @@ import subprocess
 
 import pytest
 
-from supervisor.embedded import catalog, machine, weights
-from supervisor.errors import UserError
-from tests.support.gateway import CLAWHERD, PATIENCE
+from supervisor.base import machine
+from supervisor.base.errors import UserError
+from supervisor.config.models import embedded as catalog
+from supervisor.features.embedded import weights
+from tests.support.gateway import CLAWHERD, TIMEOUT
 from tests.support.terminal import at_terminal, exit_status
 
 BEST, NEXT, *_ = weights.fitting(machine.memory_bytes())
@@ -58,7 +60,7 @@ def test_an_interrupted_download_is_never_taken_for_a_model(home, hub, how):
     hub.offer(BEST.repository, BEST.gguf, CONTENT)
     hub.flowing.clear()
     with subprocess.Popen([CLAWHERD, "setup", "--wizard"], env=home.env, stdin=subprocess.DEVNULL) as setup:
-        assert hub.stalled.wait(PATIENCE)
+        assert hub.stalled.wait(TIMEOUT)
         setup.send_signal(how)
     hub.flowing.set()
     assert "embedded" not in home.config.read_text()

@@ -1,8 +1,8 @@
 import psutil
 import pytest
 
-from supervisor.embedded import machine
-from supervisor.embedded.weights import fitting
+from supervisor.base import machine
+from supervisor.features.embedded.weights import fitting
 
 GIB = 1 << 30
 

@@ -4,7 +4,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import json5
 import pytest
 
-from supervisor.firstrun.local_servers import server_url
+from supervisor.cli.onboarding.local_servers import server_url
 from tests.support.fake_hub import serving
 from tests.support.gateway import base_config
 from tests.support.terminal import at_terminal, exit_status

@@ -7,7 +7,7 @@ import json5
 import psutil
 import pytest
 
-from supervisor.embedded.convert import SOURCE_FILES
+from supervisor.features.embedded.convert import SOURCE_FILES
 from tests.support import llama
 from tests.support.gateway import eventually, is_gone
 

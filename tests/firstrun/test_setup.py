@@ -2,7 +2,7 @@ import stat
 
 import json5
 
-from supervisor.config.loader import inspect_settings
+from supervisor.config.loading.loader import inspect_settings
 
 
 def files_in(folder):

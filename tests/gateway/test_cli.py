@@ -5,7 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from supervisor.logs.reader import LogReader
+from supervisor.base.logs.reader import LogReader
 from tests.support.fake_model import Reply
 from tests.support.gateway import CLAWHERD
 

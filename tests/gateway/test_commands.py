@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from supervisor.commands._base import command_summaries, is_stop_word, parse_command
+from supervisor.frontends.slash_commands._base import command_summaries, is_stop_word, parse_command
 
 
 def test_new_forgets_the_conversation(gateway, model):

@@ -1,7 +1,7 @@
 import json
 
-from supervisor.approvals.requests import AnswerApproval, ListApprovals
 from supervisor.config.masking import MASK
+from supervisor.features.approvals.requests import AnswerApproval, ListApprovals
 from tests.support.gateway import TOKEN, eventually
 
 

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agentproc.protocol.turns import MessageEnded, TextDelta
-from supervisor.channels.text.visible import VisibleEvents, visible
+from supervisor.base.visible_text import VisibleEvents, visible
 from tests.support.fake_model import Reply
 
 ORDINARY = [" ", "\n", "No", "HE", ".", "`", "```", "*", "[", "<b>", "word", "é", "MEDIA: a.png"]

@@ -2,8 +2,8 @@
 
 import pytest
 
-from supervisor.errors import UserError
-from supervisor.stored import Versioned, load_stored
+from supervisor.base.errors import UserError
+from supervisor.base.stored import Versioned, load_stored
 
 
 class Counts(Versioned):

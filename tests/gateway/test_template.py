@@ -44,7 +44,7 @@ def test_with_nowhere_to_rehearse_the_template_still_starts():
 def test_what_trio_was_imported_without_arrives_when_it_is_used():
     assert output_of("""
         import sys
-        from agentproc.protocol.lean_import import import_trio
+        from agentproc.shared.lean_import import import_trio
 
         import_trio()
         print(sorted({"ssl", "idna", "ipaddress", "zlib", "tokenize"} & sys.modules.keys()))
@@ -60,8 +60,8 @@ def test_what_trio_was_imported_without_arrives_when_it_is_used():
 def test_a_heartbeat_gives_back_what_a_thread_has_freed():
     assert output_of("""
         import psutil, trio
-        from agentproc.protocol.heap import use_one_heap
-        from agentproc.protocol.worker import answer_ping
+        from agentproc.shared.heap import use_one_heap
+        from agentproc.shared.worker import answer_ping
 
         def work():
             pieces = [b"x" * size for size in range(10_000, 14_000)]

@@ -8,8 +8,8 @@ from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.lifecycle import REFUSED
 from agentproc.protocol.link import Handlers
 from supervisor.config.settings import WorkerLimits
-from supervisor.processes.program import Program
-from supervisor.processes.worker import State, Worker
+from supervisor.gateway.processes.program import Program
+from supervisor.gateway.processes.worker import Worker, WorkerState
 
 
 class NeverStarts(Program):
@@ -34,7 +34,7 @@ async def test_failed_starts_back_off_up_to_a_minute(nursery, autojump_clock):
     assert pauses[:4] == [0.05, 0.1, 0.2, 0.4]
     assert pauses[-2:] == [60, 60]
     await worker.stop()
-    assert worker.state is State.STOPPED
+    assert worker.state is WorkerState.STOPPED
 
 
 async def test_a_refusal_is_not_retried_until_asked(nursery, autojump_clock):
@@ -42,7 +42,7 @@ async def test_a_refusal_is_not_retried_until_asked(nursery, autojump_clock):
     worker = Worker("agent main", program, WorkerLimits(), table=None)
     nursery.start_soon(worker.run)
     await trio.sleep(3600)
-    assert (worker.state, worker.reason, len(program.attempts)) == (State.BLOCKED, "the workspace is gone", 1)
+    assert (worker.state, worker.reason, len(program.attempts)) == (WorkerState.BLOCKED, "the workspace is gone", 1)
     worker.restart()
     await worker.settled()
     assert len(program.attempts) == 2
@@ -75,4 +75,4 @@ async def test_a_restart_that_comes_after_the_stop_leaves_nobody_waiting(nursery
     nursery.start_soon(worker.run)
     await worker.stop()
     worker.restart()
-    assert worker.state is State.STOPPED
+    assert worker.state is WorkerState.STOPPED

@@ -9,8 +9,8 @@ from pathlib import Path
 import psutil
 import pytest
 
-from supervisor.mcp.requests import ProbeServers
-from supervisor.schedule.requests import SaveJob
+from supervisor.features.mcp.requests import ProbeServers
+from supervisor.features.schedule.requests import SaveJob
 from tests.support.fake_model import Reply
 from tests.support.gateway import eventually, is_gone
 from tests.support.rigs import exclusively, unavailable

@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from supervisor.config.schema.mcp import McpServerConfig
-from supervisor.mcp.launching import server_secrets
-from supervisor.mcp.names import server_prefixes, tool_name
+from supervisor.features.mcp.launch import server_secrets
+from supervisor.features.mcp.names import server_prefixes, tool_name
 
 
 def test_names_are_openclaws():

@@ -3,8 +3,8 @@ import shutil
 
 import pytest
 
+from supervisor.config.features.speech_models import speech_store
 from supervisor.config.paths import Paths
-from supervisor.media.catalog import speech_store
 from tests.channels.conftest import telegram  # noqa: F401
 from tests.support import rigs
 from tests.support.site import Site
@@ -20,13 +20,13 @@ def site():
 def speech_models():
     """Whisper tiny and the default voice, put into the rigs' cache by the product's own code."""
     from agentproc.protocol.frames import CallFailed
-    from supervisor.media.catalog import voice_source, whisper_sources
-    from supervisor.media.requests import Obtain
-    from supervisor.media.settings import has_speech_extra
+    from supervisor.config.features.media import has_speech_extra
+    from supervisor.config.features.speech_models import voice_source, whisper_sources
+    from supervisor.features.media.requests import Obtain
 
     if not has_speech_extra():
         rigs.unavailable("the speech extra is not installed")
-    from supervisor.media.obtaining import obtain
+    from supervisor.features.media.download import obtain
 
     with rigs.exclusively("speech") as folder:
         paths = Paths.find({"HOME": str(folder)})

@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 
 from agentproc.protocol.frames import CallFailed
-from supervisor.media.looking import page_numbers
+from supervisor.features.media.vision import page_numbers
 from tests.support.fake_model import Reply
 from tests.support.site import Page, pdf_of, redirect
 

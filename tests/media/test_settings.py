@@ -1,10 +1,10 @@
 import pytest
 
 from agentproc.protocol.frames import CallFailed
+from supervisor.config.features.media import listeners
+from supervisor.config.features.speech_models import voice_source, whisper_sources
 from supervisor.config.schema.root import Config
-from supervisor.media import helpers
-from supervisor.media.catalog import voice_source, whisper_sources
-from supervisor.media.settings import listeners
+from supervisor.features.media import helpers
 
 
 def test_no_provider_listens_unless_it_is_named():

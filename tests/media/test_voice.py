@@ -67,8 +67,8 @@ def test_silence_has_no_words_and_length_is_bounded(speech_models, monkeypatch):
     import trio
 
     from agentproc.protocol.frames import CallFailed
-    from supervisor.media import whisper
-    from supervisor.media.requests import Transcribe
+    from supervisor.features.media import whisper
+    from supervisor.features.media.requests import Transcribe
 
     with wave.open(silence := io.BytesIO(), "w") as file:
         file.setparams((2, 2, 8000, 0, "NONE", ""))

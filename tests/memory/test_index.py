@@ -28,7 +28,7 @@ SCRIPTS = [
 ]
 
 
-class Shelf:
+class SandboxCopies:
     def __init__(self, folder):
         self.workspace, self.index = folder / "workspace", folder / "index"
         (self.workspace / "memory").mkdir(parents=True)
@@ -50,7 +50,7 @@ class Shelf:
 
 @pytest.fixture
 def shelf(tmp_path):
-    return Shelf(tmp_path)
+    return SandboxCopies(tmp_path)
 
 
 def test_any_script(shelf):

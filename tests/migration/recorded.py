@@ -13,7 +13,7 @@ import sys
 from contextlib import closing
 from pathlib import Path
 
-from supervisor.foreign_database import foreign_database, has_table
+from supervisor.base.foreign_database import foreign_database, has_table
 
 DATA = Path(__file__).parent.parent / "data"
 OLDER, NEWER = "2026.6.11", "2026.9.6"

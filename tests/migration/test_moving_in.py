@@ -101,7 +101,7 @@ def test_nothing_runs_beside_whoever_has_openclaws_database_open(lived_in, home,
 
 
 def test_openclaws_lock_file_counts_only_while_its_process_lives(home, tmp_path, monkeypatch):
-    from supervisor.migration.openclaw import why_in_use
+    from supervisor.gateway.openclaw_state import why_in_use
 
     home.write_config({})
     monkeypatch.setenv("TMPDIR", str(tmp_path))

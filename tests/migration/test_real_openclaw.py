@@ -11,11 +11,11 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from supervisor.config.loader import load_from
+from supervisor.config.file.sources import Unreadable
+from supervisor.config.file.syntax import Document, parse
+from supervisor.config.loading.loader import load_from
 from supervisor.config.problems import ConfigError
 from supervisor.config.schema.root import Config
-from supervisor.config.sources import Unreadable
-from supervisor.config.syntax import Document, parse
 from tests.migration.recorded import OLDER
 from tests.support.rigs import exclusively, unavailable
 
@@ -43,7 +43,7 @@ def test_a_conversation_goes_to_clawherd_and_back(installed, home):
     if subprocess.run(["unshare", "--net", *as_root, "ip", "link", "set", "lo", "up"]).returncode:
         unavailable("OpenClaw is run only in a network namespace, and none can be made here")
     command = [sys.executable, "-m", "tests.migration.round_trip", installed, home.path]
-    patient = os.environ | {"CLAWHERD_TEST_PATIENCE": "300"}  # On a busy machine OpenClaw takes a minute to start.
+    patient = os.environ | {"CLAWHERD_TEST_TIMEOUT": "300"}  # On a busy machine OpenClaw takes a minute to start.
     assert subprocess.run(command, cwd=Path(__file__).parents[2], env=patient).returncode == 0
 
 

@@ -4,10 +4,10 @@ from contextlib import closing
 
 import pytest
 
-from supervisor.config.loader import settings_from
-from supervisor.errors import UserError
-from supervisor.models.access import keys_for
-from supervisor.models.choice import choose_model
+from supervisor.base.errors import UserError
+from supervisor.config.loading.loader import settings_from
+from supervisor.config.models.access import keys_for
+from supervisor.config.models.choice import choose_model
 from tests.support.gateway import merged
 
 BASE = {"agents": {"defaults": {"model": "groq/m"}, "list": [{"id": "main"}, {"id": "kids"}]}}

@@ -1,10 +1,10 @@
 import pytest
 
 from agentproc.protocol.models import Price
-from supervisor.config.loader import load_settings
-from supervisor.models.access import counted_price
-from supervisor.models.catalog import ALIASES, ASSUMED_PRICE, PROVIDERS, known_model
-from supervisor.models.checks import check
+from supervisor.config.loading.loader import load_settings
+from supervisor.config.models.access import counted_price
+from supervisor.config.models.catalog import ALIASES, ASSUMED_PRICE, PROVIDERS, known_model
+from supervisor.config.models.checks import check
 
 
 def test_the_models_that_we_suggest_have_a_price_and_an_unknown_version_borrows_none():

@@ -1,9 +1,9 @@
 import pytest
 
-from supervisor.config.loader import settings_from
-from supervisor.errors import UserError
-from supervisor.models.choice import choose_model, offered_models
-from supervisor.models.references import References
+from supervisor.base.errors import UserError
+from supervisor.config.loading.loader import settings_from
+from supervisor.config.models.choice import choose_model, offered_models
+from supervisor.config.models.references import References
 from tests.support.conformance import cases
 from tests.support.gateway import merged
 

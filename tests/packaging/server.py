@@ -11,7 +11,7 @@ import httpx2
 from tests.support import rigs
 from tests.support.fake_model import Reply
 
-PATIENCE = 300  # It is emulated, and may share its processors with the other tests.
+TIMEOUT = 300  # It is emulated, and may share its processors with the other tests.
 MODEL_PORT = 18080
 GATEWAY_PORT = 18789
 
@@ -22,7 +22,7 @@ def free_port():
 
 
 def eventually(check, what):
-    deadline = time.monotonic() + PATIENCE
+    deadline = time.monotonic() + TIMEOUT
     while not (value := check()):
         assert time.monotonic() < deadline, f"timed out waiting for {what}"
         time.sleep(0.5)
@@ -35,7 +35,7 @@ class Server:
         self._folder = folder
         self._port = free_port()
         self._tunnel = None
-        self.http = httpx2.Client(base_url=f"http://127.0.0.1:{self._port}", timeout=PATIENCE, trust_env=False)
+        self.http = httpx2.Client(base_url=f"http://127.0.0.1:{self._port}", timeout=TIMEOUT, trust_env=False)
 
     def rig(self, verb, *args, status=0, input=b"", env=None):
         """Returns standard output and standard error together. `status=None` takes any."""

@@ -9,8 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from supervisor.errors import UserError
-from supervisor.systemd import extras, package
+from supervisor.base import debian_package as package
+from supervisor.base import extras
+from supervisor.base.errors import UserError
 
 pytestmark = pytest.mark.skipif(
     os.geteuid() != 0 or not any(Path("/usr/share/python-wheels").glob("pip-*.whl")),

@@ -11,7 +11,7 @@ import pytest
 
 from agentproc.protocol.version import VERSION
 from supervisor.config.problems import ConfigError
-from supervisor.turns.dispatcher import DRAIN_SECONDS
+from supervisor.gateway.turns.dispatcher import DRAIN_SECONDS
 
 SOURCE = Path(__file__).parents[2]
 

@@ -21,7 +21,7 @@ def test_the_wheel_holds_every_file_of_the_packages(tmp_path):
     output(*PIP, "wheel", "--no-deps", "--wheel-dir", tmp_path, SOURCE)
     (wheel,) = tmp_path.glob("*.whl")
     tracked = output("git", "ls-files", "supervisor", "agentproc", cwd=SOURCE).splitlines()
-    assert {*tracked, "supervisor/sandbox/Dockerfile"} <= set(zipfile.ZipFile(wheel).namelist())
+    assert {*tracked, "supervisor/features/sandbox/Dockerfile"} <= set(zipfile.ZipFile(wheel).namelist())
 
 
 def test_an_install_from_git_answers(tmp_path, home, model):

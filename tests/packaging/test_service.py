@@ -9,13 +9,13 @@ import uuid
 import psutil
 import pytest
 
-from supervisor.systemd.requests import SetVariables
+from supervisor.features.systemd.requests import SetVariables
 from tests.support.fake_model import Reply
-from tests.support.gateway import PATIENCE, eventually, is_gone
+from tests.support.gateway import TIMEOUT, eventually, is_gone
 
 IMPATIENT_GATEWAY = f"""#!{sys.executable}
 from supervisor.cli.main import main
-from supervisor.turns import dispatcher
+from supervisor.gateway.turns import dispatcher
 dispatcher.DRAIN_SECONDS = 0.2
 raise SystemExit(main())
 """
@@ -26,7 +26,7 @@ class Manager:
         self.listener = listener
 
     def next(self):
-        self.listener.settimeout(PATIENCE)
+        self.listener.settimeout(TIMEOUT)
         message = self.listener.recv(65536)
         assert len(message) < 4096
         return dict(line.split("=", 1) for line in message.decode().split("\n"))
@@ -123,7 +123,7 @@ def test_a_stop_during_a_long_command_ends_by_itself_and_the_session_goes_on(
     descendants = psutil.Process(gateway.process.pid).children(recursive=True)
     gateway.process.terminate()
     manager.until("STOPPING")
-    assert gateway.process.wait(PATIENCE) == 0
+    assert gateway.process.wait(TIMEOUT) == 0
     assert turn.result()
     assert all(is_gone(process.pid) for process in descendants)
     assert "next" in gateway.start().ask("next")

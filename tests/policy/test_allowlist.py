@@ -9,22 +9,22 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agentproc.protocol.frames import CallFailed
-from supervisor.approvals import shell
-from supervisor.approvals.allowlist import Allowlist
-from supervisor.approvals.pending import EXPIRY_SECONDS, PendingApprovals
-from supervisor.approvals.prompt import describe
-from supervisor.approvals.requests import Approval
-from supervisor.approvals.rules import host_rules
-from supervisor.approvals.store import Entry, add_entries, store_path
+from supervisor.base.errors import UserError
 from supervisor.config.schema.tools import ExecConfig
-from supervisor.errors import UserError
+from supervisor.features.approvals import shell
+from supervisor.features.approvals.allowlist import Allowlist
+from supervisor.features.approvals.pending import EXPIRY_SECONDS, PendingApprovals
+from supervisor.features.approvals.prompt import describe
+from supervisor.features.approvals.requests import Approval
+from supervisor.features.approvals.rules import host_rules
+from supervisor.features.approvals.store import AllowlistEntry, add_entries, store_path
 from tests.support.policy import settings_of
 
 
 @pytest.fixture
 def judge(home):
     def judge(line, *entries, env=None, **config):
-        listed = [Entry(entry) if isinstance(entry, str) else entry for entry in entries]
+        listed = [AllowlistEntry(entry) if isinstance(entry, str) else entry for entry in entries]
         return Allowlist(listed, msgspec.convert(config, ExecConfig), home.paths).judge(line, str(home.path), env or {})
 
     return judge
@@ -70,7 +70,7 @@ def test_the_parser_reads_words_as_bash_does(text):
     line = f"printf '%s\\0' first {text}"
     try:
         command, *others = shell.parse(line)
-    except shell.Unreadable:
+    except shell.UnsupportedSyntax:
         return
     if not others:
         assert bash(line).split("\0")[:-1] == command.arguments[1:]
@@ -92,11 +92,11 @@ def test_a_link_to_a_listed_program_runs_as_that_program(judge, home):
 
 
 def test_argument_patterns(judge):
-    entry = Entry("ls", r"^-l \S+$")
+    entry = AllowlistEntry("ls", r"^-l \S+$")
     assert judge("ls -l *", entry).command.endswith("-l '*'")
     assert judge("ls -R a", entry).miss
     assert judge("ls -l 'a\n'", entry).miss
-    assert judge("ls", Entry("ls", "(")).miss
+    assert judge("ls", AllowlistEntry("ls", "(")).miss
 
 
 def test_only_harmless_variables_may_be_set(judge):
@@ -142,7 +142,7 @@ def test_openclaws_store_narrows_the_config_and_survives_an_edit(home):
     }
     write_store(home, "\ufeff" + json.dumps(store))
     loaded = settings_of({"tools": {"exec": {"security": "full", "ask": "always"}}}, home.path)
-    assert add_entries(home.paths, "main", [Entry("git"), Entry("git")]) == 1
+    assert add_entries(home.paths, "main", [AllowlistEntry("git"), AllowlistEntry("git")]) == 1
     rules = host_rules(loaded, loaded.agent())
     assert (rules.security, rules.ask, [*map(str, rules.allowlist)]) == ("allowlist", "always", ["uname", "ls", "git"])
     saved = json.loads(store_path(home.paths).read_text())
@@ -154,7 +154,10 @@ def test_openclaws_store_narrows_the_config_and_survives_an_edit(home):
 def test_a_damaged_store_allows_nothing_and_is_left_alone(home, text):
     write_store(home, text)
     loaded = settings_of({}, home.path)
-    for use in (lambda: host_rules(loaded, loaded.agent()), lambda: add_entries(home.paths, "main", [Entry("ls")])):
+    for use in (
+        lambda: host_rules(loaded, loaded.agent()),
+        lambda: add_entries(home.paths, "main", [AllowlistEntry("ls")]),
+    ):
         with pytest.raises(UserError, match=r"exec-approvals\.json"):
             use()
     assert store_path(home.paths).read_text() == text

@@ -5,12 +5,12 @@ from types import SimpleNamespace
 import pytest
 import trio
 
-from supervisor.approvals.pending import PendingApprovals
-from supervisor.approvals.requests import Approval
-from supervisor.commands import approve
-from supervisor.commands._base import CommandCall
-from supervisor.errors import UserError
-from supervisor.turns.envelope import OPERATOR, Origin
+from supervisor.base.envelope import OPERATOR, Origin
+from supervisor.base.errors import UserError
+from supervisor.features.approvals.pending import PendingApprovals
+from supervisor.features.approvals.requests import Approval
+from supervisor.frontends.slash_commands import approve
+from supervisor.frontends.slash_commands._base import CommandCall
 from tests.support.policy import settings_of
 
 ASKING = "agent:main:telegram:direct:8"

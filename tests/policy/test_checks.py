@@ -1,9 +1,9 @@
 import pytest
 
+from supervisor.base.errors import UserError
+from supervisor.config.policy.binds import checked_binds
+from supervisor.config.policy.sandbox import own_folder, resolve_sandbox
 from supervisor.config.problems import ConfigError
-from supervisor.errors import UserError
-from supervisor.policy.binds import checked_binds
-from supervisor.policy.sandbox import own_folder, resolve_sandbox
 from tests.support.policy import settings_of
 
 OWN = "agents.list.0"

@@ -8,12 +8,12 @@ import copy
 import msgspec
 import pytest
 
-from supervisor.policy.explain import Question, explain
-from supervisor.policy.sandbox import is_sandboxed, resolve_sandbox
-from supervisor.policy.tools import decide_tools
-from supervisor.routing.bindings import Inbound
-from supervisor.routing.keys import Peer
-from supervisor.routing.router import Router
+from supervisor.config.policy.sandbox import is_sandboxed, resolve_sandbox
+from supervisor.config.policy.tools import decide_tools
+from supervisor.config.routing.bindings import Inbound
+from supervisor.config.routing.keys import Peer
+from supervisor.config.routing.router import Router
+from supervisor.frontends.explain import Question, explain
 from tests.support.conformance import cases
 from tests.support.policy import UNIVERSE, assert_refused, settings_of
 

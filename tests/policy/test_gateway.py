@@ -5,7 +5,7 @@ import threading
 import pytest
 
 from agentproc.protocol.turns import Notice
-from supervisor.approvals.requests import ListApprovals
+from supervisor.features.approvals.requests import ListApprovals
 from tests.support.fake_model import Reply
 from tests.support.gateway import eventually
 

@@ -1,6 +1,6 @@
 import pytest
 
-from supervisor.policy.narrowing import narrowed_by
+from supervisor.config.policy.narrowing import narrowed_by
 from tests.support.policy import settings_of
 
 

@@ -1,9 +1,9 @@
 import pytest
 
-from supervisor.routing import ids
-from supervisor.routing.bindings import Inbound
-from supervisor.routing.keys import Peer
-from supervisor.routing.router import Router
+from supervisor.config.routing import ids
+from supervisor.config.routing.bindings import Inbound
+from supervisor.config.routing.keys import Peer
+from supervisor.config.routing.router import Router
 from tests.support.policy import settings_of
 
 MAIN = "agent:main:main"

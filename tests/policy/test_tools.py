@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from supervisor.policy import catalog
-from supervisor.policy.tools import Removal, decide_tools
-from supervisor.turns.envelope import OPERATOR, Origin
+from supervisor.base.envelope import OPERATOR, Origin
+from supervisor.config.policy import catalog
+from supervisor.config.policy.tools import Removal, decide_tools
 from tests.support.policy import UNIVERSE, settings_of
 
 MAIN = "agent:main:main"

@@ -6,7 +6,7 @@ import pytest
 
 from supervisor.cli.main import build_parser
 from supervisor.cli.spelling import respelled
-from supervisor.config.editor import written_config
+from supervisor.config.editing.editor import written_config
 
 
 @pytest.mark.parametrize(
@@ -27,7 +27,7 @@ from supervisor.config.editor import written_config
 def test_a_line_reaches_its_verb(line, verb, values):
     words = respelled(line.split())
     args = build_parser(words).parse_args(words)
-    assert args.run.__module__ == f"supervisor.cli.verbs.{verb}"
+    assert args.run.__module__ == f"supervisor.cli.commands.{verb}"
     assert values.items() <= vars(args).items()
 
 

@@ -7,7 +7,7 @@ import shutil
 import signal
 import threading
 
-from supervisor.schedule.requests import ListJobRuns, RunJob, SaveJob
+from supervisor.features.schedule.requests import ListJobRuns, RunJob, SaveJob
 from tests.faults.machine import Clock
 from tests.sessions.helpers import assert_linked, linked, reply, user, write_session
 from tests.support.fake_model import Reply

@@ -16,7 +16,7 @@ from agentproc.protocol.tools import ToolDefinition
 from agentproc.providers.base import Prompt
 from agentproc.providers.completion import complete
 from agentproc.providers.request import RequestEncoder
-from agentproc.sessions.context import Context
+from agentproc.sessions.context import ModelContext
 from tests.support.fake_model import Request, fault_in, protocol_at
 
 READ = ToolDefinition("read", "Read a file.", {"type": "object", "properties": {"path": {"type": "string"}}})
@@ -38,7 +38,7 @@ def model_of(api="openai-completions", **fields):
 
 def in_context(messages):
     """As a session gives them to a model."""
-    context = Context((message, None) for message in messages)
+    context = ModelContext((message, None) for message in messages)
     context.close_calls()
     return context.messages
 

@@ -7,11 +7,11 @@ import msgspec
 import pytest
 
 from agentproc.protocol.messages import AssistantMessage, Image, Message, Text, Thinking, ToolCall, Usage
-from agentproc.protocol.model_events import UsageMeter
 from agentproc.protocol.models import Price, Sampling, ThinkingLevel
 from agentproc.protocol.tools import ToolDefinition
 from agentproc.protocol.turns import TextDelta, ThinkingDelta
 from agentproc.providers.base import ModelError
+from agentproc.shared.model_events import UsageMeter
 from tests.providers.conversation import PIXEL, PROTOCOLS, model_of
 from tests.support.fake_model import Reply
 

@@ -3,8 +3,8 @@
 from types import SimpleNamespace
 
 from agentproc.protocol.link import Handlers
-from supervisor.config.loader import settings_from
-from supervisor.sandbox.feature import Sandboxes
+from supervisor.config.loading.loader import settings_from
+from supervisor.features.sandbox.feature import Sandboxes
 from tests.tools.bench import Bench
 
 

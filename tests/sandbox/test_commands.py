@@ -8,7 +8,7 @@ import pytest
 import trio
 
 from agentproc.protocol.tools import Mount
-from supervisor.sandbox.inventory import use_folder
+from supervisor.features.sandbox.inventory import use_folder
 from tests.sandbox.bench import SandboxBench
 from tests.tools.bench import sleepers, until
 from tests.tools.shell_contract import ShellContract, telltale  # noqa: F401
@@ -63,7 +63,7 @@ async def test_an_idle_container_is_pruned_but_never_during_a_command(engine, ho
 async def test_a_container_past_its_age_goes_when_its_last_command_ends(tools, engine, monkeypatch):
     job = await tools.start("cat")
     tools.feature.finished(tools.run)
-    monkeypatch.setattr("supervisor.sandbox.pool.time", SimpleNamespace(time=lambda: time.time() + 8 * 86_400))
+    monkeypatch.setattr("supervisor.features.sandbox.pool.time", SimpleNamespace(time=lambda: time.time() + 8 * 86_400))
     await tools.feature.run()
     await tools.ok("process", action="write", sessionId=job, data="alive\n", eof=True)
     assert await tools.ok("process", action="poll", sessionId=job, timeout=30_000) == "alive\n\n[exit code 0]"

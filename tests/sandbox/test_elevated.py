@@ -2,7 +2,7 @@
 
 import pytest
 
-from supervisor.approvals.requests import ListApprovals
+from supervisor.features.approvals.requests import ListApprovals
 from tests.support.fake_model import Reply
 from tests.support.gateway import eventually, merged
 

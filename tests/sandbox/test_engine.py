@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from supervisor.sandbox.engine import Engine
+from supervisor.features.sandbox.engine import Engine
 
 pytestmark = pytest.mark.docker
 

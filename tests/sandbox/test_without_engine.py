@@ -1,10 +1,10 @@
 import pytest
 
-from supervisor.config.loader import settings_from
-from supervisor.errors import UserError
-from supervisor.policy.sandbox import resolve_sandbox
-from supervisor.sandbox.blueprint import draw_blueprint
-from supervisor.sandbox.creation import host_options
+from supervisor.base.errors import UserError
+from supervisor.config.loading.loader import settings_from
+from supervisor.config.policy.sandbox import resolve_sandbox
+from supervisor.features.sandbox.blueprint import draw_blueprint
+from supervisor.features.sandbox.creation import host_options
 
 
 def test_with_no_engine_a_sandboxed_run_fails_with_the_remedy_and_others_go_on(gateway, home, model, tmp_path):

@@ -3,7 +3,7 @@ from datetime import datetime
 import pytest
 import trio
 
-from supervisor.config.loader import load_settings
+from supervisor.config.loading.loader import load_settings
 from tests.channels.conftest import telegram  # noqa: F401
 
 

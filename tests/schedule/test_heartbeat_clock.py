@@ -9,12 +9,12 @@ import trio
 from agentproc.protocol.messages import Usage
 from agentproc.protocol.turns import TurnResult
 from agentproc.workspace.files import template
-from supervisor.schedule import beat
-from supervisor.schedule.checklist import Checklist, Task, read_checklist
-from supervisor.schedule.heartbeat import Heartbeat
-from supervisor.schedule.pulse import pulse_of
-from supervisor.schedule.times import show_time
-from supervisor.turns.envelope import Outcome
+from supervisor.base.envelope import Outcome
+from supervisor.features.schedule import heartbeat_turn as beat
+from supervisor.features.schedule.checklist import Checklist, Task, read_checklist
+from supervisor.features.schedule.heartbeat import Heartbeat
+from supervisor.features.schedule.heartbeat_settings import pulse_of
+from supervisor.features.schedule.times import show_time
 
 ALL_WELL = Outcome("answered", result=TurnResult("s", ["HEARTBEAT_OK"], "m", Usage(), []))
 TASKS = """tasks:
@@ -38,7 +38,7 @@ def play(wall, settings_for, monkeypatch):
         asked, notices = [], []
 
         class Turn:
-            def __init__(self, office, letter):
+            def __init__(self, channel_service, letter):
                 self.letter = letter
 
             async def ask(self):
@@ -54,7 +54,7 @@ def play(wall, settings_for, monkeypatch):
         monkeypatch.setattr(beat, "UnattendedTurn", Turn)
         settings = settings_for({"agents": {"defaults": {"heartbeat": heartbeat or {}, "userTimezone": "Asia/Tokyo"}}})
         settings.paths.own.mkdir(exist_ok=True)
-        channels = SimpleNamespace(office=SimpleNamespace(last_route=lambda key: None))
+        channels = SimpleNamespace(channel_service=SimpleNamespace(last_route=lambda key: None))
         agents = {"main": SimpleNamespace(call=fetch)}
         gateway = SimpleNamespace(settings=settings, agents=agents, feature=lambda kind: channels)
         wall.set("2027-01-01T00:00+09:00")

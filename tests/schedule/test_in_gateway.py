@@ -5,7 +5,7 @@ import re
 import signal
 import threading
 
-from supervisor.schedule.requests import ListJobRuns, ListJobs, RemoveJob, RunJob, SaveJob
+from supervisor.features.schedule.requests import ListJobRuns, ListJobs, RemoveJob, RunJob, SaveJob
 from tests.support.fake_model import Reply
 from tests.support.gateway import TOKEN, eventually
 

@@ -2,10 +2,10 @@ import msgspec
 import pytest
 
 from agentproc.protocol.frames import CallFailed
-from supervisor.schedule.editing import changed_job, new_job
-from supervisor.schedule.jobs import Rights
-from supervisor.schedule.rights import check_rights, tool_limit
-from supervisor.tools._base import fixed_tools
+from supervisor.features.schedule.editing import changed_job, new_job
+from supervisor.features.schedule.jobs import Rights
+from supervisor.features.schedule.permissions import check_rights, tool_limit
+from supervisor.gateway.turns.tools import fixed_tools
 
 
 def made_in_sandbox(settings, **fields):

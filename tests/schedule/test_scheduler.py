@@ -5,12 +5,12 @@ from contextlib import asynccontextmanager
 import pytest
 import trio
 
-from supervisor.schedule import scheduler as module
-from supervisor.schedule.editing import new_job
-from supervisor.schedule.jobs import RunRecord
-from supervisor.schedule.scheduler import Scheduler
-from supervisor.schedule.store import open_store
-from supervisor.schedule.times import show_time
+from supervisor.features.schedule import scheduler as module
+from supervisor.features.schedule.editing import new_job
+from supervisor.features.schedule.jobs import RunRecord
+from supervisor.features.schedule.scheduler import Scheduler
+from supervisor.features.schedule.store import open_store
+from supervisor.features.schedule.times import show_time
 
 NIGHTLY = {"expr": "0 22 * * *", "tz": "Europe/Berlin"}
 

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from supervisor.errors import UserError
-from supervisor.schedule.jobs import Cron, Every
-from supervisor.schedule.times import next_time, parse_time, show_time
+from supervisor.base.errors import UserError
+from supervisor.features.schedule.jobs import Cron, Every
+from supervisor.features.schedule.times import next_time, parse_time, show_time
 
 
 def ms(time):

@@ -12,9 +12,9 @@ from agentproc.protocol.turns import Notice
 from agentproc.sessions.session import Session
 from agentproc.sessions.transcript import Loaded
 from agentproc.sessions.window.budget import Budget
-from agentproc.sessions.window.keeper import cut_point
+from agentproc.sessions.window.manager import cut_point
 from agentproc.sessions.window.pruning import prune
-from supervisor.schedule.requests import SaveJob
+from supervisor.features.schedule.requests import SaveJob
 from tests.sessions.helpers import assert_acceptable, assert_linked, linked, reply, result, user, write_session
 from tests.support.fake_model import Reply
 from tests.support.gateway import base_config, eventually

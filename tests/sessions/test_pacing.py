@@ -3,7 +3,7 @@ import time
 
 import trio
 
-from agentproc.sessions.pacing import DiskChore
+from agentproc.sessions.pacing import DiskTask
 
 
 async def test_work_goes_to_a_thread_only_after_a_slow_go(monkeypatch):
@@ -14,7 +14,7 @@ async def test_work_goes_to_a_thread_only_after_a_slow_go(monkeypatch):
         clock[0] += seconds
         in_thread.append(threading.get_ident() != loop)
 
-    chore = DiskChore()
+    chore = DiskTask()
     for seconds in (0.001, 0.05, 0.05, 0.001, 0.001):
         await chore.do(lambda seconds=seconds: work(seconds))
     assert in_thread == [False, False, True, True, False]
@@ -23,5 +23,5 @@ async def test_work_goes_to_a_thread_only_after_a_slow_go(monkeypatch):
 async def test_a_cancelled_turn_gets_no_further():
     with trio.CancelScope() as scope:
         scope.cancel()
-        await DiskChore().do(lambda: None)
+        await DiskTask().do(lambda: None)
     assert scope.cancelled_caught

@@ -11,8 +11,8 @@ from agentproc.protocol.messages import now_ms
 from agentproc.protocol.sessions import DescribeSession, ListSessions, ResetPolicy, ResetSession
 from agentproc.sessions.expiry import expired
 from agentproc.sessions.index import SessionIndex
+from agentproc.sessions.maintenance import keep_up
 from agentproc.sessions.store import SessionStore
-from agentproc.sessions.upkeep import keep_up
 from tests.sessions.helpers import (
     KEY,
     NEVER,

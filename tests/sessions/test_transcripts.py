@@ -14,7 +14,7 @@ from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.messages import UserMessage
 from agentproc.protocol.sessions import ResetSession
 from agentproc.sessions import reader
-from agentproc.sessions.context import INTERRUPTED, Context
+from agentproc.sessions.context import INTERRUPTED, ModelContext
 from agentproc.sessions.store import SessionStore
 from tests.sessions.helpers import (
     KEY,
@@ -117,7 +117,9 @@ async def test_a_heartbeat_that_found_all_well_leaves_the_context(spec, backgrou
     written = await add(SessionStore(spec), *talk, *beat, last := user("next", "next"))
     for session in (written, await reloaded(spec)):
         assert session.messages == [*talk, *beat * stays, last]
-        assert session.context.tokens == Context((message, None) for message in [*talk, *beat * stays, last]).tokens
+        assert (
+            session.context.tokens == ModelContext((message, None) for message in [*talk, *beat * stays, last]).tokens
+        )
         assert (session.since("next"), bool(session.since("beat"))) == ([], True)
 
 
@@ -215,14 +217,16 @@ MESSAGES = st.one_of(
 
 @given(st.lists(MESSAGES, max_size=12))
 def test_any_order_of_messages_becomes_an_acceptable_one(messages):
-    context = Context((message, None) for message in messages)
+    context = ModelContext((message, None) for message in messages)
     context.close_calls()
     assert_acceptable(context.messages)
     assert texts(context.messages).count("hi") == texts(messages).count("hi")
 
 
 def test_a_result_stored_late_goes_back_to_its_call():
-    context = Context((message, None) for message in [user("go"), reply("", "a"), user("hurry"), result("a", "late")])
+    context = ModelContext(
+        (message, None) for message in [user("go"), reply("", "a"), user("hurry"), result("a", "late")]
+    )
     assert texts(context.messages) == ["go", "", "late", "hurry"]
 
 

@@ -2,9 +2,10 @@ import shutil
 
 import pytest
 
-from supervisor.config.loader import settings_from
-from supervisor.skills import cards, discovery
-from supervisor.skills.kits import Kits
+from supervisor.config.loading.loader import settings_from
+from supervisor.features.skills import discovery
+from supervisor.features.skills import front_matter_cache as cards
+from supervisor.features.skills.agent_skills import AgentSkillsCache
 from tests.sandbox.conftest import docker_host, engine  # noqa: F401
 from tests.skills.making import listed, write_skill
 
@@ -40,11 +41,11 @@ async def test_unchanged_skills_are_not_read_again_nor_parsed_after_a_restart(ho
         write_skill(home.state / f"skills/skill-{number}", "Words and more words. " * 10)
     home.paths.own.mkdir()
     settings = settings_from({}, home.paths)
-    kits, agent = Kits(settings), settings.agent()
+    kits, agent = AgentSkillsCache(settings), settings.agent()
     kit = await kits.get(settings, agent, sandboxed=False)
     assert len(kit.skills) > 500 and len(kit.prompt) <= 18_000 and "more are not listed" in kit.prompt
     monkeypatch.setattr(cards, "ParseSkills", None)
-    assert (await Kits(settings).get(settings, agent, sandboxed=False)).prompt == kit.prompt
+    assert (await AgentSkillsCache(settings).get(settings, agent, sandboxed=False)).prompt == kit.prompt
     monkeypatch.setattr(discovery, "entries", None)
     (home.state / "skills/skill-1/notes.txt").write_text("the skill's own data")
     assert await kits.get(settings, agent, sandboxed=False) is kit

@@ -6,10 +6,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from supervisor.errors import UserError
-from supervisor.subagents.board import Board, chain_of
-from supervisor.subagents.jobs import Job, Party, Session
-from supervisor.turns.envelope import OPERATOR, TurnOptions
+from supervisor.base.envelope import OPERATOR, TurnOptions
+from supervisor.base.errors import UserError
+from supervisor.features.subagents.jobs import Party, SessionRef, SubagentJob
+from supervisor.features.subagents.manager import SubagentManager, chain_of
 from tests.channels.conftest import telegram  # noqa: F401
 from tests.sandbox.conftest import docker_host, engine  # noqa: F401
 from tests.subagents.test_session_tools import TWO, call, is_idle
@@ -229,12 +229,15 @@ def test_nothing_from_before_a_stop_or_a_new_conversation_wakes_or_haunts_it(gat
 
 
 def test_a_chain_ends_even_when_its_earlier_jobs_have_left_the_record(tmp_path):
-    board, party = Board(None, tmp_path / "jobs.json"), Party(Session("main", "key"), OPERATOR, TurnOptions())
+    board, party = (
+        SubagentManager(None, tmp_path / "jobs.json"),
+        Party(SessionRef("main", "key"), OPERATOR, TurnOptions()),
+    )
     input_id, links = "from outside", 0
     with pytest.raises(UserError, match="at most 50"):
         for links in range(60):  # noqa: B007
             run = SimpleNamespace(id="run", lead=SimpleNamespace(input=SimpleNamespace(id=input_id)))
-            board.check_chain(job := Job("id", "command", chain_of(run), party, party, ""))
+            board.check_chain(job := SubagentJob("id", "command", chain_of(run), party, party, ""))
             input_id = job.chain.input_id("report")
     assert links == 50
 

@@ -12,19 +12,19 @@ from pathlib import Path
 import httpx2
 import psutil
 
+from supervisor.base.errors import UserError
 from supervisor.config.paths import Paths
-from supervisor.control.client import call_gateway
-from supervisor.control.requests import Chat, Reload, Status
-from supervisor.errors import UserError
+from supervisor.gateway.control.client import call_gateway
+from supervisor.gateway.control.requests import Chat, Reload, Status
 
 CLAWHERD = str(Path(sys.executable).with_name("clawherd"))
 TOKEN = "gateway-token-for-tests"
-PATIENCE = int(os.environ.get("CLAWHERD_TEST_PATIENCE", 180))
+TIMEOUT = int(os.environ.get("CLAWHERD_TEST_TIMEOUT", 180))
 
 
 def eventually(check, what=None):
     """Wait for `check()` to be true, and return its value."""
-    deadline = time.monotonic() + PATIENCE
+    deadline = time.monotonic() + TIMEOUT
     while not (value := check()):
         assert time.monotonic() < deadline, f"timed out waiting for {what or check}"
         time.sleep(0.02)
@@ -110,7 +110,7 @@ class Gateway:
         self.expects_tracebacks = False
         self._output = home.path.parent / f"{home.path.name}-gateway.log"
         self._threads = ThreadPoolExecutor(64)
-        self.http = httpx2.Client(headers={"Authorization": f"Bearer {TOKEN}"}, timeout=PATIENCE, trust_env=False)
+        self.http = httpx2.Client(headers={"Authorization": f"Bearer {TOKEN}"}, timeout=TIMEOUT, trust_env=False)
 
     def configure(self, config):
         """Write `config`, merged over the base one."""
@@ -133,7 +133,7 @@ class Gateway:
 
     def stop(self, how=signal.SIGTERM):
         self.process.send_signal(how)
-        return self.process.wait(PATIENCE)
+        return self.process.wait(TIMEOUT)
 
     def close(self):
         if self.process and self.process.poll() is None:
@@ -153,7 +153,7 @@ class Gateway:
         return self._output.read_text() if self._output.exists() else ""
 
     def call(self, request, on_item=None):
-        return call_gateway(self.home.paths, request, on_item, PATIENCE)
+        return call_gateway(self.home.paths, request, on_item, TIMEOUT)
 
     def status(self):
         return self.call(Status())

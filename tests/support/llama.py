@@ -8,10 +8,10 @@ from pathlib import Path
 import httpx2
 import huggingface_hub
 
-from supervisor.embedded.catalog import MODELS
-from supervisor.embedded.convert import SOURCE_FILES
-from supervisor.embedded.server import ServerSpec, start_server
-from supervisor.embedded.weights import adopt
+from supervisor.config.models.embedded import MODELS
+from supervisor.features.embedded.convert import SOURCE_FILES
+from supervisor.features.embedded.server import ServerSpec, start_server
+from supervisor.features.embedded.weights import adopt
 from tests.support.rigs import exclusively, unavailable
 
 MODEL = MODELS["smollm2-135m"]

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from supervisor.config.loader import settings_from
+from supervisor.config.loading.loader import settings_from
 from supervisor.config.paths import Paths
 from supervisor.config.problems import ConfigError
 

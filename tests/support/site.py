@@ -17,7 +17,7 @@ class Page:
 
 
 @dataclass
-class Visit:
+class InboundContext:
     path: str
     query: dict
     headers: dict
@@ -44,7 +44,7 @@ class Site(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         if tls:
             self.socket = tls.wrap_socket(self.socket, server_side=True)
-        self.pages = {}  # by path: a `Page`, or a function from a `Visit` to one
+        self.pages = {}  # by path: a `Page`, or a function from a `InboundContext` to one
         self.visits = []
         self.connections = 0
         self.url = f"{'https' if tls else 'http'}://localhost:{self.server_port}"
@@ -68,7 +68,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self):
         url, headers = urlsplit(self.path), {name.lower(): value for name, value in self.headers.items()}
-        visit = Visit(
+        visit = InboundContext(
             url.path, dict(parse_qsl(url.query)), headers, self.rfile.read(int(headers.get("content-length", 0)))
         )
         self.server.visits.append(visit)

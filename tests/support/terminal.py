@@ -5,14 +5,14 @@ from contextlib import contextmanager
 import pexpect
 import psutil
 
-from tests.support.gateway import CLAWHERD, PATIENCE
+from tests.support.gateway import CLAWHERD, TIMEOUT
 
 
 @contextmanager
 def at_terminal(home, *args):
     environment = home.env | {"TERM": "xterm"}
     child = pexpect.spawn(
-        CLAWHERD, list(args), env=environment, cwd=home.path, encoding="utf-8", timeout=PATIENCE, dimensions=(40, 160)
+        CLAWHERD, list(args), env=environment, cwd=home.path, encoding="utf-8", timeout=TIMEOUT, dimensions=(40, 160)
     )
     try:
         yield child

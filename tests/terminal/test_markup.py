@@ -3,16 +3,16 @@ from hypothesis import strategies as st
 from prompt_toolkit.formatted_text import fragment_list_to_text
 from prompt_toolkit.utils import get_cwidth
 
-from supervisor.terminal.markup import Markup
+from supervisor.cli.terminal.markup import TerminalMarkup
 
 
 def shown(text, width=80):
-    markup = Markup()
+    markup = TerminalMarkup()
     return "\n".join(fragment_list_to_text(markup.finish_line(line, width)) for line in text.split("\n"))
 
 
 def test_marks_become_styles():
-    assert Markup().finish_line("a **b** `c`", 80) == [
+    assert TerminalMarkup().finish_line("a **b** `c`", 80) == [
         ("", "a "),
         ("class:strong", "b"),
         ("", " "),

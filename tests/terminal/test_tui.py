@@ -5,7 +5,7 @@ from contextlib import contextmanager
 import pytest
 
 from tests.support.fake_model import Reply
-from tests.support.gateway import PATIENCE, eventually
+from tests.support.gateway import TIMEOUT, eventually
 from tests.support.terminal import at_terminal, exit_status
 
 UP, CTRL_C, CTRL_D = "\x1b[A", "\x03", "\x04"
@@ -39,7 +39,7 @@ def test_text_shows_before_the_answer_is_complete_and_ctrl_c_stops_the_run(chat,
     chat.expect_exact("Once")
     chat.send(CTRL_C)
     chat.expect_exact("Stopped.")
-    assert model.requests[0].abandoned.wait(PATIENCE)
+    assert model.requests[0].abandoned.wait(TIMEOUT)
     chat.send("again\r")
     chat.expect_exact("Afresh")
     chat.send(CTRL_D)

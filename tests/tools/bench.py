@@ -11,7 +11,7 @@ from agentproc.protocol.lifecycle import AgentSpec
 from agentproc.protocol.link import Handlers, Link
 from agentproc.protocol.messages import ToolCall
 from agentproc.protocol.models import ModelSpec
-from agentproc.protocol.sandbox import PlaceCommand, Placement
+from agentproc.protocol.sandbox import AuthorizeCommand, Placement
 from agentproc.protocol.sessions import SessionsSpec
 from agentproc.protocol.tools import AGENT_TOOLS, ToolsSpec
 from agentproc.protocol.turns import ModelChoice, RunTurn
@@ -31,7 +31,7 @@ class Bench:
         spec = AgentSpec("main", WorkspaceSpec(str(workspace), ""), SessionsSpec(""), ToolsSpec(**settings))
         ours, theirs = Handlers(), handlers or Handlers()
         fetch.add_handlers(ours, spec)
-        theirs.add(PlaceCommand, self._place)
+        theirs.add(AuthorizeCommand, self._place)
         near, far = socket.socketpair()
         link, self.supervisor = Link(near, ours), Link(far, theirs)
         nursery.start_soon(link.serve)

@@ -3,7 +3,7 @@ import pytest
 from tests.channels.conftest import telegram  # noqa: F401
 from tests.channels.whatsapp.conftest import chats as whatsapp  # noqa: F401
 from tests.support.chromium import require_chromium
-from tests.support.gateway import PATIENCE
+from tests.support.gateway import TIMEOUT
 from tests.ui.visitor import Visitor
 
 OFF_THE_NETWORK = """--disable-gpu --disable-quic --no-first-run --disable-background-networking
@@ -16,7 +16,7 @@ def browser():
     from playwright.sync_api import expect, sync_playwright
 
     path = require_chromium()
-    expect.set_options(timeout=PATIENCE * 1000)
+    expect.set_options(timeout=TIMEOUT * 1000)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=OFF_THE_NETWORK)
 

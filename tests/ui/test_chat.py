@@ -6,8 +6,8 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
-from supervisor.ui.entries import Entry, changes
-from supervisor.ui.markdown import GrowingTree
+from supervisor.frontends.ui.entries import ChatEntry, changes
+from supervisor.frontends.ui.markdown import GrowingTree
 from tests.subagents.test_subagents import delegating
 from tests.support.fake_model import Reply
 from tests.support.gateway import eventually
@@ -195,7 +195,7 @@ def test_blocks_grow_in_place_and_long_code_is_copied_as_written(gateway, visito
     def drawn(step):
         growing, sent, updates = GrowingTree(), {}, []
         for start in range(0, len(text), step):
-            entry = Entry("draft", "assistant", 0, markdown=growing.extend(text[start : start + step]))
+            entry = ChatEntry("draft", "assistant", 0, markdown=growing.extend(text[start : start + step]))
             updates.append(msgspec.to_builtins(list(changes([entry], sent))))
             sent = {"draft": entry}
         return page.evaluate(DRAW, updates)

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from supervisor.config.syntax import Document, parse
-from supervisor.errors import UserError
-from supervisor.ui.hiding import HiddenText
+from supervisor.base.errors import UserError
+from supervisor.config.file.syntax import Document, parse
+from supervisor.frontends.ui.redaction import HiddenText
 from tests.ui.visitor import Caller
 
 

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from supervisor.ui import markdown
-from supervisor.ui.entries import DraftView, Entry, changes
-from supervisor.ui.markdown import GrowingTree, tree
+from supervisor.frontends.ui import markdown
+from supervisor.frontends.ui.entries import ChatEntry, DraftView, changes
+from supervisor.frontends.ui.markdown import GrowingTree, tree
 
 PIECES = [
     "a",
@@ -43,7 +43,7 @@ def applied(old, kept, nodes):
 def test_a_page_that_applies_each_change_shows_the_tree_of_the_text_so_far(deltas):
     growing, sent, shown = GrowingTree(), {}, []
     for count, delta in enumerate(deltas, 1):
-        entry = Entry("draft", "assistant", 0, markdown=growing.extend(delta))
+        entry = ChatEntry("draft", "assistant", 0, markdown=growing.extend(delta))
         for change in changes([entry], sent):
             shown = applied(shown, change.kept, change.markdown)
         sent = {"draft": entry}
@@ -56,7 +56,7 @@ def test_settled_blocks_are_neither_parsed_nor_sent_again(monkeypatch):
     view, text, sent = DraftView(), "", {}
     for number in range(50):
         text += f"Paragraph {number}.\n\n"
-        entry = Entry("draft", "assistant", 0, markdown=view.markdown(text))
+        entry = ChatEntry("draft", "assistant", 0, markdown=view.markdown(text))
         (change,) = changes([entry], sent)
         sent = {"draft": entry}
         assert change.markdown == [["p", {}, f"Paragraph {number}."]]
@@ -71,7 +71,7 @@ def test_settled_blocks_are_neither_parsed_nor_sent_again(monkeypatch):
 def test_a_long_block_is_sent_about_once(start, line):
     growing, sent, sent_chars = GrowingTree(), {}, 0
     for delta in [start, *[line * 10] * 30]:
-        entry = Entry("draft", "assistant", 0, markdown=growing.extend(delta))
+        entry = ChatEntry("draft", "assistant", 0, markdown=growing.extend(delta))
         sent_chars += sum(len(str(change.markdown)) for change in changes([entry], sent))
         sent = {"draft": entry}
     assert sent_chars < 3 * len(str(entry.markdown))
@@ -82,7 +82,7 @@ def test_an_endless_line_is_drawn_a_part_at_a_time_unless_it_is_code(piece):
     prose, code, sent = GrowingTree(), GrowingTree(), {}
     code.extend("```\n")
     for _ in range(30):
-        entry = Entry("draft", "assistant", 0, markdown=prose.extend(piece))
+        entry = ChatEntry("draft", "assistant", 0, markdown=prose.extend(piece))
         (change,) = changes([entry], sent)
         sent = {"draft": entry}
         assert len(str(change.markdown)) < 5000

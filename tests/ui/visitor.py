@@ -2,8 +2,8 @@
 
 from urllib.parse import urlsplit
 
-from supervisor.ui.requests import SignInLinks
-from tests.support.gateway import PATIENCE, TOKEN
+from supervisor.frontends.ui.requests import SignInLinks
+from tests.support.gateway import TIMEOUT, TOKEN
 
 
 class Visitor:
@@ -17,7 +17,7 @@ class Visitor:
 
     def new_page(self, **options):
         context = self._browser.new_context(**options)
-        context.set_default_timeout(PATIENCE * 1000)
+        context.set_default_timeout(TIMEOUT * 1000)
         self._contexts.append(context)
         page = context.new_page()
         page.on("pageerror", self._faults.append)

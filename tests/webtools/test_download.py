@@ -2,8 +2,8 @@ import pytest
 
 from agentproc.protocol.frames import CallFailed
 from supervisor.config.schema.web_tools import FetchConfig
-from supervisor.webtools.fetch import download_file
-from supervisor.webtools.requests import AddressRules, DownloadFile, Fetch, FetchArguments
+from supervisor.features.webtools.fetch import download_file
+from supervisor.features.webtools.requests import AddressRules, DownloadFile, Fetch, FetchArguments
 from tests.support.site import Page, Site
 
 

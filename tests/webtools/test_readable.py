@@ -3,9 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agentproc.protocol.frames import CallFailed
-from supervisor.webtools.fetch import decoded
-from supervisor.webtools.pdf import pdf_text
-from supervisor.webtools.readable import html_text
+from supervisor.features.webtools.fetch import decoded
+from supervisor.features.webtools.pdf import pdf_text
+from supervisor.features.webtools.readable import html_text
 from tests.support.site import pdf_of
 
 ARTICLE = """<title>Soup &amp; bread</title><nav><a href=/>Home</a></nav><div>Cookie banner</div>

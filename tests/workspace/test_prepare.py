@@ -13,7 +13,7 @@ from agentproc.protocol.workspace import SeedWorkspace, WorkspaceSpec
 from agentproc.workspace.files import SEEDED
 from agentproc.workspace.prepare import prepare_workspace
 from agentproc.workspace.watch import WorkspaceWatch
-from supervisor.errands import run_errand
+from supervisor.gateway.offline import call_offline
 
 STATE = "openclaw-workspace-state.json"
 
@@ -78,7 +78,7 @@ def test_after_the_ritual_only_setup_brings_back_optional_files(root):
     for name in ("SOUL.md", "TOOLS.md"):
         (root / name).unlink()
     assert prepare(root) == ["TOOLS.md"]
-    assert run_errand(SeedWorkspace(spec_of(root))) == ["SOUL.md"]
+    assert call_offline(SeedWorkspace(spec_of(root))) == ["SOUL.md"]
 
 
 def test_optional_files_can_be_skipped(root):
@@ -164,7 +164,7 @@ def test_no_link_or_pipe_in_the_workspace_is_followed(root, tmp_path):
 def test_a_file_in_the_workspaces_place_is_explained(root):
     root.write_text("x")
     with pytest.raises(CallFailed, match="is not a folder"):
-        run_errand(SeedWorkspace(spec_of(root)))
+        call_offline(SeedWorkspace(spec_of(root)))
 
 
 def disk_is_full(_descriptor):

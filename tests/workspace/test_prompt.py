@@ -7,12 +7,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agentproc.prompt.project import Budget, project_context
+from agentproc.prompt.project import ProjectLimits, project_context
 from agentproc.prompt.system import SystemPrompt
 from agentproc.protocol.models import ModelSpec
-from agentproc.protocol.preface import preface
 from agentproc.protocol.tools import Mount, SandboxView
 from agentproc.protocol.turns import ModelChoice, RunTurn, UserInput
+from agentproc.shared.preface import preface
 from agentproc.workspace.files import ALL_FILES
 from agentproc.workspace.prepare import prepare_workspace
 from agentproc.workspace.watch import BootstrapFile, Snapshot
@@ -116,7 +116,9 @@ def test_a_long_file_keeps_both_ends_and_a_rule_in_the_middle(root, prompt):
 @given(st.lists(st.integers(0, 900), min_size=8, max_size=8), st.integers(1, 600), st.integers(1, 2000))
 def test_no_limit_is_ever_passed_and_no_cut_is_silent(sizes, per_file, total):
     files = {name: BootstrapFile(("- must\n" * size)[:size]) for name, size in zip(ALL_FILES, sizes, strict=True)}
-    context = project_context(Snapshot(files, False, False), dict.fromkeys(ALL_FILES, "/w"), Budget(per_file, total))
+    context = project_context(
+        Snapshot(files, False, False), dict.fromkeys(ALL_FILES, "/w"), ProjectLimits(per_file, total)
+    )
     assert sum(file.injected_chars for file in context.report) <= total
     for file, section in zip(context.report, context.sections, strict=True):
         assert file.injected_chars <= per_file

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import msgspec
 
-from agentproc.protocol.disk import replace_file
+from agentproc.shared.disk import replace_file
+from supervisor.base.stored import Versioned, load_stored
 from supervisor.channels.errors import TryLater
-from supervisor.stored import Versioned, load_stored
 
 MAX_CHATS = 200
 _VERSION = 1

@@ -9,7 +9,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from pathlib import Path
 
-from agentproc.protocol.disk import sync_directory
+from agentproc.shared.disk import sync_directory
 from supervisor.channels.errors import NetworkError
 
 log = logging.getLogger("channel")

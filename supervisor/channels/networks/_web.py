@@ -7,7 +7,7 @@ import aiohttp
 from supervisor.channels.errors import AccountFailed, NetworkError, OutcomeUnknown, Rejected, TooLarge, TryLater
 
 # No total, since a large file on a slow line takes as long as it takes.
-PATIENCE = aiohttp.ClientTimeout(connect=15, sock_read=60)
+TIMEOUT = aiohttp.ClientTimeout(connect=15, sock_read=60)
 
 
 def classify_transport(error: Exception, peer: str) -> NetworkError | None:

@@ -12,17 +12,17 @@ from typing import Any, TypeVar
 import msgspec
 
 from agentproc.protocol.frames import unpack
-from supervisor.channels.connector import Account, Connector, Inbox
+from supervisor.base.chat_events import Posting
+from supervisor.base.discovery import load_member
+from supervisor.base.errors import UserError
+from supervisor.channels.connector import Account, Connector, EventSink
 from supervisor.channels.errors import AccountFailed, FormatRefused, NetworkError, TryLater
-from supervisor.channels.events import Posting
-from supervisor.channels.network import network_named
 from supervisor.channels.requests import REPEAT_MARK, EditText, SendFile, SendText, Sent, StartAccount
 from supervisor.channels.text.markdown import parse_markdown
 from supervisor.channels.text.rich import Rich, split
 from supervisor.channels.worker.imports import leaving_out
+from supervisor.config.accounts.network import network_named
 from supervisor.config.schema.channels import NETWORKS
-from supervisor.discovery import load_member
-from supervisor.errors import UserError
 
 log = logging.getLogger("channel")
 
@@ -35,7 +35,7 @@ _QUICK_CHARS = 20_000
 T = TypeVar("T")
 
 
-class Driver:
+class ConnectorDriver:
     def __init__(self, start: StartAccount) -> None:
         network = network_named(start.channel)
         config = unpack(start.config, network.config)
@@ -68,7 +68,7 @@ class Driver:
                 raise known from None
             raise
 
-    async def stay_connected(self, inbox: Inbox) -> None:
+    async def stay_connected(self, inbox: EventSink) -> None:
         """Ends only with `AccountFailed`, or a bug."""
         pause = _FIRST_PAUSE
         while True:

@@ -11,14 +11,14 @@ import msgspec
 
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.lifecycle import REFUSED, Ping
-from agentproc.protocol.worker import answer_ping, exit_with_descendants
+from agentproc.shared.worker import answer_ping, exit_with_descendants
+from supervisor.base.chat_events import Incoming
 from supervisor.channels import requests
 from supervisor.channels.errors import AccountFailed, OutcomeUnknown, TryLater
-from supervisor.channels.events import Incoming
 from supervisor.channels.requests import Receive, ReportConnection, StartAccount
-from supervisor.channels.worker.driver import Driver
+from supervisor.channels.worker.driver import ConnectorDriver
 from supervisor.channels.worker.link import Handler, WorkerLink
-from supervisor.processes.child import connect
+from supervisor.gateway.processes.child import connect
 
 log = logging.getLogger("channel")
 
@@ -44,7 +44,7 @@ _CONNECTOR_METHODS: dict[type, str] = {
 class AccountProcess:
     """Also the connector's `Inbox`."""
 
-    _driver: Driver
+    _driver: ConnectorDriver
     _connection: asyncio.Task[None] | None = None
 
     def __init__(self) -> None:
@@ -79,7 +79,7 @@ class AccountProcess:
 
     async def _start(self, start: StartAccount) -> None:
         try:
-            self._driver = Driver(start)
+            self._driver = ConnectorDriver(start)
         except AccountFailed as error:
             raise CallFailed(str(error), REFUSED) from None
         gc.freeze()  # Or each full collection would go through all of the library, and stall a turn.

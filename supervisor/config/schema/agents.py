@@ -54,7 +54,7 @@ class GroupChat(Section, frozen=True):
     history_limit: Count | None = None
 
 
-class Subagents(Section, frozen=True):
+class SubagentsConfig(Section, frozen=True):
     IGNORED = "delegationMode archiveAfterMinutes announceTimeoutMs"
 
     allow_agents: tuple[str, ...] | None = None
@@ -95,7 +95,7 @@ class _Inherited(Section, frozen=True):
     bootstrap_total_max_chars: Positive | None = None
     experimental: Experimental = Experimental()
     skills: tuple[str, ...] | None = None
-    subagents: Subagents = Subagents()
+    subagents: SubagentsConfig = SubagentsConfig()
     sandbox: SandboxConfig = SandboxConfig()
     heartbeat: HeartbeatConfig | None = None
     memory_search: MemorySearchConfig = MemorySearchConfig()

@@ -5,12 +5,12 @@ from typing import Any, Literal
 
 import msgspec
 
+from supervisor.base.discovery import load_member, members
 from supervisor.config.problems import suggestion
 from supervisor.config.schema.agents import BlockCoalesce
 from supervisor.config.schema.base import Count, GuardedSection, Positive, PositiveNumber, Section
 from supervisor.config.schema.schedule import HeartbeatVisibility
 from supervisor.config.schema.tools import ToolLists
-from supervisor.discovery import load_member, members
 
 NETWORKS = "supervisor.channels.networks"
 

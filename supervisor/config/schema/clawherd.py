@@ -1,11 +1,19 @@
 """`clawherd`: the settings that OpenClaw does not have."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from supervisor.config.schema.base import Count, GuardedSection, PositiveNumber
+import msgspec
+
+from supervisor.config.schema.base import Count, GuardedSection, PositiveNumber, Section
 from supervisor.config.schema.mcp import OwnMcpServerConfig
 from supervisor.config.schema.web_tools import OwnWebConfig
-from supervisor.embedded.catalog import EmbeddedConfig
+
+
+class EmbeddedConfig(Section, frozen=True):
+    file: str | None = None
+    tools: bool = True  # whether `file` can call them
+    context_tokens: Annotated[int, msgspec.Meta(ge=2048)] | None = None
+    threads: Annotated[int, msgspec.Meta(ge=1)] | None = None
 
 
 class OwnAgentConfig(GuardedSection, frozen=True):

@@ -44,7 +44,7 @@ class Http(Section, frozen=True):
     endpoints: Endpoints = Endpoints()
 
 
-class Reload(Section, frozen=True):
+class ReloadConfig(Section, frozen=True):
     mode: Literal["off", "restart", "hot", "hybrid"] = "hybrid"
     debounce_ms: Count = 300
     deferral_timeout_ms: Count = 300_000  # 0 waits for ever
@@ -59,7 +59,7 @@ class Tls(Section, frozen=True):
     key_path: str | None = None
 
 
-class ControlUi(Section, frozen=True):
+class ControlUiConfig(Section, frozen=True):
     IGNORED = """root embedSandbox allowExternalEmbedUrls chatMessageMaxWidth allowInsecureAuth
         dangerouslyAllowHostHeaderOriginFallback dangerouslyDisableDeviceAuth"""
 
@@ -84,9 +84,9 @@ class GatewayConfig(Section, frozen=True):
     custom_bind_host: str | None = None
     auth: GatewayAuth = GatewayAuth()
     http: Http = Http()
-    reload: Reload = Reload()
+    reload: ReloadConfig = ReloadConfig()
     tls: Tls = Tls()
-    control_ui: ControlUi = ControlUi()
+    control_ui: ControlUiConfig = ControlUiConfig()
     trusted_proxies: tuple[str, ...] = ()
     allow_real_ip_fallback: bool = False
 

@@ -13,9 +13,9 @@ from PIL import Image
 from telegram import Message, User
 from telegram.error import TelegramError
 
+from supervisor.base.chat_events import UNREADABLE
 from supervisor.channels.connector import Account
 from supervisor.channels.errors import TryLater
-from supervisor.channels.events import UNREADABLE
 from supervisor.channels.networks.telegram import transport
 from supervisor.channels.networks.telegram.connector import TelegramConnector
 from supervisor.channels.networks.telegram.messages import incoming

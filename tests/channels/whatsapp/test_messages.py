@@ -6,7 +6,7 @@ import pytest
 from neonize import events
 from neonize.proto.waE2E.WAWebProtobufsE2E_pb2 import Message
 
-from supervisor.channels.events import UNREADABLE
+from supervisor.base.chat_events import UNREADABLE
 from supervisor.channels.networks.whatsapp.contents import VIEW_ONCE
 from supervisor.channels.networks.whatsapp.ids import Login
 from supervisor.channels.networks.whatsapp.messages import Reader

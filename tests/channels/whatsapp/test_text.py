@@ -2,11 +2,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from supervisor.base.errors import UserError
 from supervisor.channels.networks.whatsapp.marks import marked
 from supervisor.channels.networks.whatsapp.network import NETWORK
 from supervisor.channels.text.markdown import parse_markdown
 from supervisor.channels.text.rich import Rich, Span
-from supervisor.errors import UserError
 from tests.channels.drivers.whatsapp import interpreted
 
 

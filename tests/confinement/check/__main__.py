@@ -19,7 +19,7 @@ from cases import CASES, CASES_UNDER_TMP
 from household import Household
 
 from agentproc.confinement import landlock, namespaces
-from agentproc.protocol.prctl import prctl
+from agentproc.shared.prctl import prctl
 
 UNAVAILABLE = 77
 _PR_SET_DUMPABLE = 4

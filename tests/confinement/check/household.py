@@ -13,8 +13,8 @@ import msgspec
 from agentproc.confinement import explain
 from agentproc.confinement.enforce import confine, enter_namespaces
 from agentproc.protocol.frames import CallFailed
+from supervisor.config.confinement.plan import AgentFolders, Surroundings, plan_confinement
 from supervisor.config.paths import Paths
-from supervisor.confinement.plan import AgentFolders, Surroundings, plan_confinement
 
 MARKER = "marker-5f1c9e"
 

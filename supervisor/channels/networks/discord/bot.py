@@ -11,12 +11,12 @@ from typing import Any
 
 import discord
 
-from supervisor.channels.connector import Account, Inbox
-from supervisor.channels.events import Chat
+from supervisor.base.chat_events import Chat
+from supervisor.channels.connector import Account, EventSink
 from supervisor.channels.networks._cursors import Cursors
 from supervisor.channels.networks.discord import messages
 from supervisor.channels.networks.discord.network import NETWORK, DiscordConfig
-from supervisor.routing import ids
+from supervisor.config.routing import ids
 
 log = logging.getLogger("channel")
 
@@ -26,7 +26,7 @@ _ARGUMENT = {"type": discord.AppCommandOptionType.string.value, "name": "input",
 
 
 class Bot(discord.Client):
-    def __init__(self, account: Account[DiscordConfig], inbox: Inbox) -> None:
+    def __init__(self, account: Account[DiscordConfig], inbox: EventSink) -> None:
         super().__init__(
             intents=_INTENTS,
             allowed_mentions=discord.AllowedMentions.none(),

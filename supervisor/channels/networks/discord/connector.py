@@ -9,11 +9,11 @@ from discord.gateway import DiscordWebSocket
 from discord.http import Route
 from yarl import URL
 
-from supervisor.channels.connector import Account, Connector, Inbox, numeric_id
+from supervisor.base.chat_events import Address, File, Media, MessageRef, PastMessage, Posting
+from supervisor.channels.connector import Account, Connector, EventSink, numeric_id
 from supervisor.channels.errors import AccountFailed, NetworkError, OutcomeUnknown, Rejected, TryLater
-from supervisor.channels.events import Address, File, Media, MessageRef, PastMessage, Posting
 from supervisor.channels.networks._tasks import until_one_ends
-from supervisor.channels.networks._web import PATIENCE, classify_transport, expect_token, read_file
+from supervisor.channels.networks._web import TIMEOUT, classify_transport, expect_token, read_file
 from supervisor.channels.networks.discord.bot import Bot
 from supervisor.channels.networks.discord.markup import written
 from supervisor.channels.networks.discord.messages import past
@@ -76,7 +76,7 @@ class DiscordConnector(Connector[DiscordConfig]):
                 raise AccountFailed(_NO_INTENT)
             return f"@{client.user}"
 
-    async def run(self, inbox: Inbox) -> None:
+    async def run(self, inbox: EventSink) -> None:
         async with Bot(self.account, inbox) as self._bot:
             await self._bot.login(self._token)
             _, address, allowance = await self._bot.http.get_bot_gateway()
@@ -95,7 +95,7 @@ class DiscordConnector(Connector[DiscordConfig]):
 
     async def download(self, media: Media, max_bytes: int) -> bytes:
         """The library's own way reads a file of any size."""
-        async with aiohttp.request("GET", media.ref.decode(), proxy=self.config.proxy, timeout=PATIENCE) as response:
+        async with aiohttp.request("GET", media.ref.decode(), proxy=self.config.proxy, timeout=TIMEOUT) as response:
             return await read_file(response, max_bytes)
 
     async def edit(self, at: Address, message_id: str, text: Rich) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 
 import discord
 
-from supervisor.channels.events import Chat, Incoming, Media, PastMessage, Person, Quote
+from supervisor.base.chat_events import Chat, Incoming, Media, PastMessage, Person, Quote
 
 Author = discord.User | discord.Member
 

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator
 
-from supervisor.channels.events import Address, Chat
-from supervisor.channels.network import Entry, Network, matching
+from supervisor.base.chat_events import Address, Chat
+from supervisor.base.errors import UserError
 from supervisor.channels.networks._slash import SlashCommand, slash_obstacles
+from supervisor.config.accounts.network import Entry, Network, matching
 from supervisor.config.schema.base import Secret
 from supervisor.config.schema.channels import AccountConfig, ChatConfig, DirectConfig
-from supervisor.errors import UserError
 
 _TARGET = re.compile(r"(?:user:|channel:|<(?:@!?|#))?([0-9]{1,20})>?")
 

@@ -15,9 +15,9 @@ from aiohttp_socks import ProxyConnectionError, ProxyError, ProxyTimeoutError
 from nio import EncryptionError
 from nio.crypto import decrypt_attachment, encrypt_attachment
 
-from supervisor.channels.connector import Connector, Inbox
+from supervisor.base.chat_events import Address, File, Media, MessageRef, PastMessage, Posting
+from supervisor.channels.connector import Connector, EventSink
 from supervisor.channels.errors import NetworkError, Rejected, TryLater
-from supervisor.channels.events import Address, File, Media, MessageRef, PastMessage, Posting
 from supervisor.channels.networks._web import read_file
 from supervisor.channels.networks.matrix.client import Client, Refused
 from supervisor.channels.networks.matrix.content import Content, edit_content, file_content, placed, text_content
@@ -55,7 +55,7 @@ class MatrixConnector(Connector[MatrixConfig]):
             await sign_in(client, self.config, self.account.folder)
             return str(client.user_id)
 
-    async def run(self, inbox: Inbox) -> None:
+    async def run(self, inbox: EventSink) -> None:
         # nio warns of each event that it cannot parse or decrypt, with its content.
         logging.getLogger("nio").setLevel(logging.CRITICAL)
         async with aclosing(self._new_client()) as client:

@@ -3,7 +3,7 @@
 import html
 from typing import Any
 
-from supervisor.channels.events import File, Posting
+from supervisor.base.chat_events import File, Posting
 from supervisor.channels.text.marks import Markup
 from supervisor.channels.text.rich import Rich, Span
 

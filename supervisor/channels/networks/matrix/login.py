@@ -6,11 +6,11 @@ from pathlib import Path
 
 import msgspec
 
-from agentproc.protocol.disk import replace_file
+from agentproc.shared.disk import replace_file
+from supervisor.base.stored import Versioned, load_stored
 from supervisor.channels.errors import AccountFailed, TryLater
 from supervisor.channels.networks.matrix.client import Client, Refused, TokenRefused
 from supervisor.channels.networks.matrix.network import MatrixConfig
-from supervisor.stored import Versioned, load_stored
 
 log = logging.getLogger("channel")
 

@@ -8,8 +8,8 @@ from urllib.parse import unquote
 
 import msgspec
 
+from supervisor.base.chat_events import Chat, Incoming, Media, Person, Quote
 from supervisor.channels.errors import Rejected, TryLater
-from supervisor.channels.events import Chat, Incoming, Media, Person, Quote
 from supervisor.channels.networks.matrix.client import Client
 from supervisor.channels.networks.matrix.network import MatrixConfig
 from supervisor.channels.networks.matrix.rooms import Rooms

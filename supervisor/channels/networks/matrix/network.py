@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Literal
 
 import msgspec
 
-from supervisor.channels.events import Address, Chat, Incoming
-from supervisor.channels.network import Entry, Network
+from supervisor.base.chat_events import Address, Chat, Incoming
+from supervisor.base.errors import UserError
+from supervisor.config.accounts.network import Entry, Network
 from supervisor.config.schema.base import Secret
 from supervisor.config.schema.channels import AccountConfig, ChatConfig, DirectConfig, PreviewMode, Streaming
-from supervisor.errors import UserError
 
 if TYPE_CHECKING:
-    from supervisor.routing.bindings import Inbound
+    from supervisor.config.routing.bindings import Inbound
 
 ThreadReplies = Literal["off", "inbound", "always"]
 _USER = r"@[^\s:]+:\S+"

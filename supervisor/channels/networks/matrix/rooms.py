@@ -8,7 +8,7 @@ from contextlib import suppress
 from supervisor.channels.errors import Rejected, TryLater
 from supervisor.channels.networks.matrix.client import Client
 from supervisor.channels.networks.matrix.network import MatrixConfig
-from supervisor.routing import ids
+from supervisor.config.routing import ids
 
 log = logging.getLogger("channel")
 

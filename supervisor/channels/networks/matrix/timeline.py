@@ -9,13 +9,13 @@ from typing import Any
 
 import msgspec
 
-from agentproc.protocol.disk import replace_file
-from supervisor.channels.connector import Inbox
+from agentproc.shared.disk import replace_file
+from supervisor.base.stored import Versioned, load_stored
+from supervisor.channels.connector import EventSink
 from supervisor.channels.errors import Rejected
 from supervisor.channels.networks.matrix.client import POLL_SECONDS, Client
 from supervisor.channels.networks.matrix.messages import Reader, parsed
 from supervisor.channels.networks.matrix.rooms import Rooms
-from supervisor.stored import Versioned, load_stored
 
 log = logging.getLogger("channel")
 
@@ -60,7 +60,7 @@ class Timeline:
         saved = load_stored(self._path, empty)
         self._place = saved if saved.user_id == client.user_id else empty
 
-    async def follow(self, inbox: Inbox) -> None:
+    async def follow(self, inbox: EventSink) -> None:
         await self._rooms.resolve_names()
         await self._advance(inbox, is_first=True)
         inbox.connected(self._client.user_id)
@@ -68,7 +68,7 @@ class Timeline:
             await self._rooms.answer_invitations(self._place.invited)
             await self._advance(inbox, is_first=False)
 
-    async def _advance(self, inbox: Inbox, is_first: bool) -> None:
+    async def _advance(self, inbox: EventSink, is_first: bool) -> None:
         client, old = self._client, self._place
         seconds = 0 if is_first else _KEY_POLL_SECONDS if old.locked else POLL_SECONDS
         # Rooms are kept in memory only, so the first sync asks for all their state.
@@ -91,7 +91,7 @@ class Timeline:
         async with self._rooms.synced:
             self._rooms.synced.notify_all()
 
-    async def _hand_over(self, item: _Locked, inbox: Inbox, backlog: bool) -> bool:
+    async def _hand_over(self, item: _Locked, inbox: EventSink, backlog: bool) -> bool:
         """False while it waits for its key."""
         if item.room_id not in self._client.rooms:
             return True

@@ -9,9 +9,9 @@ from urllib.parse import quote
 
 import msgspec
 
-from supervisor.channels.connector import Account, Connector, Inbox, numeric_id
+from supervisor.base.chat_events import Address, File, Incoming, Media, MessageRef, Posting
+from supervisor.channels.connector import Account, Connector, EventSink, numeric_id
 from supervisor.channels.errors import NetworkError, Rejected, TooLarge, TryLater
-from supervisor.channels.events import Address, File, Incoming, Media, MessageRef, Posting
 from supervisor.channels.networks._spool import Spool
 from supervisor.channels.networks._tasks import until_one_ends
 from supervisor.channels.networks.signal.daemons import Daemon, Json, OnEvent, OwnDaemon
@@ -54,7 +54,7 @@ class SignalConnector(Connector[SignalConfig]):
             await self._wait_until_ready()
         return self.config.number
 
-    async def run(self, inbox: Inbox) -> None:
+    async def run(self, inbox: EventSink) -> None:
         added, began_ms = asyncio.Event(), time.time() * 1000
 
         def on_event(event: Json) -> None:

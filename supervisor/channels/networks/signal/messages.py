@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from supervisor.channels.events import Chat, Incoming, Media, Person, Quote
+from supervisor.base.chat_events import Chat, Incoming, Media, Person, Quote
 from supervisor.channels.networks.signal.network import GROUP, SignalConfig
 
 Json = dict[str, Any]

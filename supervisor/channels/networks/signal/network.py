@@ -6,13 +6,13 @@ from typing import Literal
 
 import msgspec
 
-from supervisor.channels.events import Address, Chat
-from supervisor.channels.network import Entry, Network
+from supervisor.base.chat_events import Address, Chat
+from supervisor.base.errors import UserError
+from supervisor.config.accounts.network import Entry, Network
 from supervisor.config.paths import Paths
+from supervisor.config.routing import ids
 from supervisor.config.schema.base import Positive
 from supervisor.config.schema.channels import AccountConfig
-from supervisor.errors import UserError
-from supervisor.routing import ids
 
 GROUP = re.compile(r"(?:group:)?((?:[A-Za-z0-9+/]{43}|[A-Za-z0-9+/]{22}=)=)")
 _UUID = re.compile(r"(?:uuid:)?([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})")

@@ -12,11 +12,11 @@ from slack_sdk.http_retry.builtin_async_handlers import AsyncRateLimitErrorRetry
 from slack_sdk.web.async_client import AsyncWebClient
 from yarl import URL
 
-from supervisor.channels.connector import Account, Connector, Inbox
+from supervisor.base.chat_events import Address, File, Media, MessageRef, PastMessage, Posting
+from supervisor.channels.connector import Account, Connector, EventSink
 from supervisor.channels.errors import AccountFailed, NetworkError, Rejected, TryLater
-from supervisor.channels.events import Address, File, Media, MessageRef, PastMessage, Posting
 from supervisor.channels.networks._cursors import Cursors
-from supervisor.channels.networks._web import PATIENCE, expect_token, read_file
+from supervisor.channels.networks._web import TIMEOUT, expect_token, read_file
 from supervisor.channels.networks.slack.blocks import blocks, escaped
 from supervisor.channels.networks.slack.errors import classify_slack, code_of
 from supervisor.channels.networks.slack.listener import Listener, cursor_of
@@ -39,7 +39,7 @@ class SlackConnector(Connector[SlackConfig]):
             expect_token(key, token)
         self._cursors = Cursors(account.folder)
         # It outlives each socket, which Slack replaces every few hours, so that no send is cut off with one.
-        self._session = aiohttp.ClientSession(timeout=PATIENCE)
+        self._session = aiohttp.ClientSession(timeout=TIMEOUT)
         self._client = self._web_client()
 
     def classify(self, error: Exception) -> NetworkError | None:
@@ -54,7 +54,7 @@ class SlackConnector(Connector[SlackConfig]):
             identity, _ = await self._sign_in()
         return _name(identity)
 
-    async def run(self, inbox: Inbox) -> None:
+    async def run(self, inbox: EventSink) -> None:
         identity, address = await self._sign_in()
         self._workspace = Workspace(self._client, identity, self.config)
         async with self._session.ws_connect(address, heartbeat=_PING_SECONDS, proxy=self._client.proxy) as socket:

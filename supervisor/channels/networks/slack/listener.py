@@ -13,7 +13,7 @@ import aiohttp
 from slack_sdk.errors import SlackApiError
 from slack_sdk.web.async_client import AsyncWebClient
 
-from supervisor.channels.connector import Inbox
+from supervisor.channels.connector import EventSink
 from supervisor.channels.errors import AccountFailed, Rejected
 from supervisor.channels.networks._cursors import Cursors
 from supervisor.channels.networks._tasks import until_one_ends
@@ -28,7 +28,7 @@ _THREADS_TO_CATCH_UP = 20
 
 
 class Listener:
-    def __init__(self, workspace: Workspace, cursors: Cursors, inbox: Inbox, config: SlackConfig) -> None:
+    def __init__(self, workspace: Workspace, cursors: Cursors, inbox: EventSink, config: SlackConfig) -> None:
         self._workspace = workspace
         self._cursors = cursors
         self._inbox = inbox

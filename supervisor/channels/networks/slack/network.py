@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 from typing import Literal
 
-from supervisor.channels.events import Address, Chat
-from supervisor.channels.network import Entry, Network, matching
+from supervisor.base.chat_events import Address, Chat
+from supervisor.base.errors import UserError
 from supervisor.channels.networks._slash import SlashCommand, slash_obstacles
+from supervisor.config.accounts.network import Entry, Network, matching
 from supervisor.config.schema.base import Secret, Section
 from supervisor.config.schema.channels import AccountConfig, ChatConfig, DirectConfig, Ids
-from supervisor.errors import UserError
 
 _TARGET = re.compile(r"(?:user:|channel:|group:|<[@#])?([CDGUW][A-Z0-9]{2,20})(?:(?:\|[^>]*)?>)?", re.I | re.ASCII)
 _PERSON = re.compile(r"[ubw](?:(?=[a-z]*\d)[a-z\d]+|[a-z]{8,})")

@@ -14,9 +14,9 @@ from cachetools import LRUCache, TTLCache
 from slack_sdk.errors import SlackApiError
 from slack_sdk.web.async_client import AsyncWebClient
 
-from supervisor.channels.events import Chat, Incoming, Media, PastMessage, Person, Quote
+from supervisor.base.chat_events import Chat, Incoming, Media, PastMessage, Person, Quote
+from supervisor.base.discovery import members
 from supervisor.channels.networks.slack.network import SlackConfig, Threads
-from supervisor.discovery import members
 
 Json = dict[str, Any]
 
@@ -102,7 +102,10 @@ class Workspace:
 
     async def command(self, payload: Json) -> Incoming:
         """`/clawherd new` is `/new`, and so is a `/new` that the app declares. Other words are a message."""
-        text, ours = await self._readable(payload.get("text", "").strip()), members("supervisor.commands")
+        text, ours = (
+            await self._readable(payload.get("text", "").strip()),
+            members("supervisor.frontends.slash_commands"),
+        )
         if payload["command"][1:] in ours:
             text = f"{payload['command']} {text}".strip()
         elif not text or text.split()[0].lower() in ours:

@@ -10,7 +10,8 @@ from typing import Any
 
 from telegram import Bot, InputFile, Message, MessageEntity, ReactionTypeEmoji, ReplyParameters, User, error
 
-from supervisor.channels.connector import Account, Connector, Inbox, numeric_id
+from supervisor.base.chat_events import Address, File, Media, MessageRef, Posting
+from supervisor.channels.connector import Account, Connector, EventSink, numeric_id
 from supervisor.channels.errors import (
     AccountFailed,
     FormatRefused,
@@ -20,7 +21,6 @@ from supervisor.channels.errors import (
     TooLarge,
     TryLater,
 )
-from supervisor.channels.events import Address, File, Media, MessageRef, Posting
 from supervisor.channels.networks.telegram.messages import GENERAL_TOPIC, incoming, parse_message, parse_user
 from supervisor.channels.networks.telegram.network import TelegramConfig
 from supervisor.channels.networks.telegram.transport import Transport
@@ -90,7 +90,7 @@ class TelegramConnector(Connector[TelegramConfig]):
         finally:
             await self._http.shutdown()
 
-    async def run(self, inbox: Inbox) -> None:
+    async def run(self, inbox: EventSink) -> None:
         me, began = await self._me(), time.time()
         await self._prepare()
         # The first poll does not wait, so that a rival poller shows before the account counts as connected.
@@ -161,7 +161,7 @@ class TelegramConnector(Connector[TelegramConfig]):
     async def _me(self) -> User:
         return parse_user(await self._bot.call("getMe"))
 
-    async def _receive(self, message: Message, me: User, began: float, inbox: Inbox) -> None:
+    async def _receive(self, message: Message, me: User, began: float, inbox: EventSink) -> None:
         if message.migrate_to_chat_id or message.migrate_from_chat_id:  # Each of the two chats has a notice.
             old, new = message.migrate_from_chat_id or message.chat_id, message.migrate_to_chat_id or message.chat_id
             await self._upgrades.note(str(old), str(new))

@@ -7,7 +7,7 @@ from typing import Any
 
 from telegram import ExternalReplyInfo, Message, MessageEntity, User
 
-from supervisor.channels.events import UNREADABLE, Chat, Incoming, Media, Person, Quote
+from supervisor.base.chat_events import UNREADABLE, Chat, Incoming, Media, Person, Quote
 
 log = logging.getLogger("channel")
 

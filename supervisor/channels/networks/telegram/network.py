@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Literal
 
 import msgspec
 
-from supervisor.channels.events import Address, Chat, Incoming
-from supervisor.channels.network import Entry, Network, matching
+from supervisor.base.chat_events import Address, Chat, Incoming
+from supervisor.base.errors import UserError
+from supervisor.config.accounts.network import Entry, Network, matching
 from supervisor.config.schema.base import PositiveNumber, Secret
 from supervisor.config.schema.channels import AccountConfig, ChatConfig, DmPolicy
-from supervisor.errors import UserError
 
 if TYPE_CHECKING:
-    from supervisor.routing.bindings import Inbound
+    from supervisor.config.routing.bindings import Inbound
 
 _TARGET = re.compile(r"(?:user:|group:|channel:)?(-?[0-9]{1,20}|@\w{4,32})(?::(?:topic:)?([0-9]{1,10}))?", re.ASCII)
 

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import msgspec
 
-from agentproc.protocol.disk import replace_file
+from agentproc.shared.disk import replace_file
+from supervisor.base.chat_events import Incoming
+from supervisor.base.stored import Versioned, load_stored
 from supervisor.channels.errors import TryLater
-from supervisor.channels.events import Incoming
-from supervisor.stored import Versioned, load_stored
 
 log = logging.getLogger("channel")
 

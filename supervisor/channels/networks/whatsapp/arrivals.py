@@ -14,7 +14,7 @@ from pathlib import Path
 
 from neonize import events
 
-from agentproc.protocol.disk import replace_file
+from agentproc.shared.disk import replace_file
 from supervisor.channels.networks._spool import Spool
 from supervisor.channels.networks.whatsapp.contents import VIEW_ONCE
 from supervisor.channels.networks.whatsapp.ids import GROUPS, Login, jid_of, person_id

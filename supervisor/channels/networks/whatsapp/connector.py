@@ -15,9 +15,9 @@ from neonize.proto.waE2E.WAWebProtobufsE2E_pb2 import ContextInfo, Message, Prot
 from neonize.utils.enum import ChatPresence, ChatPresenceMedia, Presence, ReceiptType
 from neonize.utils.jid import Jid2String
 
-from supervisor.channels.connector import Account, Connector, Inbox
+from supervisor.base.chat_events import Address, File, Media, MessageRef, Posting
+from supervisor.channels.connector import Account, Connector, EventSink
 from supervisor.channels.errors import AccountFailed, NetworkError, Rejected, TooLarge
-from supervisor.channels.events import Address, File, Media, MessageRef, Posting
 from supervisor.channels.networks.whatsapp.arrivals import LOST, Arrivals
 from supervisor.channels.networks.whatsapp.contents import VIEW_ONCE, context_of, unwrapped
 from supervisor.channels.networks.whatsapp.device import LINK_IT, Code, connection, ending, stored_login
@@ -59,7 +59,7 @@ class WhatsAppConnector(Connector[WhatsAppConfig]):
         """Only the stored login: a second connection would push the gateway's out."""
         return self._linked().phone
 
-    async def run(self, inbox: Inbox) -> None:
+    async def run(self, inbox: EventSink) -> None:
         self._login = self._linked()
         reader = Reader(self._login, self.config, self._phone_of, self._sent.__contains__)
         news: asyncio.Queue[Any] = asyncio.Queue()
@@ -174,7 +174,7 @@ class WhatsAppConnector(Connector[WhatsAppConfig]):
     def _not_linked(self) -> AccountFailed:
         return AccountFailed(f"it is not linked to a phone; {LINK_IT.format(self.account.id)}")
 
-    async def _store(self, event: events.MessageEv, reader: Reader, inbox: Inbox) -> None:
+    async def _store(self, event: events.MessageEv, reader: Reader, inbox: EventSink) -> None:
         if message := await reader.incoming(event):
             self._authors[message.id] = person_id(Jid2String(event.Info.MessageSource.Sender))
             if event.Message.conversation not in (LOST, VIEW_ONCE):  # A stand-in does not know the timer.

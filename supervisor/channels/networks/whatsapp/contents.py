@@ -8,7 +8,7 @@ from operator import attrgetter
 
 from neonize.proto.waE2E.WAWebProtobufsE2E_pb2 import ContextInfo, Message, MessageAssociation
 
-from supervisor.channels.events import UNREADABLE, Media
+from supervisor.base.chat_events import UNREADABLE, Media
 
 VIEW_ONCE = "[A view-once message, which WhatsApp shows only on a phone. It can be read if sent the ordinary way.]"
 _FILES = {

@@ -8,7 +8,7 @@ from neonize.proto.waE2E.WAWebProtobufsE2E_pb2 import ContextInfo, Message
 from neonize.utils.enum import MediaType
 from PIL import Image
 
-from supervisor.channels.events import File
+from supervisor.base.chat_events import File
 
 _MAX_PLAYABLE_BYTES = 16_000_000
 _PREVIEW_PIXELS = (72, 72)

@@ -10,11 +10,11 @@ from neonize.proto.Neonize_pb2 import JID
 from neonize.proto.waE2E.WAWebProtobufsE2E_pb2 import ContextInfo
 from neonize.utils.jid import Jid2String
 
-from supervisor.channels.events import Chat, Incoming, Person, Quote
+from supervisor.base.chat_events import Chat, Incoming, Person, Quote
 from supervisor.channels.networks.whatsapp.contents import context_of, is_in_album, media_of, text_of, unwrapped
 from supervisor.channels.networks.whatsapp.ids import GROUPS, Login, person_id
 from supervisor.channels.networks.whatsapp.network import WhatsAppConfig
-from supervisor.routing import ids
+from supervisor.config.routing import ids
 
 _PEOPLE = ("s.whatsapp.net", "lid")
 _CLOCK_SLACK_MS = 5000

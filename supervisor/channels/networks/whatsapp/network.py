@@ -3,11 +3,11 @@
 import re
 from typing import TYPE_CHECKING
 
-from supervisor.channels.events import Address
-from supervisor.channels.network import Network
+from supervisor.base.chat_events import Address
+from supervisor.base.errors import UserError
+from supervisor.config.accounts.network import Network
+from supervisor.config.routing import ids
 from supervisor.config.schema.channels import AccountConfig
-from supervisor.errors import UserError
-from supervisor.routing import ids
 
 if TYPE_CHECKING:
     from supervisor.config.schema.root import Config

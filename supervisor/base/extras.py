@@ -1,0 +1,142 @@
+"""The Debian package's extras. Each is a folder of root's on the venv's path, filled from a lock file."""
+
+import fcntl
+import importlib
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import sysconfig
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from supervisor.base import debian_package as package
+from supervisor.base.errors import UserError
+from supervisor.base.syncing import sync_disks_of
+
+_STAMP = ".installed"
+
+
+def how_to_install(name: str) -> str:
+    """The remedy for a missing extra, however clawherd was installed."""
+    if package.is_packaged():
+        return f"run `sudo clawherd extras install {name}`"
+    return f"reinstall clawherd with its `{name}` extra (`pip install '.[{name}]'` in its source)"
+
+
+def states() -> dict[str, str]:
+    """For each extra: `installed`, `outdated` or `absent`."""
+    if not package.is_packaged():
+        raise UserError(f"only the Debian package has this command; here, {how_to_install('NAME')}")
+    return {lock.stem: _state(lock.stem) for lock in sorted(package.LOCKS.glob("*.lock"))}
+
+
+def install(name: str) -> None:
+    """What was there stays if this fails."""
+    with _scratch_for(name) as scratch:
+        if _state(name) == "installed":
+            return
+        print(f"Installing the `{name}` extra. This can take a few minutes.", file=sys.stderr)
+        pip = max(Path("/usr/share/python-wheels").glob("pip-*.whl")) / "pip"
+        options = ["--quiet", "--no-cache-dir", "--disable-pip-version-check", "--root-user-action=ignore"]
+        source = ["--no-deps", "--require-hashes", "--requirement", str(package.LOCKS / f"{name}.lock")]
+        done = subprocess.run(
+            [sys.executable, "-I", pip, "install", *options, *source, "--target", scratch / "new"],
+            env=os.environ | {"TMPDIR": str(scratch)},  # /tmp may be memory
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            umask=0o022,
+        )
+        if done.returncode:
+            cause = done.stderr.rpartition("ERROR: ")[2].strip().partition("\n")[0]
+            raise UserError(
+                f"could not install the `{name}` extra ({cause}); "
+                f"check the network and the disk, then {how_to_install(name)}"
+            )
+        (scratch / "new" / _STAMP).write_text(_stamp(name))
+        (scratch / "new" / _STAMP).chmod(0o644)
+        sync_disks_of([scratch])
+        _swap(name, scratch)
+
+
+def remove(name: str) -> None:
+    with _scratch_for(name) as scratch:
+        (scratch / "new").mkdir()
+        _swap(name, scratch)
+
+
+def stand_by(name: str) -> dict[str, str]:
+    """Leave a child behind as root, to install this one extra if `ask_for_install` is called after we gave up root.
+
+    Returns the variables that the call needs. The child ends with us.
+    """
+    if _state(name) == "installed":
+        return {}
+    ours, theirs = socket.socketpair()
+    if os.fork():
+        theirs.close()
+        ours.set_inheritable(True)
+        return {_installer_variable(): str(ours.detach())}
+    try:
+        ours.close()
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        if theirs.recv(1):
+            signal.signal(signal.SIGINT, signal.default_int_handler)
+            install(name)
+    except (UserError, OSError) as error:
+        theirs.sendall(str(error).encode())
+    finally:
+        os._exit(0)
+
+
+def ask_for_install() -> None:
+    """Returns once the extra is there, or at once if nobody stands by."""
+    if descriptor := os.environ.pop(_installer_variable(), None):
+        with socket.socket(fileno=int(descriptor)) as installer, installer.makefile(encoding="utf-8") as answer:
+            installer.sendall(b"?")
+            if failure := answer.read():
+                raise UserError(f"{failure}, or name a model with `sudo clawherd start --model PROVIDER/MODEL`")
+        importlib.invalidate_caches()
+
+
+def _installer_variable() -> str:
+    """It is named for this process, since our children inherit the variable and not the descriptor in it."""
+    return f"CLAWHERD_INSTALLER_OF_{os.getpid()}"
+
+
+def _state(name: str) -> str:
+    stamp = package.EXTRAS / name / _STAMP
+    if not stamp.exists():
+        return "absent"
+    return "installed" if stamp.read_text() == _stamp(name) else "outdated"
+
+
+def _stamp(name: str) -> str:
+    return f"{sysconfig.get_config_var('SOABI')}\n{(package.LOCKS / f'{name}.lock').read_text()}"
+
+
+@contextmanager
+def _scratch_for(name: str) -> Iterator[Path]:
+    """A folder beside the extras, held against other installs."""
+    if name not in states():
+        raise UserError(f"there is no extra {name!r}; there are: {', '.join(states())}")
+    if os.geteuid() != 0:
+        raise UserError("only root can change the extras; use sudo")
+    with open(package.EXTRAS / ".lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        for abandoned in package.EXTRAS.glob(".work-*"):
+            shutil.rmtree(abandoned)
+        with tempfile.TemporaryDirectory(prefix=".work-", dir=package.EXTRAS) as scratch:
+            yield Path(scratch)
+
+
+def _swap(name: str, scratch: Path) -> None:
+    """The folder is always there, even if empty: a running Python keeps only those that it found at its start."""
+    (scratch / "new").chmod(0o755)
+    (package.EXTRAS / name).rename(scratch / "old")
+    (scratch / "new").rename(package.EXTRAS / name)

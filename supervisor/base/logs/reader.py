@@ -1,0 +1,58 @@
+"""Reads the gateway's log file, and follows it across rotations."""
+
+import os
+import time
+from collections import deque
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from supervisor.base.logs.record import LogLine
+
+_POLL_SECONDS = 0.2
+
+
+class LogReader:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._inode = 0
+        self._offset = 0
+
+    def tail(self, limit: int) -> list[LogLine]:
+        """The last lines. `fresh` goes on from here."""
+        return list(_decoded(deque(self._read(self._path), maxlen=limit)))
+
+    def fresh(self) -> list[LogLine]:
+        """The lines written since the last call."""
+        rotated = Path(f"{self._path}.1")
+        rest = self._read(rotated) if _inode(rotated) == self._inode else []
+        return list(_decoded(rest + self._read(self._path)))
+
+    def follow(self) -> Iterator[LogLine]:
+        while True:
+            yield from self.fresh()
+            time.sleep(_POLL_SECONDS)
+
+    def _read(self, path: Path) -> list[bytes]:
+        with suppress(FileNotFoundError), path.open("rb") as file:
+            if (inode := os.fstat(file.fileno()).st_ino) != self._inode:
+                self._inode, self._offset = inode, 0
+            file.seek(self._offset)
+            *lines, unfinished = file.read().split(b"\n")
+            self._offset = file.tell() - len(unfinished)
+            return lines
+        return []
+
+
+def _inode(path: Path) -> int | None:
+    with suppress(FileNotFoundError):
+        return path.stat().st_ino
+    return None
+
+
+def _decoded(lines: Iterable[bytes]) -> Iterator[LogLine]:
+    for line in lines:
+        with suppress(msgspec.DecodeError, UnicodeDecodeError):  # torn by a crash or a full disk
+            yield msgspec.json.decode(line, type=LogLine)

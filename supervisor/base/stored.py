@@ -1,0 +1,43 @@
+"""Reading the supervisor's own small JSON files."""
+
+import logging
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from supervisor.base.errors import UserError
+
+log = logging.getLogger("gateway")
+
+
+class Versioned(msgspec.Struct):
+    version: int
+
+
+StoredT = TypeVar("StoredT", bound=Versioned)
+
+
+def read_stored(path: Path, empty: StoredT) -> StoredT:
+    """`empty` stands in for a missing file. A damaged one raises `ValueError`, and a newer one `UserError`."""
+    try:
+        data = path.read_bytes()
+    except FileNotFoundError:
+        return empty
+    # The version is read by itself, since a newer file need not have the shape that we know.
+    if msgspec.json.decode(data, type=Versioned).version > empty.version:
+        raise too_new(path)
+    return msgspec.json.decode(data, type=type(empty))
+
+
+def load_stored(path: Path, empty: StoredT) -> StoredT:
+    """As `read_stored`, but a damaged file is set aside, and `empty` stands in for it too."""
+    try:
+        return read_stored(path, empty)
+    except ValueError as error:
+        log.warning("set aside %s: %s", path.replace(f"{path}.damaged"), error)
+        return empty
+
+
+def too_new(path: Path) -> UserError:
+    return UserError(f"{path} was written by a newer clawherd; upgrade, or move that file away")

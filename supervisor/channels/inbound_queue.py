@@ -1,0 +1,155 @@
+"""From the inbox to the agents' door. A chat's letters wait here, in order, for the rest of a burst and their files."""
+
+import logging
+from collections import deque
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+import msgspec
+import trio
+
+from agentproc.protocol.turns import Attachment, UserInput
+from supervisor.base.chat_events import Media
+from supervisor.base.envelope import Outcome
+from supervisor.channels import inbound_builder as letters
+from supervisor.channels.errors import NetworkError, Rejected
+from supervisor.channels.mailbox.records import Destination, InboundMessage
+from supervisor.channels.presence import acknowledge
+from supervisor.channels.reply import ChatReply
+from supervisor.channels.requests import Download
+from supervisor.frontends.slash_commands._base import parse_command
+from supervisor.gateway.turns.submission import Submission
+
+if TYPE_CHECKING:
+    from supervisor.channels.service import ChannelService
+
+log = logging.getLogger("mailbox")
+
+MAX_STARTS = 3
+_LONGEST_HOLD = 10  # times the debounce, for someone who never pauses
+_DOWNLOAD_PAUSES = (1, 5, 15)
+_DOWNLOAD_SECONDS = 600
+_PARKED = Outcome("failed", f"it was interrupted {MAX_STARTS} times", cause="crashed")
+
+
+@dataclass(eq=False)
+class _Waiting:
+    letter: InboundMessage
+    until: float = 0
+    at_latest: float = 0
+    scope: trio.CancelScope = field(default_factory=trio.CancelScope)
+
+    @property
+    def is_held(self) -> bool:
+        return trio.current_time() < self.until
+
+
+class InboundQueue:
+    def __init__(self, channel_service: "ChannelService") -> None:
+        self._channels = channel_service
+        self._queues: dict[object, deque[_Waiting]] = {}
+
+    def accept(self, letter: InboundMessage, hold_seconds: float = 0) -> None:
+        """Store it, and submit it once it is on disk. One that follows a held letter of its sender joins that."""
+        queue, now = self._queues.get(_line(letter), ()), trio.current_time()
+        last = queue[-1] if queue and queue[-1].is_held else None
+        if last and not letter.command_text and _belong_together(last.letter, letter):
+            letters.merge(last.letter, letter)
+            self._channels.inbox.update(last.letter)
+            last.until = min(now + hold_seconds, last.at_latest)
+            return
+        self._channels.inbox.add(letter)
+        if (parse_command(letter.command_text) or ("",))[0] == "stop":
+            for waiting in queue:
+                if waiting.letter.session_key == letter.session_key:
+                    waiting.scope.cancel()
+        self._enqueue(_Waiting(letter, now + hold_seconds, now + hold_seconds * _LONGEST_HOLD))
+
+    def resume(self, letter: InboundMessage) -> None:
+        """A letter that the last gateway left. Each gets a turn of its own, which its transcript may already hold."""
+        letter.queue_mode = "followup"
+        self._enqueue(_Waiting(letter))
+
+    def held(self, chat: Destination, sender_id: str) -> InboundMessage | None:
+        """The sender's newest letter that waits for the rest of its burst."""
+        held = (waiting.letter for waiting in reversed(self._queues.get(chat, ())) if waiting.is_held)
+        return next((letter for letter in held if letter.origin.sender_id == sender_id), None)
+
+    def _enqueue(self, waiting: _Waiting) -> None:
+        if (line := _line(waiting.letter)) not in self._queues:
+            self._queues[line] = deque()
+            self._channels.gateway.nursery.start_soon(self._work, line)
+        self._queues[line].append(waiting)
+
+    async def _work(self, line: object) -> None:
+        queue = self._queues[line]
+        while queue:
+            waiting = queue[0]
+            with waiting.scope:
+                acknowledge(self._channels, waiting.letter)
+                while waiting.is_held:
+                    await trio.sleep_until(waiting.until)
+                await self._channels.database.synced()
+                await self._submit(waiting.letter)
+            if waiting.scope.cancelled_caught:
+                self._channels.inbox.finish(waiting.letter)
+            queue.popleft()
+        del self._queues[line]
+
+    async def _submit(self, letter: InboundMessage) -> None:
+        reply = ChatReply(self._channels, letter)
+        if letter.progress.starts >= MAX_STARTS:
+            await reply.finish(_PARKED)
+            return
+        submission = Submission(
+            letter.agent_id,
+            letter.session_key,
+            await self._with_files(letter) if letter.media else letter.input,
+            letter.origin,
+            reply,
+            letter.options,
+            command_text=letter.command_text,
+            queue_mode=letter.queue_mode,
+            resumes=MAX_STARTS - 1 - letter.progress.starts,
+        )
+        if letter.input.id in self._channels.inbox.unfinished:  # or a resumed run has answered it meanwhile
+            self._channels.gateway.turns.submit(submission)
+
+    async def _with_files(self, letter: InboundMessage) -> UserInput:
+        """A file that cannot be had becomes a line that says so: the rest of the message still deserves its answer."""
+        account = f"{letter.origin.channel}:{letter.origin.account_id}"
+        lines, attachments, room = [letter.input.text], [], self._channels.host(account).media_bytes
+        for media in letter.media:
+            try:
+                data = await self._download(account, media, room)
+            except NetworkError as error:
+                log.warning("%s could not download a file: %s", account, error)
+                lines.append(f"[A file, {media.name[:100]!r}, came with this but could not be fetched: {error}]")
+            else:
+                attachments.append(Attachment(media.name, media.mime_type, data))
+                lines += ["[Voice note]"] if media.is_voice else []
+                room -= len(data)
+        return msgspec.structs.replace(letter.input, text="\n".join(filter(None, lines)), attachments=attachments)
+
+    async def _download(self, account: str, media: Media, room: int) -> bytes:
+        if (media.size or 0) > room:
+            raise Rejected(f"it is over the limit of {room / 2**20:.3g} MiB (mediaMaxMb)")
+        host, pauses = self._channels.host(account), iter(_DOWNLOAD_PAUSES)
+        with trio.move_on_after(_DOWNLOAD_SECONDS):
+            while True:
+                await host.connected()
+                try:
+                    return await host.call(Download(media, room))
+                except NetworkError as error:
+                    if isinstance(error, Rejected) or (pause := next(pauses, None)) is None:
+                        raise
+                await trio.sleep(pause)
+        raise Rejected("the network was out of reach")
+
+
+def _line(letter: InboundMessage) -> object:
+    return letter.destination or letter.session_key
+
+
+def _belong_together(first: InboundMessage, later: InboundMessage) -> bool:
+    return (first.session_key, first.origin, first.options) == (later.session_key, later.origin, later.options)

@@ -1,0 +1,149 @@
+"""Takes one parcel to its network. Every decision to try again is made here."""
+
+import logging
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import Any, Protocol
+
+import msgspec
+import trio
+
+from agentproc.protocol.frames import ItemT, Request, ResultT
+from supervisor.base.chat_events import File, MessageRef, Posting
+from supervisor.channels.errors import NetworkError, OutcomeUnknown, Rejected, TryLater
+from supervisor.channels.mailbox.database import Database
+from supervisor.channels.mailbox.records import OutboundMessage
+from supervisor.channels.requests import Delete, EditText, SendFile, SendText, Sent
+from supervisor.config.accounts.network import Network
+
+log = logging.getLogger("mailbox")
+
+KEPT_DAYS = 3
+_FIRST_PAUSE = 0.25
+_LONGEST_PAUSE = 30
+# Each may have left a copy in the chat, so these are few, and far enough apart to outlast an outage.
+_PAUSES_AFTER_UNKNOWN = (0.25, 1, 4, 15, 60, 300, 900, 3600)
+
+
+class AccountConnection(Protocol):
+    """An account, whether or not it is running."""
+
+    network: Network[Any]
+
+    @property
+    def is_connected(self) -> bool: ...
+
+    async def connected(self) -> None: ...
+
+    async def call(self, request: Request[ItemT, ResultT]) -> ResultT:
+        """Raises `NetworkError`."""
+
+
+class DeliveryWorker:
+    def __init__(
+        self,
+        parcel: OutboundMessage,
+        carrier: AccountConnection,
+        database: Database,
+        save: Callable[[OutboundMessage], None],
+    ) -> None:
+        self._parcel = parcel
+        self._carrier = carrier
+        self._database = database
+        self._save = save
+        self._at = parcel.destination.to
+        self._worker_has_text = False
+
+    async def deliver(self, deadline: float) -> str | None:
+        """Returns the id of the first message that it sent. Raises `Rejected` when there is no hope left."""
+        parcel, first = self._parcel, None
+        while parcel.text or parcel.file_name or parcel.shown_as:
+            sent = await self._persist(self._replace_preview if parcel.shown_as else self._send, deadline)
+            first = first or sent.message_id
+            if not sent.more:
+                break
+            parcel.part += sent.message_id is not None
+            parcel.shown_as, parcel.attempted, parcel.unknown_outcomes = None, False, 0
+            self._save(parcel)
+        return first
+
+    async def preview(self) -> float:
+        """Show a draft as it is now, if that can be done at once. Returns when it may be shown next."""
+        parcel, pause = self._parcel, self._carrier.network.edit_seconds
+        try:
+            if parcel.shown_as:
+                await self._carrier.call(EditText(self._at, parcel.shown_as, parcel.text))
+            elif self._carrier.is_connected:
+                parcel.shown_as, parcel.attempted = (await self._send()).message_id, False
+                self._save(parcel)
+        except TryLater as refusal:
+            pause = max(pause, refusal.seconds)
+        except NetworkError:
+            pause = float("inf")
+        return trio.current_time() + pause
+
+    async def _persist(self, attempt: Callable[[], Awaitable[Sent]], deadline: float) -> Sent:
+        parcel, pause = self._parcel, _FIRST_PAUSE
+        while trio.current_time() < deadline:
+            with trio.move_on_at(deadline) as waiting:
+                await self._carrier.connected()
+            if waiting.cancelled_caught:
+                break
+            try:
+                return await attempt()
+            except Rejected:
+                raise
+            except NetworkError as error:
+                wait = self._pause_after(error, pause)
+                log.warning("%s: %s; trying again in %.2g s", parcel.destination.account, error, wait)
+                await trio.sleep(wait)
+                pause = min(2 * pause, _LONGEST_PAUSE)
+        raise Rejected(f"the network was out of reach for {KEPT_DAYS} days")
+
+    def _pause_after(self, error: NetworkError, usual: float) -> float:
+        if not isinstance(error, OutcomeUnknown):
+            return max(usual, error.seconds if isinstance(error, TryLater) else 0)
+        if self._parcel.unknown_outcomes >= len(_PAUSES_AFTER_UNKNOWN):
+            raise Rejected(f"the network never confirmed it ({error})")
+        self._parcel.unknown_outcomes += 1
+        return _PAUSES_AFTER_UNKNOWN[self._parcel.unknown_outcomes - 1]
+
+    async def _send(self) -> Sent:
+        """That it is about to be sent is on disk first, so that after a crash it goes out with the mark."""
+        parcel, earlier = self._parcel, self._parcel.attempted
+        parcel.attempted = True
+        self._save(parcel)
+        await self._database.synced()
+        request = self._request(earlier and not self._carrier.network.deduplicates)
+        self._worker_has_text = False
+        try:
+            sent = await self._carrier.call(request)
+        except NetworkError as error:
+            if not isinstance(error, OutcomeUnknown):
+                parcel.attempted = earlier
+                self._save(parcel)
+            raise
+        self._worker_has_text = sent.message_id is not None
+        return sent
+
+    def _request(self, maybe_repeat: bool) -> SendText | SendFile:
+        parcel = self._parcel
+        reply_to = parcel.reply_to if parcel.part == 0 or parcel.reply_with_all else None
+        # A network that deduplicates must not take the finished text for its preview.
+        posting = Posting(self._at, f"{parcel.key} {parcel.is_draft}", reply_to, parcel.silent)
+        if not parcel.file_name:
+            markdown = None if self._worker_has_text else parcel.text
+            return SendText(posting, markdown, parcel.part, maybe_repeat or parcel.regenerated)
+        ((file,),) = self._database.read("SELECT content FROM contents WHERE key = ?", parcel.key)
+        return SendFile(posting, msgspec.msgpack.decode(file, type=File), maybe_repeat)
+
+    async def _replace_preview(self) -> Sent:
+        parcel = self._parcel
+        assert parcel.shown_as
+        if parcel.text:
+            with suppress(Rejected):
+                return await self._carrier.call(EditText(self._at, parcel.shown_as, parcel.text))
+        if "delete" in self._carrier.network.abilities:
+            with suppress(Rejected):
+                await self._carrier.call(Delete(self._at, MessageRef(parcel.shown_as)))
+        return Sent(None, more=bool(parcel.text))

@@ -1,0 +1,102 @@
+"""Letters, from before they are acknowledged until their answer is in the outbox, and what is kept about chats."""
+
+import msgspec
+
+from agentproc.protocol.messages import now_ms
+from supervisor.channels.mailbox.database import Database
+from supervisor.channels.mailbox.records import Destination, InboundMessage
+
+_DAY_MS = 86_400_000
+KEPT_MS = 7 * _DAY_MS
+# Whatever their age, which a jump of the clock makes up: the network may still deliver these again.
+NEWEST_KEPT = 1000
+_UNASKED_KEPT = 3
+_UNASKED_CHARS = 4000
+
+
+class Inbox:
+    """Every change is only queued: wait for `Database.synced` before relying on it."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        rows = database.read("SELECT letter FROM inbox WHERE letter IS NOT NULL ORDER BY seq")
+        letters = (msgspec.msgpack.decode(letter, type=InboundMessage) for (letter,) in rows)
+        self.unfinished = {letter.input.id: letter for letter in letters}
+        self._pruned_ms = 0
+
+    def knows(self, input_id: str) -> bool:
+        return input_id in self.unfinished or bool(self._database.read("SELECT 1 FROM inbox WHERE id = ?", input_id))
+
+    def sender_of(self, chat: Destination, message_id: str) -> str | None:
+        stamps = chat.input_id(message_id), chat.input_id(message_id, "\U0010ffff")
+        rows = self._database.read("SELECT sender FROM inbox WHERE id BETWEEN ? AND ? ORDER BY seq DESC", *stamps)
+        return rows[0][0] if rows else None
+
+    def note(self, input_id: str, sender_id: str | None) -> None:
+        """Remember a message that needs no answer of its own."""
+        now = now_ms()
+        self._database.write("INSERT OR IGNORE INTO inbox VALUES (NULL, ?, ?, ?, NULL)", input_id, now, sender_id)
+        if abs(now - self._pruned_ms) > _DAY_MS:
+            self._pruned_ms = now
+            spent = "at_ms < ? AND letter IS NULL AND seq <= (SELECT max(seq) FROM inbox) - ?"
+            self._database.write(f"DELETE FROM inbox WHERE {spent}", now - KEPT_MS, NEWEST_KEPT)
+            self._database.write("DELETE FROM history WHERE at_ms < ?", now - KEPT_MS)
+
+    def add(self, letter: InboundMessage) -> None:
+        self.unfinished[letter.input.id] = letter
+        self.note(letter.input.id, letter.origin.sender_id)
+        self.update(letter)
+
+    def update(self, letter: InboundMessage) -> None:
+        if letter.input.id in self.unfinished:
+            body = msgspec.msgpack.encode(letter)
+            self._database.write("UPDATE inbox SET letter = ? WHERE id = ?", body, letter.input.id)
+
+    def finish(self, letter: InboundMessage) -> None:
+        self.unfinished.pop(letter.input.id, None)
+        self._database.write("UPDATE inbox SET letter = NULL WHERE id = ?", letter.input.id)
+
+    def set_route(self, session_key: str, destination: Destination) -> None:
+        # An update that changes nothing writes no page, where a replacement would write two.
+        update = "ON CONFLICT (session_key) DO UPDATE SET destination = excluded.destination"
+        self._database.write(
+            f"INSERT INTO routes VALUES (?, ?) {update}", session_key, msgspec.msgpack.encode(destination)
+        )
+
+    def route(self, session_key: str) -> Destination | None:
+        rows = self._database.read("SELECT destination FROM routes WHERE session_key = ?", session_key)
+        return msgspec.msgpack.decode(rows[0][0], type=Destination) if rows else None
+
+    def add_history(self, chat: Destination, line: str, limit: int) -> None:
+        self._add_line(_history_key(chat), line, limit)
+
+    def take_history(self, chat: Destination) -> list[str]:
+        """What was said in a group since the agent was last addressed there."""
+        return self._take_lines(_history_key(chat))
+
+    def add_unasked(self, chat: Destination, text: str) -> None:
+        """Words sent to a chat from outside its session, which is told of the last few with its next message."""
+        if text.strip():
+            self._add_line(_unasked_key(chat), text[:_UNASKED_CHARS], _UNASKED_KEPT)
+
+    def take_unasked(self, chat: Destination) -> list[str]:
+        return self._take_lines(_unasked_key(chat))
+
+    def _add_line(self, key: str, line: str, limit: int) -> None:
+        self._database.write("INSERT INTO history VALUES (NULL, ?, ?, ?)", key, now_ms(), line)
+        beyond = "SELECT seq FROM history WHERE chat = ? ORDER BY seq DESC LIMIT -1 OFFSET ?"
+        self._database.write(f"DELETE FROM history WHERE seq IN ({beyond})", key, limit)
+
+    def _take_lines(self, key: str) -> list[str]:
+        rows = self._database.read("SELECT seq, line FROM history WHERE chat = ? ORDER BY seq", key)
+        if rows:  # A line whose write is still queued stays for the next time.
+            self._database.write("DELETE FROM history WHERE chat = ? AND seq <= ?", key, rows[-1][0])
+        return [line for _, line in rows]
+
+
+def _history_key(chat: Destination) -> str:
+    return chat.input_id(chat.to.thread_id or "")
+
+
+def _unasked_key(chat: Destination) -> str:
+    return f"{_history_key(chat)}sent"

@@ -1,0 +1,77 @@
+"""What the mailbox stores: letters on their way to an agent, and parcels on their way to a chat."""
+
+import hashlib
+import secrets
+
+import msgspec
+
+from agentproc.protocol.messages import now_ms
+from agentproc.protocol.turns import UserInput
+from supervisor.base.chat_events import Address, Media, MessageRef
+from supervisor.base.envelope import Origin, QueueMode, TurnOptions
+
+
+class Destination(msgspec.Struct, frozen=True):
+    channel: str
+    account_id: str
+    to: Address
+
+    @property
+    def account(self) -> str:
+        return f"{self.channel}:{self.account_id}"
+
+    def input_id(self, message_id: str, stamp: str = "") -> str:
+        """The id, in the mailbox and the transcript, of a message that came from this chat."""
+        return f"{self.account}:{self.to.chat_id}:{message_id}#{stamp}"
+
+
+class Progress(msgspec.Struct, omit_defaults=True):
+    """How far a letter's answer has come, so that a resumed run repeats nothing unmarked."""
+
+    starts: int = 0
+    posted: list[str] = []  # the digest of each of the model's messages that is wholly in the outbox
+    partial: bool = False  # some of a further one is too
+    told: list[str] = []  # the digest of each text that the `message` tool sent to the same chat
+
+
+class InboundMessage(msgspec.Struct, omit_defaults=True):
+    """A message for an agent. A second one with the same `input.id` is passed over for a week."""
+
+    agent_id: str
+    session_key: str
+    input: UserInput
+    origin: Origin
+    destination: Destination | None  # of the answer; None for nowhere
+    options: TurnOptions = TurnOptions()
+    queue_mode: QueueMode | None = "followup"
+    command_text: str | None = None
+    source: MessageRef | None = None  # the chat message that it came from
+    media: tuple[Media, ...] = ()  # to download before it is submitted
+    ack: str | None = None  # the emoji that tells its sender it has arrived
+    from_self: bool = False  # in a chat with oneself, where both sides look alike
+    progress: Progress = msgspec.field(default_factory=Progress)
+
+
+class OutboundMessage(msgspec.Struct, omit_defaults=True):
+    """Markdown, which may take several messages, or a file that is stored under its key."""
+
+    destination: Destination
+    text: str = ""
+    file_name: str | None = None
+    reply_to: MessageRef | None = None
+    reply_with_all: bool = False  # or only with the first of its messages
+    silent: bool = False
+    is_notice: bool = False  # of a failure: if this fails too, nothing more is said
+    # A preview, whose text still grows. The next gateway withdraws it.
+    is_draft: bool = False
+    key: str = msgspec.field(default_factory=lambda: secrets.token_hex(16))
+    created_ms: int = msgspec.field(default_factory=now_ms)
+    part: int = 0  # the next to send
+    shown_as: str | None = None  # the id of its preview
+    attempted: bool = False  # the network may have this part already
+    regenerated: bool = False  # the model wrote it again after a crash, and the chat has some of the first version
+    unknown_outcomes: int = 0
+
+
+def digest(text: str) -> str:
+    return hashlib.sha256(text.strip().encode()).hexdigest()[:16]

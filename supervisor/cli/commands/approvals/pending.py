@@ -1,0 +1,29 @@
+"""List the commands that wait for approval."""
+
+import argparse
+
+from supervisor.base.output import add_json_option, print_json, print_table
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_json_option(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from supervisor.config.paths import Paths
+    from supervisor.features.approvals.prompt import command_line, minutes_left
+    from supervisor.features.approvals.requests import ListApprovals
+    from supervisor.gateway.control.client import call_gateway
+
+    approvals = call_gateway(Paths.find(), ListApprovals())
+    if args.json:
+        print_json(approvals)
+    elif approvals:
+        # A line break starts a new command, so it must not pass for a space.
+        rows = [
+            (one.id, one.session_key, f"{minutes_left(one)} min", one.workdir, command_line(one).replace("\n", "⏎"))
+            for one in approvals
+        ]
+        print_table(("id", "session", "expires in", "folder", "command"), rows)
+    else:
+        print("No command waits for approval.")

@@ -1,0 +1,58 @@
+"""Write a backup. The gateway may go on running."""
+
+import argparse
+import os
+import sys
+import time
+from pathlib import Path
+
+from supervisor.base.errors import UserError
+from supervisor.base.output import add_json_option, print_json
+from supervisor.config.paths import Paths
+from supervisor.config.problems import ConfigError
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--output", metavar="PATH", help="a file or a folder (default: a folder that agents cannot see)"
+    )
+    parser.add_argument("--verify", action="store_true", help="read it back afterwards")
+    add_json_option(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from supervisor.cli.backup.archive import verify_archive, write_archive
+    from supervisor.cli.backup.inventory import Inventory
+    from supervisor.config.loading.accepted import load_accepted
+    from supervisor.config.loading.loader import inspect_settings
+
+    paths = Paths.find()
+    try:
+        inventory = Inventory.of(inspect_settings(paths))
+    except ConfigError:
+        # A broken config is a good moment for a backup.
+        if not (accepted := load_accepted(paths)):
+            raise
+        inventory = Inventory.of(accepted)
+    archive = _choose_place(paths, args.output)
+    if archive.parent != paths.own / "backups":
+        if any(archive.resolve().is_relative_to(os.path.realpath(root)) for root in inventory.roots):
+            raise UserError(f"{archive} lies among the files to be saved; choose another place")
+        print("The backup holds your keys, and agents can read most of this machine: move it away.", file=sys.stderr)
+    files = write_archive(inventory, archive)
+    if args.verify:
+        verify_archive(archive)
+    if args.json:
+        print_json({"archivePath": archive, "files": files, "bytes": archive.stat().st_size, "verified": args.verify})
+    else:
+        print(f"Saved {files:,} files in {archive}{', and verified them' if args.verify else ''}.")
+
+
+def _choose_place(paths: Paths, output: str | None) -> Path:
+    place = paths.expand(output) if output else paths.own / "backups"
+    if not output or output.endswith("/") or place.is_dir():
+        place /= f"{time.strftime('%Y-%m-%dT%H-%M-%S')}-clawherd-backup.tar.gz"
+    if os.path.lexists(place):
+        raise UserError(f"{place} exists already")
+    place.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return place

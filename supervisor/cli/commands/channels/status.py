@@ -1,0 +1,63 @@
+"""Show each account's connection."""
+
+import argparse
+from typing import TYPE_CHECKING, Any
+
+from supervisor.base.output import add_json_option, print_json, print_table
+from supervisor.cli.options import accept_unused
+
+if TYPE_CHECKING:
+    from supervisor.config.accounts.settings import AccountSettings
+    from supervisor.config.paths import Paths
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--channel", help="only this network")
+    parser.add_argument("--probe", action="store_true", help="with no gateway running, try each credential")
+    add_json_option(parser)
+    accept_unused(parser, "--timeout=")
+
+
+def run(args: argparse.Namespace) -> None:
+    from supervisor.config.accounts.network import network_named
+    from supervisor.config.paths import Paths
+    from supervisor.gateway.control.client import NotRunning, call_gateway
+    from supervisor.gateway.control.requests import Status
+
+    prefix = f"{network_named(args.channel).name}:" if args.channel else ""
+    try:
+        rows = [row for row in call_gateway(Paths.find(), Status())["channels"] if row["id"].startswith(prefix)]
+    except NotRunning:
+        rows = _without_gateway(prefix, probe=args.probe)
+    if args.json:
+        print_json(rows)
+    elif rows:
+        cells = ([row["id"], row["state"], row["identity"], row.get("unsent"), row["reason"]] for row in rows)
+        print_table(["account", "state", "known as", "unsent", "note"], cells)
+    else:
+        print("No account is enabled. Add one with `clawherd channels add`.")
+
+
+def _without_gateway(prefix: str, *, probe: bool) -> list[dict[str, Any]]:
+    from supervisor.config.accounts.settings import resolve_accounts
+    from supervisor.config.loading.loader import inspect_settings, load_settings
+
+    settings = load_settings() if probe else inspect_settings()
+    stopped = {"state": "stopped", "identity": None, "reason": "the gateway is not running"}
+    return [
+        {"id": account.name, "channel": account.channel, "accountId": account.id}
+        | stopped
+        | (_probed(account, settings.paths) if probe else {})
+        for account in resolve_accounts(settings.config, settings.environ).values()
+        if account.enabled and account.name.startswith(prefix)
+    ]
+
+
+def _probed(account: "AccountSettings", paths: "Paths") -> dict[str, str]:
+    from agentproc.protocol.frames import CallFailed
+    from supervisor.channels.local import check_account
+
+    try:
+        return {"identity": check_account(account, paths)}
+    except CallFailed as error:
+        return {"reason": str(error)}

@@ -1,0 +1,31 @@
+"""Check the config as the gateway would, secrets included. Exits 78 if it is not valid."""
+
+import argparse
+import sys
+
+from supervisor.base.output import add_json_option, print_json, printable
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_json_option(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    from supervisor.config.loading.loader import load_settings
+    from supervisor.config.paths import Paths
+    from supervisor.config.problems import ConfigError, Problem
+
+    paths = Paths.find()
+    errors: tuple[Problem, ...] = ()
+    try:
+        warnings = load_settings(paths).warnings
+    except ConfigError as error:
+        errors, warnings = error.problems, error.warnings
+    if args.json:
+        print_json({"valid": not errors, "path": paths.config, "errors": errors, "warnings": warnings})
+    else:
+        for problem in (*warnings, *errors):
+            print(printable(f"{problem.severity}: {problem}"), file=sys.stderr)
+        if not errors:
+            print(f"{paths.config} is valid")
+    return ConfigError.exit_status if errors else 0

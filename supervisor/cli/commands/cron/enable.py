@@ -1,0 +1,11 @@
+"""Let a job run again."""
+
+import argparse
+
+from supervisor.cli.commands.cron._jobs import add_job_argument, save
+
+configure = add_job_argument
+
+
+def run(args: argparse.Namespace) -> None:
+    save(args, {"enabled": True}, args.id)

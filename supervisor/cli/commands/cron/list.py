@@ -1,0 +1,53 @@
+"""List the jobs, the soonest first."""
+
+import argparse
+import sys
+from typing import TYPE_CHECKING
+
+from supervisor.base.output import add_json_option, print_json, print_table, printable
+from supervisor.cli.commands.cron._jobs import opened, when
+
+if TYPE_CHECKING:
+    from supervisor.features.schedule.jobs import Schedule
+
+_UNITS = {"d": 86_400_000, "h": 3_600_000, "m": 60_000, "s": 1000, "ms": 1}
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--all", action="store_true", help="include those that are disabled")
+    parser.add_argument("--agent")
+    add_json_option(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    with opened() as (settings, store):
+        jobs, problems = [job for job in store.all() if args.all or job.enabled], store.import_problems()
+    if args.agent:
+        jobs = [job for job in jobs if (job.agent_id or settings.default_agent) == settings.agent(args.agent).id]
+    for problem in problems:
+        print(printable(f"warning: {problem}"), file=sys.stderr)
+    if args.json:
+        print_json({"jobs": jobs, "total": len(jobs)})
+    elif jobs:
+        rows = [
+            (
+                *(job.id, job.name, job.agent_id or settings.default_agent, _in_words(job.schedule)),
+                "running" if job.state.running else when(settings, job.state.next_run_at_ms) or "disabled",
+                job.state.last_run_status,
+            )
+            for job in jobs
+        ]
+        print_table(("id", "name", "agent", "schedule", "next", "last"), rows)
+    else:
+        print("There are no jobs. `clawherd cron add` makes one.")
+
+
+def _in_words(schedule: "Schedule") -> str:
+    from supervisor.features.schedule.jobs import At, Cron
+
+    if isinstance(schedule, At):
+        return "once"
+    if isinstance(schedule, Cron):
+        return f"{schedule.expr} {schedule.tz or ''}"
+    every = schedule.every_ms
+    return next(f"every {every // size}{unit}" for unit, size in _UNITS.items() if every % size == 0)

@@ -1,0 +1,49 @@
+"""Search an agent's notes, as its memory_search tool does."""
+
+import argparse
+import sys
+import textwrap
+
+from supervisor.base.output import add_json_option, print_json, printable
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("words", nargs="*")
+    parser.add_argument("--query", help="in place of the words")
+    parser.add_argument("--agent")
+    parser.add_argument("--max-results", type=int)
+    parser.add_argument("--min-score", type=float)
+    add_json_option(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    import msgspec
+
+    from supervisor.config.loading.loader import inspect_settings
+    from supervisor.config.paths import Paths
+    from supervisor.features.memory.requests import Findings, FindInMemory
+    from supervisor.features.memory.searching import good_enough, search_request
+    from supervisor.gateway.control.client import NotRunning, call_gateway
+    from supervisor.gateway.offline import call_offline
+
+    settings = inspect_settings(Paths.find())
+    agent, query = settings.agent(args.agent), (args.query or " ".join(args.words)).encode(errors="replace").decode()
+    wanted = FindInMemory(agent.id, query, args.max_results, args.min_score)
+    try:
+        found = call_gateway(settings.paths, wanted, timeout=None)
+    except NotRunning:
+        # An errand is not confined, so it must not open an index that the agent could have tampered with.
+        request = search_request(settings, agent, wanted)
+        request.notebook = msgspec.structs.replace(request.notebook, index_folder=None)
+        note = "Searched by words alone: no gateway is running" if request.notebook.embedder else None
+        found = Findings(good_enough(settings, agent, wanted, call_offline(request)), note)
+    if args.json:
+        print_json(found)
+        return
+    if found.note:
+        print(printable(found.note), file=sys.stderr)
+    hits = (
+        f"{hit.path}:{hit.start_line}-{hit.end_line}  ({hit.score:.2f})\n{textwrap.indent(hit.snippet, '    ')}"
+        for hit in found.results
+    )
+    print(printable("\n\n".join(hits) or "Nothing matches."))

@@ -1,0 +1,27 @@
+"""Count each agent's notes, and name those that cannot be read."""
+
+import argparse
+
+from supervisor.cli.commands.memory import _report
+
+configure = _report.configure
+
+
+def run(args: argparse.Namespace) -> None:
+    import msgspec
+
+    from agentproc.protocol.memory import IndexMemory
+    from supervisor.features.memory.requests import UpdateMemoryIndex
+    from supervisor.features.memory.searching import notebook_of
+    from supervisor.gateway.control.client import NotRunning, call_gateway
+    from supervisor.gateway.offline import call_offline
+
+    settings, agents = _report.chosen_agents(args)
+    states = {}
+    for agent in agents:
+        try:
+            states[agent.id] = call_gateway(settings.paths, UpdateMemoryIndex(agent.id), timeout=None)
+        except NotRunning:
+            notebook = msgspec.structs.replace(notebook_of(settings, agent), index_folder=None)
+            states[agent.id] = call_offline(IndexMemory(notebook))
+    _report.report(args, settings, states)

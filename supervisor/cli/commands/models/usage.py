@@ -1,0 +1,44 @@
+"""Show tokens and cost by agent, session, model or day."""
+
+import argparse
+
+import msgspec
+
+from supervisor.base.errors import UserError
+from supervisor.base.output import add_json_option, print_json, print_table
+from supervisor.cli.options import accept_unused
+
+_MAX_DAYS = 36_500
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--by", choices=("agent", "session", "model", "day"), default="agent")
+    parser.add_argument("--days", type=int, default=30, help="how far back, today included (default: 30)")
+    parser.add_argument("--agent", metavar="ID", help="only this agent")
+    add_json_option(parser)
+    accept_unused(parser, "--all-agents")
+
+
+def run(args: argparse.Namespace) -> None:
+    from datetime import timedelta
+
+    from supervisor.config.loading.loader import inspect_settings
+    from supervisor.config.models.ledger import Ledger, dollars, today, total
+
+    if not 0 < args.days <= _MAX_DAYS:
+        raise UserError(f"--days must be from 1 to {_MAX_DAYS}")
+    settings = inspect_settings()
+    since = today(settings) - timedelta(args.days - 1)
+    rows = Ledger(settings.paths).totals(args.by, since=since, agent=args.agent and settings.agent(args.agent).id)
+    whole = total(rows.values())
+    if args.json:
+        listed = [{args.by: name, **msgspec.to_builtins(used)} for name, used in rows.items()]
+        print_json({"since": since, "total": whole, "rows": listed})
+        return
+    print_table(
+        (args.by, "calls", "input", "output", "cache read", "cache write", "cost"),
+        (
+            (name, *(f"{count:,}" for count in msgspec.structs.astuple(used)[:-1]), dollars(used.cost))
+            for name, used in (*rows.items(), ("total", whole))
+        ),
+    )

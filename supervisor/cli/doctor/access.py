@@ -1,0 +1,58 @@
+"""Findings about who can get in."""
+
+import secrets
+from collections.abc import Iterator
+from ipaddress import ip_address
+
+from supervisor.cli.doctor.finding import Finding
+from supervisor.config.accounts.settings import AccountSettings, resolve_accounts
+from supervisor.config.editing.editor import edit_config
+from supervisor.config.settings import Settings
+
+_SHORTEST_SECRET = 16
+
+
+def open_doors(settings: Settings) -> Iterator[Finding]:
+    yield from _http(settings)
+    for account in resolve_accounts(settings.config, settings.environ).values():
+        if account.enabled:
+            yield from _account(account)
+    if settings.config.channels and settings.config.session.dm_scope == "main":
+        message = "all direct chats with an agent share one session, so each person can learn what the others wrote"
+        yield Finding("warning", message, "remove session.dmScope, unless only you write to the agents")
+
+
+def _http(settings: Settings) -> Iterator[Finding]:
+    http = settings.http
+    if not http.auth_required:
+        yield Finding("warning", "whoever reaches the HTTP port acts as the owner", 'set gateway.auth.mode to "token"')
+    elif not http.secret:
+
+        def make_token() -> None:
+            auth = ("gateway", "auth")
+            edit_config(settings.paths, {(*auth, "mode"): "token", (*auth, "token"): secrets.token_hex(24)})
+
+        message = "the gateway has no token, so its API and Control UI refuse everybody"
+        yield Finding("warning", message, "set gateway.auth.token", make_token)
+    elif len(http.secret) < _SHORTEST_SECRET:
+        message = "the gateway's token or password is short enough to guess"
+        yield Finding("warning", message, 'clawherd config set gateway.auth.token "$(openssl rand -hex 24)"')
+    if not _is_loopback(http.host) and not settings.config.gateway.tls.enabled:
+        message = f"the gateway listens on {http.host} without TLS, so its token crosses the network in the clear"
+        yield Finding("warning", message, 'set gateway.tls.enabled to true, or gateway.bind to "loopback"')
+
+
+def _account(account: AccountSettings) -> Iterator[Finding]:
+    if account.dm_policy == "open" and "*" in account.allow_from:
+        remedy = f'set {account.key_of("dmPolicy")} to "pairing", or bind it to a sandboxed agent with few tools'
+        yield Finding("warning", f"anybody can talk to an agent through {account.name}", remedy)
+    if (account.config.group_policy or account.root.channels.defaults.group_policy) == "open":
+        remedy = f'set {account.key_of("groupPolicy")} to "allowlist"'
+        yield Finding("warning", f"anybody in a group with {account.name} can talk to an agent", remedy)
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"

@@ -1,0 +1,83 @@
+"""Findings about the machine: permissions, confinement, Docker and the disk."""
+
+import os
+import pwd
+import shlex
+import shutil
+import stat
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+from agentproc.protocol.confinement import ProbeEnforcers
+from supervisor.base.errors import UserError
+from supervisor.cli.doctor.finding import Finding
+from supervisor.config.policy.sandbox import resolve_sandbox, sandbox_rules
+from supervisor.config.settings import Settings
+from supervisor.features.sandbox.engine import Engine, Missing
+from supervisor.gateway.offline import call_offline
+
+_LOW_DISK_BYTES = 1 << 30
+_FULL_DISK_BYTES = 50 << 20
+
+
+def permissions(settings: Settings) -> Iterator[Finding]:
+    state = settings.paths.state
+    for path in dict.fromkeys([state, settings.paths.own, *map(Path, settings.files)]):
+        if not path.exists():
+            continue
+        status, quoted = path.stat(), shlex.quote(str(path))
+        if status.st_uid != os.geteuid() and path.is_relative_to(state):
+            user = pwd.getpwuid(os.geteuid()).pw_name
+            yield Finding("error", f"{path} belongs to another user", f"sudo chown -R {user}: {quoted}")
+        elif status.st_uid == os.geteuid() and status.st_mode & 0o077:
+            mode = stat.S_IMODE(status.st_mode) & 0o700
+            message = f"other users have access to {path}"
+            yield Finding("warning", message, f"chmod {mode:o} {quoted}", partial(path.chmod, mode))
+
+
+def confinement(settings: Settings) -> Iterator[Finding]:
+    enforcers = call_offline(ProbeEnforcers())
+    for agent in settings.agents.values():
+        if not agent.spec.confinement:
+            remedy = f"remove clawherd.agents.{agent.id}.confine, unless you trust all that it reads with this account"
+            yield Finding("warning", f"agent {agent.id} is not confined, so it can read every key and chat", remedy)
+    landlock = f"Landlock ABI {enforcers.landlock}" if enforcers.landlock else "no Landlock"
+    allow = "allow user namespaces (docs/security.md)"
+    if enforcers.namespaces:
+        yield Finding("ok", f"user namespaces work; {landlock}")
+    elif enforcers.landlock:
+        yield Finding("warning", f"user namespaces are refused, so the weaker {landlock} confines agents", allow)
+    else:
+        yield Finding("error", "this host allows neither user namespaces nor Landlock", allow)
+
+
+def docker(settings: Settings) -> Iterator[Finding]:
+    sandboxed = [a for a in settings.agents.values() if sandbox_rules(settings.config, a.config).mode != "off"]
+    if not sandboxed:
+        yield Finding("ok", "no agent needs it")
+        return
+    engine = Engine()
+    images = {resolve_sandbox(settings, agent, f"agent:{agent.id}:doctor").docker.image for agent in sandboxed}
+    for image in sorted(images):
+        try:
+            with engine.api() as api:
+                api.inspect_image(image)  # type: ignore[no-untyped-call]
+        except Missing:
+            yield Finding("error", f"the sandbox image {image} is missing", "clawherd sandbox build, or docker pull it")
+        except UserError as error:
+            yield Finding("error", "sandboxed sessions cannot run", str(error))
+            return
+
+
+def disk(settings: Settings) -> Iterator[Finding]:
+    folders = [settings.paths.state, *(Path(agent.spec.workspace.path) for agent in settings.agents.values())]
+    for folder in {folder.stat().st_dev: folder for folder in reversed(folders) if folder.exists()}.values():
+        free = shutil.disk_usage(folder).free
+        if free >= _LOW_DISK_BYTES:
+            yield Finding("ok", f"{free / 2**30:,.0f} GiB free at {folder}")
+        else:
+            remedy = f"free some room; {settings.paths.own} holds old backups, models and what was set aside"
+            yield Finding(
+                "error" if free < _FULL_DISK_BYTES else "warning", f"{free >> 20} MiB free at {folder}", remedy
+            )

@@ -1,0 +1,103 @@
+"""`clawherd migrate`: preview, ask, copy."""
+
+import argparse
+import os
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+from supervisor.base.errors import UserError
+from supervisor.base.output import print_json, printable
+from supervisor.cli.backup.placing import make_room
+from supervisor.cli.migration.link import Sender, start_sender
+from supervisor.cli.migration.pausing import Pause
+from supervisor.cli.migration.report import Report, outcome, preview
+from supervisor.cli.migration.survey import Survey
+from supervisor.cli.migration.transfer import Transfer, read_record
+from supervisor.config.confinement.known_secrets import known_secrets
+from supervisor.config.environment import gather_environment
+from supervisor.config.paths import Paths
+from supervisor.gateway.core.lock import hold_state
+
+
+def migrate(args: argparse.Namespace) -> None:
+    paths = Paths.find()
+    sender = Sender(start_sender(args.source, paths) if args.sender is None else args.sender)
+    survey = sender.survey
+    replaces = bool(survey.entries) and (args.replace or _has_another_set_up(paths, survey))
+    report = _report(survey, paths, Transfer(survey, paths, afresh=replaces))
+    if not args.json:
+        _show(preview(report, replaces=replaces))
+    if survey.entries and not args.dry_run:
+        _refuse_obstacles(survey, paths, replaces and not args.replace)
+        if args.yes or (not args.json and _agrees()):
+            pause = Pause(args.pauser)
+            report = _copy(sender, paths, replace=replaces)
+            report.restarted = pause.resume()
+    if args.json:
+        print_json(report)
+    elif report.copied:
+        _show(outcome(report))
+    elif survey.entries:
+        print("\nNothing was copied. Run this with --yes to copy.")
+
+
+def _has_another_set_up(paths: Paths, survey: Survey) -> bool:
+    has_set_up = paths.config.exists() or (paths.state / "agents").exists()
+    return has_set_up and read_record(paths).source != survey.inventory.state
+
+
+def _refuse_obstacles(survey: Survey, paths: Paths, replaces_unasked: bool) -> None:
+    if survey.in_use:
+        raise UserError(survey.in_use)
+    if replaces_unasked and any(paths.state.glob("agents/*/sessions/*.jsonl*")):
+        raise UserError(f"{paths.state} has conversations of its own; --replace sets them aside, and deletes nothing")
+    if os.geteuid() == 0 and next(filter(Path.exists, (paths.state, *paths.state.parents))).stat().st_uid:
+        raise UserError(f"{paths.state} would be left with root's files; run this as the user whose set-up it is")
+
+
+def _agrees() -> bool:
+    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+        return False
+    print("\nCopy now? [y/N] ", end="", flush=True)
+    return sys.stdin.readline().strip().lower() in ("y", "yes")
+
+
+def _copy(sender: Sender, paths: Paths, *, replace: bool) -> Report:
+    with hold_state(paths):
+        aside = make_room(sender.survey.inventory, paths) if replace else None
+        transfer = Transfer(sender.survey, paths, afresh=False)
+        report = _report(sender.survey, paths, transfer)
+        report.mended, report.set_aside, report.copied = transfer.carry_out(sender), aside, True
+    report.exposed = _in_agents_sight(sender.survey.inventory.roots, paths)
+    return report
+
+
+def _in_agents_sight(roots: list[str], paths: Paths) -> list[str]:
+    """Confinement hides the copies. It does not know of the originals, unless by their names."""
+    hidden = known_secrets([str(paths.home)])
+    readable = [root for root in roots if os.access(root, os.R_OK) and not any(map(Path(root).is_relative_to, hidden))]
+    return [root for root in readable if not any(str(folder) in readable for folder in Path(root).parents)]
+
+
+def _report(survey: Survey, paths: Paths, transfer: Transfer) -> Report:
+    environ, inventory, copies = gather_environment(paths, os.environ), survey.inventory, transfer.files("copy")
+    places = {
+        agent: transfer.place(path) if survey.entries else Path(path) for agent, path in inventory.workspaces.items()
+    }
+    return Report(
+        inventory.state if survey.entries else str(paths.state),
+        paths.state,
+        survey.is_newer,
+        survey.conversations,
+        places,
+        [note for note in survey.notes if note.only_unless_set not in environ],
+        files=len(copies),
+        size_bytes=sum(survey.entries[path].size for path in copies),
+        unchanged=len(transfer.files("same")),
+        kept=list(map(transfer.place, transfer.files("keep"))),
+    )
+
+
+def _show(lines: Iterable[str]) -> None:
+    print(printable("\n".join(lines)), flush=True)

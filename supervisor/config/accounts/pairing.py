@@ -1,0 +1,120 @@
+"""Pairing: a stranger gets a code, and the owner approves it. The files are OpenClaw's, in `credentials/`."""
+
+import fcntl
+import logging
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from agentproc.shared.disk import replace_file
+from supervisor.base.chat_events import Person
+from supervisor.base.errors import UserError
+from supervisor.config.paths import Paths
+from supervisor.config.routing import ids
+
+log = logging.getLogger("channels")
+
+LIFETIME = timedelta(hours=1)
+MAX_PENDING = 3
+_ALPHABET = "ABCDEFGHJKLMNPQRSTUVWXYZ23456789"
+_CODE_LENGTH = 8
+
+T = TypeVar("T")
+
+
+class PairingRequest(msgspec.Struct, rename="camel"):
+    id: str
+    code: str
+    created_at: datetime
+    last_seen_at: datetime | None = None
+    meta: dict[str, str] = {}
+
+    @property
+    def account_id(self) -> str:
+        return ids.account_id(self.meta.get("accountId"))
+
+
+class _Pending(msgspec.Struct):
+    version: int = 1
+    requests: list[PairingRequest] = []
+
+
+class _Approved(msgspec.Struct, rename="camel"):
+    version: int = 1
+    allow_from: list[str | int] = []
+
+
+class Pairing:
+    """One channel's files. Its methods block."""
+
+    def __init__(self, paths: Paths, channel: str) -> None:
+        self._folder = paths.state / "credentials"
+        self._channel = channel
+        self._pending_file = self._folder / f"{channel}-pairing.json"
+
+    def approval_files(self, account_id: str) -> list[Path]:
+        """The one that is written, then the one from before there were several accounts."""
+        older = [f"{self._channel}-allowFrom.json"] if account_id == ids.DEFAULT_ACCOUNT else []
+        return [self._folder / name for name in (f"{self._channel}-{account_id}-allowFrom.json", *older)]
+
+    def approved(self, account_id: str) -> list[str | int]:
+        found: list[str | int] = []
+        for file in self.approval_files(account_id):
+            try:
+                found += _read(file, _Approved).allow_from
+            except UserError as error:
+                log.error("%s", error)
+        return [entry for entry in found if str(entry).strip() != ids.ANY]
+
+    def pending(self) -> list[PairingRequest]:
+        oldest = datetime.now(UTC) - LIFETIME
+        return [each for each in _read(self._pending_file, _Pending).requests if each.created_at.astimezone() > oldest]
+
+    def request(self, account_id: str, sender: Person) -> str | None:
+        """A new code. None if the sender has one, or too many others do."""
+        with self._locked():
+            pending = self.pending()
+            here = [each.id for each in pending if each.account_id == account_id]
+            if sender.id in here or len(here) >= MAX_PENDING:
+                return None
+            code = "".join(secrets.choice(_ALPHABET) for _ in range(_CODE_LENGTH))
+            meta = {"accountId": account_id, "name": sender.name, "username": sender.username}
+            now = datetime.now(UTC)
+            pending.append(PairingRequest(sender.id, code, now, now, {k: v[:100] for k, v in meta.items() if v}))
+            _write(self._pending_file, _Pending(requests=pending))
+            return code
+
+    def approve(self, request: PairingRequest) -> None:
+        with self._locked():
+            file = self.approval_files(request.account_id)[0]
+            _write(file, _Approved(allow_from=list(dict.fromkeys([*_read(file, _Approved).allow_from, request.id]))))
+            _write(self._pending_file, _Pending(requests=[e for e in self.pending() if e.code != request.code]))
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        self._folder.mkdir(0o700, parents=True, exist_ok=True)
+        folder = os.open(self._folder, os.O_RDONLY | os.O_DIRECTORY)
+        try:
+            fcntl.flock(folder, fcntl.LOCK_EX)
+            yield
+        finally:
+            os.close(folder)
+
+
+def _read(file: Path, kind: type[T]) -> T:
+    try:
+        return msgspec.json.decode(file.read_text("utf-8-sig"), type=kind)
+    except FileNotFoundError:
+        return kind()
+    except (OSError, ValueError, msgspec.DecodeError) as error:
+        raise UserError(f"cannot read {file}: {error}; mend or remove it") from None
+
+
+def _write(file: Path, content: msgspec.Struct) -> None:
+    replace_file(file, msgspec.json.format(msgspec.json.encode(content)) + b"\n")

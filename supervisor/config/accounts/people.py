@@ -1,0 +1,95 @@
+"""Whom each account admits to direct chats, and what follows from that for routing and policy."""
+
+from collections.abc import Collection
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from supervisor.base.chat_events import Chat, Person
+from supervisor.config.accounts.network import Entry, matching
+from supervisor.config.accounts.pairing import Pairing
+from supervisor.config.accounts.settings import AccountSettings, resolve_accounts
+from supervisor.config.routing import ids
+from supervisor.config.routing.router import Router
+from supervisor.config.schema.channels import ExecApprovals
+from supervisor.config.settings import Settings
+
+if TYPE_CHECKING:
+    from supervisor.base.envelope import Origin
+
+
+class People:
+    """Good for one `Settings`, until a pairing is approved."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        accounts = [each for each in resolve_accounts(settings.config, settings.environ).values() if each.enabled]
+        self._files = [f for a in accounts for f in Pairing(settings.paths, a.channel).approval_files(a.id)]
+        self._versions = [_version(file) for file in self._files]
+        self.admitted = {(account.channel, account.id): self._admitted(account) for account in accounts}
+        self.router = Router(settings, admitted=self.admitted)
+
+    def is_current(self, settings: Settings) -> bool:
+        return settings is self.settings and self._versions == [_version(file) for file in self._files]
+
+    def _admitted(self, account: AccountSettings) -> frozenset[str]:
+        if account.dm_policy == "disabled":
+            return frozenset()
+        if account.dm_policy != "pairing":
+            return account.allow_from
+        paired = Pairing(self.settings.paths, account.channel).approved(account.id)
+        return account.allow_from | account.people(tuple(paired))
+
+
+def router_for(settings: Settings) -> Router:
+    """The router that a gateway on these settings has."""
+    return People(settings).router
+
+
+def is_named(people: Collection[str], channel: str, person: Person) -> bool:
+    """Whether a list from `AccountSettings.people` names this very person."""
+    known_as = filter(None, (person.id, person.phone, *person.other_ids))
+    return any(name != ids.ANY and name in people for name in (ids.person_id(channel, each) for each in known_as))
+
+
+def is_among(people: Collection[str], channel: str, person: Person) -> bool:
+    return ids.ANY in people or is_named(people, channel, person)
+
+
+def direct_entries(account: AccountSettings, sender_id: str) -> list[Entry]:
+    table = account.config.direct or {}
+    return (
+        matching("direct", table, [key for key in table if ids.names_person([key], account.channel, sender_id)]) or []
+    )
+
+
+def chat_entries(settings: Settings, origin: "Origin") -> list[Entry]:
+    """The config's entries for the chat that a message came from, the most general first, each with its whole key."""
+    if not (account := _account_of(settings, origin)):
+        return []
+    if origin.is_group:
+        chat_id, _, topic = (origin.chat_id or "").partition(":topic:")
+        chat = origin.chat or Chat(chat_id, "group", topic or origin.thread_id)
+        entries = account.network.entries(account.config, chat) or []
+    else:
+        entries = direct_entries(account, origin.sender_id or "")
+    return [(account.key_of(key), entry) for key, entry in entries]
+
+
+def approval_rules(settings: Settings, origin: "Origin") -> ExecApprovals:
+    account = _account_of(settings, origin)
+    return (account and account.config.exec_approvals) or ExecApprovals()
+
+
+def _account_of(settings: Settings, origin: "Origin") -> AccountSettings | None:
+    if origin.channel not in settings.config.channels:
+        return None
+    accounts = resolve_accounts(settings.config, settings.environ)
+    return accounts.get(f"{origin.channel}:{ids.account_id(origin.account_id)}")
+
+
+def _version(file: Path) -> tuple[int, int, int] | None:
+    try:
+        status = file.stat()
+    except OSError:
+        return None
+    return status.st_ino, status.st_mtime_ns, status.st_size

@@ -1,0 +1,189 @@
+"""From the config to what each agent and helper may see and change. It reads links, and changes nothing."""
+
+import contextlib
+import os
+import pwd
+import sys
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+
+import msgspec
+
+from agentproc.protocol.confinement import ConfinementPlan, EnforcerChoice, ancestors
+from supervisor.config.confinement.known_secrets import known_secrets
+from supervisor.config.paths import Paths
+
+
+class AgentFolders(msgspec.Struct, frozen=True):
+    """The absolute paths that the config gives one agent."""
+
+    id: str
+    workspace: str
+    agent_dir: str | None = None
+    sandbox_root: str | None = None
+    sandbox_folders: Sequence[str] = ()
+    writable: Sequence[str] = ()
+    readable: Sequence[str] = ()
+
+
+class Surroundings(msgspec.Struct, frozen=True):
+    """What is the same for every agent."""
+
+    files: Sequence[str] = ()  # the config's includes, `.env` and secret files
+    programs: Sequence[str] = ()  # what the gateway runs unconfined, such as a command that fetches secrets
+    skill_roots: Sequence[str] = ()  # beyond the standard ones
+    enforcer: EnforcerChoice = "auto"
+    environ: Mapping[str, str] = {}
+
+
+class Plans(msgspec.Struct, frozen=True):
+    agents: dict[str, ConfinementPlan]
+    # Opens nothing. `plan_helper` makes each helper's plan from it.
+    helper: ConfinementPlan
+
+
+def plan_confinement(paths: Paths, agents: Sequence[AgentFolders], surroundings: Surroundings) -> Plans:
+    """Give it every agent, confined or not: each one's data is hidden from the others.
+
+    A plan names only what the state directory does not hide already, so adding an agent there changes no other plan.
+    """
+    survey = _Survey(paths, agents, surroundings)
+    homes = _homes(paths, surroundings.environ)
+    helper = ConfinementPlan(
+        private=str(paths.own / "helpers"),
+        readable=_own_code(),
+        state=str(paths.state),
+        hidden=survey.hidden((), ()),
+        masked=known_secrets(homes),
+        homes=homes,
+        enforcer=surroundings.enforcer,
+    )
+    skill_roots = (str(paths.state / "skills"), str(paths.home / ".agents/skills"), *surroundings.skill_roots)
+    private = paths.own / "private"
+    plans = {}
+    for agent in agents:
+        writable = survey.writable[agent.id]
+        readable = _unique((*helper.readable, *skill_roots, *agent.readable))
+        plans[agent.id] = msgspec.structs.replace(
+            helper,
+            private=f"{private}/{agent.id}",
+            agent_id=agent.id,
+            writable=writable,
+            readable=readable,
+            hidden=(*survey.hidden(writable, readable), *survey.within(writable, surroundings.programs)),
+            contested=survey.contested(agent.id, (*writable, *readable)),
+            needed=(f"{agent.workspace}/memory", f"{agent.workspace}/media"),
+            home_links=_beneath(paths.home, (agent.workspace, *agent.writable, *agent.readable, *skill_roots)),
+        )
+    return Plans(plans, helper)
+
+
+def plan_helper(
+    base: ConfinementPlan | None, name: str, *, writable: Iterable[str] = (), readable: Iterable[str] = ()
+) -> ConfinementPlan | None:
+    """A helper's plan, from `Settings.helper_confinement`. `name` is that of its private folder."""
+    if base is None:
+        return None
+    own = _unique(writable)
+    return msgspec.structs.replace(
+        base,
+        private=f"{base.private}/{name.replace('/', '_')}",
+        writable=own,
+        # The folder in which a helper keeps its keys is hidden from all but itself.
+        hidden=tuple(path for path in base.hidden if path not in own),
+        readable=_unique((*base.readable, *readable)),
+    )
+
+
+class _Survey:
+    """Everything that must be kept from somebody, indexed by real path so that a plan costs only what it names."""
+
+    def __init__(self, paths: Paths, agents: Sequence[AgentFolders], surroundings: Surroundings) -> None:
+        self._real_paths = {"/": "/"}
+        self.writable = {
+            agent.id: _unique((agent.workspace, str(paths.sessions(agent.id)), *agent.sandbox_folders, *agent.writable))
+            for agent in agents
+        }
+        self._writers: dict[str, set[str]] = defaultdict(set)
+        for agent_id, folders in self.writable.items():
+            for folder in folders:
+                self._writers[self._real(folder)].add(agent_id)
+
+        # The config cannot open these. An agent's data it can, by naming the very folder for another agent.
+        self._never_opened = set(_gateway_secrets(paths, surroundings))
+        data = {path for agent in agents for path in _agent_data(paths, agent)} | set(_moved_out(paths.state))
+        self._exposed: set[str] = set()
+        self._beneath: dict[str, set[str]] = defaultdict(set)
+        for path in self._never_opened | data:
+            real = self._real(path)
+            for folder in (real, *ancestors(real)):
+                self._beneath[folder].add(path)
+            if self._real(str(paths.state)) not in (real, *ancestors(real)):
+                self._exposed.add(path)
+
+    def hidden(self, writable: Sequence[str], readable: Sequence[str]) -> tuple[str, ...]:
+        opened = {self._real(path) for path in (*writable, *readable)}
+        in_sight = self._exposed.union(*(self._beneath.get(folder, ()) for folder in opened))
+        return tuple(sorted(path for path in in_sight if path in self._never_opened or self._real(path) not in opened))
+
+    def within(self, folders: Sequence[str], paths: Sequence[str]) -> Iterator[str]:
+        """Those of `paths` that lie in one of `folders`, or are reached through one."""
+        reals = {self._real(folder) for folder in folders}
+        for path in paths:
+            steps = (self._real(step) for step in (path, *ancestors(path)))
+            if any(not reals.isdisjoint((step, *ancestors(step))) for step in steps):
+                yield path
+
+    def contested(self, agent_id: str, granted: Sequence[str]) -> tuple[str, ...]:
+        above = {self._real(folder) for path in granted for folder in ancestors(path)}
+        return tuple(sorted(folder for folder in above if self._writers.get(folder, set()) - {agent_id}))
+
+    def _real(self, path: str) -> str:
+        """`realpath`, looking at each folder only once."""
+        if path not in self._real_paths:
+            folder, name = os.path.split(path)
+            step = os.path.join(self._real(folder), name)
+            self._real_paths[path] = os.path.realpath(step) if os.path.islink(step) else step
+        return self._real_paths[path]
+
+
+def _gateway_secrets(paths: Paths, surroundings: Surroundings) -> Iterator[str]:
+    yield from map(str, (paths.config, paths.own, paths.control_socket, paths.state / "credentials"))
+    yield from map(os.path.abspath, surroundings.files)
+    if credentials := surroundings.environ.get("CREDENTIALS_DIRECTORY"):
+        yield os.path.abspath(credentials)
+    if (engine := surroundings.environ.get("DOCKER_HOST", "")).startswith("unix://"):
+        yield os.path.abspath("/" + engine.removeprefix("unix://").lstrip("/"))
+
+
+def _agent_data(paths: Paths, agent: AgentFolders) -> Iterator[str]:
+    sessions = paths.sessions(agent.id)
+    yield from (agent.workspace, str(sessions), str(sessions.with_name("agent")))
+    yield from filter(None, (agent.agent_dir, agent.sandbox_root))
+
+
+def _moved_out(state: Path) -> Iterator[str]:
+    """Parts of the state directory that the owner keeps elsewhere, behind a link."""
+    with contextlib.suppress(OSError):
+        yield from (entry.path for entry in os.scandir(state) if entry.is_symlink())
+
+
+def _homes(paths: Paths, environ: Mapping[str, str]) -> tuple[str, ...]:
+    homes = [str(paths.home), environ.get("HOME", "")]
+    with contextlib.suppress(KeyError):
+        homes.append(pwd.getpwuid(os.geteuid()).pw_dir)
+    return _unique(home for home in homes if os.path.isabs(home))
+
+
+def _beneath(folder: Path, paths: Iterable[str]) -> tuple[str, ...]:
+    inside = f"{folder}/"
+    return _unique(path.removeprefix(inside) for path in paths if path.startswith(inside))
+
+
+def _own_code() -> tuple[str, ...]:
+    return _unique((sys.prefix, sys.base_prefix, str(Path(__file__).parents[3])))
+
+
+def _unique(paths: Iterable[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(paths))

@@ -1,0 +1,54 @@
+"""What an agent's old process may still do, and be beside, once the config has changed."""
+
+import os
+from collections.abc import Callable
+from functools import cache
+
+import msgspec
+
+from agentproc.protocol.confinement import ConfinementPlan, ancestors
+from supervisor.config.settings import AgentSettings
+
+_HIDDEN, _READ, _WRITE, _UNCONFINED = range(4)
+
+
+def is_fit_for(old: AgentSettings, new: AgentSettings) -> bool:
+    """Whether the old process reaches nothing that the new settings deny, and all that a turn under them needs."""
+    was, now = old.spec.confinement, new.spec.confinement
+    if was and now and set(now.hidden) <= set(was.hidden):
+        now = msgspec.structs.replace(now, hidden=was.hidden)
+    return was == now and _bounds(old) == _bounds(new)
+
+
+def _bounds(agent: AgentSettings) -> object:
+    workspace, tools = agent.spec.workspace, agent.spec.tools
+    return agent.blocked, workspace.path, workspace.inject, tools.workspace_only, tools.patch_workspace_only
+
+
+class VisibilityCheck:
+    """Who can reach whose folders. It reads each link once, so make one for each reload."""
+
+    def __init__(self) -> None:
+        self._real: Callable[[str], str] = cache(os.path.realpath)
+        self._rules = cache(self._rules_of)
+
+    def exposes(self, old: AgentSettings, successor: AgentSettings | None, newcomer: AgentSettings) -> bool:
+        """Whether the old process can do more in one of the newcomer's folders than its successor will."""
+        spec = newcomer.spec
+        own = (spec.workspace.path, spec.sessions.directory, *(spec.confinement.writable if spec.confinement else ()))
+        folders = set(map(self._real, own))
+        was = self._rules(old.spec.confinement)
+        now = self._rules(successor.spec.confinement) if successor else {"/": _HIDDEN}
+        inside = (path for path, access in was.items() if access and not folders.isdisjoint(ancestors(path)))
+        return any(_access(was, path) > _access(now, path) for path in (*folders, *inside))
+
+    def _rules_of(self, plan: ConfinementPlan | None) -> dict[str, int]:
+        if plan is None:
+            return {"/": _UNCONFINED}
+        hidden = filter(None, (plan.state, *plan.hidden))
+        kinds = ((_READ, ("/", *plan.readable)), (_WRITE, plan.writable), (_HIDDEN, hidden))
+        return {self._real(path): access for access, paths in kinds for path in paths}
+
+
+def _access(rules: dict[str, int], real_path: str) -> int:
+    return next(rules[path] for path in (real_path, *ancestors(real_path)) if path in rules)

@@ -1,0 +1,58 @@
+"""An agent's memory settings: its own over the defaults."""
+
+from supervisor.config.policy.overlay import overlay
+from supervisor.config.schema.agents import AgentConfig
+from supervisor.config.schema.memory import MemorySearchConfig
+from supervisor.config.schema.root import Config
+from supervisor.config.settings import AgentSettings, Settings
+
+LOCAL = "local"
+_PLUGIN = "memory-core"
+_USUAL_MODELS = {
+    "openai": "text-embedding-3-small",
+    "google": "gemini-embedding-001",
+    "mistral": "mistral-embed",
+    "ollama": "nomic-embed-text",
+}
+_USUAL_LOCAL_MODEL = "hf:ggml-org/embeddinggemma-300m-qat-q8_0-GGUF/embeddinggemma-300m-qat-Q8_0.gguf"
+
+
+def memory_config(config: Config, entry: AgentConfig) -> MemorySearchConfig:
+    return overlay(config.agents.defaults.memory_search, entry.memory_search)
+
+
+def switched_off(config: Config, entry: AgentConfig) -> str | None:
+    """The key that leaves this agent without memory tools."""
+    own, plugins = entry.memory_search.enabled, config.plugins
+    if (config.agents.defaults.memory_search.enabled if own is None else own) is False:
+        return "memorySearch.enabled"
+    slot = plugins.slots.get("memory", "").strip().lower()
+    if slot == "none":
+        return "plugins.slots.memory"
+    if plugins.allow and _PLUGIN not in plugins.allow and slot != _PLUGIN:
+        return "plugins.allow"
+    return plugins.switches_off(_PLUGIN)
+
+
+def has_memory(settings: Settings, agent: AgentSettings) -> bool:
+    return not switched_off(settings.config, agent.config)
+
+
+def embedding_provider(memory: MemorySearchConfig) -> str | None:
+    """The entry of `models.providers` that gets the notes. None is ever chosen for the owner."""
+    name = (memory.provider or "").strip().lower()
+    if name in ("", "none", "auto", LOCAL):
+        return None
+    return "google" if name == "gemini" else name
+
+
+def is_local(memory: MemorySearchConfig) -> bool:
+    return (memory.provider or "").strip().lower() == LOCAL
+
+
+def embedding_model(memory: MemorySearchConfig) -> str | None:
+    """None where the search goes by words alone."""
+    if is_local(memory):
+        return memory.local.model_path or _USUAL_LOCAL_MODEL
+    provider = embedding_provider(memory)
+    return provider and (memory.model or _USUAL_MODELS.get(provider))

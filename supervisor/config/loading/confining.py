@@ -1,0 +1,74 @@
+"""Hands the confinement planner every path that the config names."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+
+import msgspec
+
+from agentproc.protocol.tools import Mount
+from supervisor.base.errors import UserError
+from supervisor.config.confinement.plan import AgentFolders, Surroundings, plan_confinement
+from supervisor.config.features.skill_roots import configured_roots, shelf_of
+from supervisor.config.policy.binds import checked_bind, parse_bind
+from supervisor.config.policy.sandbox import own_folder, resolve_sandbox, sandbox_rules, workspace_root
+from supervisor.config.schema.models import LocalService
+from supervisor.config.schema.secrets import SecretProvider
+from supervisor.config.settings import AgentSettings, Settings
+
+
+def with_confinement(settings: Settings) -> Settings:
+    own = settings.config.clawherd.confinement
+    surroundings = Surroundings(
+        skill_roots=configured_roots(settings),
+        files=settings.files,
+        programs=tuple(_programs(settings)),
+        enforcer=own.enforcer,
+        environ=settings.environ,
+    )
+    plans = plan_confinement(
+        settings.paths, [_folders(settings, agent) for agent in settings.agents.values()], surroundings
+    )
+    agents = dict(settings.agents)
+    for agent in settings.agents.values():
+        if agent.own.confine is not False:
+            spec = msgspec.structs.replace(agent.spec, confinement=plans.agents[agent.id])
+            agents[agent.id] = msgspec.structs.replace(agent, spec=spec)
+    return msgspec.structs.replace(settings, agents=agents, helper_confinement=plans.helper if own.helpers else None)
+
+
+def _folders(settings: Settings, agent: AgentSettings) -> AgentFolders:
+    def absolute(paths: tuple[str, ...] | None) -> list[str]:
+        return [str(settings.paths.expand(path)) for path in paths or ()]
+
+    binds, folder = list(_binds(settings, agent)), own_folder(settings, agent)
+    skills = [str(shelf)] if (shelf := shelf_of(settings, agent)) else []
+    return AgentFolders(
+        agent.id,
+        agent.spec.workspace.path,
+        agent_dir=agent.config.agent_dir and str(settings.paths.expand(agent.config.agent_dir)),
+        sandbox_root=str(workspace_root(settings, agent)),
+        sandbox_folders=[*([str(folder)] if folder else []), *(bind.host for bind in binds if bind.writable)],
+        writable=absolute(agent.own.writable),
+        readable=[*absolute(agent.own.readable), *skills, *(bind.host for bind in binds if not bind.writable)],
+    )
+
+
+def _binds(settings: Settings, agent: AgentSettings) -> Iterator[Mount]:
+    if sandbox_rules(settings.config, agent.config).mode != "off":
+        sandbox = resolve_sandbox(settings, agent, f"agent:{agent.id}:other")
+        for bind in sandbox.docker.binds or ():
+            with suppress(UserError):  # Policy's check reports it. What no container may have opens nothing.
+                checked_bind(settings, agent, sandbox, bind)
+                mount = parse_bind(bind)
+                yield msgspec.structs.replace(mount, host=str(settings.paths.expand(mount.host)))
+
+
+def _programs(settings: Settings) -> Iterator[str]:
+    """What the gateway runs unconfined, with the scripts among its arguments."""
+    programs: list[SecretProvider | LocalService | None] = [*settings.config.secrets.providers.values()]
+    programs += (provider.config.local_service for provider in settings.providers.values())
+    for program in programs:
+        if program and program.command:
+            yield str(settings.paths.expand(program.command))
+            yield from (argument for argument in program.args if os.path.isabs(argument) and os.path.isfile(argument))

@@ -1,0 +1,58 @@
+"""Whether an agent can call a model, with which keys, and at what price."""
+
+from agentproc.protocol.models import ModelSpec, Price
+from supervisor.base.errors import UserError
+from supervisor.config.models.catalog import ASSUMED_PRICE
+from supervisor.config.settings import AgentSettings, Credential, ProviderSettings, Settings
+
+APIS = ("openai-completions", "openai-responses", "anthropic-messages", "google-generative-ai", "ollama")
+NO_KEY = Credential("no key", "")
+
+
+def keys_for(settings: Settings, agent: AgentSettings, model: ModelSpec) -> list[Credential]:
+    """Never empty. Raises `UserError` with the reason why the model cannot be called."""
+    if not (provider := settings.providers.get(model.provider)):
+        raise UserError(f"the config does not name the provider {model.provider}; add it to models.providers")
+    if provider.unusable:
+        raise UserError(provider.unusable)
+    if model.api not in APIS:
+        raise UserError(f"clawherd does not speak {model.api}, the api of {model.ref}; it has {', '.join(APIS)}")
+    keys = agent.credentials.get(model.provider, ())
+    if model.profile:
+        if pinned := [key for key in keys if key.name in (model.profile, f"{model.provider}:{model.profile}")]:
+            return pinned
+        raise UserError(f"agent {agent.id} has no auth profile {model.profile!r} for {model.provider}")
+    if usable := [key for key in keys if not key.pinned_only]:
+        return usable
+    if provider.without_key:
+        raise UserError(provider.without_key)
+    return [NO_KEY]
+
+
+def reach_provider(
+    settings: Settings, agent: AgentSettings, model: ModelSpec, own_url: str | None, own_key: str | None
+) -> tuple[ProviderSettings, Credential]:
+    """For a section with an address and a key of its own. A provider's key goes only to that provider's address."""
+    provider = settings.providers[model.provider]
+    if own_url and own_url.rstrip("/") != provider.base_url:
+        return ProviderSettings(provider.id, own_url.rstrip("/")), Credential("apiKey", own_key or "")
+    if own_key and not provider.unusable:
+        return provider, Credential("apiKey", own_key)
+    return provider, keys_for(settings, agent, model)[0]
+
+
+def obstacle(settings: Settings, agent: AgentSettings, model: ModelSpec) -> str | None:
+    try:
+        keys_for(settings, agent, model)
+    except UserError as error:
+        return str(error)
+    return None
+
+
+def counted_price(settings: Settings, agent: AgentSettings, model: ModelSpec) -> Price:
+    """A hosted model is free only if the owner says so, or a budget in dollars would never be reached."""
+    if model.price != Price() or not agent.own.daily_budget_usd:
+        return model.price
+    provider = settings.providers[model.provider]
+    is_free = any(entry.id == model.id and entry.cost for entry in provider.config.models)
+    return ASSUMED_PRICE if provider.base_url.startswith("https:") and not is_free else model.price

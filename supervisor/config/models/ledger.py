@@ -1,0 +1,123 @@
+"""What the models have used and cost, by day, agent, session and model."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager
+from datetime import date, datetime
+from operator import add
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+import msgspec
+
+from supervisor.base.errors import UserError
+from supervisor.base.stored import too_new
+from supervisor.config.paths import Paths
+
+if TYPE_CHECKING:
+    import sqlite3
+
+    from supervisor.config.settings import Settings
+
+_VERSION = 1
+_SCHEMA = f"""
+CREATE TABLE IF NOT EXISTS usage (
+    day TEXT, agent TEXT, session TEXT, model TEXT,
+    calls INTEGER, input INTEGER, output INTEGER, cache_read INTEGER, cache_write INTEGER, cost REAL,
+    PRIMARY KEY (day, agent, session, model)
+) WITHOUT ROWID;
+CREATE INDEX IF NOT EXISTS usage_by_session ON usage (session);
+CREATE TABLE IF NOT EXISTS budget_notices (agent TEXT PRIMARY KEY, day TEXT);
+PRAGMA user_version = {_VERSION};
+"""
+
+Column = Literal["day", "agent", "session", "model", "day || agent"]
+
+
+class UsageKey(NamedTuple):
+    day: str
+    agent: str
+    session: str
+    model: str
+
+
+class Totals(msgspec.Struct, frozen=True, rename="camel"):
+    calls: int = 0
+    input: int = 0
+    output: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
+    cost: float = 0  # US dollars
+
+    @property
+    def tokens(self) -> int:
+        return self.input + self.output + self.cache_read + self.cache_write
+
+    def __add__(self, other: "Totals") -> "Totals":
+        return Totals(*map(add, msgspec.structs.astuple(self), msgspec.structs.astuple(other)))
+
+    def __str__(self) -> str:
+        cached = f" ({self.cache_read:,} cached)" if self.cache_read else ""
+        cost = f", {dollars(self.cost)}" if self.cost else ""
+        return f"{self.input + self.cache_read + self.cache_write:,} tokens in{cached}, {self.output:,} out{cost}"
+
+
+def dollars(amount: float) -> str:
+    return f"${amount:,.4f}" if 0 < amount < 0.1 else f"${amount:,.2f}"
+
+
+def today(settings: "Settings") -> date:
+    if not (zone := settings.config.agents.defaults.user_timezone):
+        return date.today()
+    from zoneinfo import ZoneInfo
+
+    return datetime.now(ZoneInfo(zone)).date()
+
+
+class Ledger:
+    """Every method blocks, and raises `UserError` if the file cannot be used."""
+
+    def __init__(self, paths: Paths) -> None:
+        self._file = paths.own / "usage.sqlite"
+
+    def add(self, entries: Mapping[UsageKey, Totals]) -> None:
+        sums = ", ".join(f"{name} = {name} + excluded.{name}" for name in Totals.__struct_fields__)
+        rows = [(*account, *msgspec.structs.astuple(totals)) for account, totals in entries.items()]
+        with self._open() as database:
+            database.executemany(
+                f"INSERT INTO usage VALUES (?,?,?,?,?,?,?,?,?,?) ON CONFLICT DO UPDATE SET {sums}", rows
+            )
+
+    def totals(self, by: Column, *, since: date | None = None, **matching: str | None) -> dict[str, Totals]:
+        """`matching` gives columns and the values that they must have."""
+        if not self._file.exists():
+            return {}
+        conditions = {f"{name} = ?": value for name, value in matching.items() if value}
+        conditions["day >= ?"] = str(since or "")
+        sums = ", ".join(f"SUM({name})" for name in Totals.__struct_fields__)
+        query = f"SELECT {by}, {sums} FROM usage WHERE {' AND '.join(conditions)} GROUP BY {by}"
+        with self._open() as database:
+            return {name: Totals(*row) for name, *row in database.execute(query, [*conditions.values()])}
+
+    def claim_notice(self, agent_id: str, day: date) -> bool:
+        """True the first time that it is asked for this agent and day."""
+        query = "INSERT INTO budget_notices VALUES (?1, ?2) ON CONFLICT DO UPDATE SET day = ?2 WHERE day != ?2"
+        with self._open() as database:
+            return database.execute(query, (agent_id, str(day))).rowcount > 0
+
+    @contextmanager
+    def _open(self) -> Iterator["sqlite3.Connection"]:
+        import sqlite3
+
+        try:
+            with closing(sqlite3.connect(self._file)) as database, database:
+                (version,) = database.execute("PRAGMA user_version").fetchone()
+                if version > _VERSION:
+                    raise too_new(self._file)
+                if version < _VERSION:
+                    database.executescript(_SCHEMA)
+                yield database
+        except sqlite3.Error as error:
+            raise UserError(f"cannot use {self._file}: {error}; mend it or move it away") from None
+
+
+def total(parts: Iterable[Totals]) -> Totals:
+    return sum(parts, Totals())

@@ -1,0 +1,76 @@
+"""What is known of a model: the config's word, then the catalogue's."""
+
+import msgspec
+
+from agentproc.protocol.models import ModelSpec, Price
+from supervisor.base.errors import UserError
+from supervisor.config.models import embedded
+from supervisor.config.models.catalog import COMPLETIONS, PROVIDERS, ModelRow, ProviderRow, known_model
+from supervisor.config.models.references import ModelRef, References
+from supervisor.config.schema.agents import AgentConfig, ModelEntry
+from supervisor.config.schema.models import ModelConfig, ProviderConfig
+from supervisor.config.schema.root import Config
+
+_SMALL_WINDOW = 16_384
+_UNKNOWN_PROVIDER = ProviderRow("", "", needs_key=False)
+
+
+def provider_config(config: Config, provider: str) -> ProviderConfig:
+    entries = config.models.providers.items()
+    return next((entry for name, entry in entries if name.strip().lower() == provider), ProviderConfig())
+
+
+def provider_row(provider: str) -> ProviderRow:
+    return PROVIDERS.get(provider, _UNKNOWN_PROVIDER)
+
+
+def model_spec(config: Config, agent: AgentConfig, ref: ModelRef, references: References | None = None) -> ModelSpec:
+    """Pass the agent's `references` when asking for many: making them costs as much as the config has models."""
+    provider = provider_config(config, ref.provider)
+    if ref.provider == embedded.PROVIDER and not provider.base_url:
+        spec = embedded.model_spec(ref.model, config.clawherd.embedded)
+        if spec is None:
+            raise UserError(f"there is no model {ref}; the embedded models are {', '.join(embedded.MODELS)}")
+    else:
+        spec = _described(ref, provider)
+    defaults = config.agents.defaults
+    entry = (references or References(config, agent)).entries.get(ModelRef(ref.provider, ref.model), ModelEntry())
+    params = defaults.params | spec.params | entry.params | agent.params
+    # Ollama allocates the window that the request asks for, so ours must be that same number.
+    asked = params.get("num_ctx") if spec.api == "ollama" else None
+    window = asked if type(asked) is int and asked > 0 else spec.context_window
+    window = min(window, agent.context_tokens or defaults.context_tokens or window)
+    wishes = (agent.experimental.local_model_lean, defaults.experimental.local_model_lean)
+    small = next((wish for wish in wishes if wish is not None), spec.small or window <= _SMALL_WINDOW)
+    return msgspec.structs.replace(spec, params=params, context_window=window, small=small, profile=ref.profile)
+
+
+def _described(ref: ModelRef, provider: ProviderConfig) -> ModelSpec:
+    row = provider_row(ref.provider)
+    listed = (model for model in provider.models if model.id.lower() == ref.model.lower())
+    model = next(listed, ModelConfig(id=ref.model))
+    api = model.api or provider.api or _implied_api(row, provider.base_url)
+    usual_window = (PROVIDERS["ollama"] if api == "ollama" else row).context_window
+    known = known_model(str(ref)) or ModelRow(usual_window, reasoning=False, images=False)
+    window = model.context_window or provider.context_window or known.context_window
+    max_tokens = model.max_tokens or provider.max_tokens or known.max_tokens
+    return ModelSpec(
+        ref.provider,
+        model.id,
+        api=api,
+        context_window=int(model.context_tokens or provider.context_tokens or window),
+        max_tokens=int(max_tokens) if max_tokens else None,
+        images=known.images if model.input is None else "image" in model.input,
+        reasoning=known.reasoning if model.reasoning is None else model.reasoning,
+        price=Price(*msgspec.structs.astuple(model.cost)) if model.cost else known.price,
+        compat=row.compat | model.compat,
+        params=provider.params | model.params,
+    )
+
+
+def _implied_api(row: ProviderRow, base_url: str | None) -> str:
+    """Another server under OpenAI's name, and Ollama's `/v1`, speak the common protocol."""
+    address = (base_url or row.base_url).rstrip("/")
+    if row.api == "openai-responses" and address != row.base_url:
+        return COMPLETIONS
+    return COMPLETIONS if row.api == "ollama" and address.endswith("/v1") else row.api

@@ -1,0 +1,21 @@
+"""Who may have an agent's commands run outside its sandbox."""
+
+from supervisor.base.envelope import Origin
+from supervisor.config.policy.senders import sender_rank
+from supervisor.config.schema.root import Config
+from supervisor.config.settings import AgentSettings
+
+
+def elevation_refusal(config: Config, agent: AgentSettings, origin: Origin) -> str | None:
+    """The gate that is shut to this sender, if any is. An agent's own settings can only narrow the global ones."""
+    shared, own = config.tools.elevated, agent.config.tools.elevated
+    gates = [
+        ("tools.elevated", shared.enabled, shared.allow_from or {}),
+        (f"{agent.config_path}.tools.elevated", own.enabled, own.allow_from),
+    ]
+    for key, enabled, senders in gates:
+        if enabled is False:
+            return f"{key}.enabled is false"
+        if senders is not None and all(sender_rank(entry, origin) is None for entry in senders.get(origin.channel, ())):
+            return f"the sender is not in {key}.allowFrom.{origin.channel}"
+    return None

@@ -1,0 +1,35 @@
+"""At the first start on OpenClaw's state, takes over what was chosen for each session, and its chat."""
+
+from typing import TYPE_CHECKING
+
+from supervisor.gateway.feature import Feature
+
+if TYPE_CHECKING:
+    from supervisor.gateway.core.gateway import Gateway
+
+
+class Adoption(Feature):
+    """Only then: from that start on agents write `sessions.json`, so it cannot be believed."""
+
+    def __init__(self, gateway: "Gateway") -> None:
+        super().__init__(gateway)
+        paths = gateway.settings.paths
+        self._done = paths.own / "sessions-adopted"
+        self._rows = {}
+        if not self._done.exists():
+            from supervisor.features.adoption.rows import read_rows
+
+            self._rows = {name: read_rows(paths.sessions(name) / "sessions.json") for name in gateway.settings.agents}
+
+    async def run(self) -> None:
+        if any(self._rows.values()):
+            from supervisor.features.adoption.preferences import adopt
+
+            for agent, rows in self._rows.items():
+                await adopt(self.gateway, agent, rows)
+        if self._rows:
+            self._rows = {}
+            self._done.touch()
+
+
+FEATURE = Adoption

@@ -1,0 +1,61 @@
+"""Joins the gateway: agents ask where each command may run, and the owner answers those that wait."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from agentproc.protocol.link import Handlers
+from agentproc.protocol.sandbox import AuthorizeCommand, Placement
+from agentproc.protocol.turns import RunTurn
+from supervisor.gateway.feature import Feature
+
+if TYPE_CHECKING:
+    from supervisor.features.approvals.pending import PendingApprovals
+    from supervisor.gateway.turns.run import Run
+
+_ELEVATED = "Elevated mode is on: commands run on the host, not in the sandbox, unless you pass `elevated: false`."
+
+
+class Approvals(Feature):
+    order = 10  # after the sandbox has had its say on a turn
+
+    @cached_property
+    def pending(self) -> "PendingApprovals":
+        from supervisor.features.approvals.pending import PendingApprovals
+
+        return PendingApprovals()
+
+    def serve_agent(self, agent_id: str, handlers: Handlers) -> None:
+        async def place(request: AuthorizeCommand) -> Placement:
+            from supervisor.features.approvals.gate import place_command
+
+            return await place_command(self.gateway.turns.find_run(agent_id, request.run_id), request, self.pending)
+
+        handlers.add(AuthorizeCommand, place)
+
+    def serve_control(self, handlers: Handlers) -> None:
+        from supervisor.features.approvals.requests import AnswerApproval, Approval, ListApprovals
+
+        async def list_pending(_request: ListApprovals) -> list[Approval]:
+            return list(self.pending)
+
+        async def answer(request: AnswerApproval) -> Approval:
+            return self.pending.answer(request.id, request.decision, "the command line")
+
+        handlers.add(ListApprovals, list_pending)
+        handlers.add(AnswerApproval, answer)
+
+    async def prepare(self, run: "Run", turn: RunTurn) -> None:
+        if turn.sandbox:
+            from supervisor.features.approvals.placement import is_elevated
+
+            if is_elevated(run):
+                turn.instructions.append(_ELEVATED)
+
+    async def status(self) -> dict[str, Any]:
+        waiting = [
+            f"a command of {each.agent_id} waits for `clawherd approvals approve {each.id}`" for each in self.pending
+        ]
+        return {"warnings": waiting}
+
+
+FEATURE = Approvals

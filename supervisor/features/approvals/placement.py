@@ -1,0 +1,69 @@
+"""Whether a command runs in the session's container or on the host."""
+
+from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
+
+from agentproc.protocol.frames import CallFailed
+from agentproc.protocol.sandbox import AuthorizeCommand
+from supervisor.config.policy.elevated import elevation_refusal
+from supervisor.config.policy.sandbox import is_sandboxed
+from supervisor.features.approvals.rules import exec_config
+
+if TYPE_CHECKING:
+    from supervisor.gateway.core.gateway import Gateway
+    from supervisor.gateway.turns.run import Run
+    from supervisor.gateway.turns.submission import Submission
+
+LEVELS = ("on", "off", "ask", "full")
+# The level of a message that began with `/elevated LEVEL`, which holds for that message alone.
+MESSAGE_LEVELS: "WeakKeyDictionary[Submission, str]" = WeakKeyDictionary()
+
+
+def denied(reason: str) -> CallFailed:
+    return CallFailed(f"The command was not run: {reason}.", "denied")
+
+
+def session_level(gateway: "Gateway", session_key: str) -> str | None:
+    """None where nobody has chosen: commands then stay in the sandbox, but one may ask to leave it."""
+    return gateway.preferences.get(session_key, "elevated") or gateway.settings.config.agents.defaults.elevated_default
+
+
+def is_elevated(run: "Run", asked: bool | None = None) -> bool:
+    """Whether a command of this run leaves its sandbox. Raises `CallFailed` if it asks to and may not."""
+    level = MESSAGE_LEVELS.get(run.lead) or session_level(run.gateway, run.session_key)
+    if run.options.spawn_depth:
+        if asked:
+            raise denied("a subagent's commands are never elevated")
+        return False
+    if asked is False or (asked is None and level in (None, "off")):
+        return False
+    refusal = elevation_refusal(run.gateway.settings.config, run.agent, run.origin)
+    refusal = refusal or ("it is off until the user sends /elevated on" if level == "off" else None)
+    if refusal and asked:
+        raise denied(f"elevated mode is not available, since {refusal}")
+    return not refusal
+
+
+def runs_in_sandbox(run: "Run", request: AuthorizeCommand) -> bool:
+    """Raises `CallFailed` where the command may run in neither place."""
+    settings = run.gateway.settings
+    configured = exec_config(settings.config, run.agent.config).host or "auto"
+    wanted = configured if request.host in (None, "auto") else request.host
+    has_sandbox = bool(run.turn and run.turn.sandbox)
+    if not has_sandbox and is_sandboxed(settings, run.agent, run.session_key):
+        raise denied("this session has been given a sandbox since the turn began; it applies from the next message")
+    if "node" in (configured, wanted):
+        raise denied('nodes are not supported; set tools.exec.host to "auto"')
+    if has_sandbox and request.host != "sandbox" and is_elevated(run, request.elevated):
+        return False
+    if wanted == "gateway" and has_sandbox and configured != "gateway":
+        raise denied("this session's commands run in its sandbox unless they are elevated (tools.elevated)")
+    if "sandbox" in (configured, wanted) and not has_sandbox:
+        raise denied("it must run in a sandbox, and this session has none (tools.exec.host, sandbox.mode)")
+    return has_sandbox and wanted != "gateway"
+
+
+def check_sandbox_command(run: "Run") -> None:
+    """Allow lists and approvals guard the host. In a container only an outright `deny` applies."""
+    if exec_config(run.gateway.settings.config, run.agent.config).security == "deny":
+        raise denied('tools.exec.security is "deny"')

@@ -1,0 +1,46 @@
+"""The rules for an agent's commands: the stricter of `tools.exec` and the approvals file."""
+
+import msgspec
+
+from supervisor.config.policy.overlay import overlay
+from supervisor.config.schema.agents import AgentConfig
+from supervisor.config.schema.root import Config
+from supervisor.config.schema.tools import ExecAsk, ExecConfig, ExecSecurity
+from supervisor.config.settings import AgentSettings, Settings
+from supervisor.features.approvals.store import AllowlistEntry, read_store
+
+_MODES = {
+    "deny": ExecConfig(security="deny", ask="off"),
+    "allowlist": ExecConfig(security="allowlist", ask="off"),
+    "ask": ExecConfig(security="allowlist", ask="on-miss"),
+    "auto": ExecConfig(security="allowlist", ask="on-miss"),  # no model reviews a miss here: a person does
+    "full": ExecConfig(security="full", ask="off"),
+}
+_SECURITY_STRICTEST_FIRST: tuple[ExecSecurity, ...] = ("deny", "allowlist", "full")
+_ASK_STRICTEST_FIRST: tuple[ExecAsk, ...] = ("always", "on-miss", "off")
+
+
+class ExecRules(msgspec.Struct, frozen=True, rename="camel"):
+    security: ExecSecurity
+    ask: ExecAsk
+    ask_fallback: ExecSecurity  # decides a request that nobody answers
+    allowlist: list[AllowlistEntry]
+
+
+def exec_config(config: Config, agent: AgentConfig) -> ExecConfig:
+    """The agent's `tools.exec` over the global one, with `mode` spelled out as `security` and `ask`."""
+    layers = (config.tools.exec, agent.tools.exec)
+    profiles = {name: profile for layer in layers for name, profile in (layer.safe_bin_profiles or {}).items()}
+    spelled_out = (overlay(layer, _MODES[layer.mode]) if layer.mode else layer for layer in layers)
+    return msgspec.structs.replace(overlay(*spelled_out), safe_bin_profiles=profiles)
+
+
+def host_rules(settings: Settings, agent: AgentSettings) -> ExecRules:
+    wanted = exec_config(settings.config, agent.config)
+    stored = read_store(settings.paths).rules_for(agent.id)
+    return ExecRules(
+        min(wanted.security or "full", stored.security or "full", key=_SECURITY_STRICTEST_FIRST.index),
+        min(wanted.ask or "off", stored.ask or "off", key=_ASK_STRICTEST_FIRST.index),
+        stored.ask_fallback or "deny",
+        stored.entries,
+    )

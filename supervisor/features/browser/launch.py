@@ -1,0 +1,96 @@
+"""From the config to a browser's helper, on the host or with a container."""
+
+import math
+import os
+import shutil
+import socket
+from importlib.util import find_spec
+
+from agentproc.protocol.frames import CallFailed
+from agentproc.protocol.lifecycle import REFUSED
+from agentproc.protocol.link import Link
+from supervisor.base.errors import UserError
+from supervisor.base.extras import how_to_install
+from supervisor.config.confinement.plan import plan_helper
+from supervisor.config.policy.sandbox import SandboxSettings
+from supervisor.config.settings import AgentSettings, Settings, WorkerLimits
+from supervisor.features.browser.requests import InContainer, OnHost, StartBrowser
+from supervisor.features.sandbox.blueprint import ContainerSpec
+from supervisor.features.sandbox.browser import PROXY_PORT, draw_browser, link_folder, start_browser
+from supervisor.features.sandbox.commands import in_thread
+from supervisor.features.webtools.requests import AddressRules
+from supervisor.gateway.processes.on_demand import Helper
+from supervisor.gateway.processes.program import ModuleProgram
+
+_MODULE = "supervisor.features.browser.process"
+_PROGRAMS = ("chromium", "chromium-browser", "google-chrome", "chromium-headless-shell")
+_PLAYWRIGHT_SHELLS = ".cache/ms-playwright/chromium_headless_shell-*/*/*headless?shell"
+_LIMITS = WorkerLimits(memory_bytes=4 << 30)
+
+
+class ContainedHelper(Helper, frozen=True, kw_only=True):
+    blueprint: ContainerSpec
+
+
+class ContainedProgram(ModuleProgram):
+    """Each start of the helper has a new container, which ends with it."""
+
+    def __init__(self, helper: ContainedHelper, labels: dict[str, str]) -> None:
+        super().__init__(helper.module, helper.greeting, confinement=helper.confinement)
+        self._blueprint = helper.blueprint
+        self._labels = labels
+
+    async def launch(self, connection: socket.socket, log: int, link: Link) -> int:
+        try:
+            listener = await in_thread(start_browser, self._blueprint, self._labels)
+        except UserError as error:
+            raise CallFailed(str(error), REFUSED) from None
+        with listener:  # Made here, since a helper under Landlock cannot make a Unix socket.
+            return await self.fork(connection, listener.fileno(), log)
+
+
+def require_playwright() -> None:
+    if not find_spec("playwright"):
+        remedy = f"{how_to_install('browser')}, and install Chromium (`apt install chromium`)"
+        raise UserError(f"the browser is not installed: the owner must {remedy}")
+
+
+def host_helper(settings: Settings, agent: AgentSettings) -> Helper:
+    programs, profile = _installed(settings), str(settings.paths.own / "browser" / "host" / agent.id)
+    folders = [os.path.dirname(os.path.realpath(program)) for program in programs]
+    plan = plan_helper(settings.helper_confinement, f"browser-{agent.id}", writable=[profile], readable=folders)
+    return Helper(
+        _MODULE, _greeting(settings, OnHost(programs, profile)), plan, _idle_seconds(settings), limits=_LIMITS
+    )
+
+
+def contained_helper(settings: Settings, agent: AgentSettings, sandbox: SandboxSettings, slug: str) -> ContainedHelper:
+    blueprint = draw_browser(settings, agent, sandbox, slug)
+    place = InContainer(link_folder(blueprint), PROXY_PORT, sandbox.browser.auto_start_timeout_ms)
+    plan = plan_helper(settings.helper_confinement, f"browser.{slug}", writable=[place.link])
+    seconds = _idle_seconds(settings), 60 + place.start_ms / 1000
+    return ContainedHelper(_MODULE, _greeting(settings, place), plan, *seconds, blueprint=blueprint)
+
+
+def _installed(settings: Settings) -> tuple[str, ...]:
+    if typed := settings.config.browser.executable_path:
+        if not (program := shutil.which(settings.paths.expand(typed) if "/" in typed else typed)):
+            raise UserError(f"browser.executablePath is {typed}, which is no program; correct or remove it")
+        return (str(program),)
+    downloaded = sorted(settings.paths.home.glob(_PLAYWRIGHT_SHELLS), reverse=True)
+    if programs := (*filter(None, map(shutil.which, _PROGRAMS)), *map(str, downloaded)):
+        return programs
+    raise UserError("Chromium is not installed: the owner must `apt install chromium`, or set browser.executablePath")
+
+
+def _greeting(settings: Settings, place: OnHost | InContainer) -> StartBrowser:
+    config = settings.config
+    policy = config.browser.ssrf_policy
+    trusted = (*policy.allowed_hostnames, *config.clawherd.web.allowed_hostnames)
+    rules = AddressRules(("*",) if policy.dangerously_allow_private_network else trusted, policy.hostname_allowlist)
+    return StartBrowser(place, config.browser, rules)
+
+
+def _idle_seconds(settings: Settings) -> float:
+    cleanup = settings.config.browser.tab_cleanup
+    return (cleanup.enabled and cleanup.idle_minutes * 60) or math.inf

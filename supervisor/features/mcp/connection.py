@@ -1,0 +1,145 @@
+"""One MCP server, connected when it is needed and again after it has gone."""
+
+import os
+import ssl
+from collections.abc import AsyncIterator
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
+from typing import Any
+
+import httpx2
+import trio
+from mcp import Client, StdioServerParameters
+from mcp.client.sse import sse_client
+from mcp.client.stdio import stdio_client
+from mcp.client.streamable_http import streamable_http_client
+from mcp.types import CallToolResult, Implementation, Tool
+
+from agentproc.protocol.frames import CallFailed
+from agentproc.protocol.version import VERSION
+from supervisor.config.schema.mcp import McpServerConfig, Value
+from supervisor.features.mcp.requests import UseServer
+from supervisor.features.webtools.download import describe
+
+MAX_TOOLS = 1000
+
+
+class ServerConnection:
+    def __init__(self, terms: UseServer, nursery: trio.Nursery) -> None:
+        self._server = terms.server
+        self._hint = terms.hint
+        self._nursery = nursery
+        self._client: Client | None = None
+        self._hang_up = trio.Event()
+        self._gone = trio.Event()
+        self._gone.set()
+        self._connecting = trio.Lock()
+        self._calls = 0
+
+    async def tools(self) -> list[Tool]:
+        """Asking changes nothing, so it also finds out, safely, whether the server must be started again."""
+        async with self._connecting:
+            if self._client:
+                with suppress(Exception), trio.move_on_after(self._server.connect_seconds):
+                    return await _list_tools(self._client)
+                if self._calls:
+                    raise CallFailed("it is still busy with an earlier call")
+            self._hang_up.set()
+            await self._gone.wait()
+            try:
+                with trio.fail_after(self._server.connect_seconds):
+                    return await _list_tools(await self._connect())
+            except trio.TooSlowError:
+                raise CallFailed(f"it did not answer within {self._server.connect_seconds:g} s") from None
+            except Exception as error:
+                if (command := self._server.command) and "/" not in command and _is_missing(error, command):
+                    remedy = "install it, or give its full path in `command`"
+                    raise CallFailed(
+                        f"{command} is not on the gateway's PATH ({os.getenv('PATH')}); {remedy}"
+                    ) from None
+                raise CallFailed(f"it cannot be reached: {describe(error)}{self._hint}") from None
+
+    async def call(self, name: str, arguments: dict[str, Any]) -> CallToolResult:
+        """Call `tools` first. The call is never sent twice."""
+        if not self._client:
+            raise CallFailed("it closed the connection")
+        self._calls += 1
+        try:
+            with trio.fail_after(self._server.request_seconds):
+                return await self._client.call_tool(name, arguments)
+        except trio.TooSlowError:
+            seconds = self._server.request_seconds
+            raise CallFailed(f"it did not answer within {seconds:g} s, so the outcome is unknown") from None
+        except Exception as error:
+            raise CallFailed(describe(error)) from None
+        finally:
+            self._calls -= 1
+
+    async def _connect(self) -> Client:
+        self._hang_up, self._gone = trio.Event(), trio.Event()
+        client: Client = await self._nursery.start(self._hold)
+        return client
+
+    async def _hold(self, task_status: trio.TaskStatus[Client]) -> None:
+        """The library's tasks must begin and end in one task of ours."""
+        identity = Implementation(name="clawherd", version=VERSION)
+        try:
+            async with Client(_transport(self._server), client_info=identity) as client:
+                self._client = client
+                task_status.started(client)
+                await self._hang_up.wait()
+        except Exception:
+            if not self._client:
+                raise
+        finally:
+            self._client = None
+            self._gone.set()
+
+
+def _is_missing(error: Exception, command: str) -> bool:
+    return isinstance(error, FileNotFoundError) and error.filename == command
+
+
+async def _list_tools(client: Client) -> list[Tool]:
+    tools: list[Tool] = []
+    cursor = None
+    while client.server_capabilities.tools is not None:
+        page = await client.list_tools(cursor=cursor, cache_mode="refresh")
+        tools += page.tools
+        if not (cursor := page.next_cursor) or len(tools) >= MAX_TOOLS:
+            break
+    return tools[:MAX_TOOLS]
+
+
+def _transport(server: McpServerConfig) -> AbstractAsyncContextManager[Any]:
+    if server.command:
+        environment = dict(os.environ) | _as_text(server.env)
+        return stdio_client(
+            StdioServerParameters(command=server.command, args=list(server.args), env=environment, cwd=server.cwd)
+        )
+    if "sse" in (server.transport, server.type):
+        return sse_client(server.url or "", httpx_client_factory=lambda *_, **__: _http_client(server))
+    return _streamable_http(server)
+
+
+@asynccontextmanager
+async def _streamable_http(server: McpServerConfig) -> AsyncIterator[Any]:
+    async with _http_client(server) as http, streamable_http_client(server.url or "", http_client=http) as streams:
+        yield streams
+
+
+def _http_client(server: McpServerConfig) -> httpx2.AsyncClient:
+    tls: ssl.SSLContext = httpx2.create_ssl_context(verify=server.ssl_verify)
+    if server.client_cert:
+        tls.load_cert_chain(server.client_cert, server.client_key)
+    hooks = {"response": [_name_refusal]}
+    return httpx2.AsyncClient(headers=_as_text(server.headers), verify=tls, timeout=None, event_hooks=hooks)
+
+
+async def _name_refusal(response: httpx2.Response) -> None:
+    """The library's error leaves the status out."""
+    if response.request.method == "POST" and response.status_code in (401, 403):
+        raise CallFailed(f"status {response.status_code}; check the token in its `headers`")
+
+
+def _as_text(values: dict[str, Value]) -> dict[str, str]:
+    return {name: str(value).lower() if isinstance(value, bool) else str(value) for name, value in values.items()}

@@ -1,0 +1,139 @@
+"""Learns each server's tools in the background, and turns them into tools that a run can call."""
+
+import logging
+from functools import partial
+
+import trio
+
+from agentproc.protocol.frames import CallFailed
+from agentproc.protocol.messages import Text
+from agentproc.protocol.tools import ToolDefinition, ToolResult
+from supervisor.base.errors import UserError
+from supervisor.base.logs.secrets import SECRETS
+from supervisor.config.policy.catalog import tool_names
+from supervisor.config.schema.mcp import McpServerConfig
+from supervisor.config.settings import AgentSettings, Settings
+from supervisor.features.mcp.catalog import Catalog, Offer, enabled_servers
+from supervisor.features.mcp.feature import HELPER_PREFIX, McpServers
+from supervisor.features.mcp.launch import server_secrets
+from supervisor.features.mcp.names import server_prefixes
+from supervisor.features.mcp.requests import CallServerTool, ListTools, ServerReport
+from supervisor.features.webtools.untrusted import shorten
+from supervisor.gateway.turns.tools import SupervisorTool, ToolUse
+
+log = logging.getLogger("mcp")
+
+# How long after a new server's launch turns still wait for its first list of tools.
+GRACE_SECONDS = 3
+MAX_RESULT_CHARS = 50_000
+
+
+class _Inquiry:
+    def __init__(self) -> None:
+        self.ended = trio.Event()
+        self.grace_over = trio.Event()
+
+
+class Registry:
+    def __init__(self, helpers: McpServers) -> None:
+        self._helpers = helpers
+        self._gateway = helpers.gateway
+        self._catalog = Catalog(self._gateway.settings)
+        self._inquiries: dict[str, _Inquiry] = {}
+        self._tools: dict[str, SupervisorTool] = {}
+        self._tools_for: Settings | None = None
+        self._saving = trio.CapacityLimiter(1)
+
+    def review(self, old: Settings | None) -> None:
+        """Ask the servers that are new, that a reload changed, or that failed when last asked."""
+        for name, server in enabled_servers(self._gateway.settings).items():
+            SECRETS.add(server_secrets(server))
+            listing = self._catalog.listing(name, server)
+            if not listing or listing.error or (old and old.config.mcp.servers.get(name) != server):
+                self._inquire(name, server)
+
+    async def tools(self, agent: AgentSettings) -> dict[str, SupervisorTool]:
+        for name, server in enabled_servers(self._gateway.settings).items():
+            listing = self._catalog.listing(name, server)
+            if (not listing or listing.is_due) and name not in self._inquiries:
+                self._inquire(name, server)
+            if (inquiry := self._inquiries.get(name)) and not (listing and listing.tools):
+                if self._depends_on(agent, name):
+                    await inquiry.ended.wait()
+                elif not listing:
+                    await inquiry.grace_over.wait()
+        if self._tools_for is not (settings := self._gateway.settings):
+            offers = self._catalog.offers(settings)
+            self._tools = {name: SupervisorTool(o.definition, partial(self._call, o)) for name, o in offers.items()}
+            self._tools_for = settings
+        return self._tools
+
+    async def probe(self, only: str | None) -> list[ServerReport]:
+        servers = enabled_servers(self._gateway.settings)
+        if only is not None and only not in servers:
+            raise UserError(f"mcp.servers has no enabled server {only!r}; `clawherd mcp list` shows those it has")
+        for inquiry in [self._inquire(name, server) for name, server in servers.items() if only in (None, name)]:
+            await inquiry.ended.wait()
+        return [report for report in self._catalog.reports(self._gateway.settings) if only in (None, report.name)]
+
+    def failures(self) -> list[str]:
+        reports = self._catalog.reports(self._gateway.settings)
+        return [f"MCP server {report.name}: {report.error}" for report in reports if report.enabled and report.error]
+
+    def _depends_on(self, agent: AgentSettings, server: str) -> bool:
+        """Whether a list asks for this server's tools by name, so that a turn without them would be of no use."""
+        settings = self._gateway.settings
+        prefix = f"{server_prefixes(enabled_servers(settings)).get(server)}__".lower()
+        asked = tool_names((*(settings.config.tools.allow or ()), *(agent.config.tools.allow or ())))
+        return any(name.startswith(prefix) or name == "bundle-mcp" for name in asked)
+
+    def _inquire(self, name: str, server: McpServerConfig) -> _Inquiry:
+        self._inquiries[name] = inquiry = _Inquiry()
+        self._gateway.nursery.start_soon(self._ask, name, server, inquiry)
+        return inquiry
+
+    async def _ask(self, name: str, server: McpServerConfig, inquiry: _Inquiry) -> None:
+        async def end_grace() -> None:
+            await trio.sleep(GRACE_SECONDS)
+            inquiry.grace_over.set()
+
+        helper, nursery = HELPER_PREFIX + name, self._gateway.nursery
+        answer: list[ToolDefinition] | str
+        try:
+            answer = await self._helpers.call(helper, ListTools(), lambda _: nursery.start_soon(end_grace))
+        except CallFailed as error:
+            answer = SECRETS.mask(str(error))
+        if self._inquiries.get(name) is inquiry:  # Otherwise a later one has taken its place.
+            del self._inquiries[name]
+            if self._gateway.phase != "stopping":
+                await self._record(name, server, answer)
+        inquiry.grace_over.set()
+        inquiry.ended.set()
+
+    async def _record(self, name: str, server: McpServerConfig, answer: list[ToolDefinition] | str) -> None:
+        if isinstance(answer, str):
+            log.warning("server %s: %s", name, answer)
+        self._catalog.record(name, server, answer)
+        self._tools_for = None
+        await trio.to_thread.run_sync(self._catalog.save, limiter=self._saving)
+
+    async def _call(self, offer: Offer, use: ToolUse) -> ToolResult:
+        settings = self._gateway.settings
+        now = self._catalog.offers(settings).get(offer.definition.name)
+        if not now or (now.server, now.own_name) != (offer.server, offer.own_name):
+            raise CallFailed(f"The tool `{offer.definition.name}` is no longer offered.", "denied")
+        server = settings.config.mcp.servers[offer.server]
+
+        def note(tools: list[ToolDefinition]) -> None:
+            if not (listing := self._catalog.listing(offer.server, server)) or listing.error or listing.tools != tools:
+                self._gateway.nursery.start_soon(self._record, offer.server, server, tools)
+
+        request = CallServerTool(offer.own_name, use.arguments)
+        try:
+            result = await self._helpers.call(HELPER_PREFIX + offer.server, request, note)
+        except CallFailed as error:
+            raise CallFailed(SECRETS.mask(f"MCP server {offer.server}: {error}")) from None
+        for block in result.content:
+            if isinstance(block, Text):
+                block.text = shorten(SECRETS.mask(block.text), MAX_RESULT_CHARS)
+        return result

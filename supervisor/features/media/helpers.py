@@ -1,0 +1,65 @@
+"""The media helpers. Each is named by its job and, after a space, the one path of the owner's that it may read."""
+
+import logging
+import os
+from collections.abc import Callable
+
+from agentproc.protocol.frames import CallFailed
+from supervisor.base.extras import how_to_install
+from supervisor.config.confinement.plan import plan_helper
+from supervisor.config.features.media import has_speech_extra
+from supervisor.config.features.speech_models import ModelSource, speech_store
+from supervisor.config.settings import Settings, WorkerLimits
+from supervisor.features.media.requests import Obtain, StartMedia
+from supervisor.gateway.processes.on_demand import Helper, OnDemand
+from supervisor.gateway.processes.program import ModuleProgram, Program
+
+log = logging.getLogger("media")
+
+LISTENER, SPEAKER, DOCUMENTS = "speech/listen", "speech/speak", "media/documents"
+_DOWNLOADER = "speech/download"
+_MODULE = "supervisor.features.media.process"
+_HUB_VARIABLES = ("HF_ENDPOINT", "HF_TOKEN", "HF_HUB_")
+_QUIET = dict.fromkeys(("ORT_DISABLE_TELEMETRY", "HF_HUB_DISABLE_TELEMETRY", "HF_HUB_DISABLE_PROGRESS_BARS"), "1")
+# Room for Whisper large, should the owner name it.
+_MEMORY = {LISTENER: 4 << 30, SPEAKER: 2 << 30, DOCUMENTS: 1 << 30, _DOWNLOADER: 12 << 30}
+
+
+def describe(name: str, settings: Settings) -> Helper:
+    job, _, path = name.partition(" ")
+    readable = [path, f"{path}.json"] if job == SPEAKER else [path] if path else []
+    writable = [str(speech_store(settings.paths))] if job == _DOWNLOADER else []
+    plan = plan_helper(settings.helper_confinement, job + os.path.basename(path), readable=readable, writable=writable)
+    return Helper(_MODULE, StartMedia(), plan, 1 if writable else 300, limits=WorkerLimits(_MEMORY[job]))
+
+
+def program(name: str, helper: Helper, settings: Settings) -> Program:
+    environment = dict(_QUIET)
+    if name.startswith(_DOWNLOADER):
+        speech_store(settings.paths).mkdir(parents=True, exist_ok=True)
+        environment |= {key: value for key, value in settings.environ.items() if key.startswith(_HUB_VARIABLES)}
+    return ModuleProgram(helper.module, helper.greeting, environment=environment, confinement=helper.confinement)
+
+
+def require_speech_extra() -> None:
+    if not has_speech_extra():
+        raise CallFailed(
+            f"local speech is not installed. The owner can {how_to_install('speech')}, "
+            "or name a provider in tools.media.audio.models"
+        )
+
+
+async def model_path(media: OnDemand, sources: list[ModelSource], tell: Callable[[str], None]) -> str:
+    """The path of the first source that is in the store, or else of the first that can be put there."""
+    if stored := next((source.path for source in sources if os.path.exists(source.path)), None):
+        return stored
+    tell("⏳ Fetching a speech model. This happens once, and can take a few minutes.")
+    for source in sources:
+        try:
+            name = f"{_DOWNLOADER} {source.origin}" if os.path.isabs(source.origin) else _DOWNLOADER
+            await media.call(name, Obtain(source))
+        except CallFailed as error:
+            log.warning("cannot get the speech model %s: %s", source.origin, failure := str(error))
+        else:
+            return source.path
+    raise CallFailed(f"the speech model cannot be fetched: {failure}")

@@ -1,0 +1,86 @@
+"""Voice notes: one call of `tts`, or an answer that is read aloud."""
+
+import logging
+from typing import TYPE_CHECKING
+
+import trio
+from msgspec.structs import replace
+
+from agentproc.protocol.frames import CallFailed
+from agentproc.protocol.turns import Notice
+from supervisor.base.chat_events import File
+from supervisor.base.visible_text import Directives, visible
+from supervisor.channels.feature import Channels
+from supervisor.channels.mailbox.records import OutboundMessage
+from supervisor.channels.reply import ChatReply
+from supervisor.config.features.media import LOCAL, speaker
+from supervisor.config.features.speech_models import voice_source
+from supervisor.features.media.endpoints import speaking_endpoint
+from supervisor.features.media.feature import MediaFeature
+from supervisor.features.media.helpers import SPEAKER, model_path, require_speech_extra
+from supervisor.features.media.requests import Speak
+from supervisor.features.messaging.actions import ChatAction
+from supervisor.gateway.broker.feature import Broker
+from supervisor.gateway.turns.tools import ToolUse
+
+if TYPE_CHECKING:
+    from supervisor.gateway.turns.run import Run
+
+log = logging.getLogger("media")
+
+_SHORTEST_CHARS = 10
+_PROVIDER_MS = 60_000
+_LOCAL_MS = 300_000
+
+
+async def send_voice_note(use: ToolUse, text: str) -> str:
+    limit = use.gateway.settings.config.messages.tts.max_text_length
+    if not 0 < len(text := text.strip()) <= limit:
+        raise CallFailed(f"`text` must have 1 to {limit} characters (messages.tts.maxTextLength).")
+    chat = ChatAction(replace(use, arguments={}), None)
+    chat.allowed_destination()  # before any work is done, or paid for
+    note = await _voice_note(use.run, text)
+    return f"{await chat.send_file(note, text)} They have the voice note. If that is all, answer NO_REPLY."
+
+
+async def read_aloud(run: "Run") -> None:
+    """`messages.tts.auto`. The chat has the answer's text first, so a failure loses nothing and is only logged."""
+    reply, result = run.lead.reply, run.outcome.result
+    if not (result and isinstance(reply, ChatReply) and (chat := reply.letter.destination) and run.origin.chat):
+        return
+    # A background run decides for itself what its chat hears, and one that has used a tool to speak has been heard.
+    if run.options.background or run.options.chore or reply.speaks_by_tool or reply.letter.progress.told:
+        return
+    from supervisor.channels.text.markdown import parse_markdown
+
+    answer = visible(result.closing, attached := Directives())
+    if attached.media or not _SHORTEST_CHARS <= len(answer) <= run.gateway.settings.config.messages.tts.max_text_length:
+        return
+    try:
+        note = await _voice_note(run, parse_markdown(answer).text)
+        await run.gateway.feature(Channels).channel_service.send(OutboundMessage(chat, file_name=note.name), note)
+    except CallFailed as error:
+        log.warning("the answer in %s was not spoken: %s", run.session_key, error)
+
+
+async def _voice_note(run: "Run", text: str) -> File:
+    return File("voice.ogg", "audio/ogg", await _synthesize(run, text), as_voice=True)
+
+
+async def _synthesize(run: "Run", text: str) -> bytes:
+    settings, media = run.gateway.settings, run.gateway.feature(MediaFeature)
+    name, voice = speaker(settings.config)
+    seconds = (settings.config.messages.tts.timeout_ms or (_LOCAL_MS if name == LOCAL else _PROVIDER_MS)) / 1000
+    if name == LOCAL:
+        require_speech_extra()
+        source = voice_source(voice.speaker_voice, settings.paths)
+        path = await model_path(media, [source], lambda line: run.emit(Notice(line)))
+        with trio.move_on_after(seconds):
+            return await media.call(f"{SPEAKER} {path}", Speak(path, text, voice.speed or 1))
+    else:
+        from supervisor.features.media import providers
+
+        endpoint = speaking_endpoint(settings, run.agent)
+        with trio.move_on_after(seconds):
+            return await providers.speak(run.gateway.feature(Broker).client, endpoint, voice, text)
+    raise CallFailed(f"the speech took more than {seconds:g} s (messages.tts.timeoutMs)")

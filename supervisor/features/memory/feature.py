@@ -1,0 +1,66 @@
+"""Joins the gateway: searches of agents' notes, and the helper that runs a local embedding model."""
+
+from typing import TYPE_CHECKING, Any
+
+from agentproc.protocol.frames import CallFailed
+from agentproc.protocol.link import Handlers
+from supervisor.config.confinement.plan import plan_helper
+from supervisor.config.settings import Settings
+from supervisor.features.memory.privacy import group_agents, is_for_group, private_paths
+from supervisor.gateway.processes.on_demand import Helper, OnDemand
+
+if TYPE_CHECKING:
+    from agentproc.protocol.turns import RunTurn
+    from supervisor.features.memory.search import MemorySearcher
+    from supervisor.gateway.turns.run import Run
+
+
+class Memory(OnDemand):
+    _librarian: "MemorySearcher | None" = None
+    _reviewed: Settings | None = None
+    _group_agents: set[str]
+
+    @property
+    def searcher(self) -> "MemorySearcher":
+        if not self._librarian:
+            from supervisor.features.memory.search import MemorySearcher
+
+            self._librarian = MemorySearcher(self)
+        return self._librarian
+
+    async def prepare(self, run: "Run", turn: "RunTurn") -> None:
+        if not is_for_group(run):
+            return
+        if turn.audience == "private":  # The owner writes in a group's session, whose history the group has too.
+            turn.audience = "group"
+        if self._reviewed is not (settings := self.gateway.settings):
+            self._reviewed, self._group_agents = settings, group_agents(settings)
+        if run.agent_id not in self._group_agents:
+            turn.private_paths = private_paths(settings, run.agent)
+
+    def serve_control(self, handlers: Handlers) -> None:
+        from supervisor.features.memory.requests import FindInMemory, UpdateMemoryIndex
+
+        handlers.add(FindInMemory, lambda request: self.searcher.find(request))
+        handlers.add(UpdateMemoryIndex, lambda request: self.searcher.update(request))
+
+    def helper(self, name: str, settings: Settings) -> Helper:
+        """Its name is `embeddings` and the model's path, so agents that use one model share its process."""
+        from supervisor.features.embedded.weights import require_extra
+        from supervisor.features.memory import local, process
+
+        require_extra()
+        model_path = name.partition(" ")[2]
+        if reason := local.missing(model_path, settings.paths):
+            raise CallFailed(reason, "unavailable")
+        file = local.model_file(model_path, settings.paths)
+        plan = plan_helper(settings.helper_confinement, f"embeddings-{file.stem}", readable=[str(file)])
+        return Helper(process.__name__, process.LoadEmbedder(str(file)), plan)
+
+    async def status(self) -> dict[str, Any]:
+        failures = self._librarian.failures.items() if self._librarian else ()
+        warnings = [f"agent {name} searches its memory by words alone: {why}" for name, why in failures]
+        return await super().status() | {"warnings": warnings}
+
+
+FEATURE = Memory

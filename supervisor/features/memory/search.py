@@ -1,0 +1,118 @@
+"""Searches an agent's notes, and gets the embeddings that its process, which has no key, cannot."""
+
+import logging
+import math
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+import msgspec
+import trio
+
+from agentproc.protocol.frames import CallFailed
+from agentproc.protocol.memory import ExchangeVectors, IndexMemory, IndexState
+from supervisor.config.features.memory import embedding_model, is_local, memory_config
+from supervisor.config.settings import AgentSettings
+from supervisor.features.memory import provider
+from supervisor.features.memory.requests import Findings, FindInMemory, UpdateMemoryIndex
+from supervisor.features.memory.searching import good_enough, notebook_of, search_request
+from supervisor.gateway.broker.feature import Broker
+
+if TYPE_CHECKING:
+    from supervisor.features.memory.feature import Memory
+
+log = logging.getLogger("memory")
+
+_BATCH = 32
+_MAX_TEXT_CHARS = 2000
+_MAX_BATCHES = 4000  # in one pass, so that an agent cannot have embeddings bought without end
+_QUERY_SECONDS = 20
+_BACKLOG_SECONDS = 5
+
+
+@dataclass
+class _Pass:
+    """One run through the passages that have no embedding."""
+
+    ended: trio.Event = field(default_factory=trio.Event)
+    failure: str | None = None
+
+
+class MemorySearcher:
+    def __init__(self, feature: "Memory") -> None:
+        self.failures: dict[str, str] = {}  # the latest of each agent's embeddings, until they work again
+        self._feature, self._gateway = feature, feature.gateway
+        self._passes: dict[str, _Pass] = {}
+
+    async def find(self, wanted: FindInMemory) -> Findings:
+        """Embeddings only ever add to a search: without them, it goes by words."""
+        settings = self._gateway.settings
+        agent = settings.agent(wanted.agent_id)
+        request, note = search_request(settings, agent, wanted), None
+        if request.notebook.embedder:
+            try:
+                request.vector = await self._embed_query(agent, request.query)
+                with trio.move_on_after(_BACKLOG_SECONDS):
+                    await self._catch_up(agent.id).ended.wait()
+            except CallFailed as error:
+                self.failures[agent.id] = str(error)
+                note = f"Searched by words alone: {error}"
+        hits = await self._gateway.agents[agent.id].call(request)
+        return Findings(good_enough(settings, agent, wanted, hits), note)
+
+    async def update(self, wanted: UpdateMemoryIndex) -> IndexState:
+        agent = self._gateway.settings.agent(wanted.agent_id)
+        host, request = self._gateway.agents[agent.id], IndexMemory(notebook_of(self._gateway.settings, agent))
+        state = await host.call(msgspec.structs.replace(request, rebuild=wanted.rebuild))
+        if not (wanted.embed and request.notebook.embedder):
+            return state
+        await (embedding := self._catch_up(agent.id)).ended.wait()
+        if embedding.failure:
+            raise CallFailed(f"the notes are indexed by words, but have no embeddings: {embedding.failure}")
+        return await host.call(request)
+
+    async def _embed_query(self, agent: AgentSettings, query: str) -> list[float]:
+        with trio.move_on_after(_QUERY_SECONDS):
+            return (await self._embed(agent, [query]))[0]
+        raise CallFailed(f"the embedding model did not answer within {_QUERY_SECONDS} s")
+
+    def _catch_up(self, agent_id: str) -> _Pass:
+        """It goes on in the background, since a first pass over thousands of notes takes minutes."""
+        if agent_id not in self._passes:
+            self._passes[agent_id] = _Pass()
+            self._gateway.nursery.start_soon(self._make_pass, agent_id)
+        return self._passes[agent_id]
+
+    async def _make_pass(self, agent_id: str) -> None:
+        try:
+            await self._embed_backlog(agent_id)
+            self.failures.pop(agent_id, None)
+        except CallFailed as error:
+            log.warning("the notes of %s got no embeddings: %s", agent_id, error)
+            self.failures[agent_id] = self._passes[agent_id].failure = str(error)
+        finally:
+            self._passes.pop(agent_id).ended.set()
+
+    async def _embed_backlog(self, agent_id: str) -> None:
+        notebook = notebook_of(self._gateway.settings, self._gateway.settings.agent(agent_id))
+        vectors: dict[bytes, list[float]] = {}
+        for _ in range(_MAX_BATCHES):
+            texts = await self._gateway.agents[agent_id].call(ExchangeVectors(notebook, vectors, _BATCH))
+            agent = self._gateway.settings.agent(agent_id)
+            if not texts or notebook != notebook_of(self._gateway.settings, agent):
+                return
+            batch = [text[:_MAX_TEXT_CHARS] for text in texts.values()][:_BATCH]
+            vectors = dict(zip(texts, await self._embed(agent, batch), strict=False))
+
+    async def _embed(self, agent: AgentSettings, texts: list[str]) -> list[list[float]]:
+        settings = self._gateway.settings
+        memory = memory_config(settings.config, agent.config)
+        if is_local(memory):
+            from supervisor.features.memory.process import Embed
+
+            vectors = await self._feature.call(f"embeddings {embedding_model(memory)}", Embed(texts))
+        else:
+            request = provider.embedding_request(settings, agent, texts)
+            vectors = await provider.embed(self._gateway.feature(Broker).client, request)
+        if len(vectors) != len(texts) or not all(0 < math.hypot(*vector) < math.inf for vector in vectors):
+            raise CallFailed("the embedding model did not give one vector for each text")
+        return vectors

@@ -1,0 +1,141 @@
+"""The turn of a heartbeat that has something to check, and what is said of it."""
+
+import re
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import msgspec
+import trio
+
+from agentproc.protocol.frames import CallFailed
+from agentproc.protocol.sessions import ResetSession
+from agentproc.protocol.turns import ALL_WELL, Audience, TurnResult
+from agentproc.shared.disk import replace_file
+from supervisor.base.envelope import Origin, TurnOptions
+from supervisor.base.stored import Versioned, load_stored
+from supervisor.base.visible_text import visible
+from supervisor.channels.feature import Channels
+from supervisor.channels.mailbox.records import Destination, InboundMessage, digest
+from supervisor.config.accounts.settings import find_account
+from supervisor.config.routing.keys import Peer, PeerKind, group_key, group_of
+from supervisor.features.schedule.checklist import Checklist, Task
+from supervisor.features.schedule.delivery import find_chat, heartbeat_delivery, if_sending_allowed
+from supervisor.features.schedule.heartbeat_settings import HeartbeatSettings
+from supervisor.features.schedule.permissions import full_key
+from supervisor.features.schedule.reply import UnattendedTurn
+from supervisor.gateway.broker.spending import BUDGET, BUDGET_AGAIN
+from supervisor.gateway.turns.submission import new_input
+
+if TYPE_CHECKING:
+    from supervisor.gateway.core.gateway import Gateway
+
+_PROMPT = (
+    "[This is a periodic check, not a message from a person. Go through the checklist below, and take up nothing else. "
+    f"If nothing needs anyone's attention, say only {ALL_WELL}. Otherwise say what does, without that word.]"
+)
+_ACKNOWLEDGEMENT = re.compile(rf"\A\W*{ALL_WELL}|{ALL_WELL}\W*\Z")
+_USUAL_ACK_CHARS = 300
+_LONGEST_SECONDS = 600
+_REPEAT_MS = 86_400_000
+_GROUP_KINDS: tuple[PeerKind, ...] = ("group", "channel")
+# Any run can write HEARTBEAT.md, so it does not speak with an owner's authority.
+_ORIGIN = Origin("heartbeat")
+
+
+class _Memo(Versioned, rename="camel"):
+    """What outlasts a restart."""
+
+    version: int = 1
+    tasks_run_at_ms: dict[str, int] = {}
+    alert: str = ""  # the digest of the last one
+    alert_at_ms: int = 0
+
+
+class HeartbeatTurns:
+    def __init__(self, gateway: "Gateway", pulse: HeartbeatSettings, now_ms: Callable[[], int]) -> None:
+        self._gateway, self._pulse, self._config, self._now = gateway, pulse, pulse.config, now_ms
+        self._channels = gateway.feature(Channels).channel_service
+        self._file = gateway.settings.paths.own / f"heartbeat-{pulse.agent_id}.json"
+        self._memo = load_stored(self._file, _Memo())
+
+    async def beat(self, checklist: Checklist | None, *, after_failure: bool) -> str:
+        """Say how it went, or raise `CallFailed`."""
+        checklist = checklist or Checklist("", [])
+        began, tasks = self._now(), list(filter(self._is_due, checklist.tasks))
+        if checklist.tasks and not tasks:
+            return "no task was due"
+        if self._config.skip_when_busy and any(self._gateway.turns.load(self._pulse.agent_id)):
+            return "the agent was busy"
+        settings = self._gateway.settings
+        home = full_key(settings, settings.agent(self._pulse.agent_id), self._config.session or "main")
+        turn = UnattendedTurn(self._channels, self._letter(home, checklist, tasks))
+        if self._config.isolated_session:
+            await self._gateway.agents[self._pulse.agent_id].call(ResetSession(turn.letter.session_key, one_off=True))
+        outcome = await turn.ask()
+        if outcome.result:
+            verdict = await self._conclude(turn, outcome.result)
+            run_at = self._memo.tasks_run_at_ms | dict.fromkeys((task.name for task in tasks), began)
+            await self._remember(tasks_run_at_ms={task.name: run_at.get(task.name, 0) for task in checklist.tasks})
+            return verdict
+        if outcome.cause == BUDGET:
+            # The day has one such notice, and a heartbeat that speaks to nobody must not use it up.
+            last = if_sending_allowed(settings, home, self._channels.last_route(home))
+            turn.letter.destination = turn.letter.destination or last
+            await turn.report(f"Heartbeats have stopped: {outcome.text}")
+        if outcome.kind != "failed" or outcome.cause in (BUDGET, BUDGET_AGAIN):
+            return outcome.text or outcome.kind
+        if not after_failure:
+            await turn.report(f"A heartbeat failed, and the next ones will come less often: {outcome.text}")
+        raise CallFailed(outcome.text)
+
+    def _is_due(self, task: Task) -> bool:
+        """Half a tick early counts, or a task as frequent as the ticks would get only every other one."""
+        elapsed = self._now() - self._memo.tasks_run_at_ms.get(task.name, 0)
+        return not 0 <= elapsed < task.interval_ms - self._pulse.every_ms // 2
+
+    def _letter(self, home: str, checklist: Checklist, tasks: list[Task]) -> InboundMessage:
+        config, agent_id = self._config, self._pulse.agent_id
+        due = "\n".join(f"- {task.name}: {task.prompt}" for task in tasks)
+        text = "\n\n".join(filter(None, (config.prompt or _PROMPT, due, checklist.text)))
+        audience: Audience = "group" if group_of(home) else "cron" if config.light_context else "private"
+        seconds = config.timeout_seconds or min(max(self._pulse.every_ms / 1000, 60), _LONGEST_SECONDS)
+        options = TurnOptions(model=config.model, audience=audience, timeout_seconds=seconds, background=True)
+        key = f"{home}:heartbeat" if config.isolated_session else home
+        return InboundMessage(agent_id, key, new_input(text), _ORIGIN, self._chat(home), options)
+
+    def _chat(self, home: str) -> Destination | None:
+        settings, delivery = self._gateway.settings, heartbeat_delivery(self._config, "none")
+        if not (chat := if_sending_allowed(settings, home, find_chat(self._channels, delivery, home))):
+            return None
+        if self._config.direct_policy == "block" and not self._is_group(chat, home):
+            return None
+        own = find_account(settings, chat.channel, chat.account_id).config.heartbeat
+        shared = settings.config.channels.defaults.heartbeat
+        shown = next((each.show_alerts for each in (own, shared) if each and each.show_alerts is not None), True)
+        return chat if shown else None
+
+    def _is_group(self, chat: Destination, home: str) -> bool:
+        """Only a chat that has been heard from as a group is known to be one."""
+        keys = (group_key(self._pulse.agent_id, chat.channel, Peer(kind, chat.to.chat_id)) for kind in _GROUP_KINDS)
+        routes = map(self._channels.last_route, (*keys, *([home] if group_of(home) else [])))
+        return any(route and route.to.chat_id == chat.to.chat_id for route in routes)
+
+    async def _conclude(self, turn: UnattendedTurn, result: TurnResult) -> str:
+        said = result.closing
+        alert, limit = visible(said), self._config.ack_max_chars
+        if not alert or (
+            _ACKNOWLEDGEMENT.search(said) and len(alert) <= (_USUAL_ACK_CHARS if limit is None else limit)
+        ):
+            return "all was well"
+        if not turn.letter.destination:
+            return "it had something to say, and no chat to say it in (see heartbeat.target)"
+        if digest(alert) == self._memo.alert and 0 <= self._now() - self._memo.alert_at_ms < _REPEAT_MS:
+            return "it had the same to say as before"
+        await turn.deliver(result)
+        await self._remember(alert=digest(alert), alert_at_ms=self._now())
+        return "it sent an alert"
+
+    async def _remember(self, **changes: object) -> None:
+        if (memo := msgspec.structs.replace(self._memo, **changes)) != self._memo:
+            self._memo = memo
+            await trio.to_thread.run_sync(replace_file, self._file, msgspec.json.encode(memo))

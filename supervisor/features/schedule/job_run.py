@@ -1,0 +1,148 @@
+"""One run of a job: its turn, its retries, and what its chat is told."""
+
+from typing import TYPE_CHECKING
+
+import msgspec
+import trio
+
+from agentproc.protocol.frames import CallFailed
+from agentproc.protocol.messages import now_ms
+from agentproc.protocol.sessions import ResetSession
+from agentproc.protocol.turns import SILENT_REPLY, Audience, UserInput
+from supervisor.base.envelope import OPERATOR, Outcome, TurnOptions
+from supervisor.base.visible_text import visible
+from supervisor.channels.feature import Channels
+from supervisor.channels.mailbox.records import InboundMessage
+from supervisor.config.routing.keys import group_of
+from supervisor.config.settings import AgentSettings
+from supervisor.features.schedule.delivery import find_chat, if_sending_allowed
+from supervisor.features.schedule.jobs import At, Firing, Job, RunRecord, SystemEvent
+from supervisor.features.schedule.permissions import check_rights, home_session, running_session, tool_limit
+from supervisor.features.schedule.reply import UnattendedTurn
+from supervisor.features.schedule.times import show_time
+from supervisor.features.terminal.feature import Terminal
+from supervisor.gateway.broker.spending import BUDGET, BUDGET_AGAIN
+
+if TYPE_CHECKING:
+    from supervisor.gateway.core.gateway import Gateway
+
+MAX_STARTS = 3
+_USUAL_SECONDS = 3600
+_LATE_MS = 300_000
+_SUMMARY_CHARS = 500
+_PASSING = ("rate_limit", "server", "network", "silent")
+
+
+class JobRun:
+    def __init__(self, gateway: "Gateway", job: Job, firing: Firing) -> None:
+        self._gateway, self._job, self._firing = gateway, job, firing
+        self._channels = gateway.feature(Channels).channel_service
+        self._home = ""  # the session that it belongs to
+        self._record = RunRecord(job_id=job.id, run_id=firing.run_id, run_at_ms=now_ms(), status="ok")
+
+    async def perform(self) -> RunRecord | None:
+        """None if the gateway is stopping, and the next one must take the run up."""
+        record, began = self._record, trio.current_time()
+        if self._channels.inbox.knows(self._input_id):  # Only the record of it was lost.
+            return record
+        try:
+            turn = UnattendedTurn(self._channels, self._letter())
+            outcome = await self._ask(turn)
+        except CallFailed as error:
+            record.status, record.error = "error", str(error)
+            return record
+        if outcome.kind == "postponed":
+            return None
+        await self._conclude(turn, outcome)
+        record.duration_ms = round((trio.current_time() - began) * 1000)
+        return record
+
+    @property
+    def _input_id(self) -> str:
+        return f"cron:{self._firing.run_id}"
+
+    def _letter(self) -> InboundMessage:
+        settings, job = self._gateway.settings, self._job
+        agent = settings.agent(job.agent_id)
+        check_rights(settings, agent, job)
+        home = self._home = home_session(settings, agent, job)
+        key = running_session(settings, agent, job)
+        chat = job.rights.destination or find_chat(self._channels, job.delivery, home)
+        self._record.session_key = key
+        return InboundMessage(
+            agent.id,
+            key,
+            UserInput(self._input_id, self._text(agent), now_ms(), "a webhook" if job.from_hook else "the scheduler"),
+            job.rights.origin,
+            if_sending_allowed(settings, home, chat),
+            TurnOptions(
+                model=job.payload.model,
+                thinking=job.payload.thinking,
+                audience=self._audience(key),
+                timeout_seconds=job.payload.timeout_seconds or min(agent.turn_seconds, _USUAL_SECONDS),
+                tool_limit=tool_limit(job),
+                spawn_depth=job.rights.spawn_depth,
+                background=True,
+            ),
+        )
+
+    def _audience(self, key: str) -> Audience:
+        if self._job.rights.in_group or group_of(key) or group_of(self._job.session_key or ""):
+            return "group"
+        apart = self._job.session_target == "isolated" or (self._job.from_hook and self._job.session_target != "main")
+        return "cron" if apart or self._job.payload.light_context else "private"
+
+    def _text(self, agent: AgentSettings) -> str:
+        job, due = self._job, self._firing.due_at_ms
+        if job.from_hook:
+            return job.payload.text
+        late = f" It was due at {show_time(due, agent.spec.timezone)}." if now_ms() - due > _LATE_MS else ""
+        if isinstance(job.payload, SystemEvent):
+            task = "Pass it on to the user now, or do what it says."
+        else:
+            task = f"Do it now. Your last message is the result; if there is nothing to tell, say {SILENT_REPLY}."
+        return f"[The scheduled job {job.name!r} ({job.id}) is due.{late} {task}]\n{job.payload.text}"
+
+    async def _ask(self, turn: UnattendedTurn) -> Outcome:
+        letter, retry = turn.letter, self._gateway.settings.config.cron.retry
+        if self._firing.starts > MAX_STARTS:
+            return Outcome("failed", f"it was interrupted {MAX_STARTS} times", cause="crashed")
+        if self._job.session_target == "isolated" and self._firing.starts == 1 and self._job.state.last_run_at_ms:
+            try:
+                await self._gateway.agents[letter.agent_id].call(ResetSession(letter.session_key, one_off=True))
+            except CallFailed as error:
+                return Outcome("failed", str(error), cause=error.kind)
+        for attempt in range(retry.max_attempts):
+            if (outcome := await turn.ask()).cause not in _PASSING:
+                return outcome
+            await trio.sleep(retry.backoff_ms[min(attempt, len(retry.backoff_ms) - 1)] / 1000)
+            check_rights(self._gateway.settings, self._gateway.settings.agent(letter.agent_id), self._job)
+        return await turn.ask()
+
+    async def _conclude(self, turn: UnattendedTurn, outcome: Outcome) -> None:
+        job, record, chat = self._job, self._record, turn.letter.destination
+        # A reminder needs no model to be of use, and one that comes only once must not be lost.
+        is_reminder = isinstance(job.payload, SystemEvent) and not job.from_hook
+        must_arrive = is_reminder and isinstance(job.schedule, At)
+        if result := outcome.result:
+            if must_arrive and not visible(result.closing) and not turn.letter.progress.told:
+                result = msgspec.structs.replace(result, texts=[f"⏰ {job.payload.text}"], asides=0)
+            await turn.deliver(result)
+            self._show(turn, answer := visible(result.closing))
+            record.summary = answer[:_SUMMARY_CHARS] or None
+            record.delivered_to = f"{chat.account}:{chat.to.chat_id}" if chat and record.summary else None
+            return
+        over_budget = outcome.cause in (BUDGET, BUDGET_AGAIN)
+        record.status = "error" if outcome.kind == "failed" and not over_budget else "skipped"
+        record.error = outcome.text or f"it was {outcome.kind}"
+        is_first = outcome.cause == BUDGET or (record.status == "error" and not job.state.consecutive_errors)
+        if is_first or must_arrive:
+            said = f"\n\nIt said: {job.payload.text[:_SUMMARY_CHARS]}" if is_reminder else ""
+            await turn.report(text := f"The job “{job.name}” failed: {record.error}{said}")
+            self._show(turn, text)
+
+    def _show(self, turn: UnattendedTurn, text: str) -> None:
+        """A job that was ordered at a terminal is heard there too."""
+        job = self._job
+        if job.delivery.mode == "announce" and (job.rights.origin == OPERATOR or not turn.letter.destination):
+            self._gateway.feature(Terminal).tell(self._home, text)

@@ -1,0 +1,123 @@
+"""A job, in OpenClaw's shape, and the record of one of its runs. Times are epoch milliseconds."""
+
+from typing import Annotated, Literal
+
+import msgspec
+
+from agentproc.protocol.models import ThinkingLevel
+from supervisor.base.envelope import Origin
+from supervisor.channels.mailbox.records import Destination
+
+MAX_TEXT_CHARS = 300_000
+_DECADE_MS = 3660 * 86_400_000
+
+Text = Annotated[str, msgspec.Meta(pattern=r"\S", max_length=MAX_TEXT_CHARS)]
+Name = Annotated[str, msgspec.Meta(max_length=512)]
+Status = Literal["ok", "error", "skipped"]
+
+
+class _Part(msgspec.Struct, rename="camel", omit_defaults=True, tag_field="kind"):
+    pass
+
+
+class At(_Part, tag="at"):
+    at: Name  # ISO 8601, with its offset
+
+
+class Every(_Part, tag="every"):
+    every_ms: Annotated[int, msgspec.Meta(ge=1000, le=_DECADE_MS)]
+    anchor_ms: Annotated[int, msgspec.Meta(ge=0, le=20 * _DECADE_MS)] = 0
+
+
+class Cron(_Part, tag="cron"):
+    expr: Name
+    tz: Name | None = None  # None for the host's
+
+
+Schedule = At | Every | Cron
+
+
+class _Payload(_Part, kw_only=True):
+    model: Name | None = None
+    thinking: ThinkingLevel | None = None
+    timeout_seconds: Annotated[float, msgspec.Meta(ge=0)] | None = None
+    light_context: bool = False
+    tools_allow: list[Name] | None = None
+
+
+class SystemEvent(_Payload, tag="systemEvent"):
+    text: Text
+
+
+class AgentTurn(_Payload, tag="agentTurn"):
+    text: Text = msgspec.field(name="message")
+
+
+class Delivery(msgspec.Struct, rename="camel", omit_defaults=True, kw_only=True):
+    mode: Literal["announce", "none"]
+    channel: Name | None = None
+    to: Name | int | None = None
+    thread_id: Name | int | None = None
+    account_id: Name | None = None
+
+
+class Rights(msgspec.Struct, rename="camel", omit_defaults=True):
+    """Those of whoever made the job. No run of it has more."""
+
+    origin: Origin = Origin("cron", is_owner=True)
+    tools: frozenset[str] | None = None
+    sandboxed: bool = False
+    in_group: bool = False
+    spawn_depth: int = 0
+    destination: Destination | None = None  # the one chat that it was found to be allowed
+
+
+class Firing(msgspec.Struct, rename="camel", omit_defaults=True):
+    """A run that has been ordered and has not ended. The next gateway takes it up."""
+
+    run_id: str
+    due_at_ms: int
+    manual: bool = False
+    starts: int = 0
+
+
+class JobState(msgspec.Struct, rename="camel", omit_defaults=True):
+    next_run_at_ms: int | None = None
+    planned_at_ms: int = 0  # when that was worked out
+    fired_at_ms: int | None = None  # when the schedule last came due
+    running: Firing | None = None
+    last_run_at_ms: int | None = None
+    last_run_status: Status | None = None
+    last_error: str | None = None
+    consecutive_errors: int = 0
+
+
+class Job(msgspec.Struct, rename="camel", omit_defaults=True, kw_only=True):
+    id: Annotated[str, msgspec.Meta(pattern=r"^[\w.:-]{1,128}$")]
+    agent_id: Name | None = None  # None for the default agent
+    name: Name
+    description: Text | None = None
+    enabled: bool
+    delete_after_run: bool = False
+    created_at_ms: int = 0
+    schedule: Schedule
+    session_target: Annotated[str, msgspec.Meta(pattern=r"^(main|isolated|current|session:\S{1,512})$")]
+    session_key: Name | None = None  # the conversation that it belongs to, where that is not the main one
+    wake_mode: Literal["now", "next-heartbeat"]
+    payload: SystemEvent | AgentTurn
+    delivery: Delivery
+    rights: Rights = msgspec.field(default_factory=Rights)
+    from_hook: bool = False
+    state: JobState = msgspec.field(default_factory=JobState)
+
+
+class RunRecord(msgspec.Struct, rename="camel", omit_defaults=True, kw_only=True):
+    job_id: str
+    run_id: str
+    run_at_ms: int
+    duration_ms: int = 0
+    status: Status
+    error: str | None = None
+    summary: str | None = None
+    delivered_to: str | None = None
+    session_key: str | None = None

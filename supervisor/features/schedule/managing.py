@@ -1,0 +1,56 @@
+"""What the owner does with jobs, from the command line or the Control UI."""
+
+from agentproc.protocol.messages import now_ms
+from supervisor.base.errors import UserError
+from supervisor.config.settings import Settings
+from supervisor.features.schedule.editing import changed_job, new_job, order_run
+from supervisor.features.schedule.jobs import Job
+from supervisor.features.schedule.permissions import running_session
+from supervisor.features.schedule.requests import JobRequest, ListJobRuns, ListJobs, RemoveJob, RunJob, SaveJob
+from supervisor.features.schedule.store import Store
+
+
+def answer(request: JobRequest, settings: Settings, store: Store) -> object:
+    match request:
+        case ListJobs():
+            return store.all()
+        case SaveJob():
+            return save(store, settings, request)
+        case RemoveJob():
+            store.remove(find(store, request.id).id)
+        case RunJob():
+            return run_now(store, find(store, request.id))
+        case ListJobRuns():
+            return store.runs(request.id, max(request.limit, 1))
+    return None
+
+
+def find(store: Store, typed: str) -> Job:
+    """By its id, the start of that, or its name."""
+    if job := store.get(typed):
+        return job
+    found = [job for job in store.all() if typed and (job.id.startswith(typed) or job.name == typed)]
+    if len(found) != 1:
+        raise UserError(f"{len(found) or 'no'} jobs match {typed[:80]!r}; `clawherd cron list --all` shows their ids")
+    return found[0]
+
+
+def save(store: Store, settings: Settings, request: SaveJob) -> Job:
+    if request.id is None:
+        job = new_job(request.fields, settings, now_ms())
+    else:
+        job = changed_job(find(store, request.id), request.fields, settings, now_ms())
+    if job.enabled:
+        running_session(settings, settings.agent(job.agent_id), job)
+    if "delivery" in request.fields and job.delivery.mode == "announce" and job.delivery.to:
+        from supervisor.features.schedule.delivery import named_chat
+
+        named_chat(settings, job.delivery)
+    (store.add if request.id is None else store.put)(job)
+    return job
+
+
+def run_now(store: Store, job: Job) -> str:
+    run_id = order_run(job.state, now_ms(), manual=True).run_id
+    store.put(job)
+    return run_id

@@ -1,0 +1,68 @@
+"""A turn that no person asked for. Its chat sees only what the scheduler decides to send, once it has ended."""
+
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from agentproc.protocol.turns import Notice, TurnEvent, TurnResult
+from supervisor.base.envelope import Outcome
+from supervisor.base.visible_text import visible
+from supervisor.channels.mailbox.records import InboundMessage, OutboundMessage
+from supervisor.channels.reply import ChatReply
+from supervisor.channels.service import ChannelService
+from supervisor.gateway.turns.submission import AwaitedReply, Submission
+
+if TYPE_CHECKING:
+    from supervisor.gateway.turns.run import Run
+
+_RESUMES = 2
+
+
+class UnattendedTurn(ChatReply):
+    """Being a `ChatReply`, it gives the `message` tool its current chat, and can attach files."""
+
+    def __init__(self, channel_service: ChannelService, letter: InboundMessage) -> None:
+        super().__init__(channel_service, letter)
+        self._ended = AwaitedReply()
+
+    async def ask(self) -> Outcome:
+        """Asked again, the agent goes on from its transcript, and repeats no tool call."""
+        self._run = None
+        # Whoever stops the turn ahead of this one does not know that this one waits.
+        while (outcome := await self._submit()).kind == "stopped" and not self._run:
+            pass
+        return outcome
+
+    async def deliver(self, result: TurnResult) -> None:
+        await self._answer(msgspec.structs.replace(result, texts=[result.closing]))
+        # Also from the chat's own session: the day's first message resets that, and may be an answer to this.
+        if self.letter.destination:
+            self._channels.inbox.add_unasked(self.letter.destination, visible(result.closing))
+        await self._done()
+
+    async def report(self, text: str) -> None:
+        if self.letter.destination:
+            self._channels.outbox.post(OutboundMessage(self.letter.destination, f"⚠️ {text}"))
+        await self._done()
+
+    def started(self, run: "Run") -> None:
+        self._run = run
+
+    def event(self, event: TurnEvent) -> None:
+        if isinstance(event, Notice):  # such as a request for approval
+            self.interject(event.text)
+
+    async def finish(self, outcome: Outcome) -> None:
+        await self._ended.finish(outcome)
+
+    async def _submit(self) -> Outcome:
+        letter, self._ended = self.letter, AwaitedReply()
+        submission = Submission(letter.agent_id, letter.session_key, letter.input, letter.origin, self, letter.options)
+        submission.queue_mode, submission.resumes = "followup", _RESUMES
+        with self._channels.gateway.turns.awaiting(submission):
+            return await self._ended.outcome()
+
+    async def _done(self) -> None:
+        """In the commit that stores the answer, so that a crash cannot have it sent twice."""
+        self._channels.inbox.note(self.letter.input.id, None)
+        await self._channels.database.synced()

@@ -1,0 +1,113 @@
+"""The SQLite file of jobs and their runs, which the gateway and the command line share. It blocks."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+
+import msgspec
+
+from supervisor.base.errors import UserError
+from supervisor.base.stored import too_new
+from supervisor.config.features.schedule_paths import store_file
+from supervisor.config.settings import Settings
+from supervisor.features.schedule.jobs import Job, RunRecord
+
+VERSION = 1
+MAX_JOBS = 10_000
+MAX_RUNS = 50_000  # of all jobs together
+_SCHEMA = (
+    # `wake_ms` is 0 while a run is in hand, and null for a job that waits for nothing.
+    "CREATE TABLE jobs (id TEXT PRIMARY KEY, wake_ms INTEGER, planned_ms INTEGER, job BLOB NOT NULL)",
+    "CREATE INDEX by_wake ON jobs (wake_ms)",
+    "CREATE INDEX by_plan ON jobs (planned_ms)",
+    "CREATE TABLE runs (seq INTEGER PRIMARY KEY, job_id TEXT NOT NULL, record BLOB NOT NULL)",
+    "CREATE INDEX by_job ON runs (job_id, seq)",
+    # OpenClaw's jobs that have been seen, each with the reason why it could not be taken over.
+    "CREATE TABLE imported (id TEXT PRIMARY KEY, problem TEXT)",
+    f"PRAGMA user_version = {VERSION}",
+)
+_BUSY_SECONDS = 20
+
+
+class Store:
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+
+    def all(self) -> list[Job]:
+        """The soonest first."""
+        return self._jobs("ORDER BY wake_ms IS NULL, wake_ms")
+
+    def due(self, now_ms: int, limit: int) -> list[Job]:
+        return self._jobs("WHERE wake_ms <= ? ORDER BY wake_ms LIMIT ?", now_ms, limit)
+
+    def planned_after(self, time_ms: int) -> list[Job]:
+        return self._jobs("WHERE planned_ms > ?", time_ms)
+
+    def next_wake(self, after_ms: int) -> int | None:
+        (wake,) = self._db.execute("SELECT min(wake_ms) FROM jobs WHERE wake_ms > ?", [after_ms]).fetchone()
+        return None if wake is None else int(wake)
+
+    def count(self) -> int:
+        return int(self._db.execute("SELECT count(*) FROM jobs").fetchone()[0])
+
+    def get(self, job_id: str) -> Job | None:
+        return next(iter(self._jobs("WHERE id = ?", job_id)), None)
+
+    def add(self, job: Job) -> None:
+        if self.count() >= MAX_JOBS:
+            raise UserError(f"there are {MAX_JOBS} jobs already; remove some")
+        self.put(job)
+
+    def put(self, job: Job) -> None:
+        state = job.state
+        row = (job.id, 0 if state.running else state.next_run_at_ms, state.planned_at_ms, msgspec.json.encode(job))
+        self._db.execute("INSERT OR REPLACE INTO jobs VALUES (?, ?, ?, ?)", row)
+
+    def remove(self, job_id: str) -> None:
+        self._db.execute("DELETE FROM jobs WHERE id = ?", [job_id])
+
+    def record(self, run: RunRecord, keep: int) -> None:
+        seq = self._db.execute("INSERT INTO runs VALUES (NULL, ?, ?)", [run.job_id, msgspec.json.encode(run)]).lastrowid
+        beyond = "SELECT seq FROM runs WHERE job_id = ? ORDER BY seq DESC LIMIT -1 OFFSET ?"
+        self._db.execute(f"DELETE FROM runs WHERE seq IN ({beyond})", [run.job_id, keep])
+        self._db.execute("DELETE FROM runs WHERE seq <= ? - ?", [seq, MAX_RUNS])
+
+    def runs(self, job_id: str | None, limit: int) -> list[RunRecord]:
+        """The newest first, of one job or of all. A job's runs outlive it."""
+        query = f"SELECT record FROM runs {'WHERE job_id = :id' if job_id else ''} ORDER BY seq DESC LIMIT :limit"
+        rows = self._db.execute(query, {"id": job_id, "limit": min(limit, MAX_RUNS)})
+        return [msgspec.json.decode(record, type=RunRecord) for (record,) in rows]
+
+    def imported(self) -> dict[str, str | None]:
+        return dict(self._db.execute("SELECT id, problem FROM imported"))
+
+    def import_problems(self) -> list[str]:
+        return [problem for (problem,) in self._db.execute("SELECT problem FROM imported WHERE problem IS NOT NULL")]
+
+    def note_import(self, job_id: str, problem: str | None) -> None:
+        self._db.execute("INSERT OR REPLACE INTO imported VALUES (?, ?)", [job_id, problem])
+
+    def _jobs(self, clause: str, *values: object) -> list[Job]:
+        rows = self._db.execute(f"SELECT job FROM jobs {clause}", values)
+        return [msgspec.json.decode(job, type=Job) for (job,) in rows]
+
+
+@contextmanager
+def open_store(settings: Settings) -> Iterator[Store]:
+    """One transaction, on disk when the block ends, and undone if it raises."""
+    path = store_file(settings.paths)
+    try:
+        if not path.exists():
+            path.parent.mkdir(0o700, parents=True, exist_ok=True)
+            path.touch(0o600)
+        with closing(sqlite3.connect(path, timeout=_BUSY_SECONDS, isolation_level=None)) as db:
+            db.execute("BEGIN IMMEDIATE")
+            (version,) = db.execute("PRAGMA user_version").fetchone()
+            if version > VERSION:
+                raise too_new(path)
+            for statement in () if version else _SCHEMA:
+                db.execute(statement)
+            yield Store(db)
+            db.execute("COMMIT")
+    except (sqlite3.Error, OSError, msgspec.DecodeError) as error:
+        raise UserError(f"the jobs in {path} cannot be used ({error}); make room, or restore that file") from None

@@ -1,0 +1,103 @@
+"""Whether one agent has a skill, and which variables the skill gives its commands."""
+
+import os
+import re
+import shutil
+import sys
+from collections.abc import Iterator
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from supervisor.config.schema.skills import SkillEntry
+from supervisor.config.settings import AgentSettings, Settings
+from supervisor.features.skills.library import Skill
+
+if TYPE_CHECKING:
+    from supervisor.features.skills.watch import Watch
+
+# What a skill's own text may name: nothing that chooses what a command runs.
+_VARIABLE = re.compile(r"(?!(?:LD_.*|BASH.*|ENV|IFS|HOME|SHELL.*|.*PATH|.*_OPTIONS)$)[A-Za-z_][A-Za-z0-9_]*")
+_THE_GATEWAYS = re.compile(r"(?:OPENCLAW|CLAWHERD|TELEGRAM|DISCORD|SLACK|MATRIX)_.*(?:TOKEN|PASSWORD|SECRET)")
+
+
+def allowed_names(settings: Settings, agent: AgentSettings) -> tuple[str, ...] | None:
+    own = agent.config.skills
+    return settings.config.agents.defaults.skills if own is None else own
+
+
+def entry_of(settings: Settings, skill: Skill) -> SkillEntry:
+    return settings.config.skills.entries.get(skill.key) or SkillEntry()
+
+
+class Eligibility:
+    def __init__(self, settings: Settings, agent: AgentSettings, watch: "Watch | None") -> None:
+        self._settings = settings
+        self._agent = agent
+        self._watch = watch
+        self._search_path = [*agent.spec.tools.path_prepend, *os.get_exec_path(settings.environ)]
+
+    def switched_off(self, skill: Skill) -> str | None:
+        config, names = self._settings.config.skills, allowed_names(self._settings, self._agent)
+        for key in (skill.key, skill.name):
+            if not config.entries.get(key, SkillEntry()).enabled:
+                return f"skills.entries.{key}.enabled is false"
+        if skill.root.source == "bundled" and config.allow_bundled and skill.name not in config.allow_bundled:
+            return "it is not in skills.allowBundled"
+        if names is not None and skill.name not in names:
+            place = "agents.defaults" if self._agent.config.skills is None else self._agent.config_path
+            return f"it is not in {place}.skills"
+        return None
+
+    def unmet(self, skill: Skill, variables: dict[str, str]) -> Iterator[str]:
+        card = skill.card
+        if card.systems and sys.platform not in card.systems:
+            yield f"it is for {' or '.join(card.systems)}"
+            return
+        if card.always:
+            return
+        yield from (f"the program {name} is not on PATH" for name in card.bins if not self._has_program(name))
+        if card.any_bins and not any(map(self._has_program, card.any_bins)):
+            yield f"none of the programs {', '.join(card.any_bins)} is on PATH"
+        for name in card.env:
+            if not variables.get(name):
+                setting = "apiKey" if name == card.primary_env else f"env.{name}"
+                yield f"it needs {name}, from skills.entries.{skill.key}.{setting}"
+        yield from (f"the config's {path} is not set" for path in card.config if not self._is_set(path))
+
+    def variables(self, skill: Skill) -> dict[str, str]:
+        """Those of its entry, and those of the gateway's environment that the owner's own copy asks for."""
+        entry, card = entry_of(self._settings, skill), skill.card
+        asked = [name for name in (*card.env, card.primary_env) if name and _VARIABLE.fullmatch(name)]
+        found = {} if skill.root.agent_writable else {name: self._inherited(name) for name in asked}
+        if entry.api_key and card.primary_env in asked:
+            found[card.primary_env] = entry.api_key
+        return {name: value for name, value in (found | entry.env).items() if value}
+
+    def _inherited(self, name: str) -> str:
+        value = self._settings.environ.get(name, "")
+        return "" if value in self._settings.secrets or _THE_GATEWAYS.fullmatch(name) else value
+
+    def _has_program(self, name: str) -> bool:
+        if "/" in name:
+            return False
+        if self._watch:
+            for folder in self._search_path:
+                self._watch.contents(self._agent.id, folder, name)
+        return shutil.which(name, path=os.pathsep.join(self._search_path)) is not None
+
+    def _is_set(self, path: str) -> bool:
+        value: Any = self._written
+        for key in path.split("."):
+            value = value.get(key) if isinstance(value, dict) else None
+        return value == {} or bool(value)
+
+    @cached_property
+    def _written(self) -> Any:
+        config = self._settings.config
+        written = msgspec.to_builtins(config, enc_hook=dict)
+        # A value that equals its default is left out above.
+        for key, entry in config.skills.entries.items():
+            written["skills"]["entries"][key]["enabled"] = entry.enabled
+        return written

@@ -1,0 +1,78 @@
+"""Gives each turn its agent's skills: their list in the prompt, their files, and their variables."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from agentproc.protocol.skills import SANDBOX_SKILLS
+from agentproc.protocol.tools import Mount
+from agentproc.protocol.turns import RunTurn
+from supervisor.config.features.skill_roots import shelf_of, skill_roots
+from supervisor.config.policy.sandbox import SandboxSettings, is_sandboxed
+from supervisor.config.settings import AgentSettings, Settings
+from supervisor.features.sandbox.feature import Sandboxes
+from supervisor.features.skills.agent_skills import AgentSkills, AgentSkillsCache
+from supervisor.features.skills.invocation import invoked
+from supervisor.gateway.feature import Feature
+
+if TYPE_CHECKING:
+    from supervisor.gateway.core.gateway import Gateway
+    from supervisor.gateway.turns.run import Run
+
+
+class Skills(Feature):
+    order = -5  # after the sandbox has had its say on a turn
+
+    def __init__(self, gateway: "Gateway") -> None:
+        super().__init__(gateway)
+        self._kits = AgentSkillsCache(gateway.settings)
+        self._make_folders()
+
+    async def run(self) -> None:
+        self.gateway.feature(Sandboxes).mount_sources.append(self._mounts)
+        await self._kits.adopt(self.gateway.settings)
+
+    async def apply(self, old: Settings) -> None:
+        self._make_folders()
+        await self._kits.adopt(self.gateway.settings)
+
+    async def kit(self, agent: AgentSettings, session_key: str) -> AgentSkills:
+        settings = self.gateway.settings
+        return await self._kits.get(settings, agent, sandboxed=is_sandboxed(settings, agent, session_key))
+
+    async def prepare(self, run: "Run", turn: RunTurn) -> None:
+        choice = turn.choices[0]
+        if "read" not in choice.tools and "exec" not in choice.tools:
+            return
+        kit = await self._kits.get(self.gateway.settings, run.agent, sandboxed=bool(turn.sandbox))
+        if kit.prompt and not choice.model.small:
+            turn.instructions.insert(0, kit.prompt)
+        turn.skill_folders = kit.folders
+        if "exec" in choice.tools:
+            turn.env, turn.secret_env = turn.env | kit.env, turn.secret_env | kit.secret_env
+        for position, (submission, given) in enumerate(zip(run.submissions, turn.inputs, strict=False)):
+            if skill := invoked(kit, submission.command_text):
+                note = f"[This calls the skill {skill.name}. Read {kit.files[skill.name]} and follow it.]"
+                turn.inputs[position] = msgspec.structs.replace(given, text=f"{given.text}\n{note}")
+
+    async def status(self) -> dict[str, Any]:
+        return {"warnings": self._kits.problems}
+
+    def _mounts(self, agent: AgentSettings, _sandbox: SandboxSettings) -> list[Mount]:
+        shelf = shelf_of(self.gateway.settings, agent)
+        return [Mount(str(shelf), SANDBOX_SKILLS, writable=False)] if shelf else []
+
+    def _make_folders(self) -> None:
+        """Confinement shows an agent only the folders that exist when it starts."""
+        settings = self.gateway.settings
+        for shelf in filter(None, (shelf_of(settings, agent) for agent in settings.agents.values())):
+            shelf.mkdir(parents=True, exist_ok=True)
+        for root in skill_roots(settings, settings.agent(None)):
+            if root.source in ("personal", "managed"):
+                with suppress(OSError):  # A home may be read-only.
+                    Path(root.path).mkdir(parents=True, exist_ok=True)
+
+
+FEATURE = Skills

@@ -1,0 +1,28 @@
+"""A skill as a slash command: `/NAME TEXT`, or `/skill NAME TEXT`."""
+
+import re
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from supervisor.features.skills.agent_skills import AgentSkills
+    from supervisor.features.skills.library import Skill
+
+_CALL = re.compile(r"\s*/(?:skill[:\s]\s*)?([^\s/:]+)(?:[:\s]|$)", re.IGNORECASE)
+
+
+def invocable(kit: "AgentSkills") -> list["Skill"]:
+    return [skill for skill in kit.skills if skill.card.for_users and skill.name in kit.files]
+
+
+def invoked(kit: "AgentSkills", command_text: str | None) -> "Skill | None":
+    if not (call := _CALL.match(command_text or "")):
+        return None
+    skills = invocable(kit)
+    exact = (skill for skill in skills if skill.name == call[1])
+    alike = (skill for skill in skills if _spelling(skill.name) == _spelling(call[1]))
+    return next(exact, None) or next(alike, None)
+
+
+def _spelling(name: str) -> str:
+    """Chat apps' commands have no dashes."""
+    return re.sub(r"[\s_-]+", "_", name.casefold())

@@ -1,0 +1,104 @@
+"""The session tools' arguments. Each class's docstring is what the model reads of its tool."""
+
+import inspect
+from importlib import import_module
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import Meta
+
+from agentproc.protocol.models import ThinkingLevel
+from agentproc.protocol.tools import ToolResult
+from agentproc.shared.tool_arguments import UNLISTED, define_tool, parse_arguments
+from supervisor.gateway.turns.tools import SupervisorTool, ToolUse
+
+Text = Annotated[str, Meta(min_length=1, max_length=100_000)]
+Name = Annotated[str, Meta(max_length=512)]
+Count = Annotated[int, Meta(ge=0, le=1_000_000_000)]
+Unlisted = Meta(extra=UNLISTED)
+
+
+class SessionToolArguments(msgspec.Struct, rename="camel"):
+    pass
+
+
+class SessionsList(SessionToolArguments):
+    """List the sessions you may see, newest first."""
+
+    kinds: Annotated[list[str], Meta(description="main, group, cron, other")] = []
+    limit: Count = 50
+    active_minutes: Count = 0
+    message_limit: Annotated[Count, Meta(description="Last messages to show of each")] = 0
+    agent_id: Name = ""
+    search: Name = ""
+    label: Annotated[Name, Unlisted] = ""
+    include_last_message: Annotated[bool, Unlisted] = False
+
+
+class SessionsHistory(SessionToolArguments):
+    """Read a session's latest messages."""
+
+    session_key: Name
+    limit: Count = 50
+    include_tools: bool = False
+
+
+class SessionsSend(SessionToolArguments):
+    """Ask the agent in another session, named by sessionKey, label, or agentId for its main one. Reaches no person."""
+
+    message: Text
+    session_key: Name = ""
+    label: Name = ""
+    agent_id: Name = ""
+    timeout_seconds: Annotated[Count, Meta(description="Default 30. A later reply comes as a message")] = 30
+
+
+class SessionStatus(SessionToolArguments):
+    """Show a session's model, size and spending (default: this one)."""
+
+    session_key: Name = ""
+    model: Annotated[Name, Meta(description='Switch it to this model, or "default"')] = ""
+
+
+class AgentsList(SessionToolArguments):
+    """List the agents that sessions_spawn and sessions_send can use."""
+
+
+class SessionsSpawn(SessionToolArguments):
+    """Start a subagent in the background. It sees only the task. Its report comes as a message; never poll."""
+
+    task: Text
+    label: Name = ""
+    agent_id: Name = ""
+    model: Name = ""
+    thinking: Annotated[ThinkingLevel | None, Unlisted] = None
+    task_name: Annotated[Name, Unlisted] = ""
+    sandbox: Annotated[Literal["inherit", "require"], Unlisted] = "inherit"
+    # OpenClaw has other values for these. They are refused, not passed over.
+    runtime: Annotated[Literal["subagent"], Unlisted] = "subagent"
+    context: Annotated[Literal["isolated"], Unlisted] = "isolated"
+    mode: Annotated[Literal["run"], Unlisted] = "run"
+
+
+class SessionsYield(SessionToolArguments):
+    """Wait for your subagents, if you need their reports to answer."""
+
+    message: Annotated[str, Meta(max_length=2000, description="A note to yourself")] = ""
+
+
+class SubagentsList(SessionToolArguments):
+    """List this session's running and recent subagents."""
+
+    action: Annotated[Literal["list"], Unlisted] = "list"
+    recent_minutes: Count = 30
+
+
+def session_tool(name: str, kind: type[SessionToolArguments], module: str) -> SupervisorTool:
+    """Its work is the function of its name in `module` of this package, which is imported on first use."""
+
+    async def run(use: ToolUse) -> ToolResult:
+        work = getattr(import_module(f"supervisor.features.subagents.{module}"), name)
+        answer = await work(use, parse_arguments(kind, use.arguments))
+        return answer if isinstance(answer, ToolResult) else ToolResult.of_text(msgspec.json.encode(answer).decode())
+
+    return SupervisorTool(define_tool(name, inspect.cleandoc(kind.__doc__ or ""), kind), run)

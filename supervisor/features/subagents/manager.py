@@ -1,0 +1,217 @@
+"""Starts jobs as the limits allow, ends them, and knows who waits for whom."""
+
+import contextlib
+import secrets
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import trio
+
+from agentproc.protocol.turns import Notice, TurnEvent, UserInput
+from supervisor.base.envelope import Outcome
+from supervisor.base.errors import UserError
+from supervisor.features.subagents.jobs import Chain, Party, SessionRef, SubagentJob, SubagentJobs
+from supervisor.features.subagents.prompts import reply_of, report_text
+from supervisor.features.subagents.reports import PASSED_UP, JobsReply, ReportReply, Reports
+from supervisor.gateway.turns.submission import Submission
+
+if TYPE_CHECKING:
+    from pathlib import Path
+
+    from supervisor.gateway.core.gateway import Gateway
+    from supervisor.gateway.turns.run import Run
+
+MAX_JOBS_IN_CHAIN = 50
+MAX_STARTS = 3
+_DEFAULT_CONCURRENT = 8
+
+
+def session_of(run: "Run") -> SessionRef:
+    return SessionRef(run.agent_id, run.session_key)
+
+
+def chain_of(run: "Run") -> Chain:
+    return Chain.of_input(run.lead.input.id) or Chain(run.id)
+
+
+def party_of(run: "Run") -> Party:
+    from supervisor.channels.reply import ChatReply
+
+    destination = run.lead.reply.letter.destination if isinstance(run.lead.reply, ChatReply) else None
+    return Party(session_of(run), run.origin, run.options, destination)
+
+
+def new_job_id() -> str:
+    return secrets.token_hex(8)
+
+
+class SubagentManager:
+    def __init__(self, gateway: "Gateway", path: "Path") -> None:
+        self.jobs = SubagentJobs(path)
+        self.reports = Reports(gateway, self.jobs)
+        self._gateway = gateway
+        self._submitted: dict[SubagentJob, Submission] = {}
+        self._replies: dict[SubagentJob, str | None] = {}  # of the jobs that a tool call waits for
+        self._yielding: set[SessionRef] = set()
+        self._changed = trio.Event()
+
+    async def resume(self) -> None:
+        """Take up what the last gateway left. A transcript that holds the answer gives it without a model."""
+        undelivered = [job for job in self.jobs if job.report]
+        self._advance()
+        for job in undelivered:
+            await self.reports.deliver(job)
+
+    async def post(self, job: SubagentJob, wait_seconds: float = 0) -> str | None:
+        """Returns its reply if that comes in time. A later one reaches the requester as a report."""
+        self.check_chain(job)
+        self.jobs.add(job)
+        if wait_seconds and not self._waits_for(job.worker.session, job.requester.session):
+            self._replies[job] = None
+        try:
+            self._advance()
+            await self.jobs.save()
+            with trio.move_on_after(wait_seconds):
+                while job in self._replies and job.is_open:
+                    await self._changed.wait()
+        finally:
+            reply = self._replies.pop(job, None)
+        return reply
+
+    def check_chain(self, job: SubagentJob) -> None:
+        if max(job.chain.depth, sum(each.chain.id == job.chain.id for each in self.jobs)) >= MAX_JOBS_IN_CHAIN:
+            limit = f"{MAX_JOBS_IN_CHAIN} subagents and messages between sessions"
+            raise UserError(f"One message can lead to at most {limit}. Tell the user where things stand.", "denied")
+
+    async def announce(self, job: SubagentJob) -> None:
+        """Deliver the report of a job that has ended elsewhere."""
+        self.jobs.add(job)
+        await self.jobs.save()
+        if self._gateway.phase != "stopping":
+            await self.reports.deliver(job)
+
+    async def await_reports(self, session: SessionRef) -> None:
+        """Until each of the session's jobs has ended, or could only end after this turn."""
+        with self._yielded(session):
+            while any(self._is_under_way(job) and not self._is_stuck(job) for job in self.jobs.given_by(session)):
+                await self._changed.wait()
+
+    async def stop(self, session: SessionRef) -> int:
+        """End the session's jobs, and theirs, with no report. Returns how many."""
+        given = self.jobs.given_by(session)
+        was_owed = any(job.report or job.unheard for job in given)
+        if (stopped := self._stop_all(given)) or was_owed:
+            self._advance()
+            await self.jobs.save()
+        return stopped
+
+    async def ended(self, job: SubagentJob, outcome: Outcome) -> None:
+        if job.is_open and outcome.kind != "postponed":
+            self._close(job, outcome)
+        elif job.status == "running":
+            job.status, job.starts = "queued", job.starts - 1
+        try:
+            await self.jobs.save()
+            await self.reports.deliver(job)
+        finally:
+            del self._submitted[job]
+            self._advance()
+
+    def _close(self, job: SubagentJob, outcome: Outcome) -> None:
+        reply = reply_of(outcome)
+        if outcome.kind == "stopped":
+            job.close("stopped")
+        else:
+            job.close("ok" if outcome.result else "timeout" if outcome.cause == "timeout" else "error")
+        if job in self._replies:
+            self._replies[job] = reply
+        elif reply:
+            job.report = report_text(job, reply)
+        if job.is_subagent and (lane := self._gateway.turns.lanes.get(job.worker.session.key)):
+            lane.dismiss_waiting(lambda waiting: isinstance(waiting.reply, ReportReply), PASSED_UP)
+
+    def _stop_all(self, jobs: list[SubagentJob]) -> int:
+        stopped = 0
+        for job in jobs:
+            if job.is_open:
+                job.close("stopped")
+                stopped += 1
+                self._cancel(job)
+            job.report = job.unheard = None
+            # What a message's recipient set going belongs to this job only if it is of the same chain.
+            below = self.jobs.given_by(job.worker.session)
+            stopped += self._stop_all(
+                [each for each in below if job.is_subagent or (each.is_open and each.chain.id == job.chain.id)]
+            )
+        return stopped
+
+    def _cancel(self, job: SubagentJob) -> None:
+        if lane := self._gateway.turns.lanes.get(job.worker.session.key):
+            lane.stop(lambda each: job.is_subagent or each is self._submitted.get(job))
+
+    def _advance(self) -> None:
+        """Start what there is room for. A subagent that waits for others takes up none."""
+        limit = self._gateway.settings.config.agents.defaults.subagents.max_concurrent or _DEFAULT_CONCURRENT
+        waiting = self._yielding | {job.requester.session for job in self._replies}
+        room = limit - sum(job.is_subagent and job.worker.session not in waiting for job in self._submitted)
+        for job in self.jobs if self._gateway.phase != "stopping" else ():
+            if job.is_open and job not in self._submitted and (not job.is_subagent or room > 0):
+                room -= job.is_subagent
+                self._start(job)
+        self._changed.set()
+        self._changed = trio.Event()
+
+    def _start(self, job: SubagentJob) -> None:
+        worker, given = job.worker, UserInput(job.chain.input_id(job.id), job.text, job.created_ms)
+        self._submitted[job] = submission = Submission(
+            *worker.session, given, worker.origin, WorkerReply(self, job), worker.options, queue_mode="followup"
+        )
+        submission.resumes = MAX_STARTS - 1 - job.starts
+        if job.starts < MAX_STARTS:
+            self._gateway.turns.submit(submission)
+        else:
+            given_up = Outcome("failed", f"it was interrupted {MAX_STARTS} times", cause="crashed")
+            self._gateway.nursery.start_soon(self.ended, job, given_up)
+
+    def _is_under_way(self, job: SubagentJob) -> bool:
+        return job.is_open or job in self._submitted
+
+    def _is_stuck(self, job: SubagentJob) -> bool:
+        return self._waits_for(job.worker.session, job.requester.session)
+
+    def _waits_for(self, session: SessionRef, other: SessionRef) -> bool:
+        reached, ahead = set(), [session]
+        while ahead:
+            if (each := ahead.pop()) not in reached:
+                reached.add(each)
+                awaited = (job for job in self.jobs.given_by(each) if job in self._replies or each in self._yielding)
+                ahead += (job.worker.session for job in awaited if job.is_open)
+        return other in reached
+
+    @contextlib.contextmanager
+    def _yielded(self, session: SessionRef) -> Iterator[None]:
+        self._yielding.add(session)
+        try:
+            self._advance()
+            yield
+        finally:
+            self._yielding.discard(session)
+
+
+class WorkerReply(JobsReply):
+    def __init__(self, board: SubagentManager, job: SubagentJob) -> None:
+        self._board = board
+        self._job = job
+
+    def started(self, run: "Run") -> None:
+        if self._job.is_open:
+            self._job.status = "running"
+            self._job.starts += 1
+            run.gateway.nursery.start_soon(self._board.jobs.save)
+
+    def event(self, event: TurnEvent) -> None:
+        if isinstance(event, Notice):
+            self._board.reports.relay(self._job, event)
+
+    async def finish(self, outcome: Outcome) -> None:
+        await self._board.ended(self._job, outcome)

@@ -1,0 +1,79 @@
+"""`sessions_send`: one session asks another."""
+
+from typing import Any
+
+import msgspec
+
+from agentproc.protocol.sessions import ListSessions
+from supervisor.base.envelope import Origin, TurnOptions
+from supervisor.base.errors import UserError
+from supervisor.config.routing.keys import group_of, is_main_key, subagent_depth
+from supervisor.features.memory.privacy import is_for_group
+from supervisor.features.subagents.arguments import SessionsSend
+from supervisor.features.subagents.feature import Subagents
+from supervisor.features.subagents.jobs import Chain, Party, SessionRef, SubagentJob
+from supervisor.features.subagents.manager import chain_of, new_job_id, party_of
+from supervisor.features.subagents.prompts import message_text
+from supervisor.features.subagents.visibility import Visibility
+from supervisor.gateway.turns.tools import ToolUse
+
+MAX_WAIT_SECONDS = 600
+_DEFAULT_TURNS = 5
+_MOST_TURNS = 20
+
+
+async def sessions_send(use: ToolUse, args: SessionsSend) -> dict[str, Any]:
+    reach = Visibility(use.run)
+    target = await _target(use, reach, args)
+    worker, text = _worker(use, reach, target), message_text(reach.own, args.message)
+    job = SubagentJob(new_job_id(), "message", _next_hop(use), party_of(use.run), worker, text)
+    reply = await use.gateway.feature(Subagents).board.post(job, min(args.timeout_seconds, MAX_WAIT_SECONDS))
+    answer = {"runId": job.id, "sessionKey": target.key}
+    if reply is None:
+        return answer | {"status": "accepted", "note": "No reply yet. It will come as a message; do not send again."}
+    return answer | {"status": job.status, "reply" if job.status == "ok" else "error": reply}
+
+
+async def _target(use: ToolUse, reach: Visibility, args: SessionsSend) -> SessionRef:
+    if not (args.session_key or args.label or args.agent_id):
+        raise UserError("Give sessionKey, label or agentId.")
+    if args.label and not args.session_key:
+        found = (await reach.listing(ListSessions(limit=None, containing=args.label))).items()
+        named = [each for each, info in found if reach.label(each, info) == args.label]
+        if len(named := [each for each in named if args.agent_id.lower() in ("", each.agent_id)]) != 1:
+            raise UserError(f"{len(named)} sessions within reach have that label; see sessions_list.")
+        (target,) = named
+    else:
+        target = await reach.find(args.session_key, args.agent_id)
+    if target.key == reach.own.key:
+        raise UserError("That is this session.")
+    if target.agent_id not in use.gateway.settings.agents:
+        raise UserError(f"There is no agent {target.agent_id!r}; see agents_list.")
+    if subagent_depth(target.key) and target not in reach.children:
+        raise UserError("Only the session that started a subagent can write to it.", "denied")
+    known = target in reach.children or is_main_key(use.gateway.settings.config, *target)
+    if not (known or await reach.describe(target)):
+        raise UserError(f"There is no session {target.key}; see sessions_list.")
+    return target
+
+
+def _next_hop(use: ToolUse) -> Chain:
+    chain, turns = chain_of(use.run), use.gateway.settings.config.session.agent_to_agent.max_ping_pong_turns
+    if chain.hops > min(_DEFAULT_TURNS if turns is None else turns, _MOST_TURNS):
+        raise UserError("This exchange has reached session.agentToAgent.maxPingPongTurns. Send no more.", "denied")
+    return msgspec.structs.replace(chain, hops=chain.hops + 1)
+
+
+def _worker(use: ToolUse, reach: Visibility, target: SessionRef) -> Party:
+    """Another agent works with its own tools, for nobody's owner. In one agent a message gains no right on its way."""
+    run = use.run
+    is_group = run.origin.is_group or bool(group_of(target.key))
+    origin = msgspec.structs.replace(run.origin, is_group=is_group)
+    allowed = frozenset(run.decide(use.model_ref).allowed)
+    if child := reach.children.get(target):
+        limit = allowed & (child.worker.options.tool_limit or frozenset())
+        return Party(target, origin, msgspec.structs.replace(child.worker.options, tool_limit=limit))
+    options = TurnOptions(for_group=is_for_group(run), nested=True, background=True)
+    if target.agent_id == run.agent_id:
+        return Party(target, origin, msgspec.structs.replace(options, tool_limit=allowed))
+    return Party(target, Origin("agent", sender_id=run.agent_id, is_group=is_group), options)

@@ -1,0 +1,136 @@
+"""The tools that look at sessions. Each agent answers for its own: no process opens another's files."""
+
+from contextlib import suppress
+from typing import Any
+
+import msgspec
+import trio
+
+from agentproc.protocol.frames import CallFailed
+from agentproc.protocol.messages import now_ms
+from agentproc.protocol.sessions import History, ListSessions, ReadHistory, SessionInfo
+from supervisor.base.errors import UserError
+from supervisor.base.logs.secrets import SECRETS
+from supervisor.config.routing.keys import group_of, is_main_key
+from supervisor.features.subagents.arguments import SessionsHistory, SessionsList, SessionStatus
+from supervisor.features.subagents.jobs import SessionRef
+from supervisor.features.subagents.visibility import Visibility
+from supervisor.gateway.turns.plan import session_models, session_thinking, switch_model
+from supervisor.gateway.turns.tools import ToolUse
+
+MAX_ROWS = 200
+MAX_RESULT_BYTES = 80 * 1024
+_PREVIEW_MESSAGES = 20
+_PREVIEW_CHARS = 500
+_TIMEOUT_SECONDS = 20
+
+
+async def sessions_list(use: ToolUse, args: SessionsList) -> dict[str, Any]:
+    reach, limit = Visibility(use.run), min(args.limit or MAX_ROWS, MAX_ROWS)
+    most = None if args.kinds or args.label else limit + 1
+    found = await reach.listing(ListSessions(most, args.active_minutes or None, args.search or args.label))
+    rows = {session: _row(use, session, info, reach.label(session, info)) for session, info in found.items()}
+    rows = {session: row for session, row in rows.items() if _is_wanted(row, args)}
+    if previews := min(args.message_limit or args.include_last_message, _PREVIEW_MESSAGES):
+        use.run.check_tool(use.model_ref, "sessions_history")
+    shown, room = list[dict[str, Any]](), _room(use)
+    for session, row in list(rows.items())[:limit]:
+        if previews:
+            with suppress(CallFailed):
+                recalled = (await _history(use, session, ReadHistory(session.key, int(previews)))).messages
+                row["messages"] = [{"role": each.role, "text": each.text[:_PREVIEW_CHARS]} for each in recalled]
+        if (room := room - len(msgspec.json.encode(row))) < 0:
+            break
+        shown.append(row)
+    limited = {} if reach.level == "all" else {"visibility": reach.cause}
+    return {"count": len(shown), "sessions": shown, "more": len(shown) < len(rows), **limited}
+
+
+async def sessions_history(use: ToolUse, args: SessionsHistory) -> dict[str, Any]:
+    session = await Visibility(use.run).find(args.session_key)
+    history = await _history(use, session, ReadHistory(session.key, args.limit or 50, args.include_tools))
+    return {
+        "sessionKey": session.key,
+        "messages": history.messages,
+        "truncated": history.more or history.truncated,
+        "droppedMessages": history.more,
+        "contentTruncated": history.truncated,
+        "contentRedacted": history.redacted,
+    }
+
+
+async def session_status(use: ToolUse, args: SessionStatus) -> dict[str, str]:
+    gateway, reach = use.gateway, Visibility(use.run)
+    session = await reach.find(args.session_key)
+    agent = gateway.settings.agent(session.agent_id)
+    if session != reach.own and not await reach.describe(session):
+        raise UserError(f"There is no session {session.key}.")
+    if args.model:
+        if not use.run.origin.is_owner:
+            raise UserError("Only an owner's message can switch the model this way; others use /model.", "denied")
+        await switch_model(gateway, agent, session.key, args.model)
+    facts = {
+        "Agent": agent.id,
+        "Session": session.key,
+        "Model": session_models(gateway, agent, session.key)[0].ref,
+        "Thinking": session_thinking(gateway, agent, session.key),
+    }
+    for feature in gateway.features:
+        facts |= await feature.session_facts(agent, session.key)
+    return facts
+
+
+async def _history(use: ToolUse, session: SessionRef, request: ReadHistory) -> History:
+    """The agent masks what looks like a secret. Only we know the real ones, and it may not have kept to its bounds."""
+    with trio.move_on_after(_TIMEOUT_SECONDS) as patience:
+        history = await use.gateway.agents[session.agent_id].call(request)
+    if patience.cancelled_caught:
+        raise CallFailed(f"Agent {session.agent_id} did not answer.", "timeout")
+    kept, room = [], _room(use)
+    for message in reversed(history.messages):
+        masked = SECRETS.mask(message.text)
+        history.redacted |= masked != message.text
+        message.text = masked
+        if (room := room - len(msgspec.json.encode(message))) < 0:
+            history.more = True
+            break
+        kept.append(message)
+    history.messages = kept[::-1]
+    return history
+
+
+def _room(use: ToolUse) -> int:
+    """A byte for each token of the window keeps a result to about a quarter of it."""
+    return min(MAX_RESULT_BYTES, use.run.models[use.model_ref].context_window)
+
+
+def _row(use: ToolUse, session: SessionRef, info: SessionInfo, label: str | None) -> dict[str, Any]:
+    group = group_of(session.key)
+    if is_main_key(use.gateway.settings.config, *session):
+        kind = "main"
+    else:
+        kind = "group" if group else "cron" if session.key.startswith(f"agent:{session.agent_id}:cron:") else "other"
+    row = {
+        "key": session.key,
+        "agentId": session.agent_id,
+        "kind": kind,
+        "channel": group and group[0],
+        "label": label,
+        "displayName": info.display_name,
+        "sessionId": info.session_id,
+        "updatedAt": info.updated_at,
+        "model": info.model,
+        "totalTokens": info.total_tokens,
+    }
+    return {name: value for name, value in row.items() if value is not None}
+
+
+def _is_wanted(row: dict[str, Any], args: SessionsList) -> bool:
+    names = " ".join(row.get(field, "") for field in ("key", "label", "displayName", "sessionId"))
+    return (
+        (not args.kinds or row["kind"] in args.kinds)
+        and args.agent_id.lower() in ("", row["agentId"])
+        and args.label in ("", row.get("label"))
+        and args.search.casefold() in names.casefold()
+        and (not args.active_minutes or now_ms() - row["updatedAt"] <= args.active_minutes * 60_000)
+    )

@@ -1,0 +1,141 @@
+"""Takes a job's report to the session that asked. Its input id never changes, so a repeat is recognised."""
+
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from agentproc.protocol.messages import now_ms
+from agentproc.protocol.turns import Notice, RunTurn, UserInput
+from supervisor.base.envelope import OPERATOR, Outcome
+from supervisor.base.visible_text import visible
+from supervisor.channels.feature import Channels
+from supervisor.channels.mailbox.records import InboundMessage, OutboundMessage
+from supervisor.features.subagents.jobs import Party, SessionRef, SubagentJob, SubagentJobs
+from supervisor.features.subagents.prompts import MAX_REPORT_CHARS, unheard_text
+from supervisor.features.terminal.feature import Terminal
+from supervisor.gateway.turns.submission import AwaitedReply, Reply, Submission
+
+if TYPE_CHECKING:
+    from supervisor.gateway.core.gateway import Gateway
+    from supervisor.gateway.turns.run import Run
+
+# For a report that came as its subagent was ending: it goes to that subagent's own requester.
+PASSED_UP = Outcome("dropped", cause="passed-up")
+
+
+def is_single_call(run: "Run") -> bool:
+    """Whether its caller hears this turn's answer and nothing later, as one over HTTP or in a script does."""
+    return isinstance(run.lead.reply, AwaitedReply) and run.lead.queue_mode == "followup"
+
+
+class Reports:
+    def __init__(self, gateway: "Gateway", jobs: SubagentJobs) -> None:
+        self._gateway = gateway
+        self._jobs = jobs
+
+    async def deliver(self, job: SubagentJob) -> None:
+        """It joins the requester's running turn if that has the same rights, and else gets a turn of its own."""
+        if not job.report:
+            return
+        if not (to := self._recipient(job)):
+            await self.settle(job)
+            return
+        given = UserInput(job.chain.input_id(f"{job.id}-report"), job.report, job.ended_ms or now_ms())
+        if to.destination:
+            letter = InboundMessage(*to.session, given, to.origin, to.destination, to.options, queue_mode="steer")
+            await self._gateway.feature(Channels).channel_service.submit(letter)
+            await self.settle(job)
+        else:
+            reply = ReportReply(self, job, to)
+            self._gateway.turns.submit(
+                Submission(*to.session, given, to.origin, reply, to.options, queue_mode="steer", resumes=2)
+            )
+
+    async def settle(self, job: SubagentJob) -> None:
+        job.report = None
+        await self._jobs.save()
+
+    def pass_on(self, job: SubagentJob, to: Party, outcome: Outcome) -> None:
+        """The answer to a report that has no chat to go to. If there is none, the report itself must do."""
+        if to.origin != OPERATOR or to.options.spawn_depth:
+            return
+        said = f"⚠️ {outcome.text}\n\n{job.report}" if outcome.kind == "failed" else visible(outcome.answer)
+        self._gateway.feature(Terminal).tell(to.session.key, said)
+        if said and outcome.result:
+            job.unheard = said[:MAX_REPORT_CHARS]
+
+    def remind(self, run: "Run", turn: RunTurn) -> None:
+        """Have the model tell a caller what it said while that caller was away, unless a screen has shown it."""
+        if is_single_call(run) and (unheard := [job.unheard or "" for job in self._unheard(run)]):
+            given = turn.inputs[0]
+            turn.inputs[0] = msgspec.structs.replace(given, text=f"{unheard_text(unheard)}\n{given.text}")
+
+    def heard(self, run: "Run") -> None:
+        if run.outcome.result:
+            self._spend(self._unheard(run))
+
+    def shown(self, session_key: str) -> None:
+        self._spend([job for job, session in self._kept_answers() if session.key == session_key])
+
+    def _spend(self, jobs: list[SubagentJob]) -> None:
+        for job in jobs:
+            job.unheard = None
+        if jobs:
+            self._gateway.nursery.start_soon(self._jobs.save)
+
+    def _kept_answers(self) -> list[tuple[SubagentJob, SessionRef]]:
+        return [(job, to.session) for job in self._jobs if job.unheard and (to := self._recipient(job))]
+
+    def _unheard(self, run: "Run") -> list[SubagentJob]:
+        if (
+            run.origin != OPERATOR
+            or run.options.chore
+            or run.options.background
+            or isinstance(run.lead.reply, JobsReply)
+        ):
+            return []
+        return [job for job, session in self._kept_answers() if session == (run.agent_id, run.session_key)]
+
+    def relay(self, job: SubagentJob, notice: Notice) -> None:
+        """Show the person who set the work going such things as a request for approval."""
+        while above := self._jobs.task_of(job.requester.session):
+            job = above
+        if destination := job.requester.destination:
+            outbox, parcel = (
+                self._gateway.feature(Channels).channel_service.outbox,
+                OutboundMessage(destination, notice.text),
+            )
+            if not outbox.is_full(parcel):
+                outbox.post(parcel)
+            return
+        run = lane.run if (lane := self._gateway.turns.lanes.get(job.requester.session.key)) else None
+        if run and run.origin == job.requester.origin and not isinstance(run.lead.reply, JobsReply):
+            run.emit(notice)
+        elif job.requester.origin == OPERATOR:
+            self._gateway.feature(Terminal).tell(job.requester.session.key, notice.text)
+
+    def _recipient(self, job: SubagentJob) -> Party | None:
+        """The requester, or if that is a subagent that has ended, the nearest above it."""
+        while (above := self._jobs.task_of(job.requester.session)) and not above.is_open:
+            if above.status == "stopped":
+                return None
+            job = above
+        return job.requester
+
+
+class JobsReply(Reply):
+    """The reply of a turn that no person waits for."""
+
+
+class ReportReply(JobsReply):
+    def __init__(self, reports: Reports, job: SubagentJob, to: Party) -> None:
+        self._reports = reports
+        self._job = job
+        self._to = to
+
+    async def finish(self, outcome: Outcome) -> None:
+        if outcome is PASSED_UP:
+            await self._reports.deliver(self._job)
+        elif outcome.kind != "postponed":
+            self._reports.pass_on(self._job, self._to, outcome)
+            await self._reports.settle(self._job)

@@ -1,0 +1,64 @@
+"""What the model and the supervisor ask of the web helpers."""
+
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import Meta
+
+from agentproc.protocol.frames import Request
+from agentproc.shared.tool_arguments import UNLISTED
+from supervisor.config.schema.web_tools import FetchConfig, SearchProviderConfig
+
+# A failure of this kind leaves a parser running, so the helper must be ended.
+STUCK = "stuck"
+
+_Unlisted = Annotated[str, Meta(extra=UNLISTED)]
+
+
+class AddressRules(msgspec.Struct, frozen=True):
+    trusted_hosts: tuple[str, ...] = ()  # patterns of hosts that may have any address
+    only_hosts: tuple[str, ...] = ()  # if set, no other host is even looked up
+    open_networks: tuple[str, ...] = ()
+
+
+class FetchArguments(msgspec.Struct, rename="camel"):
+    url: Annotated[str, Meta(max_length=8192)]
+    extract_mode: Literal["markdown", "text"] = "markdown"
+    max_chars: Annotated[int, Meta(gt=0)] | None = None
+
+
+class SearchArguments(msgspec.Struct):
+    query: Annotated[str, Meta(min_length=1, max_length=2000)]
+    count: int | None = None
+    freshness: Literal["day", "week", "month", "year"] | None = None
+    country: _Unlisted = ""
+    language: _Unlisted = ""
+    region: _Unlisted = ""
+    date_after: _Unlisted = ""
+    date_before: _Unlisted = ""
+
+
+class SearchProvider(msgspec.Struct, frozen=True):
+    name: str
+    config: SearchProviderConfig
+
+
+class StartWeb(Request[None, None]):
+    provider: SearchProvider | None = None
+
+
+class Fetch(Request[None, str]):
+    arguments: FetchArguments
+    config: FetchConfig
+    rules: AddressRules
+
+
+class Search(Request[None, str]):
+    arguments: SearchArguments
+    count: int
+    seconds: float
+
+
+class DownloadFile(Request[None, bytes]):
+    fetch: Fetch
+    max_bytes: int

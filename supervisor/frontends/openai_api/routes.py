@@ -1,0 +1,77 @@
+"""The OpenAI-compatible routes, on which a "model" is an agent."""
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+import trio
+
+from supervisor.base.envelope import OPERATOR, Outcome
+from supervisor.frontends.openai_api.request import ChatRequest, target_agent
+from supervisor.frontends.openai_api.response import StreamedReply, WholeReply
+from supervisor.gateway.http.exchange import Exchange, HttpError
+from supervisor.gateway.http.server import Routes
+from supervisor.gateway.turns.submission import Submission
+
+if TYPE_CHECKING:
+    from supervisor.gateway.core.gateway import Gateway
+
+MAX_BODY_BYTES = 20 * 1024 * 1024
+
+
+def add_chat_routes(gateway: "Gateway", routes: Routes) -> None:
+    routes.add("GET", "/v1/models", partial(_list_models, gateway))
+    routes.add("GET", "/v1/models/*", partial(_get_model, gateway))
+    routes.add("POST", "/v1/chat/completions", partial(_complete, gateway))
+
+
+def _admit(gateway: "Gateway", exchange: Exchange) -> None:
+    gateway.endpoint.authenticator.require_owner(exchange, gateway.settings)
+    if not gateway.settings.http.chat_completions:
+        raise HttpError(404, "this API is off; set gateway.http.endpoints.chatCompletions.enabled to true")
+
+
+def _model(name: str) -> dict[str, object]:
+    return {"id": name, "object": "model", "created": 0, "owned_by": "clawherd"}
+
+
+async def _list_models(gateway: "Gateway", exchange: Exchange) -> None:
+    _admit(gateway, exchange)
+    names = dict.fromkeys(["openclaw", *(f"openclaw/{name}" for name in ("default", *gateway.settings.agents))])
+    await exchange.respond_json({"object": "list", "data": [_model(name) for name in names]})
+
+
+async def _get_model(gateway: "Gateway", exchange: Exchange) -> None:
+    _admit(gateway, exchange)
+    name = exchange.path.removeprefix("/v1/models/")
+    target_agent(gateway.settings, name)
+    await exchange.respond_json(_model(name))
+
+
+async def _complete(gateway: "Gateway", exchange: Exchange) -> None:
+    _admit(gateway, exchange)
+    limits = gateway.settings.config.gateway.http.endpoints.chat_completions
+    request = ChatRequest.parse(await exchange.body(limits.max_body_bytes or MAX_BODY_BYTES))
+    agent_id, session_key = request.session(gateway.settings, exchange.headers)
+    given = request.input(limits)
+    reply = (StreamedReply if request.stream else WholeReply)(exchange, request)
+    options = request.options(exchange.headers)
+    message = Submission(agent_id, session_key, given, OPERATOR, reply, options, given.text, "followup")
+    if outcome := await _while_client_listens(gateway, message, reply, exchange):
+        await reply.conclude(outcome)
+
+
+async def _while_client_listens(
+    gateway: "Gateway", message: Submission, reply: WholeReply, exchange: Exchange
+) -> Outcome | None:
+    async def watch_client() -> None:
+        await exchange.client_left()
+        nursery.cancel_scope.cancel()
+
+    async with trio.open_nursery() as nursery:
+        nursery.start_soon(watch_client)
+        with gateway.turns.awaiting(message):
+            await reply.relay()
+            outcome = await reply.outcome()
+        nursery.cancel_scope.cancel()
+        return outcome
+    return None

@@ -1,0 +1,117 @@
+"""Carries a table of typed requests over HTTP: JSON in, and JSON or server-sent events out."""
+
+import logging
+from collections.abc import Awaitable, Callable
+from types import NoneType
+from typing import Any, TypeVar
+
+import msgspec
+import trio
+
+from agentproc.protocol.frames import CallFailed, answer_types
+from agentproc.protocol.link import Handlers, Items
+from supervisor.base.logs.secrets import SECRETS
+from supervisor.config.problems import ConfigError
+from supervisor.gateway.http.exchange import Exchange, HttpError
+
+log = logging.getLogger("http")
+
+MAX_REQUEST_BYTES = 32 * 1024 * 1024
+_KEEP_ALIVE_SECONDS = 15
+
+T = TypeVar("T")
+
+
+class Api:
+    def __init__(self, handlers: Handlers) -> None:
+        self._handlers = handlers
+        self._streams: set[trio.CancelScope] = set()
+
+    async def answer(self, exchange: Exchange, name: str) -> None:
+        if name not in self._handlers.by_name:
+            raise HttpError(404, f"this gateway has no call named {name[:60]!r}; reload the page")
+        request_type, handler = self._handlers.by_name[name]
+        request: object = await read_request(exchange, request_type, MAX_REQUEST_BYTES)
+        events = _Events(exchange)
+        if answer_types(request_type)[0] in (None, NoneType):
+            ending = await _ending(handler(request, events))
+            await exchange.respond_json(ending, 400 if "error" in ending else 200, [("cache-control", "no-store")])
+        else:
+            await self._stream(exchange, events, lambda: handler(request, events))
+
+    def end_streams(self) -> None:
+        for scope in self._streams:
+            scope.cancel()
+
+    async def _stream(self, exchange: Exchange, events: "_Events", work: Callable[[], Awaitable[object]]) -> None:
+        async def watch_client() -> None:
+            await exchange.client_left()
+            scope.cancel()
+
+        async def finish() -> None:
+            events.end(await _ending(work()))
+
+        with trio.CancelScope() as scope:
+            self._streams.add(scope)
+            try:
+                async with trio.open_nursery() as nursery:
+                    nursery.start_soon(watch_client)
+                    nursery.start_soon(finish)
+                    await events.relay()
+                    nursery.cancel_scope.cancel()
+            finally:
+                self._streams.remove(scope)
+
+
+async def read_request(exchange: Exchange, kind: type[T], limit: int) -> T:
+    try:
+        return msgspec.json.decode(await exchange.body(limit) or b"{}", type=kind)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise HttpError(400, f"the request is not valid: {error}") from None
+
+
+async def _ending(work: Awaitable[object]) -> dict[str, object]:
+    try:
+        return {"result": await work}
+    except CallFailed as error:
+        problems = error.problems if isinstance(error, ConfigError) else ()
+        return {"error": {"message": SECRETS.mask(str(error)), "kind": error.kind, "problems": problems}}
+    except Exception:
+        log.exception("a call from the Control UI failed")
+        return {"error": {"message": "internal error; see the logs", "kind": "error"}}
+
+
+class _Events(Items[Any]):
+    """Items that are waiting go out in one write. A client that stops reading is dropped by that write's deadline."""
+
+    def __init__(self, exchange: Exchange) -> None:
+        self._exchange = exchange
+        self._unsent = bytearray()
+        self._has_unsent = trio.Event()
+        self._caught_up = trio.Event()
+        self._ended = False
+
+    def post(self, item: object) -> None:
+        self._add({"item": item})
+
+    async def send(self, item: object) -> None:
+        self.post(item)
+        await self._caught_up.wait()
+
+    def end(self, ending: dict[str, object]) -> None:
+        self._ended = True
+        self._add(ending)
+
+    async def relay(self) -> None:
+        last = False
+        while not last:
+            data, last, caught_up = bytes(self._unsent) or b":\n\n", self._ended, self._caught_up
+            self._unsent, self._has_unsent, self._caught_up = bytearray(), trio.Event(), trio.Event()
+            await self._exchange.send_events(data, last=last)
+            caught_up.set()
+            with trio.move_on_after(0 if last else _KEEP_ALIVE_SECONDS):
+                await self._has_unsent.wait()
+
+    def _add(self, event: dict[str, object]) -> None:
+        self._unsent += b"data: " + msgspec.json.encode(event) + b"\n\n"
+        self._has_unsent.set()

@@ -1,0 +1,109 @@
+"""A conversation as the chat page shows it: a list of entries, each with a key that stays the same."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Literal
+
+import msgspec
+
+from agentproc.protocol.messages import AssistantMessage, Image, Message, Text, Thinking, ToolResultMessage, UserMessage
+from supervisor.base.visible_text import Directives, VisibleText, visible
+from supervisor.frontends.ui.markdown import GrowingTree, Node, difference, settled_tree
+
+MAX_OUTPUT_CHARS = 20_000
+_LONGEST_TAG = 20
+_SAVED_FILE = re.compile(r"^\[Attached file, saved as .*/[0-9a-f]{12}-([^/\n]*)]$", re.MULTILINE)
+_IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
+
+
+class ChatEntry(msgspec.Struct, omit_defaults=True):
+    key: str
+    kind: Literal["user", "assistant", "thinking", "tool", "note", "error"]
+    time: int
+    text: str = ""
+    markdown: list[Node] = []
+    kept: int = 0  # with `markdown`, the `difference` from the version that the page has
+    images: list[str] = []  # data URLs
+    title: str = ""
+    arguments: dict[str, object] = {}
+    state: Literal["", "waiting", "running", "done", "failed", "interrupted"] = ""
+
+
+class DraftView:
+    """One page's view of the answer that is streaming, at a cost that follows what is new in it."""
+
+    def __init__(self) -> None:
+        self._start()
+
+    def _start(self) -> None:
+        self._seen, self._visible, self._tree = "", VisibleText(), GrowingTree()
+
+    def markdown(self, draft: str) -> list[Node]:
+        # A closing tag may show that all before it was reasoning.
+        if not draft.startswith(self._seen) or "</" in draft[max(len(self._seen) - _LONGEST_TAG, 0) :]:
+            self._start()
+        fresh, self._seen = draft[len(self._seen) :], draft
+        return self._tree.extend(self._visible.feed(fresh))
+
+
+def changes(entries: Iterable[ChatEntry], sent: Mapping[str, ChatEntry]) -> Iterator[ChatEntry]:
+    """What a page that has `sent` needs in order to show `entries`."""
+    for entry in entries:
+        if (old := sent.get(entry.key)) != entry:
+            kept, fresh = difference(old.markdown if old else [], entry.markdown)
+            yield msgspec.structs.replace(entry, markdown=fresh, kept=kept)
+
+
+def transcript_entries(messages: Sequence[Message], running: Mapping[str, str]) -> list[ChatEntry]:
+    """`running` has the output so far of each tool call that has not ended."""
+    entries: list[ChatEntry] = []
+    unanswered: dict[str, ChatEntry] = {}  # Some providers use a call's id again in a later message.
+    for message in messages:
+        if isinstance(message, UserMessage):
+            entries.append(entry := _with_content(ChatEntry("", "user", message.timestamp), message.content))
+            entry.text = _SAVED_FILE.sub(r"[Attached \1]", entry.text)
+        elif isinstance(message, AssistantMessage):
+            entries += _said(message)
+            for call in message.tool_calls:
+                entry = ChatEntry("", "tool", message.timestamp, title=call.name, arguments=call.arguments)
+                entry.state, unanswered[call.id] = "interrupted", entry
+                entries.append(entry)
+        else:
+            if message.tool_call_id not in unanswered:  # Its call is on an earlier page.
+                entries.append(ChatEntry("", "tool", message.timestamp, title=message.tool_name))
+            _add_result(unanswered.pop(message.tool_call_id, entries[-1]), message)
+    for call_id in unanswered.keys() & running.keys():
+        unanswered[call_id].state, unanswered[call_id].text = "running", running[call_id]
+    seen: Counter[int] = Counter()
+    for entry in entries:
+        seen[entry.time] += 1
+        entry.key = f"{entry.time}.{seen[entry.time]}"
+    return entries
+
+
+def thinking_of(message: AssistantMessage) -> str:
+    return "".join(block.thinking for block in message.content if isinstance(block, Thinking)).strip()
+
+
+def _said(message: AssistantMessage) -> Iterator[ChatEntry]:
+    if thought := thinking_of(message):
+        yield ChatEntry("", "thinking", message.timestamp, thought)
+    directives = Directives()
+    if text := visible(message.text, directives):
+        yield ChatEntry("", "assistant", message.timestamp, markdown=settled_tree(text), title=message.model)
+    for path in directives.media:
+        yield ChatEntry("", "note", message.timestamp, markdown=[f"Attached {path}"])
+
+
+def _add_result(entry: ChatEntry, result: ToolResultMessage) -> None:
+    _with_content(entry, result.content).state = "failed" if result.is_error else "done"
+    if len(entry.text) > MAX_OUTPUT_CHARS:
+        entry.text = f"{entry.text[:MAX_OUTPUT_CHARS]}\n[{len(entry.text) - MAX_OUTPUT_CHARS:,} more characters]"
+
+
+def _with_content(entry: ChatEntry, content: str | Sequence[Text | Image]) -> ChatEntry:
+    blocks = [Text(content)] if isinstance(content, str) else content
+    entry.text = "\n".join(block.text for block in blocks if isinstance(block, Text))
+    entry.images = [each.data_url for each in blocks if isinstance(each, Image) and each.mime_type in _IMAGE_TYPES]
+    return entry

@@ -1,0 +1,75 @@
+"""The Control UI. Nothing more of it is loaded until a browser or `clawherd dashboard` asks."""
+
+from typing import TYPE_CHECKING
+
+from agentproc.protocol.link import Handlers
+from agentproc.protocol.turns import RunTurn
+from supervisor.base.errors import UserError
+from supervisor.gateway.feature import Feature
+from supervisor.gateway.http.exchange import Exchange, HttpError
+
+if TYPE_CHECKING:
+    from supervisor.config.settings import Settings
+    from supervisor.frontends.ui.site import Site
+    from supervisor.gateway.http.server import Routes
+    from supervisor.gateway.turns.run import Run
+
+_OFF = "the Control UI is off; set gateway.controlUi.enabled to true"
+
+
+class ControlUi(Feature):
+    _site: "Site | None" = None
+
+    @property
+    def site(self) -> "Site":
+        if not self._site:
+            from supervisor.frontends.ui.site import Site
+
+            self._site = Site(self.gateway)
+        return self._site
+
+    def serve_http(self, routes: "Routes") -> None:
+        for method in ("GET", "POST"):
+            routes.add(method, "/*", self._serve)  # A reload can change the base path.
+
+    def serve_control(self, handlers: Handlers) -> None:
+        from supervisor.frontends.ui.requests import SignInLinks
+
+        handlers.add(SignInLinks, self._links)
+
+    async def prepare(self, run: "Run", turn: RunTurn) -> None:
+        if self._site:
+            self._site.chats.began(run)
+
+    def finished(self, run: "Run") -> None:
+        if self._site:
+            self._site.chats.ended(run)
+
+    async def apply(self, old: "Settings") -> None:
+        if self._site and _admission(old) != _admission(self.gateway.settings):
+            self._site.api.end_streams()  # Pages connect again, and are judged by the new settings.
+
+    async def drain(self) -> None:
+        if self._site:
+            self._site.api.end_streams()
+
+    async def _serve(self, exchange: Exchange) -> None:
+        config = self.gateway.settings.config.gateway.control_ui
+        root = config.root_path
+        if exchange.path not in (root, root[:-1]) and not exchange.path.startswith(f"{root}ui/"):
+            raise HttpError(404, "not found")
+        if not config.enabled:
+            raise HttpError(404, _OFF)
+        await self.site.serve(exchange, root)
+
+    async def _links(self, _: object) -> list[str]:
+        if not self.gateway.settings.config.gateway.control_ui.enabled:
+            raise UserError(_OFF)
+        return self.site.sign_in_links()
+
+
+def _admission(settings: "Settings") -> object:
+    return settings.http.secret, settings.config.gateway.control_ui
+
+
+FEATURE = ControlUi

@@ -1,0 +1,81 @@
+"""Takes the secrets out of a config file's text for the editor, and puts them back."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from supervisor.base.errors import UserError
+from supervisor.config.file.sources import walk
+from supervisor.config.file.syntax import Document, Node, parse
+from supervisor.config.masking import MASK, masked
+
+_PLACEHOLDER = re.compile(r"__HIDDEN_([0-9]{1,6})__")
+_REMNANT = re.compile(r"__HID\w*+|HIDDEN_?[0-9]++_|_HIDDEN_?[0-9]")
+# For what no tree holds: a setting in a comment, or the first of two with one key.
+_SETTING = re.compile(r"""(?<!\w)(\w++)["']?[ \t]*+[:=][ \t]*+(?=(["'])((?>(?:\\.|(?!\2)[^\\\n])+))\2)""")
+# The same with no quotes, as in a URL's query, a command's arguments or a note. A digit tells a secret from prose.
+_BARE_SETTING = re.compile(
+    r"""(?<!\w)(\w++)(?:[ \t]*+[:=][ \t]*+|["'],\s*+["'])(?=(?=[\w.+/:~-]{0,200}\d)([\w.+/:~-]{12,}+))"""
+)
+_SHORTEST_KNOWN = 8
+
+Span = tuple[int, int]
+
+
+class HiddenText:
+    """`root` is the whole config, which knows under which key an included file stands."""
+
+    def __init__(self, document: Document, root: Node, known: Iterable[str]) -> None:
+        text = document.text
+        spans = [*_in_tree(root, document), *_in_tree(parse(document), document), *_in_text(text)]
+        for secret in {*known, *(text[start:end] for start, end in spans)}:
+            if len(secret) >= _SHORTEST_KNOWN:
+                spans += (found.span() for found in re.finditer(re.escape(secret), text))
+        self.secrets: list[str] = []
+        self.text, done = "", 0
+        for start, end in sorted(spans, key=lambda span: (span[0], -span[1])):
+            if start >= done:
+                self.secrets.append(text[start:end])
+                self.text += f"{text[done:start]}__HIDDEN_{len(self.secrets)}__"
+            elif end > done:
+                self.secrets[-1] += text[done:end]
+            done = max(done, end)
+        self.text += text[done:]
+
+    def restore(self, edited: str) -> str:
+        """The text to save. A placeholder may have been moved, copied or removed, but not altered."""
+        numbers = map(int, _PLACEHOLDER.findall(edited))
+        if _REMNANT.search(_PLACEHOLDER.sub(" ", edited)) or not all(0 < n <= len(self.secrets) for n in numbers):
+            raise UserError("a __HIDDEN_n__ placeholder was altered; put it back as it was, or replace all of it")
+        return _PLACEHOLDER.sub(lambda found: self.secrets[int(found[1]) - 1], edited)
+
+    def removed_by(self, edited: str) -> int:
+        """How many of the secrets the edited text no longer holds."""
+        return len(set(self.secrets) - {self.secrets[int(n) - 1] for n in _PLACEHOLDER.findall(edited)})
+
+
+def _in_tree(root: Node, document: Document) -> Iterator[Span]:
+    in_lists = {id(item) for _, node in walk(root) if isinstance(node.value, list) for item in node.value}
+    keys: dict[tuple[str, ...], tuple[str, ...]] = {(): ()}  # each path without its list indexes
+    for path, node in walk(root):
+        if path:
+            keys[path] = keys[path[:-1]] + (() if id(node) in in_lists else path[-1:])
+        if node.document.path == document.path and not isinstance(node.value, dict | list):
+            quoted = isinstance(node.value, str)
+            yield from _secret_part(node.value, keys[path], node.start + quoted, node.end - quoted)
+
+
+def _in_text(text: str) -> Iterator[Span]:
+    for found in _SETTING.finditer(text):
+        yield from _secret_part(found[3], (found[1],), *found.span(3))
+    for found in _BARE_SETTING.finditer(text):
+        yield from _secret_part(found[2], (found[1],), *found.span(2))
+    yield from (found.span() for found in _REMNANT.finditer(text))  # so that the file's own look-alikes survive
+
+
+def _secret_part(value: object, path: tuple[str, ...], start: int, end: int) -> Iterator[Span]:
+    shown = masked(value, path)
+    if start == end or not isinstance(shown, str) or shown == value:
+        return
+    if end - start == len(str(value)):  # It is written with no escapes, so the rest of a URL can be shown.
+        start, end = start + shown.index(MASK), end - len(shown.rpartition(MASK)[2])
+    yield start, end

@@ -1,0 +1,101 @@
+"""The Control UI's addresses: its files, signing in and out, and the calls that need a sign-in."""
+
+import hashlib
+from ipaddress import ip_address
+from pathlib import Path
+from socket import AF_INET
+from typing import TYPE_CHECKING
+from urllib.parse import quote, urlsplit
+
+import psutil
+
+from supervisor.frontends.ui import config_editor, logs, overview, people, why, workspace
+from supervisor.frontends.ui.api import Api, read_request
+from supervisor.frontends.ui.chat import Chats
+from supervisor.frontends.ui.sign_in import Credentials, SignIns
+from supervisor.gateway.control.server import control_handlers
+from supervisor.gateway.http.exchange import Exchange, HttpError
+from supervisor.gateway.http.origins import ANY, check_browser
+from supervisor.gateway.http.proxies import caller_of
+
+if TYPE_CHECKING:
+    from supervisor.gateway.core.gateway import Gateway
+
+STATIC = Path(__file__).with_name("static")
+CONTENT_POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; "
+    "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
+)
+_HEADERS = (
+    ("content-security-policy", CONTENT_POLICY),
+    ("x-content-type-options", "nosniff"),
+    ("referrer-policy", "same-origin"),
+    ("cache-control", "no-cache"),
+)
+_TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
+_MAX_SIGN_IN_BYTES = 4096
+_VIRTUAL_INTERFACES = ("docker", "br-", "veth", "virbr")
+
+
+class Site:
+    def __init__(self, gateway: "Gateway") -> None:
+        self._gateway = gateway
+        self._sign_ins = SignIns(gateway)
+        self._files = {f"ui/{file.relative_to(STATIC)}": file for file in STATIC.rglob("*") if file.suffix in _TYPES}
+        self._files[""] = self._files.pop("ui/index.html")
+        self.chats = Chats(gateway)
+        handlers = control_handlers(gateway)
+        self.chats.add_handlers(handlers)
+        for page in (config_editor, logs, overview, people, why, workspace):
+            page.add_handlers(handlers, gateway)
+        self.api = Api(handlers)
+
+    async def serve(self, exchange: Exchange, root: str) -> None:
+        check_browser(exchange, self._gateway.settings.config.gateway)
+        if exchange.path == root[:-1]:
+            await exchange.respond(302, b"", [("location", quote(root))])
+        elif exchange.method == "POST":
+            await self._call(exchange, exchange.path.removeprefix(f"{root}ui/api/"))
+        else:
+            await self._send_file(exchange, exchange.path.removeprefix(root))
+
+    def sign_in_links(self) -> list[str]:
+        config = self._gateway.settings.config.gateway.control_ui
+        origins = [*self._own_origins(), *(each.strip().rstrip("/") for each in config.allowed_origins if each != ANY)]
+        return [f"{origin}{config.root_path}#code={self._sign_ins.new_code()}" for origin in dict.fromkeys(origins)]
+
+    def _own_origins(self) -> list[str]:
+        url = self._gateway.endpoint.url
+        if urlsplit(url).hostname != "0.0.0.0":
+            return [url]
+        hosts = [
+            address.address
+            for interface, addresses in psutil.net_if_addrs().items()
+            for address in addresses
+            if address.family == AF_INET and not interface.startswith(_VIRTUAL_INTERFACES)
+        ]
+        hosts.sort(key=lambda host: not ip_address(host).is_loopback)
+        return [url.replace("0.0.0.0", host) for host in hosts]
+
+    async def _call(self, exchange: Exchange, name: str) -> None:
+        if name == "SignIn":
+            credentials = await read_request(exchange, Credentials, _MAX_SIGN_IN_BYTES)
+            caller = caller_of(exchange, self._gateway.settings.config.gateway)
+            await exchange.respond_json(await self._sign_ins.admit(caller, credentials))
+            return
+        self._sign_ins.require(exchange.bearer)
+        if name == "SignOut":
+            await self._sign_ins.revoke(exchange.bearer)
+            self.api.end_streams()
+            await exchange.respond_json(None)
+        else:
+            await self.api.answer(exchange, name)
+
+    async def _send_file(self, exchange: Exchange, name: str) -> None:
+        if not (file := self._files.get(name)):
+            raise HttpError(404, "not found")
+        body = file.read_bytes()
+        tag = f'"{hashlib.sha256(body).hexdigest()[:16]}"'
+        headers = [*_HEADERS, ("etag", tag), ("content-type", f"{_TYPES[file.suffix]}; charset=utf-8")]
+        unchanged = exchange.headers.get("if-none-match") == tag
+        await exchange.respond(304 if unchanged else 200, b"" if unchanged else body, headers)

@@ -1,0 +1,147 @@
+"""One agent's process and the turns that use it, which a reload makes wait for each other."""
+
+import math
+import socket
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from enum import Enum, auto
+
+import trio
+
+from agentproc.protocol.frames import CallFailed, ItemT, Request, ResultT, pack
+from agentproc.protocol.lifecycle import REFUSED, ForkAgent, StartAgent
+from agentproc.protocol.link import Handlers, Link
+from agentproc.protocol.turns import RunStateChanged
+from agentproc.protocol.version import VERSION
+from supervisor.config.settings import AgentSettings
+from supervisor.gateway.processes.program import Program
+from supervisor.gateway.processes.table import ProcessTable
+from supervisor.gateway.processes.template import Template
+from supervisor.gateway.processes.worker import Worker
+
+# A wait that needs no explanation.
+_MOMENT_SECONDS = 2
+
+
+class AgentProgram(Program):
+    def __init__(self, agent: AgentSettings, template: Template, handlers: Handlers) -> None:
+        self.agent = agent
+        self.handlers = handlers
+        self.enforcer: str | None = None
+        self._template = template
+
+    async def launch(self, connection: socket.socket, log: int, link: Link) -> int:
+        if self.agent.blocked:
+            raise CallFailed(self.agent.blocked, REFUSED)
+        while True:
+            try:
+                self._template.request_fork(connection.fileno(), log)
+                break
+            except BlockingIOError:
+                await trio.sleep(0.05)
+        connection.close()  # so that we notice if the template dies with the request in hand
+        return await link.call(ForkAgent(VERSION, pack(self.agent.spec)))
+
+    async def greet(self, link: Link) -> None:
+        self.enforcer = await link.call(StartAgent())
+        if not self._template.is_shared:
+            self._template.close()
+
+
+class Hold(Enum):
+    """Why new turns wait."""
+
+    UNSTARTED = auto()  # Another agent's old process can see this one's folders.
+    EXPOSED = auto()  # The same, for one that has just been restarted, as with another workspace.
+    MUST_RESTART = auto()  # The process must take no new turn.
+    DATED = auto()  # The process may take new turns, if the one that keeps it alive is long.
+
+
+class AgentHost:
+    def __init__(self, program: AgentProgram, table: ProcessTable, make_way: Callable[[], None]) -> None:
+        """`make_way` is called when somebody has been held back for `patience` seconds."""
+        agent = program.agent
+        self.program = program
+        self.worker = Worker(f"agent {agent.id}", program, agent.limits, table)
+        self.slots = trio.CapacityLimiter(agent.max_concurrent)
+        self.nudges = 0
+        self.replacements = 0
+        self.patience = math.inf
+        self.hold: Hold | None = Hold.UNSTARTED
+        self._make_way = make_way
+        self._turns_began: list[float] = []
+        self._is_overdue = False
+        self._changed = trio.Event()
+
+    @asynccontextmanager
+    async def in_use(self, on_delay: Callable[[], None], *, nested: bool = False) -> AsyncIterator[Link]:
+        """The link for one turn. A `nested` turn is one that a running turn waits for, so it is never held back."""
+        if self.hold:
+            await self._wait_while(lambda: bool(self.hold) and not (nested and self.in_a_turn), on_delay)
+        self._turns_began.append(began := trio.current_time())
+        try:
+            yield await self.worker.link()
+        finally:
+            self._turns_began.remove(began)
+            self._notify()
+
+    async def call(self, request: Request[ItemT, ResultT]) -> ResultT:
+        if self.hold:
+            await self._wait_while(lambda: self.hold is Hold.UNSTARTED, lambda: None)
+        return await (await self.worker.link()).call(request)
+
+    @property
+    def in_a_turn(self) -> bool:
+        return bool(self._turns_began)
+
+    def nudge(self) -> None:
+        """Have its running turns ask for what has changed since they were planned."""
+        if self._turns_began:
+            self.nudges += 1
+            self.worker.notify(RunStateChanged(self.nudges))
+
+    def set_hold(self, hold: Hold | None) -> None:
+        self.hold = hold
+        self._is_overdue &= hold is Hold.MUST_RESTART
+        self._notify()
+
+    def force_restart(self) -> None:
+        """Let `vacated` wait for the running turns no longer."""
+        self._is_overdue = True
+        self._notify()
+
+    async def wait_idle(self) -> None:
+        while self._turns_began and not self._is_overdue:
+            await self._changed.wait()
+        await self.worker.settled()
+
+    async def replace(self, agent: AgentSettings) -> None:
+        """Returns once the old process is gone, and the new one has started or failed to."""
+        self.program.agent = agent
+        self.replacements += 1
+        self.worker.restart()
+        await self.worker.settled()
+        self._is_overdue = False
+
+    async def _wait_while(self, is_held: Callable[[], bool], on_delay: Callable[[], None]) -> None:
+        since = trio.current_time()
+        tell_at = since + _MOMENT_SECONDS
+        while is_held():
+            now = trio.current_time()
+            if self.hold is Hold.DATED and self._turns_began:
+                if now >= (wake_at := self._turns_began[0] + min(self.patience, _MOMENT_SECONDS)):
+                    return
+            else:
+                if now >= tell_at:
+                    tell_at = math.inf
+                    on_delay()
+                if now >= since + self.patience:
+                    since = now
+                    self._make_way()
+                wake_at = min(tell_at, since + self.patience)
+            with trio.move_on_at(wake_at):
+                await self._changed.wait()
+
+    def _notify(self) -> None:
+        self._changed.set()
+        self._changed = trio.Event()

@@ -1,0 +1,154 @@
+"""The agents' processes, kept in step with the settings."""
+
+import logging
+import math
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import TYPE_CHECKING
+
+import trio
+
+from agentproc.protocol.frames import CallFailed
+from agentproc.protocol.link import Handlers
+from supervisor.config.settings import AgentSettings, Settings
+from supervisor.gateway.agents.host import AgentHost, AgentProgram, Hold
+from supervisor.gateway.processes.table import ProcessTable
+from supervisor.gateway.processes.template import Template
+from supervisor.gateway.processes.worker import WorkerState
+
+if TYPE_CHECKING:
+    from supervisor.config.confinement.visibility import VisibilityCheck
+
+log = logging.getLogger("config")
+
+
+class Agents:
+    def __init__(
+        self, template: Template, table: ProcessTable, nursery: trio.Nursery, handlers: Callable[[str], Handlers]
+    ) -> None:
+        self.hosts: dict[str, AgentHost] = {}
+        self._template = template
+        self._table = table
+        self._nursery = nursery
+        self._handlers = handlers
+        self._wanted: dict[str, AgentSettings] = {}
+        self._patience = math.inf
+        self._sight: VisibilityCheck | None = None
+        # The settings of each old process that is finishing its turns, until it is gone.
+        self._outgoing: dict[str, AgentSettings] = {}
+
+    def __getitem__(self, agent_id: str) -> AgentHost:
+        if agent_id not in self._wanted:
+            raise CallFailed(f"there is no agent {agent_id!r}", "unavailable")
+        return self.hosts[agent_id]
+
+    def changes(self, new: Settings) -> list[str]:
+        old = self._wanted
+        return [
+            *(f"start agent {name}" for name in new.agents if name not in old),
+            *(f"stop agent {name}" for name in old if name not in new.agents),
+            *(f"restart agent {name}" for name in old if name in new.agents and self._is_stale(new.agents[name])),
+        ]
+
+    def apply(self, settings: Settings) -> None:
+        """A process that must go finishes its turns first, unless that keeps somebody waiting too long."""
+        self._wanted = settings.agents
+        self._patience = settings.config.gateway.reload.deferral_timeout_ms / 1000 or math.inf
+        self._template.is_shared = len(settings.agents) > 1
+        for name, host in self.hosts.items():
+            host.nudge()
+            host.patience = self._patience
+            if agent := settings.agents.get(name):
+                host.worker.limits = agent.limits
+                host.slots.total_tokens = agent.max_concurrent
+            if host.hold in (None, Hold.EXPOSED) and (agent is None or self._is_stale(agent)):
+                self._outgoing[name] = host.program.agent
+                self._nursery.start_soon(self._replace, name)
+        if self._outgoing:
+            self._hold_outgoing()
+        self._start_new()
+
+    async def settled(self) -> None:
+        """Wait for the starts and restarts that no running turn is holding up."""
+        for name, host in list(self.hosts.items()):
+            while name in self._outgoing and not host.in_a_turn:
+                await trio.sleep(0.01)
+        for host in list(self.hosts.values()):
+            if host.hold is not Hold.UNSTARTED:
+                await host.worker.settled()
+
+    async def stop(self) -> None:
+        async with trio.open_nursery() as nursery:
+            for host in self.hosts.values():
+                if host.hold is Hold.UNSTARTED:
+                    host.worker.abandon()
+                else:
+                    nursery.start_soon(host.worker.stop)
+
+    def _is_stale(self, agent: AgentSettings) -> bool:
+        host = self.hosts[agent.id]
+        running = host.program.agent
+        # A reload is also the owner's way to say that what blocked an agent has been mended.
+        mended = host.worker.state is WorkerState.BLOCKED and not agent.blocked
+        return mended or (running.spec, running.blocked) != (agent.spec, agent.blocked)
+
+    def _hold_outgoing(self) -> None:
+        from supervisor.config.confinement.visibility import VisibilityCheck, is_fit_for
+
+        self._sight = VisibilityCheck()
+        for name in self._outgoing:
+            host, agent = self.hosts[name], self._wanted.get(name)
+            host.set_hold(Hold.DATED if agent and is_fit_for(host.program.agent, agent) else Hold.MUST_RESTART)
+
+    async def _replace(self, name: str) -> None:
+        host = self.hosts[name]
+        while True:
+            await host.wait_idle()
+            if host.in_a_turn:
+                log.warning("agent %s is stopped in mid-turn, since messages have waited too long for it", name)
+            if not (agent := self._wanted.get(name)):
+                await host.worker.stop()
+                del self.hosts[name]
+                break
+            await host.replace(agent)
+            # Another reload may have come meanwhile.
+            if (newest := self._wanted.get(name)) and (newest is agent or not self._is_stale(newest)):
+                break
+            self._outgoing[name] = agent
+        del self._outgoing[name]
+        host.set_hold(Hold.EXPOSED if name in self.hosts else None)
+        self._start_new()
+
+    def _start_new(self) -> None:
+        for name, agent in self._wanted.items():
+            if name not in self.hosts:
+                program = AgentProgram(agent, self._template, self._handlers(name))
+                self.hosts[name] = AgentHost(program, self._table, partial(self._make_way, name))
+                self.hosts[name].patience = self._patience
+        for name, host in list(self.hosts.items()):
+            if host.hold is Hold.EXPOSED and not any(self._in_the_way_of(name)):
+                host.set_hold(None)
+            if host.hold is not Hold.UNSTARTED:
+                continue
+            if name not in self._wanted:
+                self.hosts.pop(name).worker.abandon()
+            elif in_the_way := next(self._in_the_way_of(name), None):
+                host.worker.reason = f"it waits for agent {in_the_way}, whose old process can see its folders"
+                continue
+            else:
+                host.program.agent, host.worker.reason = self._wanted[name], None
+                self._nursery.start_soon(host.worker.run)
+            host.set_hold(None)
+
+    def _in_the_way_of(self, name: str) -> Iterator[str]:
+        """The outgoing agents that must be gone before this one takes a turn."""
+        if name in self._outgoing:
+            yield name
+        elif self._sight and (newcomer := self._wanted.get(name)):
+            for each, old in self._outgoing.items():
+                if self._sight.exposes(old, self._wanted.get(each), newcomer):
+                    yield each
+
+    def _make_way(self, name: str) -> None:
+        for each in self._in_the_way_of(name):
+            self.hosts[each].force_restart()

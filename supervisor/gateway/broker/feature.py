@@ -1,0 +1,187 @@
+"""The broker: agents have no keys, so every model call comes through here."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Awaitable, Callable
+from contextlib import AbstractAsyncContextManager, nullcontext, suppress
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from agentproc.protocol.frames import CallFailed
+from agentproc.protocol.link import Handlers, Items
+from agentproc.protocol.models import ModelCall, ModelRefusal, ModelSpec
+from agentproc.protocol.turns import RunTurn
+from agentproc.shared.failure_kinds import failure_kind
+from supervisor.base.errors import UserError
+from supervisor.config.models.access import counted_price, keys_for, obstacle
+from supervisor.config.models.ledger import today, total
+from supervisor.config.settings import AgentSettings, Credential, ProviderSettings, Settings
+from supervisor.gateway.broker.client import HttpClient, Outgoing
+from supervisor.gateway.broker.cooldowns import Cooldowns
+from supervisor.gateway.broker.footer import add_footer
+from supervisor.gateway.broker.metering import MeteredReply
+from supervisor.gateway.broker.relay import answers, relay
+from supervisor.gateway.broker.requests import check_body_names, headers_for, inference_request
+from supervisor.gateway.broker.spending import Spending
+from supervisor.gateway.feature import Feature
+
+if TYPE_CHECKING:
+    from supervisor.gateway.broker.local_service import Service
+    from supervisor.gateway.core.gateway import Gateway
+    from supervisor.gateway.turns.run import Run
+
+log = logging.getLogger("models")
+
+_FORBIDDEN = 403
+
+
+class Broker(Feature):
+    def __init__(self, gateway: "Gateway") -> None:
+        super().__init__(gateway)
+        # By provider id: for providers that we run ourselves, starts the server and addresses a request to it.
+        self.local_servers: dict[str, Callable[[ModelSpec, Outgoing], Awaitable[Outgoing]]] = {}
+        self.client = HttpClient()
+        self.spending = Spending(gateway)
+        self._cooldowns = Cooldowns()
+        self._services: dict[str, Service] = {}
+        self._called: dict[str, set[str]] = defaultdict(set)  # the models that each run has called
+
+    async def run(self) -> None:
+        await self.spending.write_behind()
+
+    def serve_agent(self, agent_id: str, handlers: Handlers) -> None:
+        handlers.add_streaming(ModelCall, partial(self._call_model, agent_id))
+
+    async def prepare(self, run: "Run", turn: RunTurn) -> None:
+        await self.spending.check_budget(run)
+
+    def finished(self, run: "Run") -> None:
+        self._called.pop(run.id, None)
+        if style := self.gateway.preferences.get(run.session_key, "usage"):
+            add_footer(run, style)
+
+    def changes(self, new: Settings) -> list[str]:
+        return [f"stop the local service of {name}" for name in self._outdated_services(new)]
+
+    async def apply(self, old: Settings) -> None:
+        if old.providers != self.gateway.settings.providers:
+            self._cooldowns.clear()
+        for service in [self._services.pop(name) for name in self._outdated_services(self.gateway.settings)]:
+            await service.stop()
+
+    async def drain(self) -> None:
+        await self.spending.write()
+        for service in list(self._services.values()):
+            await service.stop()
+
+    async def session_facts(self, agent: AgentSettings, session_key: str) -> dict[str, str]:
+        try:
+            session = await self.spending.totals("session", session=session_key)
+            day = await self.spending.totals("agent", since=today(self.gateway.settings), agent=agent.id)
+        except UserError as error:
+            return {"Usage": str(error)}
+        return {"Usage here": str(total(session.values())), "Agent today": str(total(day.values()))}
+
+    async def status(self) -> dict[str, Any]:
+        warnings = []
+        for agent in self.gateway.settings.agents.values():
+            with suppress(UserError):
+                warnings.append(await self.spending.exhaustion(agent))
+        workers = (service.worker for service in self._services.values() if service.worker)
+        helpers = [worker.status(worker.name) for worker in workers]
+        return {"warnings": [*filter(None, warnings)], "helpers": helpers, "cooldowns": self._cooldowns.status()}
+
+    async def _call_model(self, agent_id: str, call: ModelCall, items: Items[bytes]) -> ModelRefusal | None:
+        run = self.gateway.turns.find_run(agent_id, call.run_id)
+        if not (model := run.models.get(call.model_ref)):
+            raise CallFailed(f"this run may not use the model {call.model_ref[:80]}", "denied")
+        check_body_names(model, call.body)
+        await self.spending.check_budget(run)
+        keys = self._keys_to_try(run, model)
+        self._called[run.id].add(model.ref)
+        provider = self.gateway.settings.providers[model.provider]
+        price = counted_price(self.gateway.settings, run.agent, model)
+        reply = MeteredReply(msgspec.structs.replace(model, price=price), items)
+        try:
+            async with self._service(provider, model, keys[0]):
+                return await self._try_keys(provider, model, keys, call.body, reply)
+        finally:
+            if reply.received:
+                self.spending.count(run, model, reply.used(call.body))
+
+    def _keys_to_try(self, run: "Run", model: ModelSpec) -> list[Credential]:
+        """A cool-down only ever gives way to something better: with nothing else left, the call is made."""
+        try:
+            keys = keys_for(self.gateway.settings, run.agent, model)
+        except UserError as error:
+            raise CallFailed(str(error), "unavailable") from None
+        if fresh := self._fresh(model, keys):
+            return fresh
+        if model.ref not in self._called[run.id] and self._has_fresh_fallback(run, model):
+            raise CallFailed(f"{model.ref} is cooling down after a failure", "unavailable")
+        return [min(keys, key=partial(self._cooldowns.seconds_left, model))]
+
+    def _fresh(self, model: ModelSpec, keys: list[Credential]) -> list[Credential]:
+        return [key for key in keys if not self._cooldowns.seconds_left(model, key)]
+
+    def _has_fresh_fallback(self, run: "Run", model: ModelSpec) -> bool:
+        """A run may call models that are not in its chain, such as the one that writes summaries."""
+        settings, chain = self.gateway.settings, [choice.model for choice in run.turn.choices] if run.turn else []
+        fallbacks = chain[chain.index(model) + 1 :] if model in chain else []
+        later = (other for other in fallbacks if not obstacle(settings, run.agent, other))
+        return any(self._fresh(other, keys_for(settings, run.agent, other)) for other in later)
+
+    async def _try_keys(
+        self, provider: ProviderSettings, model: ModelSpec, keys: list[Credential], body: bytes, reply: MeteredReply
+    ) -> ModelRefusal | None:
+        for key in keys:
+            request = inference_request(provider, model, key, body)
+            if readdress := self.local_servers.get(provider.id):
+                request = await readdress(model, request)
+            try:
+                refusal = await relay(self.client, request, provider.silence_seconds, reply.send)
+            except CallFailed as error:
+                self._cooldowns.failed(model, key, error.kind)
+                raise
+            if refusal is None:
+                self._cooldowns.succeeded(model, key)
+                return None
+            if not self._cooldowns.failed(model, key, _kind(refusal), refusal.retry_after):
+                break
+            log.warning("%s answered HTTP %d (%s)", model.ref, refusal.status, key.name)
+        return refusal
+
+    def _service(
+        self, provider: ProviderSettings, model: ModelSpec, key: Credential
+    ) -> AbstractAsyncContextManager[None]:
+        if not (config := provider.config.local_service):
+            return nullcontext()
+        from supervisor.gateway.broker.local_service import Service
+
+        if provider.id not in self._services:
+            self._services[provider.id] = Service(self.gateway, provider.id, config)
+        usual_url = provider.base_url if model.api == "ollama" else f"{provider.base_url}/models"
+        # The key goes only to the provider's own address.
+        headers = (
+            headers_for(provider, model, key, {})
+            if (config.health_url or usual_url).startswith(provider.base_url)
+            else {}
+        )
+        return self._services[provider.id].in_use(
+            partial(answers, self.client, config.health_url or usual_url, headers)
+        )
+
+    def _outdated_services(self, settings: Settings) -> list[str]:
+        wanted = {name: provider.config.local_service for name, provider in settings.providers.items()}
+        return [name for name, service in self._services.items() if wanted.get(name) != service.config]
+
+
+def _kind(refusal: ModelRefusal) -> str:
+    """A key that may not use one model may still be good for the others."""
+    kind = failure_kind(refusal.body[:4096].decode(errors="replace"), refusal.status)
+    return "forbidden" if kind == "auth" and refusal.status == _FORBIDDEN else kind
+
+
+FEATURE = Broker

@@ -1,0 +1,160 @@
+"""The one door to the agents. HTTP, the terminal, chats, schedules and other agents all submit their messages here."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import TYPE_CHECKING
+
+import trio
+
+from agentproc.protocol.frames import CallFailed
+from agentproc.protocol.link import Handlers, Items
+from agentproc.protocol.tools import CallTool, CheckTool, ToolResult
+from agentproc.protocol.turns import TakeSteering, UserInput
+from supervisor.base.envelope import Outcome
+from supervisor.frontends.slash_commands._base import is_stop_word, parse_command, run_command
+from supervisor.gateway.turns.lane import Lane
+from supervisor.gateway.turns.run import Run
+from supervisor.gateway.turns.submission import AwaitedReply, Submission
+from supervisor.gateway.turns.tools import ToolUse
+
+if TYPE_CHECKING:
+    from supervisor.gateway.core.gateway import Gateway
+
+log = logging.getLogger("routing")
+
+DRAIN_SECONDS = 30
+_POSTPONED = Outcome("postponed", "The gateway is stopping.")
+
+
+class Dispatcher:
+    def __init__(self, gateway: "Gateway") -> None:
+        self.lanes: dict[str, Lane] = {}  # only sessions with something in hand
+        self.runs: dict[str, Run] = {}
+        self._gateway = gateway
+        self._lane_closed = trio.Event()
+
+    def submit(self, submission: Submission) -> None:
+        """Take the message in the order of this call. Its reply's `finish` is called exactly once."""
+        key, origin = submission.session_key, submission.origin
+        if key not in self.lanes:
+            self.lanes[key] = Lane(self._gateway, submission.agent_id, key, self._close_lane)
+        lane = self.lanes[key]
+        lane.stamp(submission)
+        log.info("%s from %s goes to %s", origin.channel, origin.sender_id or "the owner", key)
+        if self._gateway.phase == "stopping":
+            lane.dismiss(submission, _POSTPONED)
+        elif command := parse_command(
+            submission.command_text, self._gateway.settings.config.session.reset_triggers or ()
+        ):
+            lane.command_began()
+            self._gateway.nursery.start_soon(run_command, self._gateway, lane, submission, *command)
+        elif not _asks_to_stop(submission, lane.run):
+            lane.enqueue(submission)
+        elif origin.is_group:  # where the sender may have no right to `/stop`, which ends other people's work too
+            lane.stop(lambda other: other.origin == origin)
+            lane.dismiss(submission, Outcome("command", "Stopped."))
+        else:
+            lane.command_began()
+            self._gateway.nursery.start_soon(run_command, self._gateway, lane, submission, "stop", "")
+
+    async def ask(self, submission: Submission) -> Outcome:
+        """Submit a message with an `AwaitedReply`, and wait for its outcome."""
+        assert isinstance(submission.reply, AwaitedReply)
+        with self.awaiting(submission):
+            return await submission.reply.outcome()
+
+    @contextmanager
+    def awaiting(self, submission: Submission) -> Iterator[None]:
+        """Submit a message for a caller who waits. If the wait is broken off, it is withdrawn or its run stopped."""
+        self.submit(submission)
+        try:
+            yield
+        except BaseException:
+            if lane := self.lanes.get(submission.session_key):
+                lane.stop(lambda other: other is submission)
+            raise
+
+    def find_run(self, agent_id: str, run_id: str) -> Run:
+        """The run that an agent speaks for. It must be that agent's own, and still going."""
+        run = self.runs.get(run_id)
+        if run is None or run.agent_id != agent_id:
+            raise CallFailed("that run is over", "denied")
+        run.heard_from_agent = True
+        return run
+
+    @contextmanager
+    def registered(self, run: Run) -> Iterator[None]:
+        self.runs[run.id] = run
+        try:
+            yield
+        finally:
+            del self.runs[run.id]
+            for feature in self._gateway.features:
+                try:
+                    feature.finished(run)
+                except Exception:
+                    log.exception("%s failed after a turn", type(feature).__name__)
+
+    def load(self, agent_id: str) -> tuple[int, int]:
+        """How many of the agent's turns are running, and how many messages wait."""
+        lanes = [lane for lane in self.lanes.values() if lane.agent_id == agent_id]
+        running = sum(1 for lane in lanes if lane.run and lane.run.turn)
+        return running, sum(len(lane.waiting) + bool(lane.run) for lane in lanes) - running
+
+    async def drain(self) -> None:
+        """Let the turns that have begun finish, for a while."""
+        for lane in list(self.lanes.values()):
+            lane.dismiss_waiting(lambda _: True, _POSTPONED)
+            if lane.run and not lane.run.turn:
+                lane.run.cancel(_POSTPONED)
+        with trio.move_on_after(DRAIN_SECONDS):
+            await self._all_closed()
+        self.cut_short()
+        with trio.move_on_after(1):
+            await self._all_closed()
+
+    def cut_short(self) -> None:
+        for lane in list(self.lanes.values()):
+            lane.stop(lambda _: True, _POSTPONED)
+
+    def serve_agent(self, agent_id: str, handlers: Handlers) -> None:
+        handlers.add(TakeSteering, partial(self._take_steering, agent_id))
+        handlers.add(CheckTool, partial(self._check_tool, agent_id))
+        handlers.add_streaming(CallTool, partial(self._call_tool, agent_id))
+
+    async def _take_steering(self, agent_id: str, request: TakeSteering) -> list[UserInput]:
+        run = self.find_run(agent_id, request.run_id)
+        joining = run.lane.take_steering(run)
+        run.submissions += joining
+        inputs = [submission.input for submission in joining]
+        for feature in self._gateway.features if inputs else ():
+            await feature.steer(run, inputs)
+        return inputs
+
+    async def _check_tool(self, agent_id: str, request: CheckTool) -> None:
+        self.find_run(agent_id, request.run_id).check_tool(request.model_ref, request.name)
+
+    async def _call_tool(self, agent_id: str, request: CallTool, output: Items[str]) -> ToolResult:
+        run = self.find_run(agent_id, request.run_id)
+        run.check_tool(request.model_ref, request.name)
+        if request.name not in run.tools:
+            raise CallFailed(f"`{request.name}` is not one of the supervisor's tools", "denied")
+        use = ToolUse(self._gateway, run, request.model_ref, request.arguments, output.post)
+        return await run.tools[request.name].run(use)
+
+    async def _all_closed(self) -> None:
+        while self.lanes:
+            await self._lane_closed.wait()
+
+    def _close_lane(self, lane: Lane) -> None:
+        del self.lanes[lane.session_key]
+        self._lane_closed.set()
+        self._lane_closed = trio.Event()
+
+
+def _asks_to_stop(submission: Submission, run: Run | None) -> bool:
+    """Whether a person says no more than "stop" to a turn of their own."""
+    is_theirs = run is not None and submission.queue_mode is None and submission.origin == run.origin
+    return is_theirs and is_stop_word(submission.input.text)

@@ -1,0 +1,112 @@
+"""Works out what a run may use, and writes the request that its agent gets."""
+
+import logging
+from typing import TYPE_CHECKING, cast
+
+import msgspec
+
+from agentproc.protocol.frames import CallFailed, pack
+from agentproc.protocol.models import ModelSpec, ThinkingLevel
+from agentproc.protocol.sessions import ResetPolicy
+from agentproc.protocol.turns import MAX_REPEATS, ModelChoice, RunTurn
+from supervisor.config.models.choice import choose_model
+from supervisor.config.policy.overlay import overlay
+from supervisor.config.resets import reset_policy
+from supervisor.config.settings import AgentSettings
+from supervisor.gateway.turns.tools import fixed_tools
+
+if TYPE_CHECKING:
+    from supervisor.gateway.core.gateway import Gateway
+    from supervisor.gateway.turns.run import Run
+
+log = logging.getLogger("tools")
+
+
+async def plan_turn(run: "Run") -> RunTurn:
+    gateway, agent, options = run.gateway, run.agent, run.options
+    if agent.blocked:
+        raise CallFailed(f"agent {agent.id} is not running: {agent.blocked}", "unavailable")
+    nudges = -1 if run.lane.waiting else gateway.agents[agent.id].nudges
+    run.tools = fixed_tools(gateway.settings, agent)
+    for feature in gateway.features:
+        run.tools |= await feature.tools(agent)
+    choices = _choices(run, session_models(gateway, agent, run.session_key, options.model))
+    run.models = {choice.model.ref: choice.model for choice in choices}
+    offered = {name for choice in choices for name in choice.tools}
+    if clash := next((tool.name for tool in options.client_tools if tool.name in offered), None):
+        raise CallFailed(f"the request's tool `{clash}` has the name of one of the agent's own", "invalid")
+    thinking = options.thinking or session_thinking(gateway, agent, run.session_key)
+    reset = ResetPolicy(background=True)
+    if not (options.background or options.chore):
+        reset = reset_policy(gateway.settings, run.session_key, run.origin.channel)
+    turn = RunTurn(
+        run_id=run.id,
+        session_key=run.session_key,
+        inputs=[submission.input for submission in run.submissions],
+        choices=choices,
+        reset=reset,
+        sampling=msgspec.structs.replace(options.sampling, thinking=thinking),
+        audience=options.audience or ("group" if run.origin.is_group else "private"),
+        instructions=list(options.instructions),
+        supervisor_tools=pack([tool.definition for name, tool in run.tools.items() if name in offered]),
+        client_tools=list(options.client_tools),
+        live=run.lead.reply.live,
+        chore=options.chore,
+        max_repeats=_max_repeats(run),
+        nudges=nudges,
+    )
+    for feature in gateway.features:
+        await feature.prepare(run, turn)
+    log.info("%s on %s may use: %s", run.session_key, choices[0].model.ref, ", ".join(choices[0].tools) or "none")
+    return turn
+
+
+def session_models(
+    gateway: "Gateway", agent: AgentSettings, session_key: str, ref: str | None = None
+) -> tuple[ModelSpec, ...]:
+    """A model that was asked for by name has no fallbacks."""
+    if ref := ref or gateway.preferences.get(session_key, "model"):
+        return (choose_model(gateway.settings, agent, ref),)
+    if not agent.models:
+        raise CallFailed(agent.no_model or f"agent {agent.id} has no model", "unavailable")
+    return agent.models
+
+
+async def switch_model(gateway: "Gateway", agent: AgentSettings, session_key: str, ref: str) -> None:
+    """Keep a session on one model, or with `default` let it follow the config again."""
+    choice = None
+    if ref.lower() not in ("default", "reset"):
+        model = choose_model(gateway.settings, agent, ref)
+        choice = f"{model.ref}@{model.profile}" if model.profile else model.ref
+    await gateway.preferences.set(session_key, model=choice)
+
+
+def session_thinking(gateway: "Gateway", agent: AgentSettings, session_key: str) -> ThinkingLevel:
+    return cast(ThinkingLevel | None, gateway.preferences.get(session_key, "thinking")) or agent.thinking
+
+
+def _choices(run: "Run", models: tuple[ModelSpec, ...]) -> list[ModelChoice]:
+    """A fallback that policy leaves without tools is passed over. The first model fails the run instead."""
+    choices: list[ModelChoice] = []
+    for model in models:
+        decision = run.decide(model.ref)
+        if not decision.abort:
+            # A small model does better with few tools, so it gets none of the supervisor's.
+            tools = tuple(name for name in decision.allowed if not (model.small and name in run.tools))
+            choices.append(ModelChoice(model, () if model.compat.get("supportsTools") is False else tools))
+        elif not choices:
+            raise CallFailed(decision.abort, "denied")
+    return choices
+
+
+def _max_repeats(run: "Run") -> int | None:
+    rules = overlay(run.gateway.settings.config.tools.loop_detection, run.agent.config.tools.loop_detection)
+    if rules.enabled is False:
+        return None
+    usual = rules.critical_threshold or MAX_REPEATS
+    return min(usual, rules.global_circuit_breaker_threshold or usual)
+
+
+def is_verbose(gateway: "Gateway", agent: AgentSettings, session_key: str) -> bool:
+    default = agent.config.verbose_default or gateway.settings.config.agents.defaults.verbose_default
+    return (gateway.preferences.get(session_key, "verbose") or default or "off") != "off"
