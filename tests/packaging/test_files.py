@@ -32,8 +32,12 @@ def test_the_admin_drop_in_lifts_every_restriction():
     assert set(filter(restricting.match, settings("system/clawherd.service"))) == set(settings("admin-agent.conf"))
 
 
-def test_the_package_has_the_programs_version():
-    assert (SOURCE / "debian/changelog").read_text().startswith(f"clawherd ({VERSION}) ")
+def test_the_program_the_package_and_the_changelog_agree_on_the_versions(home):
+    packaged = re.findall(r"^clawherd \((\S+)\) ", (SOURCE / "debian/changelog").read_text(), re.MULTILINE)
+    described = re.findall(r"^## (\S+)", (SOURCE / "CHANGELOG.md").read_text(), re.MULTILINE)
+    assert packaged == described
+    assert described == sorted(set(described), key=lambda version: [*map(int, version.split("."))], reverse=True)
+    assert described[0] == VERSION == home.cli("--version").stdout.split()[-1]
 
 
 def test_no_pattern_has_a_possessive_group():
