@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
-COMPILE := uv pip compile --quiet --universal --python-version 3.11 --generate-hashes --no-header --no-annotate pyproject.toml
+COMPILE := uv pip compile --quiet --universal --python-version 3.11 --generate-hashes --no-header --no-annotate
+# pip takes what it is given and looks for nothing more, so no later release of a library or a build tool can matter.
+INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --no-deps --no-build-isolation --use-pep517
 
 .PHONY: start test lint lock
 
@@ -18,19 +20,22 @@ lint: .venv/.dev
 
 # Needs uv. The largest set is solved first, so that all agree.
 lock:
-	$(COMPILE) --all-extras --group dev -o requirements-dev.lock
-	$(COMPILE) --extra local -c requirements-dev.lock -o requirements-local.lock
-	$(COMPILE) --extra browser -c requirements-dev.lock -o requirements-browser.lock
-	$(COMPILE) --extra speech -c requirements-dev.lock -o requirements-speech.lock
-	$(COMPILE) -c requirements-dev.lock -o requirements.lock
+	$(COMPILE) pyproject.toml --all-extras --group dev -o requirements-dev.lock
+	$(COMPILE) pyproject.toml --extra local -c requirements-dev.lock -o requirements-local.lock
+	$(COMPILE) pyproject.toml --extra browser -c requirements-dev.lock -o requirements-browser.lock
+	$(COMPILE) pyproject.toml --extra speech -c requirements-dev.lock -o requirements-speech.lock
+	$(COMPILE) pyproject.toml -c requirements-dev.lock -o requirements.lock
+	$(COMPILE) --group build -c requirements-dev.lock -o requirements-build.lock
+	$(COMPILE) --group synapse -o tests/rigs/synapse.lock
 
 $(BIN)/pip:
 	@$(PYTHON) -m venv .venv
 
 # A confined process cannot write byte code, so it is made here.
-.venv/.%: requirements-%.lock pyproject.toml | $(BIN)/pip
+.venv/.%: requirements-%.lock requirements-build.lock pyproject.toml | $(BIN)/pip
 	@echo "Installing clawherd's libraries into .venv" >&2
-	@$(BIN)/pip install --quiet --use-pep517 --require-hashes -r $<
-	@$(BIN)/pip install --quiet --no-deps --editable .
+	@$(INSTALL) --require-hashes -r requirements-build.lock
+	@$(INSTALL) --require-hashes -r $<
+	@$(INSTALL) --editable .
 	@$(BIN)/python -m compileall -q supervisor agentproc
 	@touch $@

@@ -43,7 +43,8 @@ def install(name: str) -> None:
         print(f"Installing the `{name}` extra. This can take a few minutes.", file=sys.stderr)
         pip = max(Path("/usr/share/python-wheels").glob("pip-*.whl")) / "pip"
         options = ["--quiet", "--no-cache-dir", "--disable-pip-version-check", "--root-user-action=ignore"]
-        source = ["--no-deps", "--require-hashes", "--requirement", str(package.LOCKS / f"{name}.lock")]
+        # Wheels only: to build from source, pip would run as root whatever build tools are the newest.
+        source = ["--no-deps", "--only-binary=:all:", "--require-hashes", "-r", str(package.LOCKS / f"{name}.lock")]
         done = subprocess.run(
             [sys.executable, "-I", pip, "install", *options, *source, "--target", scratch / "new"],
             env=os.environ | {"TMPDIR": str(scratch)},  # /tmp may be memory

@@ -18,7 +18,7 @@ def output(*command, **options):
 
 
 def test_the_wheel_holds_every_file_of_the_packages(tmp_path):
-    output(*PIP, "wheel", "--no-deps", "--wheel-dir", tmp_path, SOURCE)
+    output(*PIP, "wheel", "--no-deps", "--no-build-isolation", "--wheel-dir", tmp_path, SOURCE)
     (wheel,) = tmp_path.glob("*.whl")
     tracked = output("git", "ls-files", "supervisor", "agentproc", cwd=SOURCE).splitlines()
     assert {*tracked, "supervisor/features/sandbox/Dockerfile"} <= set(zipfile.ZipFile(wheel).namelist())
