@@ -1,6 +1,7 @@
 """One request on an agent's files, for the command line: a call on standard input, its answer on standard output.
 
-It runs without a gateway and unconfined, so it follows no link that an agent could have planted. It imports no Trio.
+It runs without a gateway and unconfined, so it follows no link that an agent could have planted. It imports no Trio,
+and each handler loads its own modules, since a process serves one kind of request.
 """
 
 import gc
@@ -9,8 +10,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from agentproc.protocol.calls import answer_blocking
 from agentproc.protocol.confinement import Enforcers, ProbeEnforcers
-from agentproc.protocol.frames import Call, CallFailed, Done, Failed, FrameReader, encode_frame, pack, unpack
+from agentproc.protocol.frames import Call, FrameReader, encode_frame
 from agentproc.protocol.memory import IndexMemory, SearchMemory
 from agentproc.protocol.sessions import ListStoredSessions, SessionList
 from agentproc.protocol.skills import ParseSkills, SkillCard
@@ -37,7 +39,7 @@ def _reset(request: ResetWorkspace) -> str | None:
     return reset_workspace(request)
 
 
-def _consult_memory(request: IndexMemory | SearchMemory) -> object:
+def _use_memory(request: IndexMemory | SearchMemory) -> object:
     from agentproc.memory.service import answer
 
     return answer(request)
@@ -55,30 +57,20 @@ def _probe(_: ProbeEnforcers) -> Enforcers:
     return Enforcers(namespaces.available(), landlock.version())
 
 
-_ERRANDS: dict[type, Callable[[Any], object]] = {
+_HANDLERS: dict[type, Callable[[Any], object]] = {
     ProbeEnforcers: _probe,
     ListStoredSessions: _list_sessions,
-    IndexMemory: _consult_memory,
-    SearchMemory: _consult_memory,
+    IndexMemory: _use_memory,
+    SearchMemory: _use_memory,
     SeedWorkspace: _seed,
     ResetWorkspace: _reset,
     ParseSkills: _parse_skills,
 }
 
 
-def _answer(call: Call) -> Done | Failed:
-    (request_type,) = (known for known in _ERRANDS if known.__name__ == call.name)
-    try:
-        return Done(call.call_id, pack(_ERRANDS[request_type](unpack(call.body, request_type))))
-    except CallFailed as error:
-        return Failed(call.call_id, error.kind, str(error))
-    except OSError as error:
-        return Failed(call.call_id, "error", str(error))
-
-
 if __name__ == "__main__":
     gc.disable()  # In so short a life, collections would take a third of the time.
     for frame in FrameReader().feed(sys.stdin.buffer.read()):
         if isinstance(frame, Call):
-            sys.stdout.buffer.write(encode_frame(_answer(frame)))
+            sys.stdout.buffer.write(encode_frame(answer_blocking(frame, _HANDLERS)))
     gc.freeze()

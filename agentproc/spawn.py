@@ -9,17 +9,17 @@ import os
 import select
 import socket
 import time
-from collections.abc import Callable
 
 import trio
 from setproctitle import setproctitle
 
 from agentproc.agent import serve_agent
 from agentproc.confinement.enforce import confine, enter_namespaces
-from agentproc.protocol.frames import Call, CallFailed, Done, Failed, ProtocolError, pack, unpack
+from agentproc.protocol.blocking_link import BlockingLink
+from agentproc.protocol.calls import answer_blocking, done_frame, failed_frame
+from agentproc.protocol.frames import CallFailed, Done, unpack
 from agentproc.protocol.lifecycle import REFUSED, AgentSpec, ForkAgent, StartAgent
 from agentproc.protocol.version import VERSION
-from agentproc.shared.blocking import BlockingFrames
 from agentproc.shared.worker import die_with_supervisor, exit_with_descendants
 from agentproc.workspace.prepare import prepare_workspace
 
@@ -28,30 +28,33 @@ def fork_agent(socket_descriptor: int, log_descriptor: int) -> None:
     _redirect_standard_streams(log_descriptor)
     connection = socket.socket(fileno=socket_descriptor)
     connection.set_inheritable(False)
-    frames = BlockingFrames(connection)
-    call = _expect(frames, ForkAgent)
+    link = BlockingLink(connection)
+    call = link.expect(ForkAgent)
     request = unpack(call.body, ForkAgent)
     if request.version != VERSION:
         reason = f"clawherd {VERSION} is installed but the gateway is {request.version}; restart the gateway"
-        frames.send(Failed(call.call_id, REFUSED, reason))
+        link.send(failed_frame(call, CallFailed(reason, REFUSED)))
         return
     spec: AgentSpec = unpack(request.spec, AgentSpec)
     setproctitle(f"clawherd agent {spec.id}")
     in_namespaces = spec.confinement is not None and enter_namespaces(spec.confinement)
     middle = os.pidfd_open(os.getpid())
     if pid := os.fork():
-        frames.send(Done(call.call_id, pack(pid)))
+        link.send(done_frame(call, pid))
         os._exit(0)
-    select.select([middle], [], [])
+    select.select([middle], [], [])  # Once it has exited, the supervisor is our parent.
     os.close(middle)
 
-    if _answer(frames, _expect(frames, StartAgent), lambda: _settle_in(spec, in_namespaces)):
+    answer = answer_blocking(link.expect(StartAgent), {StartAgent: lambda _: _set_up(spec, in_namespaces)})
+    link.send(answer)
+    if isinstance(answer, Done):
         gc.enable()
         trio.run(serve_agent, spec, connection)
         exit_with_descendants(0)
 
 
-def _settle_in(spec: AgentSpec, in_namespaces: bool) -> str | None:
+def _set_up(spec: AgentSpec, in_namespaces: bool) -> str | None:
+    """Prepare the agent's folders and confine this process. Returns the name of the enforcer."""
     if spec.timezone:
         os.environ["TZ"] = spec.timezone
         time.tzset()
@@ -72,22 +75,3 @@ def _redirect_standard_streams(log_descriptor: int) -> None:
         os.dup2(source, target)
     os.close(null)
     os.close(log_descriptor)
-
-
-def _expect(frames: BlockingFrames, request_type: type) -> Call:
-    call = frames.receive()
-    if not isinstance(call, Call) or call.name != request_type.__name__:
-        raise ProtocolError(f"expected {request_type.__name__}")
-    return call
-
-
-def _answer(frames: BlockingFrames, call: Call, work: Callable[[], object]) -> bool:
-    try:
-        frames.send(Done(call.call_id, pack(work())))
-    except CallFailed as error:
-        frames.send(Failed(call.call_id, error.kind, str(error)))
-    except OSError as error:
-        frames.send(Failed(call.call_id, "error", str(error)))
-    else:
-        return True
-    return False

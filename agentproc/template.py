@@ -11,24 +11,22 @@ import socket
 import traceback
 import warnings
 
-from agentproc.shared.lean_import import import_msgspec, import_trio
+from agentproc.confinement import enforce
+from agentproc.protocol.frames import LinkClosed, Request, answer_types, decoder_for
+from agentproc.protocol.lifecycle import AgentSpec
+from agentproc.shared.heap import return_freed_memory, use_one_heap
+from agentproc.shared.worker import become_worker
+from agentproc.spawn import fork_agent
 
 
 def main() -> None:
     gc.disable()  # A collection would leave holes in the shared pages, which each agent would then fill and so copy.
-    import_msgspec()
-    import_trio()
-    from agentproc.protocol.frames import LinkClosed
-    from agentproc.shared.heap import return_freed_memory, use_one_heap
-    from agentproc.shared.worker import become_worker
-    from agentproc.spawn import fork_agent
-    from agentproc.warm_up import warm_up
-
     become_worker("template")
     # It has one thread. Python miscounts them when a process's name has a space: it reads the niceness instead.
     warnings.filterwarnings("ignore", ".* is multi-threaded", DeprecationWarning)
     use_one_heap()
-    warm_up()
+    _build_decoders()
+    enforce.prepare()
     gc.freeze()
     return_freed_memory()
     # Under `nohup` or `&` these arrive ignored, and every command would inherit that.
@@ -51,6 +49,14 @@ def main() -> None:
         for descriptor in descriptors:
             os.close(descriptor)
     os._exit(0)
+
+
+def _build_decoders() -> None:
+    """Built here they are shared, and no agent builds its own."""
+    decoder_for(AgentSpec)
+    for request_type in Request.__subclasses__():
+        for message_type in (request_type, *answer_types(request_type)):
+            decoder_for(message_type)
 
 
 if __name__ == "__main__":

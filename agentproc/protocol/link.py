@@ -1,20 +1,16 @@
 """Typed calls in both directions over one socket: the supervisor to a worker, or the command line to the gateway."""
 
-import itertools
-import logging
 import socket
 from collections.abc import Awaitable, Callable
 from typing import Any, Generic, TypeVar
 
 import trio
 
+from agentproc.protocol.calls import NO_ANSWER_WANTED, OutgoingCalls, call_frame, done_frame, failed_frame, find_handler
 from agentproc.protocol.frames import (
     MAX_FRAME_BYTES,
     Call,
-    CallFailed,
     Cancel,
-    Done,
-    Failed,
     Frame,
     FrameReader,
     Item,
@@ -23,20 +19,15 @@ from agentproc.protocol.frames import (
     ProtocolError,
     Request,
     ResultT,
-    answer_types,
-    describe_unexpected,
     encode_frame,
     pack,
-    unpack,
 )
-
-log = logging.getLogger(__name__)
+from agentproc.shared.reusable_event import ReusableEvent
 
 MAX_OPEN_CALLS = 1024
 MAX_UNSENT_BYTES = 4 * MAX_FRAME_BYTES
 _BACK_PRESSURE_BYTES = 256 * 1024
 _RECEIVE_BYTES = 64 * 1024
-_NO_ANSWER_WANTED = 0
 
 RequestT = TypeVar("RequestT", bound=Request[Any, Any])
 
@@ -55,7 +46,7 @@ class Items(Generic[ItemT]):
     async def send(self, item: ItemT) -> None:
         """Send an item at once, then wait while the other side is behind."""
         self._link._send(Item(self._call_id, pack(item)))
-        await self._link._keep_pace()
+        await self._link._wait_for_peer()
 
 
 class Handlers:
@@ -80,36 +71,28 @@ class Handlers:
         self.by_name[request_type.__name__] = (request_type, handler)
 
 
-class _OpenCall:
-    __slots__ = ("ended", "error", "item_type", "on_item", "result", "result_type")
-
-    def __init__(self, request_type: type, on_item: Callable[[Any], None] | None) -> None:
-        self.item_type, self.result_type = answer_types(request_type)
-        self.on_item = on_item
-        self.ended = trio.Event()
-        self.result: Any = None
-        self.error: Exception | None = None
-
-
 class Link:
-    """One end of a connection. It owns the socket, and works only while a task is in `serve`."""
+    """One end of a connection. It owns the socket, and works only while a task is in `serve`.
+
+    Every call ends: in its answer, or in `LinkClosed`. The other side is not trusted, so the link closes on a
+    malformed frame, on more than `MAX_OPEN_CALLS` calls at once, and when `MAX_UNSENT_BYTES` wait unread.
+    """
 
     def __init__(self, connection: socket.socket, handlers: Handlers | None = None) -> None:
         connection.setblocking(False)
         self._socket = connection
         self._handlers = handlers or Handlers()
-        self._ids = itertools.count(1)
-        self._made: dict[int, _OpenCall] = {}
+        self._outgoing = OutgoingCalls(self._post)
         self._serving: dict[int, trio.CancelScope] = {}
         self._unsent = bytearray()
-        self._has_unsent = trio.Event()
+        self._has_unsent = ReusableEvent()
         self._caught_up = trio.lowlevel.ParkingLot()
         self._scope = trio.CancelScope()
         self._closed_because: str | None = None
 
     @property
     def busy(self) -> bool:
-        return bool(self._made or self._serving)
+        return bool(self._outgoing or self._serving)
 
     @property
     def closed(self) -> bool:
@@ -130,10 +113,7 @@ class Link:
     def close(self, reason: str = "the connection was closed") -> None:
         self._closed_because = self._closed_because or reason
         self._scope.cancel()
-        for call in self._made.values():
-            call.error = LinkClosed(self._closed_because)
-            call.ended.set()
-        self._made.clear()
+        self._outgoing.fail_all(self._closed_because)
 
     async def call(self, request: Request[ItemT, ResultT], on_item: Callable[[ItemT], None] | None = None) -> ResultT:
         """Return the other side's answer, or raise `CallFailed`. Cancelling this cancels the handler there.
@@ -142,23 +122,18 @@ class Link:
         """
         if self._closed_because:
             raise LinkClosed(self._closed_because)
-        call_id = next(self._ids)
-        self._send(Call(call_id, type(request).__name__, pack(request)))
-        if self._closed_because:
-            raise LinkClosed(self._closed_because)
-        self._made[call_id] = call = _OpenCall(type(request), on_item)
+        ended = trio.Event()
+        call = self._outgoing.open(request, on_item, ended.set)
         try:
-            await call.ended.wait()
+            self._send(call.frame())
+            await ended.wait()
         finally:
-            if self._made.pop(call_id, None):
-                self._post(Cancel(call_id))
-        if call.error:
-            raise call.error
-        return call.result  # type: ignore[no-any-return]
+            self._outgoing.release(call)
+        return call.result()
 
     def notify(self, request: Request[None, None]) -> None:
         """Make a call whose answer nobody waits for."""
-        self._send(Call(_NO_ANSWER_WANTED, type(request).__name__, pack(request)))
+        self._send(call_frame(request))
 
     def _post(self, frame: Frame) -> None:
         """Queue a frame, to go in one write with those that follow it before the next checkpoint."""
@@ -189,7 +164,7 @@ class Link:
         if len(self._unsent) > MAX_UNSENT_BYTES:
             self.close("the other process stopped reading")
 
-    async def _keep_pace(self) -> None:
+    async def _wait_for_peer(self) -> None:
         while len(self._unsent) > _BACK_PRESSURE_BYTES:
             await self._caught_up.park()
 
@@ -199,7 +174,7 @@ class Link:
             await self._has_unsent.wait()
             while not self._flush():
                 await trio.lowlevel.wait_writable(self._socket)
-            self._has_unsent = trio.Event()
+            self._has_unsent.clear()
             self._caught_up.unpark_all()
 
     async def _read(self, nursery: trio.Nursery) -> None:
@@ -219,54 +194,31 @@ class Link:
 
     def _receive(self, frame: Frame, nursery: trio.Nursery) -> None:
         if isinstance(frame, Call) and frame.name in self._handlers.listeners:
-            request_type, listener = self._handlers.listeners[frame.name]
-            listener(unpack(frame.body, request_type))
+            listener, request = find_handler(frame, self._handlers.listeners)
+            listener(request)
         elif isinstance(frame, Call):
             if len(nursery.child_tasks) > MAX_OPEN_CALLS:
                 raise ProtocolError(f"more than {MAX_OPEN_CALLS} calls at once")
             scope = trio.CancelScope()
-            if frame.call_id != _NO_ANSWER_WANTED:
+            if frame.call_id != NO_ANSWER_WANTED:
                 self._serving[frame.call_id] = scope
             nursery.start_soon(self._answer, frame, scope)
         elif isinstance(frame, Cancel):
             if serving := self._serving.get(frame.call_id):
                 serving.cancel()
-        elif call := self._made.get(frame.call_id):
-            self._advance(call, frame)
-
-    def _advance(self, call: _OpenCall, frame: Item | Done | Failed) -> None:
-        if isinstance(frame, Done):
-            call.result = unpack(frame.body, call.result_type)
-        elif isinstance(frame, Failed):
-            call.error = CallFailed(frame.message, frame.kind)
         else:
-            item = unpack(frame.body, call.item_type)
-            try:
-                if call.on_item:
-                    call.on_item(item)
-            except Exception as error:
-                call.error = error
-                self._post(Cancel(frame.call_id))
-            else:
-                return
-        self._made.pop(frame.call_id, None)  # gone already if the link closed meanwhile
-        call.ended.set()
+            self._outgoing.receive(frame)
 
     async def _answer(self, call: Call, scope: trio.CancelScope) -> None:
         try:
             with scope:
-                if call.name not in self._handlers.by_name:
-                    raise CallFailed(f"unknown request {call.name[:80]!r}", "unknown")
-                request_type, handler = self._handlers.by_name[call.name]
-                result = await handler(unpack(call.body, request_type), Items(self, call.call_id))
-                if call.call_id != _NO_ANSWER_WANTED:
-                    self._send(Done(call.call_id, pack(result)))
+                handler, request = find_handler(call, self._handlers.by_name)
+                result = await handler(request, Items(self, call.call_id))
+                if call.call_id != NO_ANSWER_WANTED:
+                    self._send(done_frame(call, result))
         except ProtocolError as error:
             self.close(str(error))
-        except CallFailed as error:
-            self._send(Failed(call.call_id, error.kind, str(error)))
         except Exception as error:
-            log.exception("%s failed", call.name)
-            self._send(Failed(call.call_id, "error", describe_unexpected(error)))
+            self._send(failed_frame(call, error))
         finally:
             self._serving.pop(call.call_id, None)

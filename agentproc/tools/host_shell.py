@@ -16,7 +16,6 @@ from agentproc.confinement.explain import explain_output
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.sandbox import COMMAND_MARK, END_OF_INPUT, TERMINAL_SIZE, CommandLaunch
 from agentproc.tools.children import ProcessTree, Reaper
-from agentproc.tools.command_line import program_for, through_shell, without_shell
 from agentproc.tools.shell import Feed
 
 _READ_BYTES = 64 * 1024
@@ -25,6 +24,8 @@ _LAST_OUTPUT_SECONDS = 0.1
 
 
 class HostShell:
+    """A `Shell` that runs each command with bash, in a session of its own. `nursery` owns the reaper and the pipes."""
+
     def __init__(self, nursery: trio.Nursery) -> None:
         self._nursery = nursery
         self._reaper = Reaper()
@@ -54,13 +55,13 @@ class HostShell:
                 writer.close()
         return child.returncode if child.returncode >= 0 else 128 - child.returncode
 
-    async def _stop(self, family: ProcessTree, ended: trio.Event) -> None:
-        await trio.to_thread.run_sync(family.send, signal.SIGTERM)
+    async def _stop(self, tree: ProcessTree, ended: trio.Event) -> None:
+        await trio.to_thread.run_sync(tree.send, signal.SIGTERM)
         with trio.move_on_after(_GRACE_SECONDS):
             while not ended.is_set():
                 await trio.sleep(_GRACE_SECONDS / 50)
                 self._reaper.collect()  # When the agent is shutting down, the reaper's own task is already gone.
-        await trio.to_thread.run_sync(family.kill)
+        await trio.to_thread.run_sync(tree.kill)
 
 
 class _Pump:
@@ -112,12 +113,11 @@ def _spawn(launch: CommandLaunch) -> tuple["subprocess.Popen[bytes]", FdStream, 
 def _start(launch: CommandLaunch, stdin: int, output: int) -> "subprocess.Popen[bytes]":
     env = {**os.environ, **launch.env, COMMAND_MARK: launch.id, "PWD": launch.workdir}
     env["PATH"] = os.pathsep.join([*launch.path_prepend, env.get("PATH", os.defpath)])
-
-    def start(arguments: list[str], program: str | None = None) -> "subprocess.Popen[bytes]":
+    shell = "/bin/bash" if os.path.exists("/bin/bash") else "/bin/sh"
+    try:
         # Not `trio.open_process`: it costs a thread, and would compete with the reaper for the exit status.
         return subprocess.Popen(
-            arguments,
-            executable=program,
+            [shell, "-c", launch.command],
             stdin=stdin,
             stdout=output,
             stderr=output,
@@ -126,12 +126,6 @@ def _start(launch: CommandLaunch, stdin: int, output: int) -> "subprocess.Popen[
             start_new_session=True,
             preexec_fn=_take_terminal if launch.pty else None,
         )
-
-    if (words := without_shell(launch.command, env)) and (program := program_for(words[0], env["PATH"])):
-        with contextlib.suppress(OSError):  # The shell runs a script that has no `#!`, and says what else is wrong.
-            return start(words, program)
-    try:
-        return start(through_shell(launch.command))
     except OSError as error:
         if error.errno == errno.E2BIG:
             raise CallFailed("The command or its env is too long; write it to a file and run that") from None

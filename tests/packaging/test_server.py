@@ -30,7 +30,7 @@ CONFIG = "/etc/clawherd/openclaw.json"
 DROP_INS = "/etc/systemd/system/clawherd.service.d"
 FAMILY = {"id": "family", "sandbox": {"mode": "all", "workspaceRoot": "/tmp/boxes", "docker": {"memory": "64m"}}}
 AGENTS = [{"id": "main", "workspace": "/srv/main"}, FAMILY]
-CHAT_LIBRARIES = ("telegram", "neonize", "nio", "slack_sdk", "discord")
+CHAT_LIBRARIES = ("neonize", "nio", "slack_sdk", "discord")
 LINTIAN = ("lintian", "--allow-root", "--fail-on", "error")
 # All of them would take four minutes here. These two meet the most of the unit's filters.
 CONFINEMENT_CASES = "other_processes_are_out_of_reach temporary_files"
@@ -317,9 +317,8 @@ def upgrade_during_a_turn(server, package):
 
 
 def chat_libraries_load(server):
-    """WhatsApp's worker leaves `magic` out too, so the package does not depend on libmagic."""
-    script = "from supervisor.channels.worker.imports import leaving_out\n"
-    script += f"with leaving_out('magic'): import {', '.join(CHAT_LIBRARIES)}"
+    """neonize needs libmagic, which the package must bring."""
+    script = f"import {', '.join(CHAT_LIBRARIES)}"
     server.sh("sudo -u clawherd /usr/lib/clawherd/venv/bin/python -I -", input=script.encode())
 
 

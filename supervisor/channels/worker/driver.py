@@ -20,7 +20,6 @@ from supervisor.channels.errors import AccountFailed, FormatRefused, NetworkErro
 from supervisor.channels.requests import REPEAT_MARK, EditText, SendFile, SendText, Sent, StartAccount
 from supervisor.channels.text.markdown import parse_markdown
 from supervisor.channels.text.rich import Rich, split
-from supervisor.channels.worker.imports import leaving_out
 from supervisor.config.accounts.network import network_named
 from supervisor.config.schema.channels import NETWORKS
 
@@ -41,8 +40,7 @@ class ConnectorDriver:
         config = unpack(start.config, network.config)
         account = Account(start.account_id, config, Path(start.folder), Path(start.home), start.commands)
         try:
-            with leaving_out(*network.unused_modules.split()):
-                module = load_member(NETWORKS, f"{network.name}.connector")
+            module = load_member(NETWORKS, f"{network.name}.connector")
             self.connector: Connector[Any] = module.CONNECTOR(account)
         except UserError as error:
             raise AccountFailed(str(error)) from None

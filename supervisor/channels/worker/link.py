@@ -1,69 +1,59 @@
 """A worker's end of its link, on asyncio, which the networks' libraries need. Trio beside it would cost 4 MiB."""
 
 import asyncio
-import itertools
-import logging
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any, cast
 
+from agentproc.protocol.calls import OutgoingCalls, by_request_name, call_frame, done_frame, failed_frame, find_handler
 from agentproc.protocol.frames import (
     Call,
-    CallFailed,
     Cancel,
-    Done,
-    Failed,
     Frame,
     FrameReader,
     LinkClosed,
     Request,
-    describe_unexpected,
     encode_frame,
-    pack,
-    unpack,
 )
-
-log = logging.getLogger("channel")
 
 Handler = Callable[[Any], Awaitable[object]]
 
 
 class WorkerLink(asyncio.Protocol):
-    """A handler raises `CallFailed` to refuse, and is cancelled with its caller. No call here streams items."""
+    """What `Link` is on Trio. A handler raises `CallFailed` to refuse, and is cancelled with its caller."""
 
     _transport: asyncio.Transport
 
     def __init__(self, handlers: Mapping[type, Handler]) -> None:
         self.closed = asyncio.Event()
-        self._handlers = {kind.__name__: (kind, handler) for kind, handler in handlers.items()}
+        self._handlers = by_request_name(handlers)
         self._reader = FrameReader()
-        self._ids = itertools.count(1)
-        self._made: dict[int, asyncio.Future[None]] = {}
+        # The supervisor must finish storing a message even if we no longer wait, so it is sent no `Cancel`.
+        self._outgoing = OutgoingCalls(send_cancel=lambda _: None)
         self._serving: dict[int, asyncio.Task[None]] = {}
 
     async def call(self, request: Request[None, None]) -> None:
         """Raises `CallFailed`. The supervisor carries it out even if the wait is cancelled."""
         if self.closed.is_set():
             raise LinkClosed
-        call_id = self.notify(request)
-        self._made[call_id] = answer = asyncio.get_running_loop().create_future()
+        ended = asyncio.Event()
+        call = self._outgoing.open(request, None, ended.set)
         try:
-            await answer
+            self._post(call.frame())
+            await ended.wait()
         finally:
-            del self._made[call_id]
+            self._outgoing.release(call)
+        call.result()
 
-    def notify(self, request: Request[None, None]) -> int:
-        """Make a call whose answer nobody waits for. Returns its id."""
-        self._post(Call(call_id := next(self._ids), type(request).__name__, pack(request)))
-        return call_id
+    def notify(self, request: Request[None, None]) -> None:
+        """Make a call whose answer nobody waits for."""
+        self._post(call_frame(request))
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.Transport, transport)
 
     def connection_lost(self, _: Exception | None) -> None:
         self.closed.set()
-        for answer in self._made.values():
-            if not answer.done():
-                answer.set_exception(LinkClosed())
+        self._outgoing.fail_all(str(LinkClosed()))
         for task in self._serving.values():
             task.cancel()
 
@@ -74,11 +64,8 @@ class WorkerLink(asyncio.Protocol):
             elif isinstance(frame, Cancel):
                 if task := self._serving.get(frame.call_id):
                     task.cancel()
-            elif (answer := self._made.get(frame.call_id)) and not answer.done():
-                if isinstance(frame, Failed):
-                    answer.set_exception(CallFailed(frame.message, frame.kind))
-                else:
-                    answer.set_result(None)
+            else:
+                self._outgoing.receive(frame)
 
     def _serve(self, call: Call) -> None:
         self._serving[call.call_id] = task = asyncio.create_task(self._answer(call))
@@ -86,13 +73,10 @@ class WorkerLink(asyncio.Protocol):
 
     async def _answer(self, call: Call) -> None:
         try:
-            kind, handler = self._handlers[call.name]
-            self._post(Done(call.call_id, pack(await handler(unpack(call.body, kind)))))
-        except CallFailed as error:
-            self._post(Failed(call.call_id, error.kind, str(error)))
+            handler, request = find_handler(call, self._handlers)
+            self._post(done_frame(call, await handler(request)))
         except Exception as error:
-            log.exception("%s failed", call.name)
-            self._post(Failed(call.call_id, "error", describe_unexpected(error)))
+            self._post(failed_frame(call, error))
 
     def _post(self, frame: Frame) -> None:
         if not self._transport.is_closing():

@@ -40,9 +40,6 @@ class Network(Generic[ConfigT]):
     # Option of `channels add`, without its dashes -> the config key that it sets.
     add_options: ClassVar[Mapping[str, str]] = {}
 
-    # Modules that its library imports only for features that we never use. The connector is loaded without them.
-    unused_modules: ClassVar[str] = ""
-
     text_limit: ClassVar[int] = 4000  # the most in one message, as `Connector.size` counts
     media_mb: ClassVar[float] = 50
     # Whether the network drops a second message with the same `Posting.key`, so that no repeat needs a mark.

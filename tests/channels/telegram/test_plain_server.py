@@ -3,9 +3,9 @@
 import json
 
 import pytest
-from telegram import User
 
 from supervisor.channels.networks.telegram.messages import incoming, parse_message
+from supervisor.channels.networks.telegram.objects import User
 from tests.channels.drivers.telegram import GROUP, private, user
 from tests.channels.telegram.bot_api import Refusal
 from tests.support.fake_model import Reply
@@ -44,10 +44,11 @@ def test_it_still_gets_every_answer(telegram, others):
     assert ("no sendDocument" in telegram.texts()[-1]) == (others == "missing")
 
 
-def test_a_field_that_the_library_cannot_read_costs_only_itself():
+def test_a_field_that_is_malformed_costs_only_itself():
     def text_of(**content):
         given = {"message_id": 5, "date": 100, "from": user("alice"), "chat": GROUP, "poll": {"id": "1"}} | content
-        return incoming(parse_message(given), User(4242, "Herd", is_bot=True), 0).text
+        return incoming(parse_message(given), User(4242, True, "Herd"), 0).text
 
     assert text_of(text="hello") == text_of(caption="hello") == "hello"
     assert "could not be read" in text_of()
+    assert parse_message({"message_id": 5, "text": "no chat"}) is None

@@ -10,30 +10,35 @@ import threading
 
 import pytest
 from PIL import Image
-from telegram import Message, User
-from telegram.error import TelegramError
 
 from supervisor.base.chat_events import UNREADABLE
 from supervisor.channels.connector import Account
-from supervisor.channels.errors import TryLater
-from supervisor.channels.networks.telegram import transport
+from supervisor.channels.errors import (
+    AccountFailed,
+    FormatRefused,
+    NetworkError,
+    OutcomeUnknown,
+    Rejected,
+    TooLarge,
+    TryLater,
+)
+from supervisor.channels.networks.telegram import api as bot_api
 from supervisor.channels.networks.telegram.connector import TelegramConnector
-from supervisor.channels.networks.telegram.messages import incoming
+from supervisor.channels.networks.telegram.messages import incoming, parse_message
 from supervisor.channels.networks.telegram.network import TelegramConfig
+from supervisor.channels.networks.telegram.objects import User
 from tests.channels.drivers.telegram import FORUM, GROUP, private, user
-from tests.channels.telegram.bot_api import Refusal
+from tests.channels.telegram.bot_api import BotApi, Refusal
 from tests.support.gateway import eventually
 
-ME = User(4242, "Herd", is_bot=True, username="herd_bot")
+ME = User(4242, True, "Herd", username="herd_bot")
 FILE = {"file_id": "f", "file_unique_id": "u"}
 ORIGIN = {"type": "hidden_user", "date": 1, "sender_user_name": "x"}
 TASKS = [{"id": 1, "text": "Milk", "completion_date": 5}, {"id": 2, "text": "Eggs"}]
 
 
 def read(chat=GROUP, me=ME, **content):
-    return incoming(
-        Message.de_json({"message_id": 5, "date": 100, "from": user("alice"), "chat": chat} | content), me, 0
-    )
+    return incoming(parse_message({"message_id": 5, "date": 100, "from": user("alice"), "chat": chat} | content), me, 0)
 
 
 def mention(offset, length):
@@ -75,7 +80,7 @@ def test_topics_senders_and_stamps():
     assert read(text="x", message_thread_id=3).chat.thread_id is None
     assert read(FORUM, text="x").chat.thread_id == "1"
     assert read(text="x", sender_chat=GROUP).sender.id == str(GROUP["id"])
-    assert read(text="x").stamp != read(me=User(1, "New", is_bot=True, username="new_bot"), text="x").stamp
+    assert read(text="x").stamp != read(me=User(1, True, "New", username="new_bot"), text="x").stamp
     (voice,) = read(voice=FILE | {"duration": 3, "mime_type": "audio/ogg"}).media
     assert voice.is_voice
 
@@ -155,13 +160,52 @@ def test_a_webhook_a_rival_poller_and_the_general_topic(telegram):
     assert "another program" in telegram.wait_for_state("connecting")["reason"]
 
 
+def test_what_each_refusal_means_and_which_files_are_read(tmp_path):
+    server = BotApi()
+    meanings = [
+        (Refusal("Too Many Requests: retry after 7", 429, retry_after=7), TryLater, 7),
+        (Refusal("Too Many Requests", 429), TryLater, 0),
+        (Refusal("can't parse entities"), FormatRefused, None),
+        (Refusal("chat not found"), Rejected, None),
+        (Refusal("bot was blocked by the user", 403), Rejected, None),
+        (Refusal("Request Entity Too Large", 413), Rejected, None),
+        (Refusal("Unauthorized", 401), AccountFailed, None),
+        (Refusal("Bad Gateway", 502), OutcomeUnknown, None),
+        ("lost-answer", OutcomeUnknown, None),
+    ]
+    (kept := tmp_path / server.token / "file_0").parent.mkdir()
+    kept.write_bytes(b"kept by a local server")
+    (private_file := tmp_path / "private").write_bytes(b"not Telegram's")
+    server.files[str(private_file)] = b"from the server"
+
+    async def check():
+        api = bot_api.BotApi(server.root, server.token, 30, None)
+        for fault, meaning, seconds in meanings:
+            server.faults["getMe"].append(fault)
+            with pytest.raises(NetworkError) as failure:
+                await api.call("getMe", {}, User)
+            assert type(failure.value) is meaning
+            assert meaning is not TryLater or failure.value.seconds == seconds
+        assert await api.download(str(kept), 100) == b"kept by a local server"
+        assert await api.download(str(private_file), 100) == b"from the server"
+        for path in (kept, private_file):
+            with pytest.raises(TooLarge):
+                await api.download(str(path), 5)
+        await api.close()
+
+    try:
+        asyncio.run(check())
+    finally:
+        server.stop()
+
+
 def failure_through(proxy, root, folder):
     async def check():
         config = TelegramConfig(bot_token="1:the-token", api_root=root, proxy=proxy)
         connector = TelegramConnector(Account("default", config, folder, folder))
-        with pytest.raises(TelegramError) as failure:
+        with pytest.raises(NetworkError) as failure:
             await connector.check()
-        return connector.classify(failure.value)
+        return failure.value
 
     return asyncio.run(check())
 
@@ -180,7 +224,7 @@ def test_a_proxy_that_fails_costs_no_repeat_and_shows_no_secret(scheme, trouble,
         if trouble != "down":
             proxy.listen()
         if trouble == "silent":
-            monkeypatch.setattr(transport, "_CONNECT_SECONDS", 0.05)
+            monkeypatch.setattr(bot_api, "_CONNECT_SECONDS", 0.05)
         elif trouble == "refusing":
             threading.Thread(target=refuse, daemon=True).start()
         meaning = failure_through(f"{scheme}://me:the-password@{address}", f"https://{address}", tmp_path)

@@ -75,7 +75,6 @@ class Matrix(Network[MatrixConfig]):
         "access-token": "accessToken",
         "password": "password",
     }
-    unused_modules = "h2 h2.connection h2.events h11"
     deduplicates = True
     typing_seconds = 25
     # By default Synapse takes one event in five seconds from a user, after a burst of ten.

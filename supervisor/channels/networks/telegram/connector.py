@@ -1,29 +1,20 @@
-"""Telegram's Bot API through python-telegram-bot, by long polling."""
+"""A Telegram bot, which receives by long polling."""
 
 import asyncio
 import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from datetime import timedelta
 from typing import Any
-
-from telegram import Bot, InputFile, Message, MessageEntity, ReactionTypeEmoji, ReplyParameters, User, error
 
 from supervisor.base.chat_events import Address, File, Media, MessageRef, Posting
 from supervisor.channels.connector import Account, Connector, EventSink, numeric_id
-from supervisor.channels.errors import (
-    AccountFailed,
-    FormatRefused,
-    NetworkError,
-    OutcomeUnknown,
-    Rejected,
-    TooLarge,
-    TryLater,
-)
-from supervisor.channels.networks.telegram.messages import GENERAL_TOPIC, incoming, parse_message, parse_user
+from supervisor.channels.errors import AccountFailed, NetworkError, Rejected, TooLarge
+from supervisor.channels.networks.telegram import objects
+from supervisor.channels.networks.telegram.api import TRANSFER_SECONDS, BotApi, ChatMigrated, MethodNotFound
+from supervisor.channels.networks.telegram.messages import GENERAL_TOPIC, incoming, parse_message
 from supervisor.channels.networks.telegram.network import TelegramConfig
-from supervisor.channels.networks.telegram.transport import Transport
+from supervisor.channels.networks.telegram.objects import Message, MessageEntity, Update, User
 from supervisor.channels.networks.telegram.upgrades import Upgrades
 from supervisor.channels.text.rich import Rich
 
@@ -32,99 +23,68 @@ _POLL_SECONDS = 50
 _FULL_BATCH = 100
 # After a quiet week the ids of updates start again at random, so an offset is not kept that long.
 _OFFSET_SECONDS = 86_400
-_UPLOAD_SECONDS = 240
 _MAX_ENTITIES = 100  # Telegram drops the formatting beyond these
 _ENTITY_TYPES = {"strike": "strikethrough", "link": "text_link", "quote": "blockquote"}
-_FORMAT_REFUSAL = re.compile(r"entit|url", re.IGNORECASE)
 _PHOTO_TYPES = ("image/jpeg", "image/png")
 _VOICE_TYPES = ("audio/ogg", "audio/mpeg", "audio/mp4")
 
 
-class _Bot(Bot):
-    async def call(self, method: str, seconds: float | None = None, **parameters: Any) -> Any:
-        """The result as JSON. The library's own methods fail on a result that lacks any field of its version."""
-        return await self._post(method, parameters, read_timeout=seconds)
-
-
 class TelegramConnector(Connector[TelegramConfig]):
+    """Confirms an update to Telegram only once its message is stored, so a crash repeats it and loses nothing."""
+
     def __init__(self, account: Account[TelegramConfig]) -> None:
         super().__init__(account)
         config = self.config
         root = re.sub(r"/bot\d+:[\w-]+$", "", (config.api_root or _API_ROOT).rstrip("/"))
-        self._seconds = config.timeout_seconds or 30
+        self._timeout = config.timeout_seconds or 30
         # A server of one's own may issue other tokens.
         if not re.fullmatch(r"\d+:[\w-]+" if root == _API_ROOT else r"[\w:.-]+", config.bot_token or "", re.ASCII):
             raise AccountFailed("its botToken is not of the form 123456:ABC…; copy it from @BotFather")
-        self._http = Transport(root, self._seconds, config.proxy)
-        self._bot = _Bot(config.bot_token or "", f"{root}/bot", f"{root}/file/bot", self._http, self._http)
+        self._api = BotApi(root, config.bot_token or "", self._timeout, config.proxy)
         # Telegram forgets an update only when a later one is asked for. Until then it delivers it again.
         self._offset: int | None = None
         self._heard_at = 0.0
         self._upgrades = Upgrades(account.folder)
 
-    def classify(self, failure: Exception) -> NetworkError | None:
-        if isinstance(failure, error.InvalidToken):
-            if _is_not_found(failure):
-                return TryLater("the Bot API was not found; check apiRoot")
-            return AccountFailed("Telegram refuses its botToken; get a new one from @BotFather")
-        if isinstance(failure, error.RetryAfter):
-            pause = failure._retry_after  # The public property warns of a change of type.
-            return TryLater("Telegram asks for a pause", pause / timedelta(seconds=1))
-        if isinstance(failure, error.Conflict):
-            if "webhook" in failure.message:
-                return TryLater("a webhook is set for this bot", 5)
-            return TryLater("another program is using this bot; stop it (a running OpenClaw, perhaps)", 5)
-        if isinstance(failure, error.BadRequest):
-            return (FormatRefused if _FORMAT_REFUSAL.search(failure.message) else Rejected)(failure.message)
-        if isinstance(failure, error.Forbidden | error.ChatMigrated):
-            return Rejected(failure.message)
-        if isinstance(failure, error.TelegramError):
-            if "(413)" in failure.message or "Too Large" in failure.message:
-                return Rejected("it is too large for Telegram")
-            return failure.__cause__ if isinstance(failure.__cause__, NetworkError) else OutcomeUnknown(failure.message)
-        return None
-
     async def check(self) -> str:
         try:
-            return (await self._me()).name
+            return (await self._me()).handle
         finally:
-            await self._http.shutdown()
+            await self._api.close()
 
     async def run(self, inbox: EventSink) -> None:
         me, began = await self._me(), time.time()
         await self._prepare()
         # The first poll does not wait, so that a rival poller shows before the account counts as connected.
-        patience = 0
+        wait_seconds = 0
         while True:
-            updates = await self._poll(patience)
-            inbox.connected(me.name)
+            updates = await self._poll(wait_seconds)
+            inbox.connected(me.handle)
             for update in updates:
-                if "message" in update:
-                    await self._receive(parse_message(update["message"]), me, began, inbox)
-                self._offset, self._heard_at = update["update_id"] + 1, time.time()
-            patience = _POLL_SECONDS
+                if update.message and (message := parse_message(update.message)):
+                    await self._receive(message, me, began, inbox)
+                self._offset, self._heard_at = update.update_id + 1, time.time()
+            wait_seconds = _POLL_SECONDS
             if len(updates) < _FULL_BATCH:  # What follows is no backlog, whatever the two clocks say.
                 began = 0
 
     async def send(self, posting: Posting, text: Rich) -> str:
-        return await self._post("sendMessage", posting, self._written(text))
+        return await self._post("sendMessage", posting, self._text_parameters(text))
 
     async def edit(self, at: Address, message_id: str, text: Rich) -> None:
         try:
-            await self._act("editMessageText", at, message_id, **self._written(text))
-        except error.BadRequest as refusal:
-            if "not modified" not in refusal.message:
+            await self._act("editMessageText", at, message_id, **self._text_parameters(text))
+        except Rejected as refusal:
+            if "not modified" not in str(refusal):
                 raise
 
     async def send_file(self, posting: Posting, file: File) -> str:
-        upload = InputFile(file.data, file.name)
-
         async def send_as(kind: str) -> str:
             with _optional(method := f"send{kind.title()}"):
-                return await self._post(method, posting, {kind: upload}, _UPLOAD_SECONDS)
+                return await self._post(method, posting, {kind: file}, TRANSFER_SECONDS)
 
         # Photos have limits of size and shape, and people can refuse voice notes. Documents have neither.
-        with suppress(error.BadRequest, Rejected):
+        with suppress(Rejected):
             if file.as_voice and file.mime_type in _VOICE_TYPES:
                 return await send_as("voice")
             if file.mime_type in _PHOTO_TYPES:
@@ -133,19 +93,18 @@ class TelegramConnector(Connector[TelegramConfig]):
 
     async def download(self, media: Media, max_bytes: int) -> bytes:
         with _optional("getFile"):
-            file = await self._bot.get_file(media.ref.decode())
+            file = await self._api.call("getFile", {"file_id": media.ref.decode()}, objects.File)
         if (file.file_size or 0) > max_bytes:
             raise TooLarge
-        try:
-            return bytes(await file.download_as_bytearray(read_timeout=_UPLOAD_SECONDS))
-        except error.InvalidToken:  # The library takes any 404 for that.
-            raise Rejected("Telegram no longer has it") from None
+        if not file.file_path:
+            raise Rejected("Telegram no longer has it")
+        return await self._api.download(file.file_path, max_bytes)
 
     async def delete(self, at: Address, message: MessageRef) -> None:
         await self._act("deleteMessage", at, message.id)
 
     async def react(self, at: Address, message: MessageRef, emoji: str, remove: bool) -> None:
-        reaction = [] if remove else [ReactionTypeEmoji(emoji.replace("\ufe0f", ""))]
+        reaction = [] if remove else [{"type": "emoji", "emoji": emoji.replace("\ufe0f", "")}]
         await self._act("setMessageReaction", at, message.id, reaction=reaction)
 
     async def pin(self, at: Address, message: MessageRef, remove: bool) -> None:
@@ -156,51 +115,55 @@ class TelegramConnector(Connector[TelegramConfig]):
 
     async def typing(self, at: Address, active: bool) -> None:
         if active:
-            await self._bot.send_chat_action(at.chat_id, "typing", _number(at.thread_id) if at.thread_id else None)
+            topic = _number(at.thread_id) if at.thread_id else None
+            action = {"chat_id": at.chat_id, "action": "typing", "message_thread_id": topic}
+            await self._api.call("sendChatAction", action, object)
 
     async def _me(self) -> User:
-        return parse_user(await self._bot.call("getMe"))
+        return await self._api.call("getMe", {}, User)
 
     async def _receive(self, message: Message, me: User, began: float, inbox: EventSink) -> None:
         if message.migrate_to_chat_id or message.migrate_from_chat_id:  # Each of the two chats has a notice.
-            old, new = message.migrate_from_chat_id or message.chat_id, message.migrate_to_chat_id or message.chat_id
+            old = message.migrate_from_chat_id or message.chat.id
+            new = message.migrate_to_chat_id or message.chat.id
             await self._upgrades.note(str(old), str(new))
         elif read := incoming(message, me, began):
             await inbox.receive(self._upgrades.with_former_id(read))
 
     async def _post(self, method: str, posting: Posting, content: dict[str, Any], seconds: float | None = None) -> str:
         try:
-            return _id_of(await self._bot.call(method, seconds, **_placed(posting), **content))
-        except error.ChatMigrated as moved:
-            new = str(moved.new_chat_id)
+            return _id_of(await self._api.call(method, _destination(posting) | content, object, seconds))
+        except ChatMigrated as moved:
+            new = moved.new_chat_id
         await self._upgrades.note(posting.to.chat_id, new)
         # The supergroup numbers its messages anew, so there is none to quote.
-        placed = _placed(Posting(Address(new), posting.key, silent=posting.silent))
-        return _id_of(await self._bot.call(method, seconds, **placed, **content))
+        destination = _destination(Posting(Address(new), posting.key, silent=posting.silent))
+        return _id_of(await self._api.call(method, destination | content, object, seconds))
 
     async def _act(self, method: str, at: Address, message_id: str, **parameters: Any) -> None:
+        target = {"chat_id": at.chat_id, "message_id": _number(message_id)}
         with _optional(method):
-            await self._bot.call(method, chat_id=at.chat_id, message_id=_number(message_id), **parameters)
+            await self._api.call(method, target | parameters, object)
 
     async def _prepare(self) -> None:
         """A webhook would make polling fail. If either call fails, polling says what is wrong."""
-        with suppress(error.TelegramError, KeyError):
-            await self._bot.delete_webhook(drop_pending_updates=False)
-        if menu := [(name, summary[:256]) for name, summary in self.account.commands.items()]:
-            with suppress(error.TelegramError, KeyError):
-                await self._bot.set_my_commands(menu)
+        with suppress(NetworkError):
+            await self._api.call("deleteWebhook", {"drop_pending_updates": False}, object)
+        menu = [{"command": name, "description": summary[:256]} for name, summary in self.account.commands.items()]
+        if menu:
+            with suppress(NetworkError):
+                await self._api.call("setMyCommands", {"commands": menu}, object)
 
-    async def _poll(self, seconds: int) -> list[dict[str, Any]]:
+    async def _poll(self, seconds: int) -> list[Update]:
         began = time.monotonic()
         offset = self._offset if time.time() - self._heard_at < _OFFSET_SECONDS else None
-        updates: list[dict[str, Any]] = await self._bot.call(
-            "getUpdates", seconds + self._seconds, offset=offset, timeout=seconds, allowed_updates=["message"]
-        )
+        query = {"offset": offset, "timeout": seconds, "allowed_updates": ["message"]}
+        updates = await self._api.call("getUpdates", query, list[Update], seconds + self._timeout)
         if seconds and not updates:  # A relay that does not hold the request must not make us spin.
             await asyncio.sleep(0.2 - (time.monotonic() - began))
         return updates
 
-    def _written(self, text: Rich) -> dict[str, Any]:
+    def _text_parameters(self, text: Rich) -> dict[str, Any]:
         """Entities, not markup: nothing in the text can then be mistaken for formatting."""
         if len(text.spans) > _MAX_ENTITIES:
             text = text.with_addresses()
@@ -217,31 +180,24 @@ class TelegramConnector(Connector[TelegramConfig]):
         return {"text": text.text, "entities": entities or None, **no_preview}
 
 
-def _is_not_found(failure: error.InvalidToken) -> bool:
-    """The library takes any 404 for a bad token."""
-    return "Unauthorized" not in failure.message and "401" not in failure.message
-
-
 @contextmanager
 def _optional(method: str) -> Iterator[None]:
     """A relay may lack a method. Trying again would hold up all that waits for the chat."""
     try:
         yield
-    except error.InvalidToken as failure:
-        if _is_not_found(failure):
-            raise Rejected(f"the server at apiRoot has no {method}") from None
-        raise
+    except MethodNotFound:
+        raise Rejected(f"the server at apiRoot has no {method}") from None
 
 
 def _id_of(sent: object) -> str:
     return str(sent.get("message_id", "")) if isinstance(sent, dict) else ""
 
 
-def _placed(posting: Posting) -> dict[str, Any]:
+def _destination(posting: Posting) -> dict[str, Any]:
     thread, quoted = posting.to.thread_id, posting.reply_to
-    reply = (
-        ReplyParameters(int(quoted.id), allow_sending_without_reply=True) if quoted and quoted.id.isdecimal() else None
-    )
+    reply = None
+    if quoted and quoted.id.isdecimal():
+        reply = {"message_id": int(quoted.id), "allow_sending_without_reply": True}
     return {
         "chat_id": posting.to.chat_id,
         # Telegram refuses the id of a forum's general topic.

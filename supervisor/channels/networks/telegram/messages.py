@@ -1,50 +1,52 @@
-"""A Telegram message in our terms."""
+"""Translates a Telegram message into an `Incoming`."""
 
 import logging
 import re
 from contextlib import suppress
 from typing import Any
 
-from telegram import ExternalReplyInfo, Message, MessageEntity, User
+import msgspec
 
 from supervisor.base.chat_events import UNREADABLE, Chat, Incoming, Media, Person, Quote
+from supervisor.channels.networks.telegram.objects import Attachments, Message, MessageEntity, User
 
 log = logging.getLogger("channel")
 
 GENERAL_TOPIC = "1"
 _COMMAND = re.compile(r"(/\w+)@(\w+)")
 _CLOCK_SLACK = 5
-_MALFORMED = (AttributeError, KeyError, TypeError, ValueError)
 # The attribute that holds each kind of file, and the name and type of one that gives none.
 _FILES = {
     "voice": ("voice.ogg", "audio/ogg"),
     "audio": ("audio.mp3", "audio/mpeg"),
     "video": ("video.mp4", "video/mp4"),
     "video_note": ("video.mp4", "video/mp4"),
-    "document": ("file", "application/octet-stream"),  # an animation is one too
+    "document": ("file", "application/octet-stream"),
 }
 
 
-def parse_user(given: dict[str, Any]) -> User:
-    return User.de_json({"is_bot": False, "first_name": given.get("username") or str(given["id"])} | given)
-
-
-def parse_message(given: dict[str, Any]) -> Message:
-    """Without the fields that the library cannot read: Telegram would repeat that update, and no other, for a day."""
-    with suppress(*_MALFORMED):
-        return Message.de_json(given)
-    chat = {"id": given["chat"]["id"], "type": "group" if str(given["chat"]["id"]).startswith("-") else "private"}
-    kept = {"message_id": given["message_id"], "date": 0, "chat": chat}
-    if "from" in given:
-        given = given | {"from": parse_user(given["from"]).to_dict()}
+def parse_message(given: Any) -> Message | None:
+    """Skips malformed fields, and is None without an id and a chat. To fail would block later updates for a day."""
+    with suppress(msgspec.ValidationError):
+        return _convert(given)
+    try:
+        kept = {"message_id": given["message_id"], "chat": {"id": given["chat"]["id"]}}
+        _convert(kept)
+    except (KeyError, TypeError, msgspec.ValidationError):
+        log.warning("a message without an id or a chat is skipped")
+        return None
     for name, value in given.items():
         try:
-            Message.de_json(kept | {name: value})
+            _convert(kept | {name: value})
             kept[name] = value
-        except _MALFORMED:
+        except msgspec.ValidationError:
             log.warning("the %s of a message cannot be read", name[:40])
             kept.setdefault("caption", UNREADABLE)
-    return Message.de_json(kept)
+    return _convert(kept)
+
+
+def _convert(given: Any) -> Message:
+    return msgspec.convert(given, Message, strict=False)
 
 
 def incoming(message: Message, me: User, connected_at: float) -> Incoming | None:
@@ -53,10 +55,10 @@ def incoming(message: Message, me: User, connected_at: float) -> Incoming | None
     if not message.from_user or not (text or media):
         return None
     mentioned = _mentioned(message)
-    ours = {str(me.id), me.name.lower()}
+    ours = {str(me.id), me.handle.lower()}
     if me.username and re.search(rf"(?<!\w)@{me.username}\b", text, re.IGNORECASE | re.ASCII):
         mentioned |= ours  # Telegram marks no mention beyond a message's hundredth entity.
-    text = re.sub(rf"^{re.escape(me.name)}\b[\s,:]*(?=[^\s,:])", "", text, flags=re.IGNORECASE)
+    text = re.sub(rf"^{re.escape(me.handle)}\b[\s,:]*(?=[^\s,:])", "", text, flags=re.IGNORECASE)
     if command := _COMMAND.match(text):
         if f"@{command[2].lower()}" not in ours:
             return None
@@ -66,13 +68,13 @@ def incoming(message: Message, me: User, connected_at: float) -> Incoming | None
         chat=_chat(message),
         sender=_sender(message),
         text=text,
-        sent_ms=int(message.date.timestamp() * 1000),
+        sent_ms=message.date * 1000,
         mentions_me=bool(mentioned & ours),
         mentions_others=bool(mentioned - ours),
         quote=_quote(message, me),
         media=media,
-        backlog=message.date.timestamp() < connected_at - _CLOCK_SLACK,
-        stamp=f"{me.id}.{message.date.timestamp():.0f}",  # Another bot, in the same account, counts from 1 again.
+        backlog=message.date < connected_at - _CLOCK_SLACK,
+        stamp=f"{me.id}.{message.date}",  # Another bot, in the same account, counts from 1 again.
         in_album=bool(message.media_group_id),
     )
 
@@ -80,9 +82,11 @@ def incoming(message: Message, me: User, connected_at: float) -> Incoming | None
 def _chat(message: Message) -> Chat:
     chat = message.chat
     # Outside topics, `message_thread_id` names a chain of replies, which is no chat of its own.
-    topic = str(message.message_thread_id) if message.is_topic_message else GENERAL_TOPIC if chat.is_forum else None
-    if chat.type == "private":
-        return Chat(str(chat.id), "direct", topic if message.is_topic_message else None)
+    topic = str(message.message_thread_id) if message.is_topic_message else None
+    if chat.is_private:
+        return Chat(str(chat.id), "direct", topic)
+    if chat.is_forum and not topic:
+        topic = GENERAL_TOPIC
     return Chat(str(chat.id), "group", topic, chat.title)
 
 
@@ -94,18 +98,25 @@ def _sender(message: Message) -> Person:
     return Person(str(user.id), user.full_name, user.username, is_bot=user.is_bot)
 
 
-def _entities(message: Message, *types: str) -> dict[MessageEntity, str]:
-    return message.parse_entities(list(types)) if message.text else message.parse_caption_entities(list(types))
+def _entities(message: Message, *types: str) -> list[tuple[MessageEntity, str]]:
+    """The entities of these types, each with the text that it covers."""
+    entities = message.entities if message.text else message.caption_entities
+    utf16 = (message.text or message.caption or "").encode("utf-16-le", "replace")
+    return [
+        (entity, utf16[2 * entity.offset : 2 * (entity.offset + entity.length)].decode("utf-16-le", "replace"))
+        for entity in entities or ()
+        if entity.type in types
+    ]
 
 
 def _mentioned(message: Message) -> set[str]:
-    found = _entities(message, MessageEntity.MENTION, MessageEntity.TEXT_MENTION)
-    return {str(entity.user.id) if entity.user else text.lower() for entity, text in found.items()}
+    found = _entities(message, "mention", "text_mention")
+    return {str(entity.user.id) if entity.user else text.lower() for entity, text in found}
 
 
 def _text(message: Message) -> str:
     lines = [message.text or message.caption or ""]
-    lines += (f"[Link {text!r}: {entity.url}]" for entity, text in _entities(message, MessageEntity.TEXT_LINK).items())
+    lines += (f"[Link {text!r}: {entity.url}]" for entity, text in _entities(message, "text_link"))
     if place := message.location:
         venue = f" ({message.venue.title}, {message.venue.address})" if message.venue else ""
         lines.append(f"[Location: {place.latitude}, {place.longitude}{venue}]")
@@ -120,20 +131,20 @@ def _text(message: Message) -> str:
         lines.append(f"[Checklist: {checklist.title} ({', '.join(tasks)})]")
     if dice := message.dice:
         lines.append(f"[Dice {dice.emoji}: {dice.value}]")
-    if message.story or message.game or message.paid_media or "rich_message" in message.api_kwargs:
+    if any(part is not None for part in (message.story, message.game, message.paid_media, message.rich_message)):
         lines.append(UNREADABLE)
     text = "\n".join(filter(None, lines))
     # Someone else's words, which must not be taken for the sender's own command.
-    return f"[Forwarded]\n{text}".rstrip() if message.forward_origin else text
+    return f"[Forwarded]\n{text}".rstrip() if message.forward_origin is not None else text
 
 
-def _media(message: Message | ExternalReplyInfo) -> tuple[Media, ...]:
+def _media(message: Attachments) -> tuple[Media, ...]:
     if message.photo:
         largest = max(message.photo, key=lambda size: size.width * size.height)
         return (Media(largest.file_id.encode(), "photo.jpg", "image/jpeg", largest.file_size),)
     for kind, (name, mime_type) in _FILES.items():
         if file := getattr(message, kind):
-            name, mime_type = getattr(file, "file_name", None) or name, getattr(file, "mime_type", None) or mime_type
+            name, mime_type = file.file_name or name, file.mime_type or mime_type
             return (Media(file.file_id.encode(), name, mime_type, file.file_size, is_voice=kind == "voice"),)
     return ()
 
@@ -145,7 +156,7 @@ def _quote(message: Message, me: User) -> Quote | None:
         )
     quoted = message.reply_to_message
     # Every message in a topic is a reply to the notice that opened it.
-    if not quoted or quoted.forum_topic_created or not quoted.from_user:
+    if not quoted or quoted.forum_topic_created is not None or not quoted.from_user:
         return None
     text = message.quote.text if message.quote else _text(quoted)
     return Quote(str(quoted.message_id), _sender(quoted), text, quoted.from_user.id == me.id, _media(quoted))

@@ -62,7 +62,6 @@ class Telegram(Network[TelegramConfig]):
     variables = {"bot_token": "TELEGRAM_BOT_TOKEN"}
     secret_files = {"bot_token": "token_file"}
     add_options = {"token": "botToken", "token-file": "tokenFile", "api-root": "apiRoot"}
-    unused_modules = "cryptography httpx"
     text_limit = 4096
     command_menu = True
     follows_block_default = True

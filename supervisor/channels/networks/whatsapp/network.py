@@ -26,8 +26,6 @@ class WhatsApp(Network[WhatsAppConfig]):
     title = "WhatsApp"
     config = WhatsAppConfig
     abilities = frozenset({"edit", "delete", "react", "typing", "mark_read", "login"})
-    unused_modules = """httpx linkpreview linkpreview.exceptions magic phonenumbers requests requests.exceptions segno
-        tqdm"""
     typing_seconds = 10
     read_receipts = True
 

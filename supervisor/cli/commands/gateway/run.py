@@ -5,7 +5,6 @@ import gc
 import os
 from contextlib import closing
 
-from agentproc.shared.lean_import import import_trio
 from supervisor.cli.options import accept_unused
 from supervisor.cli.startup import USUAL_GC_THRESHOLD
 from supervisor.gateway.processes.template import Template
@@ -28,7 +27,7 @@ def run(args: argparse.Namespace) -> None:
     gc.disable()  # Imports make no garbage. The gateway turns it on again.
     gc.set_threshold(USUAL_GC_THRESHOLD)
     with closing(Template()) as template:
-        import_trio()
+        # The template loads its modules while we load ours.
         from supervisor.config.flags import GatewayFlags
         from supervisor.gateway.core.main import run_gateway
 

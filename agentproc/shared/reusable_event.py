@@ -1,0 +1,36 @@
+"""Trio's `Event` can be set only once."""
+
+from collections.abc import Callable
+
+import trio
+
+
+class ReusableEvent:
+    """An event that can be cleared. Use it as a flag (`set`, `clear`) or to announce each change (`notify`)."""
+
+    def __init__(self) -> None:
+        self._event = trio.Event()
+
+    def is_set(self) -> bool:
+        return self._event.is_set()
+
+    def set(self) -> None:
+        self._event.set()
+
+    def clear(self) -> None:
+        """Tasks that are waiting go on waiting, and those that `set` has woken still wake."""
+        if self._event.is_set():
+            self._event = trio.Event()
+
+    def notify(self) -> None:
+        """Wake the tasks that are waiting now, and no later one."""
+        self.set()
+        self.clear()
+
+    async def wait(self) -> None:
+        await self._event.wait()
+
+    async def wait_until(self, condition: Callable[[], object]) -> None:
+        """Test `condition` now, and again after each `notify`."""
+        while not condition():
+            await self.wait()
