@@ -14,10 +14,12 @@ from contextlib import closing
 from pathlib import Path
 
 from supervisor.base.foreign_database import foreign_database, has_table
+from tests.support.dates import Shift
 
 DATA = Path(__file__).parent.parent / "data"
 OLDER, NEWER = "2026.6.11", "2026.9.6"
 NEUTRAL_HOME = "/home/owner"
+RECORDED_AT = 1_798_889_400  # Set it again after recording.
 
 _FILES = (
     *(".openclaw/openclaw.json", ".openclaw/exec-approvals.json", ".openclaw/credentials/*.json", "garden/beds.md"),
@@ -38,14 +40,15 @@ _PROSE_PHRASES = r"Successfully [\w .]+|\*\*Turn [^*]+\*\*"
 
 
 def unpack(version, home, model_url="", bot_root="", written_home=None):
-    """Make `home` as OpenClaw left it. Its files name `written_home`, which is usually itself."""
+    """Make `home` as OpenClaw left it just now, with no job overdue. Its files name `written_home`, or itself."""
     changes = {
         NEUTRAL_HOME: written_home or str(home),
         "http://model.invalid/v1": model_url,
         "http://bot.invalid": bot_root,
     }
+    shift = Shift(RECORDED_AT)
     for file in (folder := DATA / f"openclaw-{version}").rglob("*.*"):
-        text = file.read_text()
+        text = shift(file.read_text())
         for old, new in changes.items():
             text = text.replace(old, new or old)
         place = home / re.sub("^state-dir", ".openclaw", str(file.relative_to(folder)))
