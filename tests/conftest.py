@@ -1,3 +1,4 @@
+import gc
 import signal
 import time
 
@@ -6,6 +7,7 @@ from hypothesis import HealthCheck, settings
 
 from tests.support.fake_model import FakeModel
 from tests.support.gateway import Gateway, Home
+from tests.support.shared_gateway import SharedGateway
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
@@ -16,9 +18,41 @@ settings.load_profile("seeded")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "shared_gateway: `gateway` is reused; see tests/support/shared_gateway.py")
+    config.addinivalue_line("markers", "own_gateway: an exception to its module's `shared_gateway`")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """What is imported here stays to the end, so searching it for garbage is wasted time, now and during the tests."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
+@pytest.fixture(scope="session")
+def _lasting_gateway(tmp_path_factory):
+    lasting = SharedGateway(tmp_path_factory.mktemp("shared") / "home")
+    yield lasting
+    lasting.close()
+
+
 @pytest.fixture
-def home(tmp_path):
-    return Home(tmp_path / "home")
+def _shared_gateway(request, _lasting_gateway):
+    """`None` for a test that does not share."""
+    marked = request.node.get_closest_marker
+    if "gateway" in request.fixturenames and marked("shared_gateway") and not marked("own_gateway"):
+        return _lasting_gateway
+    return None
+
+
+@pytest.fixture
+def home(tmp_path, _shared_gateway):
+    return _shared_gateway.home if _shared_gateway else Home(tmp_path / "home")
 
 
 @pytest.fixture
@@ -29,10 +63,14 @@ def model():
 
 
 @pytest.fixture
-def gateway(home, model):
-    running = Gateway(home, model)
-    yield running
-    running.close()
+def gateway(home, model, _shared_gateway):
+    if _shared_gateway:
+        _shared_gateway.model = model
+        yield _shared_gateway
+        _shared_gateway.clear()
+    else:
+        yield (own := Gateway(home, model))
+        own.close()
 
 
 @pytest.fixture

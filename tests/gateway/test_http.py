@@ -4,11 +4,12 @@ import socket
 import threading
 
 import httpx2
-import openai
 import pytest
 
 from tests.support.fake_model import Reply
 from tests.support.gateway import TOKEN, eventually
+
+pytestmark = pytest.mark.shared_gateway
 
 HELLO = [{"role": "user", "content": "hello"}]
 PNG = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
@@ -16,7 +17,14 @@ WEATHER = {"type": "function", "function": {"name": "weather", "parameters": {"t
 
 
 @pytest.fixture
-def client(gateway):
+def openai():
+    import openai  # Not at the top, where every worker would wait for it.
+
+    return openai
+
+
+@pytest.fixture
+def client(gateway, openai):
     gateway.start({"agents": {"list": [{"id": "main"}, {"id": "family", "model": "acme/deep-2"}]}})
     with openai.OpenAI(base_url=f"{gateway.url}/v1", api_key=TOKEN) as official:
         yield official
@@ -53,7 +61,7 @@ def test_the_api_is_off_unless_enabled(gateway):
     assert "chatCompletions.enabled" in gateway.error("hello")
 
 
-def test_models_are_agents(client, model):
+def test_models_are_agents(openai, client, model):
     assert [m.id for m in client.models.list()] == ["openclaw", "openclaw/default", "openclaw/main", "openclaw/family"]
     assert client.models.retrieve("openclaw/family").id == "openclaw/family"
     for target in ("openclaw", "openclaw/default", "openclaw/family", "agent:family", "openclaw:Family"):
@@ -90,21 +98,21 @@ def test_text_is_streamed_before_the_model_has_finished(client, model):
     assert text == "one two three"
 
 
-def test_a_stream_that_breaks_ends_in_an_error(client, model):
+def test_a_stream_that_breaks_ends_in_an_error(openai, client, model):
     model.script(Reply(["one ", "two ", "three"], cut_after=3))
     with pytest.raises(openai.APIError, match="acme/swift-1"):
         list(client.chat.completions.create(model="openclaw", messages=HELLO, stream=True))
 
 
 @pytest.mark.parametrize("stream", [False, True])
-def test_the_client_does_not_repeat_a_failed_turn(client, model, stream):
+def test_the_client_does_not_repeat_a_failed_turn(openai, client, model, stream):
     model.script(Reply("no such model", status=404))
     with pytest.raises(openai.APIStatusError, match="no such model"):
         client.chat.completions.create(model="openclaw", messages=HELLO, stream=stream)
     assert len(model.requests) == 1
 
 
-def test_only_a_user_field_keeps_a_session(client, model):
+def test_only_a_user_field_keeps_a_session(openai, client, model):
     for user in (openai.omit, openai.omit, "a", "b", "a"):
         client.chat.completions.create(model="openclaw", messages=HELLO, user=user)
     assert [len(request.texts("user")) for request in model.requests] == [1, 1, 1, 1, 2]
@@ -143,7 +151,7 @@ def test_the_model_is_told_of_the_format_that_the_caller_parses(client, model):
     assert '{"required":["brightness"]}' in model.requests[-1].texts("system")[0]
 
 
-def test_the_caller_runs_its_own_tools(client, model):
+def test_the_caller_runs_its_own_tools(openai, client, model):
     model.script(Reply(calls=[("weather", {"city": "Oslo"})]), "Bring a coat.", "I will not.")
     first = client.chat.completions.create(model="openclaw", messages=HELLO, tools=[WEATHER], user="a").choices[0]
     (call,) = first.message.tool_calls
@@ -222,6 +230,7 @@ def test_a_client_that_never_reads_holds_nobody_up(gateway, model):
         assert "next" in gateway.ask("next")
 
 
+@pytest.mark.own_gateway
 def test_guessing_the_token_locks_the_peer_out(gateway):
     gateway.start({"gateway": {"auth": {"rateLimit": {"maxAttempts": 3, "exemptLoopback": False}}}})
     guesses = [gateway.http.get("/v1/models", headers={"Authorization": f"Bearer {n}"}) for n in range(4)]

@@ -5,6 +5,8 @@ import pytest
 from tests.support.fake_model import Reply
 from tests.support.gateway import eventually
 
+pytestmark = pytest.mark.shared_gateway
+
 
 class Busy:
     """A session whose turn is held at its first model call."""

@@ -1,14 +1,11 @@
-"""The fakes are only worth trusting if the vendors' own clients work against them, and bad requests do not."""
+"""The fakes are only worth trusting if the vendors' own clients work against them, and bad requests do not.
+
+Each test imports its client, which at the top would hold up every worker for seconds.
+"""
 
 import json
 
-import anthropic
-import ollama
-import openai
 import pytest
-from google import genai
-from openai.types.chat import ChatCompletionChunk
-from openai.types.chat.completion_create_params import CompletionCreateParamsStreaming
 
 from agentproc.protocol.messages import Image, Text
 from agentproc.protocol.models import Sampling
@@ -22,6 +19,9 @@ REPLY = Reply("Looking.", [("read", ARGUMENTS)], reasoning="Hm.")
 
 
 def test_openais_client(fake):
+    import openai
+    from openai.types.chat import ChatCompletionChunk
+
     fake.script(REPLY, REPLY)
     with openai.OpenAI(base_url=fake.url, api_key=fake.key) as client:
         options = {"stream": True, "stream_options": {"include_usage": True}}
@@ -33,6 +33,8 @@ def test_openais_client(fake):
 
 
 def test_anthropics_client(fake):
+    import anthropic
+
     fake.script(REPLY)
     client = anthropic.Anthropic(base_url=fake.origin, api_key=fake.key)
     with client, client.messages.stream(model="m", max_tokens=9, messages=HELLO) as stream:
@@ -41,6 +43,8 @@ def test_anthropics_client(fake):
 
 
 def test_googles_client(fake):
+    from google import genai
+
     fake.script(REPLY)
     options = {"base_url": fake.origin, "api_version": "v1beta"}
     with genai.Client(api_key=fake.key, vertexai=False, http_options=options) as client:
@@ -49,6 +53,8 @@ def test_googles_client(fake):
 
 
 def test_ollamas_client(fake):
+    import ollama
+
     fake.script(REPLY)
     client = ollama.Client(fake.origin, headers={"authorization": f"Bearer {fake.key}"})
     _, text, call, _ = client.chat("m", HELLO, stream=True)
@@ -56,6 +62,8 @@ def test_ollamas_client(fake):
 
 
 async def test_our_completions_requests_have_the_sdks_types(chat, fake):
+    from openai.types.chat.completion_create_params import CompletionCreateParamsStreaming
+
     compat = {"supportsStore": True, "supportsPromptCacheKey": True, "supportsDeveloperRole": True}
     chat.model = model_of(images=True, reasoning=True, compat=compat, params={"cacheRetention": "long"})
     chat.sampling = Sampling("high", 100, 0.5, 0.5, 0.1, 0.1, 7, ("END",))

@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import ssl
 import subprocess
 import sys
 import time
@@ -24,10 +25,11 @@ TIMEOUT = int(os.environ.get("CLAWHERD_TEST_TIMEOUT", 180))
 
 def eventually(check, what=None):
     """Wait for `check()` to be true, and return its value."""
-    deadline = time.monotonic() + TIMEOUT
+    began = time.monotonic()
     while not (value := check()):
-        assert time.monotonic() < deadline, f"timed out waiting for {what or check}"
-        time.sleep(0.02)
+        waited = time.monotonic() - began
+        assert waited < TIMEOUT, f"timed out waiting for {what or check}"
+        time.sleep(min(0.02 + waited / 20, 0.2))  # Checks take the processor from what they wait for.
     return value
 
 
@@ -110,7 +112,12 @@ class Gateway:
         self.expects_tracebacks = False
         self._output = home.path.parent / f"{home.path.name}-gateway.log"
         self._threads = ThreadPoolExecutor(64)
-        self.http = httpx2.Client(headers={"Authorization": f"Bearer {TOKEN}"}, timeout=TIMEOUT, trust_env=False)
+        self.http = httpx2.Client(
+            headers={"Authorization": f"Bearer {TOKEN}"},
+            timeout=TIMEOUT,
+            trust_env=False,
+            verify=ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),  # The default one takes 30 ms to load its authorities.
+        )
 
     def configure(self, config):
         """Write `config`, merged over the base one."""
@@ -135,18 +142,29 @@ class Gateway:
         self.process.send_signal(how)
         return self.process.wait(TIMEOUT)
 
-    def close(self):
-        if self.process and self.process.poll() is None:
+    def end(self):
+        """Stop it if it runs, whatever it is doing."""
+        if self.is_running:
             self.process.send_signal(signal.SIGCONT)
             self.process.terminate()
             try:
                 self.stop(signal.SIGINT)  # a second signal ends the turns that a test left running
             finally:
                 self.process.kill()
+
+    def close(self):
+        self.end()
         self._threads.shutdown(cancel_futures=True)
         self.http.close()
+        self.check_log()
+
+    def check_log(self):
         print(self.log)
         assert self.expects_tracebacks or "Traceback" not in self.log
+
+    @property
+    def is_running(self):
+        return self.process is not None and self.process.poll() is None
 
     @property
     def log(self):
