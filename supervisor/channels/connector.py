@@ -24,6 +24,7 @@ class Account(Generic[ConfigT]):
     home: Path  # what `~` means in the config
     # The slash commands and their summaries, if the network's own menu is to list them.
     commands: Mapping[str, str] = field(default_factory=dict)
+    command_names: tuple[str, ...] = ()  # of all slash commands, whether or not a menu lists them
 
 
 class EventSink(Protocol):

@@ -1,5 +1,6 @@
-"""Chats and the durable mailbox. Other features reach both through `gateway.feature(Channels).office`."""
+"""Chats and the durable mailbox. Other features reach both through `Channels.service`."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import trio
@@ -10,47 +11,44 @@ from supervisor.config.settings import Settings
 from supervisor.gateway.feature import Feature
 
 if TYPE_CHECKING:
-    from pathlib import Path
-
     from supervisor.channels.service import ChannelService
 
 
 class Channels(Feature):
-    _channels: "ChannelService | None" = None
+    _service: "ChannelService | None" = None
 
     @property
-    def channel_service(self) -> "ChannelService":
+    def service(self) -> "ChannelService":
         """Opened on first use."""
-        if not self._channels:
+        if not self._service:
             from supervisor.channels.service import ChannelService
 
-            self._channels = ChannelService(self.gateway, self._mailbox)
-        return self._channels
+            self._service = ChannelService(self.gateway, self._mailbox)
+        return self._service
 
     async def run(self) -> None:
         if self.gateway.settings.config.channels.networks or self._mailbox.exists():
-            await self.channel_service.apply()
+            await self.service.apply()
 
     def changes(self, new: Settings) -> list[str]:
-        if not (self._channels or new.config.channels.networks):
+        if not (self._service or new.config.channels.networks):
             return []
-        changed = self.channel_service.changes(new).items()
+        changed = self.service.changes(new).items()
         verbs = {
-            name: "stop" if not to else "restart" if self.channel_service.host(name).launch else "start"
-            for name, to in changed
+            name: "stop" if not to else "restart" if self.service.host(name).launch else "start" for name, to in changed
         }
         return [f"{verb} channel {name}" for name, verb in verbs.items()]
 
     async def apply(self, old: Settings) -> None:
-        if self._channels:
-            await self._channels.apply()
+        if self._service:
+            await self._service.apply()
 
     async def drain(self) -> None:
-        if self._channels:
-            await self._channels.close()
+        if self._service:
+            await self._service.close()
 
     async def status(self) -> dict[str, Any]:
-        return self._channels.status() if self._channels else {}
+        return self._service.status() if self._service else {}
 
     def serve_control(self, handlers: Handlers) -> None:
         handlers.add(SendMessage, self._send)
@@ -59,16 +57,13 @@ class Channels(Feature):
     async def _send(self, request: SendMessage) -> Receipt:
         from supervisor.channels.sending import send_for_owner
 
-        return await send_for_owner(self.channel_service, request)
+        return await send_for_owner(self.service, request)
 
     async def _lend(self, request: BorrowAccount, stopped: Items[None]) -> None:
-        async with self.channel_service.lending(request.name):
+        async with self.service.lending(request.name):
             stopped.post(None)
             await trio.sleep_forever()
 
     @property
-    def _mailbox(self) -> "Path":
+    def _mailbox(self) -> Path:
         return self.gateway.settings.paths.own / "mailbox.sqlite"
-
-
-FEATURE = Channels

@@ -2,14 +2,11 @@
 
 import mimetypes
 from pathlib import PurePosixPath
-from typing import TYPE_CHECKING
 
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.tools import FetchFile
 from supervisor.base.chat_events import File
-
-if TYPE_CHECKING:
-    from supervisor.gateway.turns.run import Run
+from supervisor.gateway.turns.run import Run
 
 
 def is_link(path: str) -> bool:
@@ -23,7 +20,7 @@ def file_named(path: str, data: bytes, *, as_voice: bool = False) -> File:
     return File(name, mime_type, data, as_voice and mime_type.startswith("audio/"))
 
 
-async def fetch_file(run: "Run", path: str, max_bytes: int, *, as_voice: bool = False) -> File:
+async def fetch_file(run: Run, path: str, max_bytes: int, *, as_voice: bool = False) -> File:
     """A run may send what its `read` may open, and the agent's process does the opening."""
     if not run.turn or "read" not in run.decide(run.turn.choices[0].model.ref).allowed:
         raise CallFailed("this agent may not read files", "denied")

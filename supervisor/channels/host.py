@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import trio
 
@@ -19,9 +19,7 @@ from supervisor.config.accounts.settings import AccountSettings
 from supervisor.config.settings import WorkerLimits
 from supervisor.gateway.processes.program import ModuleProgram
 from supervisor.gateway.processes.worker import Worker, WorkerState
-
-if TYPE_CHECKING:
-    from supervisor.gateway.core.gateway import Gateway
+from supervisor.gateway.state import GatewayState
 
 # What a process is started with, or why none may be.
 Launch = tuple[StartAccount, ConfinementPlan | None] | str
@@ -43,7 +41,7 @@ class _AccountProgram(ModuleProgram):
 class AccountHost:
     """It outlives its account's place in the config, so that parcels can wait for the account to come back."""
 
-    def __init__(self, gateway: "Gateway", name: str, receive: Receiver) -> None:
+    def __init__(self, gateway: GatewayState, name: str, receive: Receiver) -> None:
         self.name = name
         self.network = network_named(name.partition(":")[0])
         self.account: AccountSettings | None = None
@@ -94,7 +92,7 @@ class AccountHost:
     def signal(self, ability: Ability, request: Request[None, None]) -> None:
         """Make a call that nothing depends on. They keep their order, and are dropped when too many wait."""
         if ability in self.network.abilities and self._signals.statistics().tasks_waiting < _MAX_SIGNALS:
-            self._gateway.nursery.start_soon(self._signal, request)
+            self._gateway.tasks.start_soon(self._signal, request)
 
     async def switch(self, launch: Launch | None) -> None:
         """End the process, if any, once its calls have been answered, and start the next."""
@@ -112,7 +110,7 @@ class AccountHost:
             elif launch:
                 limits = WorkerLimits(hang_seconds=self._gateway.settings.config.clawherd.hang_seconds)
                 self._worker = Worker(self.name, self._program(*launch), limits, self._gateway.processes)
-                self._gateway.nursery.start_soon(self._worker.run)
+                self._gateway.tasks.start_soon(self._worker.run)
 
     def status(self) -> dict[str, Any]:
         idle = {"id": self.name, "state": "stopped", "reason": None, "pid": None, "restarts": 0, "memoryBytes": 0}

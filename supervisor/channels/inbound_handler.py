@@ -2,7 +2,6 @@
 
 import logging
 from collections import deque
-from typing import TYPE_CHECKING
 
 import msgspec
 import trio
@@ -12,15 +11,13 @@ from supervisor.base.errors import UserError
 from supervisor.channels import inbound_builder as letters
 from supervisor.channels.access import UNPAIRED, InboundContext
 from supervisor.channels.errors import TryLater
+from supervisor.channels.inbound_queue import InboundQueue
+from supervisor.channels.io import ChannelIO
 from supervisor.channels.mailbox.records import InboundMessage, OutboundMessage
 from supervisor.config.accounts.pairing import Pairing
 from supervisor.config.accounts.settings import AccountSettings
 from supervisor.config.routing.router import Route
 from supervisor.config.schema.agents import AgentConfig
-from supervisor.frontends.slash_commands._base import parse_command
-
-if TYPE_CHECKING:
-    from supervisor.channels.service import ChannelService
 
 log = logging.getLogger("routing")
 
@@ -31,7 +28,8 @@ _ALBUM_SECONDS = 1
 
 
 class InboundHandler:
-    def __init__(self, channel_service: "ChannelService") -> None:
+    def __init__(self, channel_service: ChannelIO, queue: InboundQueue) -> None:
+        self._queue = queue
         self._channels = channel_service
         self._gateway = channel_service.gateway
         self._one_at_a_time = trio.StrictFIFOLock()
@@ -62,7 +60,7 @@ class InboundHandler:
         mentioned = not visit.is_direct and visit.mentions(agent)
         self._channels.inbox.note(letters.input_id(visit), message.sender.id)
         typed = message.text if settings.config.commands.text or not message.is_message else None
-        if parse_command(typed, settings.config.session.reset_triggers or ()):
+        if self._gateway.turns.parse_command(typed):
             self._command(visit, route, always_on)
         elif not (message.text.strip() or message.media):
             _passed_over(visit, "it is empty")
@@ -80,7 +78,7 @@ class InboundHandler:
         letter = letters.compose(visit, route, [], always_on=always_on)
         if visit.may_command:
             letter.command_text = visit.message.text
-            self._channels.intake.accept(letter)
+            self._queue.accept(letter)
             return
         _passed_over(visit, "they may not use commands (commands.allowFrom)")
         if letter.destination and (visit.is_direct or visit.message.mentions_me):
@@ -109,12 +107,12 @@ class InboundHandler:
             letter.options = msgspec.structs.replace(letter.options, model=letters.pinned_model(visit))
         if letter.destination:
             inbox.set_route(route.session_key, letter.destination)
-        self._channels.intake.accept(letter, self._hold_seconds(visit))
+        self._queue.accept(letter, self._hold_seconds(visit))
 
     def _album_of(self, visit: InboundContext) -> InboundMessage | None:
         """Only the first picture of an album has the caption that mentions the agent."""
         message = visit.message
-        return self._channels.intake.held(letters.chat_of(visit), message.sender.id) if message.in_album else None
+        return self._queue.held(letters.chat_of(visit), message.sender.id) if message.in_album else None
 
     def _hold_seconds(self, visit: InboundContext) -> float:
         inbound, own = visit.account.root.messages.inbound, visit.account.config.debounce_ms

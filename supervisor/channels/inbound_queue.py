@@ -3,7 +3,6 @@
 import logging
 from collections import deque
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 import msgspec
 import trio
@@ -13,15 +12,12 @@ from supervisor.base.chat_events import Media
 from supervisor.base.envelope import Outcome
 from supervisor.channels import inbound_builder as letters
 from supervisor.channels.errors import NetworkError, Rejected
+from supervisor.channels.io import ChannelIO
 from supervisor.channels.mailbox.records import Destination, InboundMessage
 from supervisor.channels.presence import acknowledge
 from supervisor.channels.reply import ChatReply
 from supervisor.channels.requests import Download
-from supervisor.frontends.slash_commands._base import parse_command
-from supervisor.gateway.turns.submission import Submission
-
-if TYPE_CHECKING:
-    from supervisor.channels.service import ChannelService
+from supervisor.gateway.turns.run import Submission
 
 log = logging.getLogger("mailbox")
 
@@ -45,7 +41,7 @@ class _Waiting:
 
 
 class InboundQueue:
-    def __init__(self, channel_service: "ChannelService") -> None:
+    def __init__(self, channel_service: ChannelIO) -> None:
         self._channels = channel_service
         self._queues: dict[object, deque[_Waiting]] = {}
 
@@ -59,7 +55,8 @@ class InboundQueue:
             last.until = min(now + hold_seconds, last.at_latest)
             return
         self._channels.inbox.add(letter)
-        if (parse_command(letter.command_text) or ("",))[0] == "stop":
+        command = self._channels.gateway.turns.parse_command(letter.command_text)
+        if command and command[0] == "stop":
             for waiting in queue:
                 if waiting.letter.session_key == letter.session_key:
                     waiting.scope.cancel()
@@ -78,7 +75,7 @@ class InboundQueue:
     def _enqueue(self, waiting: _Waiting) -> None:
         if (line := _line(waiting.letter)) not in self._queues:
             self._queues[line] = deque()
-            self._channels.gateway.nursery.start_soon(self._work, line)
+            self._channels.gateway.tasks.start_soon(self._work, line)
         self._queues[line].append(waiting)
 
     async def _work(self, line: object) -> None:

@@ -34,6 +34,7 @@ def greeting_for(account: AccountSettings, paths: Paths, commands: Mapping[str, 
         folder=str(account.folder(paths)),
         home=str(paths.home),
         commands=dict(commands) if (network.command_menu if native == "auto" else native) else {},
+        command_names=tuple(commands),
         text_limit=account.text_limit,
         by_paragraph=(account.streaming.chunk_mode or config.chunk_mode) == "newline",
     )

@@ -1,22 +1,18 @@
 """Signs of life in a chat: the read receipt, the reaction that acknowledges, and typing. None is ever retried."""
 
-from typing import TYPE_CHECKING
-
 import trio
 
 from supervisor.base.chat_events import Address
 from supervisor.channels.host import AccountHost
+from supervisor.channels.io import ChannelIO
 from supervisor.channels.mailbox.records import InboundMessage
 from supervisor.channels.requests import MarkRead, React, Typing
-
-if TYPE_CHECKING:
-    from supervisor.channels.service import ChannelService
 
 # An answer that comes sooner could overtake the signal, which would then linger.
 _TYPING_DELAY = 0.3
 
 
-def acknowledge(channel_service: "ChannelService", letter: InboundMessage) -> None:
+def acknowledge(channel_service: ChannelIO, letter: InboundMessage) -> None:
     if not (letter.destination and letter.source):
         return
     host, at = channel_service.host(letter.destination.account), letter.destination.to
@@ -27,7 +23,7 @@ def acknowledge(channel_service: "ChannelService", letter: InboundMessage) -> No
         host.signal("react", React(at, letter.source, letter.ack))
 
 
-def withdraw_acknowledgement(channel_service: "ChannelService", letter: InboundMessage) -> None:
+def withdraw_acknowledgement(channel_service: ChannelIO, letter: InboundMessage) -> None:
     messages = channel_service.gateway.settings.config.messages
     if letter.ack and letter.destination and letter.source and messages.remove_ack_after_reply:
         request = React(letter.destination.to, letter.source, letter.ack, remove=True)

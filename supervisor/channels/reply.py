@@ -1,7 +1,6 @@
 """What becomes of a letter's run. Its answer enters the outbox in the commit that marks the letter as done."""
 
 import logging
-from typing import TYPE_CHECKING
 
 import trio
 
@@ -11,15 +10,12 @@ from supervisor.base.chat_events import File
 from supervisor.base.envelope import Outcome
 from supervisor.base.visible_text import Directives, visible
 from supervisor.channels.files import fetch_file, is_link
+from supervisor.channels.io import ChannelIO
 from supervisor.channels.mailbox.records import InboundMessage, OutboundMessage, digest
 from supervisor.channels.presence import keep_typing, withdraw_acknowledgement
 from supervisor.channels.streaming import ReplyStream, ReplyWriter, speech_for
 from supervisor.gateway.turns.plan import is_verbose
-from supervisor.gateway.turns.submission import Reply
-
-if TYPE_CHECKING:
-    from supervisor.channels.service import ChannelService
-    from supervisor.gateway.turns.run import Run
+from supervisor.gateway.turns.run import Reply, Run
 
 log = logging.getLogger("mailbox")
 
@@ -28,7 +24,7 @@ _SUMMARY_CHARS = 200
 
 
 class ChatReply(Reply):
-    def __init__(self, channel_service: "ChannelService", letter: InboundMessage) -> None:
+    def __init__(self, channel_service: ChannelIO, letter: InboundMessage) -> None:
         self.letter = letter
         self._channels = channel_service
         self._run: Run | None = None
@@ -36,7 +32,7 @@ class ChatReply(Reply):
         self._speech: ReplyStream | None = None
         self._typing = trio.CancelScope()
 
-    def started(self, run: "Run") -> None:
+    def started(self, run: Run) -> None:
         letter, self._run = self.letter, run
         letter.progress.starts += 1
         if letter.command_text:  # It has been carried out, and left this text. A second `/new` would lose the run.
@@ -169,7 +165,7 @@ class ChatReply(Reply):
         ):
             self._typing = trio.CancelScope()
             host = self._channels.host(voice.account.name)
-            self._channels.gateway.nursery.start_soon(keep_typing, host, voice.destination.to, self._typing)
+            self._channels.gateway.tasks.start_soon(keep_typing, host, voice.destination.to, self._typing)
 
     @property
     def _is_verbose(self) -> bool:

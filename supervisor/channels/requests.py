@@ -19,6 +19,7 @@ class StartAccount(Request[None, None]):
     folder: str
     home: str
     commands: dict[str, str]
+    command_names: tuple[str, ...]
     text_limit: int
     by_paragraph: bool
 

@@ -1,18 +1,14 @@
 """Messages that somebody sends on purpose: the owner from the command line, or an agent with a tool."""
 
-from typing import TYPE_CHECKING
-
 import trio
 
 from supervisor.base.chat_events import Address, File
 from supervisor.base.errors import UserError
 from supervisor.channels.control import Receipt, SendMessage
+from supervisor.channels.io import ChannelIO
 from supervisor.channels.mailbox.records import Destination, OutboundMessage
 from supervisor.config.accounts.settings import AccountSettings, find_account
 from supervisor.config.routing import ids
-
-if TYPE_CHECKING:
-    from supervisor.channels.service import ChannelService
 
 MAX_TEXT_CHARS = 200_000
 _TIMEOUT = 15
@@ -31,7 +27,7 @@ def destination_of(account: AccountSettings, target: str, thread_id: str | None 
     return Destination(account.channel, account.id, Address(address.chat_id, thread_id or address.thread_id))
 
 
-async def send_for_owner(channel_service: "ChannelService", request: SendMessage) -> Receipt:
+async def send_for_owner(channel_service: ChannelIO, request: SendMessage) -> Receipt:
     channel = request.channel or ids.split_channel(request.target)[0]
     account = find_account(channel_service.gateway.settings, channel, request.account_id)
     destination = destination_of(account, request.target, request.thread_id)
@@ -43,7 +39,7 @@ async def send_for_owner(channel_service: "ChannelService", request: SendMessage
     return receipt
 
 
-async def send(channel_service: "ChannelService", parcel: OutboundMessage, files: list[File]) -> Receipt:
+async def send(channel_service: ChannelIO, parcel: OutboundMessage, files: list[File]) -> Receipt:
     """Send the text and then the files, and wait a while for the network's word. Raises `UserError` on a refusal."""
     destination, host = parcel.destination, channel_service.host(parcel.destination.account)
     if not parcel.text.strip() and not files:

@@ -1,81 +1,44 @@
 """The accounts and the mailbox of a running gateway. Made only when there is a channel, or a letter to keep."""
 
 from collections import Counter
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import Any
 
 import trio
 
-from supervisor.base.chat_events import File, MessageRef
 from supervisor.base.errors import UserError
-from supervisor.channels.host import AccountHost, Launch
+from supervisor.channels.host import Launch
 from supervisor.channels.inbound_handler import InboundHandler
 from supervisor.channels.inbound_queue import InboundQueue
+from supervisor.channels.io import ChannelIO
 from supervisor.channels.launch import greeting_for
-from supervisor.channels.mailbox.database import Database
-from supervisor.channels.mailbox.inbox import Inbox
-from supervisor.channels.mailbox.outbox import Outbox, PendingDelivery
-from supervisor.channels.mailbox.records import Destination, InboundMessage, OutboundMessage
-from supervisor.config.accounts.people import People
+from supervisor.channels.mailbox.records import InboundMessage
 from supervisor.config.accounts.settings import AccountSettings, resolve_accounts
 from supervisor.config.confinement.plan import plan_helper
 from supervisor.config.settings import Settings
-from supervisor.frontends.slash_commands._base import command_summaries
-
-if TYPE_CHECKING:
-    from pathlib import Path
-
-    from supervisor.gateway.core.gateway import Gateway
+from supervisor.gateway.feature import GatewayContext
 
 _DRAIN_SECONDS = 3
 
 
-class ChannelService:
-    def __init__(self, gateway: "Gateway", mailbox: "Path") -> None:
-        self.gateway = gateway
-        self.database = Database(mailbox, gateway.nursery)
-        self.inbox = Inbox(self.database)
-        self.outbox = Outbox(self.database, self.host, gateway.nursery)
-        self.intake = InboundQueue(self)
-        self._reception = InboundHandler(self)
-        self._hosts: dict[str, AccountHost] = {}
-        self._people: People | None = None
+class ChannelService(ChannelIO):
+    """Adds the way in from chats to agents, and keeps the accounts' processes in step with the settings."""
+
+    def __init__(self, gateway: GatewayContext, mailbox: Path) -> None:
+        super().__init__(gateway, mailbox, lambda account, message: self._handler.receive(account, message))
+        self._queue = InboundQueue(self)
+        self._handler: InboundHandler = InboundHandler(self, self._queue)
         self._lent: Counter[str] = Counter()
         for letter in self.inbox.unfinished.values():
-            self.intake.resume(letter)
+            self._queue.resume(letter)
 
     async def submit(self, letter: InboundMessage) -> None:
         """Returns once it is on disk. It will then be answered, or its destination told why not, across restarts."""
         if not self.inbox.knows(letter.input.id):
-            self.intake.accept(letter)
+            self._queue.accept(letter)
         await self.database.synced()
-
-    async def send(self, parcel: OutboundMessage, file: File | None = None) -> PendingDelivery:
-        """Returns once it is on disk. `Delivery.ended` is set when the network has it, or has refused it."""
-        if self.outbox.is_full(parcel):
-            raise UserError("too many messages are waiting for that chat")
-        delivery = self.outbox.post(parcel, file)
-        await self.database.synced()
-        return delivery
-
-    def last_route(self, session_key: str) -> Destination | None:
-        """The chat from which the session last had a message."""
-        return self.inbox.route(session_key)
-
-    def message(self, chat: Destination, message_id: str) -> MessageRef:
-        return MessageRef(message_id, self.inbox.sender_of(chat, message_id))
-
-    def host(self, name: str) -> AccountHost:
-        if name not in self._hosts:
-            self._hosts[name] = AccountHost(self.gateway, name, self._reception.receive)
-        return self._hosts[name]
-
-    @property
-    def people(self) -> People:
-        if not self._people or not self._people.is_current(self.gateway.settings):
-            self._people = People(self.gateway.settings)
-        return self._people
 
     def changes(self, settings: Settings) -> dict[str, Launch | None]:
         """The accounts whose process would differ under `settings`, and those that a reload gives another try."""
@@ -101,7 +64,7 @@ class ChannelService:
             yield
         finally:
             self._lent[name] -= 1
-            self.gateway.nursery.start_soon(self.apply)
+            self.gateway.tasks.start_soon(self.apply)
 
     async def close(self) -> None:
         with trio.move_on_after(_DRAIN_SECONDS):
@@ -122,12 +85,13 @@ class ChannelService:
 
     def _launches(self, settings: Settings) -> dict[str, Launch]:
         accounts = resolve_accounts(settings.config, settings.environ).values()
-        return {each.name: _launch(each, settings) for each in accounts if each.enabled and not self._lent[each.name]}
+        wanted = [each for each in accounts if each.enabled and not self._lent[each.name]]
+        return {each.name: _launch(each, settings, self.gateway.turns.commands.summaries()) for each in wanted}
 
 
-def _launch(account: AccountSettings, settings: Settings) -> Launch:
+def _launch(account: AccountSettings, settings: Settings, commands: Mapping[str, str]) -> Launch:
     try:
-        greeting = greeting_for(account, settings.paths, command_summaries())
+        greeting = greeting_for(account, settings.paths, commands)
     except UserError as error:
         return str(error)
     writable = [greeting.folder, *account.network.folders(account.config, settings.paths)]

@@ -2,20 +2,18 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import trio
 
+from supervisor.base.tasks import Tasks
 from supervisor.base.visible_text import Directives, VisibleText, visible
+from supervisor.channels.io import ChannelIO
 from supervisor.channels.mailbox.outbox import PendingDelivery
 from supervisor.channels.mailbox.records import Destination, InboundMessage, OutboundMessage, digest
 from supervisor.channels.text.breaks import units
 from supervisor.channels.text.chunker import Chunker
 from supervisor.config.accounts.settings import AccountSettings
 from supervisor.config.schema.agents import BlockCoalesce
-
-if TYPE_CHECKING:
-    from supervisor.channels.service import ChannelService
 
 _JOINERS = {"paragraph": "\n\n", "newline": "\n", "sentence": " "}
 # A message that is finished sooner needs no preview, and its notification then shows all of it.
@@ -26,7 +24,7 @@ _FIRST_PREVIEW_SECONDS = 1
 class ReplyWriter:
     """How one letter's answer is put into its chat."""
 
-    channel_service: "ChannelService"
+    channel_service: ChannelIO
     account: AccountSettings
     letter: InboundMessage
     destination: Destination
@@ -99,7 +97,7 @@ class BlockStream(ReplyStream):
         self._low = chunk.min_chars or min(800, self._high * 2 // 3)
         self._preference = chunk.break_preference or "paragraph"
         self._coalescer = _Coalescer(
-            account, _JOINERS[self._preference], voice.channel_service.gateway.nursery, self._post
+            account, _JOINERS[self._preference], voice.channel_service.gateway.tasks, self._post
         )
         self._finished: list[str] = []  # messages whose last block is in the coalescer, or beyond
         self._begin()
@@ -141,14 +139,14 @@ class BlockStream(ReplyStream):
 
 
 class _Coalescer:
-    def __init__(self, account: AccountSettings, joiner: str, nursery: trio.Nursery, post: Callable[[str], None]):
+    def __init__(self, account: AccountSettings, joiner: str, tasks: Tasks, post: Callable[[str], None]):
         shared = account.root.agents.defaults.block_streaming_coalesce
         own = account.streaming.block.coalesce or account.config.block_streaming_coalesce or BlockCoalesce()
         idle_ms = shared.idle_ms if own.idle_ms is None else own.idle_ms
         self._low = own.min_chars or shared.min_chars or account.network.coalesce_chars or 0
         self._high = min(own.max_chars or shared.max_chars or account.text_limit, account.text_limit)
         self._idle_seconds = (1000 * bool(self._low) if idle_ms is None else idle_ms) / 1000
-        self._joiner, self._nursery, self._post = joiner, nursery, post
+        self._joiner, self._tasks, self._post = joiner, tasks, post
         self._text = ""
         self._timer = trio.CancelScope()
 
@@ -166,7 +164,7 @@ class _Coalescer:
         if units(self._text) >= min(self._low, self._high):
             if self._idle_seconds:
                 self._timer = trio.CancelScope()
-                self._nursery.start_soon(self._flush_when_quiet, self._timer)
+                self._tasks.start_soon(self._flush_when_quiet, self._timer)
             else:
                 self.flush()
 

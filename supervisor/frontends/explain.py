@@ -18,7 +18,7 @@ from supervisor.config.routing import ids, keys
 from supervisor.config.settings import AgentSettings, Settings
 from supervisor.features.approvals.rules import exec_config, host_rules
 from supervisor.features.mcp.catalog import Catalog
-from supervisor.gateway.turns.tools import fixed_tools
+from supervisor.features.toolbox import available_tools
 
 _LABEL_WIDTH = 12
 # Policy judges these like any other, but the model is offered them only once they can work.
@@ -41,7 +41,7 @@ def explain(settings: Settings, question: Question) -> dict[str, Any]:
     agent, key = _session(settings, question)
     model_ref, origin = _model_ref(settings, agent, question.model), _origin(settings, question)
     sandbox = resolve_sandbox(settings, agent, key)
-    available = (*AGENT_TOOLS, *fixed_tools(settings, agent), *Catalog(settings).offers(settings))
+    available = (*AGENT_TOOLS, *available_tools(settings, agent), *Catalog(settings).offers(settings))
     dormant = [name for name in _NEEDS if name not in available]
     offered = decide_tools(settings, agent, key, model_ref, available, origin=origin)
     tools = decide_tools(settings, agent, key, model_ref, (*available, *dormant), origin=origin)

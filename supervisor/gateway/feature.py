@@ -1,63 +1,65 @@
-"""How a sub-package joins the gateway: its `feature.py` names a `Feature` subclass as `FEATURE`.
+"""How a feature joins the gateway. `supervisor/cli/features.py` lists the features and hands each what it needs."""
 
-Every such module is imported at start-up, so it keeps heavy imports inside the methods that need them.
-"""
+from collections.abc import Callable, Sequence
+from typing import Any
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any, Literal
+from agentproc.protocol.link import Handlers
+from supervisor.base.tasks import Tasks
+from supervisor.config.settings import Settings
+from supervisor.gateway.agents.registry import Agents
+from supervisor.gateway.http.endpoint import Endpoint
+from supervisor.gateway.http.server import Routes
+from supervisor.gateway.preferences import Preferences
+from supervisor.gateway.processes.table import ProcessTable
+from supervisor.gateway.processes.template import Template
+from supervisor.gateway.state import GatewayState, Phase
+from supervisor.gateway.turns.dispatcher import Dispatcher
+from supervisor.gateway.turns.hooks import TurnHooks
 
-if TYPE_CHECKING:
-    from agentproc.protocol.link import Handlers
-    from agentproc.protocol.turns import RunTurn, UserInput
-    from supervisor.config.settings import AgentSettings, Settings
-    from supervisor.gateway.core.gateway import Gateway
-    from supervisor.gateway.http.server import Routes
-    from supervisor.gateway.turns.run import Run
-    from supervisor.gateway.turns.tools import SupervisorTool
 
-Phase = Literal["ready", "reloading", "stopping"]
+class GatewayContext(GatewayState):
+    """All that a feature sees of the gateway: the shared state, the way in for messages, and the HTTP port.
+
+    It gives no access to other features. A feature that needs one takes it in its constructor.
+    """
+
+    def __init__(
+        self, settings: Settings, tasks: Tasks, template: Template, agent_handlers: Callable[[str], Handlers]
+    ) -> None:
+        processes = ProcessTable()
+        agents = Agents(template, processes, tasks, agent_handlers)
+        super().__init__(settings, tasks, processes, agents, Preferences(settings.paths.own / "preferences.json"))
+        self.turns = Dispatcher(self)
+        self.endpoint = Endpoint(self)
 
 
-class Feature:
-    """Every hook is optional. Features reach each other through `gateway.feature(TheClass)`."""
+class Feature(TurnHooks):
+    """One part of the product. Every hook is optional; `TurnHooks` has those that concern turns.
 
-    # Hooks are called in ascending order.
-    order = 0
+    Its module is imported at each start, so it keeps heavy imports inside the methods that need them.
+    """
 
-    def __init__(self, gateway: "Gateway") -> None:
+    def __init__(self, gateway: GatewayContext) -> None:
         self.gateway = gateway
 
     async def run(self) -> None:
-        """Background work, cancelled when the gateway stops. An exception that escapes ends the gateway."""
+        """Background work, cancelled when the gateway stops. After an exception it is called again."""
 
-    def serve_agent(self, agent_id: str, handlers: "Handlers") -> None:
+    def serve_agent(self, agent_id: str, handlers: Handlers) -> None:
         """Answer an agent's requests. Look its `run_id` up with `gateway.turns.find_run(agent_id, run_id)`."""
 
-    def serve_control(self, handlers: "Handlers") -> None:
+    def serve_control(self, handlers: Handlers) -> None:
         """Answer the command line's requests, which carry the owner's authority."""
 
-    def serve_http(self, routes: "Routes") -> None:
+    def serve_http(self, routes: Routes) -> None:
         """Add HTTP routes."""
 
-    async def tools(self, agent: "AgentSettings") -> "dict[str, SupervisorTool]":
-        """Tools that are known only at run time. The fixed ones are the modules of `supervisor.features.tools`."""
-        return {}
-
-    async def prepare(self, run: "Run", turn: "RunTurn") -> None:
-        """Add to a turn before it goes to the agent, or fail it with `CallFailed`."""
-
-    async def steer(self, run: "Run", inputs: "list[UserInput]") -> None:
-        """Replace items of `inputs`, which are about to join a running turn and so miss `prepare`."""
-
-    def finished(self, run: "Run") -> None:
-        """A run has ended, however it did."""
-
-    def changes(self, new: "Settings") -> list[str]:
+    def changes(self, new: Settings) -> list[str]:
         """What `apply` would do if `new` replaced `gateway.settings`, a line each."""
         return []
 
-    async def apply(self, old: "Settings") -> None:
-        """`gateway.settings` has been replaced. This must not fail: validation has had its say."""
+    async def apply(self, old: Settings) -> None:
+        """`gateway.settings` has been replaced. It is too late to refuse: that is for the config's checks."""
 
     def announce(self, phase: Phase) -> None:
         """The gateway entered a phase. From `stopping` on, no new turn starts."""
@@ -65,38 +67,16 @@ class Feature:
     async def drain(self) -> None:
         """The last turn has ended. Finish what is in hand, within a few seconds, before `run` is cancelled."""
 
-    async def session_facts(self, agent: "AgentSettings", session_key: str) -> dict[str, str]:
-        """Lines for `/status`, by their label."""
-        return {}
-
     async def status(self) -> dict[str, Any]:
         """Top-level fields for `status --json`. Lists under one key are joined; `warnings` and `helpers` are shown."""
         return {}
 
 
-def feature_types() -> list[type[Feature]]:
-    modules = (
-        import_module(f"supervisor.{name}.feature")
-        for name in [
-            "features.adoption",
-            "features.approvals",
-            "gateway.broker",
-            "features.browser",
-            "channels",
-            "features.embedded",
-            "features.mcp",
-            "features.media",
-            "features.memory",
-            "frontends.metrics",
-            "features.sandbox",
-            "features.schedule",
-            "features.sessions",
-            "features.skills",
-            "features.subagents",
-            "features.systemd",
-            "features.terminal",
-            "frontends.ui",
-            "features.webtools",
-        ]
-    )
-    return sorted((module.FEATURE for module in modules), key=lambda feature: feature.order)
+def enter_phase(gateway: GatewayContext, features: Sequence[Feature], phase: Phase) -> None:
+    """Tell every feature. `stopping` is final."""
+    if gateway.phase == "stopping":
+        return
+    gateway.phase = phase
+    for feature in features:
+        with gateway.tasks.guard(f"{type(feature).__name__}.announce"):
+            feature.announce(phase)

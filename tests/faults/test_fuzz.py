@@ -5,6 +5,7 @@ The chunker's own properties are in `tests/channels/test_chunker.py`.
 
 import json
 import os
+import re
 from contextlib import suppress
 
 import msgspec
@@ -18,7 +19,6 @@ from agentproc.protocol.tools import CallTool
 from agentproc.sessions.recall.scaffolding import strip_scaffolding
 from agentproc.sessions.store import SessionStore
 from agentproc.tools.patch_format import apply_hunks, parse_patch
-from supervisor.frontends.slash_commands._base import command_summaries
 from tests.sessions.helpers import (
     KEY,
     add,
@@ -135,12 +135,13 @@ def test_the_history_cleaner_only_takes_away(text):
 
 def test_chat_commands(gateway):
     gateway.start()
+    names = re.findall(r"^- /(\w+):", gateway.say("/help").text, re.MULTILINE)
     sound = ["collect debounce:2s cap:25 drop:old", "acme/deep-2@work", "abcd allow-once", "kill #1", "high", "on"]
     odd = ["9" * 5000, "cap:" + "9" * 5000, "debounce:1e999", "debounce:nan", "cap:²", "#²", "-1", "\0"]
     arguments = st.one_of(*map(mangled, sound), st.sampled_from(odd))
 
     @fuzz
-    @given(st.sampled_from(sorted(command_summaries())) | st.just("queue"), arguments)
+    @given(st.sampled_from(names) | st.just("queue"), arguments)
     def check(name, argument):
         outcome = gateway.say(f"/{name} {argument}")
         assert outcome.answer

@@ -1,7 +1,13 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from supervisor.frontends.slash_commands._base import command_summaries, is_stop_word, parse_command
+from supervisor.frontends.slash_commands import conversation
+from supervisor.frontends.slash_commands import model as model_commands
+from supervisor.gateway.turns.commands import CommandTable, is_stop_word
+
+TABLE = CommandTable([*conversation.slash_commands(None), *model_commands.slash_commands()])
+NAMES = """activation approve compact context elevated help model models new queue reset skill status steer stop
+    subagents think usage verbose whoami"""
 
 
 def test_new_forgets_the_conversation(gateway, model):
@@ -52,21 +58,22 @@ def test_a_wrong_argument_says_what_is_right_and_costs_no_model_call(gateway, mo
         outcome = gateway.say(command)
         assert (outcome.kind, hint in outcome.text) == ("failed", True)
     assert "at most 300s" in gateway.say("/queue debounce:500d").text
-    assert all(f"/{name}:" in gateway.say("/help").text for name in command_summaries())
+    listed = gateway.say("/help").text
+    assert all(f"/{name}:" in listed for name in NAMES.split())
     assert "Owner: yes" in gateway.say("/whoami").text
     assert not model.requests
 
 
 def test_text_that_only_looks_like_a_command_goes_to_the_model():
     for text in ("/etc/hosts is empty", "/new/folder", "please /stop", "/newish", "/_base", "/stop.", "//stop"):
-        assert parse_command(text) is None
-    assert parse_command(" /Think:  high\n") == ("think", "high")
+        assert TABLE.parse(text) is None
+    assert TABLE.parse(" /Think:  high\n") == ("think", "high")
 
 
 @given(st.text().map(lambda text: f"/{text}") | st.text().map(lambda text: f"/new{text}"))
 def test_only_known_commands_are_parsed(text):
-    command = parse_command(text)
-    assert command is None or command[0] in command_summaries()
+    command = TABLE.parse(text)
+    assert command is None or command[0] in TABLE.summaries()
 
 
 def test_a_choice_that_cannot_be_stored_is_not_made(gateway, home):

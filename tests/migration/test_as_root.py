@@ -14,7 +14,7 @@ from tests.migration.recorded import OLDER, unpack
 OWNER, SERVICE = 61001, 61002
 LAUNCHER = f"""
 import pwd, sys
-from supervisor.cli.service import launcher
+from supervisor.cli import launcher
 home = sys.argv.pop(1)
 pwd.getpwnam = lambda name: pwd.struct_passwd((name, "x", {SERVICE}, {SERVICE}, "", home, "/bin/false"))
 sys.exit(launcher.main())

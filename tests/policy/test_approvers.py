@@ -7,10 +7,10 @@ import trio
 
 from supervisor.base.envelope import OPERATOR, Origin
 from supervisor.base.errors import UserError
+from supervisor.features.approvals.commands import slash_commands
 from supervisor.features.approvals.pending import PendingApprovals
 from supervisor.features.approvals.requests import Approval
-from supervisor.frontends.slash_commands import approve
-from supervisor.frontends.slash_commands._base import CommandCall
+from supervisor.gateway.turns.commands import CommandCall
 from tests.support.policy import settings_of
 
 ASKING = "agent:main:telegram:direct:8"
@@ -42,13 +42,14 @@ def telegram(**rules):
 )
 async def test_only_an_allowed_sender_sees_and_answers(config, origin, session_key, allowed, nursery):
     pending = PendingApprovals()
-    gateway = SimpleNamespace(settings=settings_of(config), feature=lambda _: SimpleNamespace(pending=pending))
+    gateway = SimpleNamespace(settings=settings_of(config))
     submission = SimpleNamespace(origin=origin, session_key=session_key)
     announced = trio.Event()
     request = Approval("main", ASKING, "uptime", "/tmp", {}, "asked", can_remember=True)
     nursery.start_soon(pending.ask, request, lambda _: announced.set())
     await announced.wait()
     (approval,) = pending
+    approve = next(command for command in slash_commands(pending) if command.name == "approve")
 
     assert ("uptime" in await approve.run(CommandCall(gateway, None, submission, ""))) == allowed
     answer = approve.run(CommandCall(gateway, None, submission, f"{approval.id} allow-once"))

@@ -3,6 +3,7 @@
 from types import SimpleNamespace
 
 from agentproc.protocol.link import Handlers
+from supervisor.base.tasks import Tasks
 from supervisor.config.loading.loader import settings_from
 from supervisor.features.sandbox.feature import Sandboxes
 from tests.tools.bench import Bench
@@ -12,7 +13,7 @@ class SandboxBench(Bench):
     def __init__(self, home, nursery, config):
         home.workspace.mkdir(parents=True, exist_ok=True)
         settings = settings_from(config, home.paths)
-        gateway = SimpleNamespace(settings=settings, nursery=nursery)
+        gateway = SimpleNamespace(settings=settings, tasks=Tasks(nursery))
         gateway.turns = SimpleNamespace(find_run=lambda *_: self.run)
         self.run = SimpleNamespace(id="run", gateway=gateway, agent=settings.agent(), session_key="agent:main:main")
         self.run.check_tool = lambda *_: None

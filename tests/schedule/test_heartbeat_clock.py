@@ -54,12 +54,12 @@ def play(wall, settings_for, monkeypatch):
         monkeypatch.setattr(beat, "UnattendedTurn", Turn)
         settings = settings_for({"agents": {"defaults": {"heartbeat": heartbeat or {}, "userTimezone": "Asia/Tokyo"}}})
         settings.paths.own.mkdir(exist_ok=True)
-        channels = SimpleNamespace(channel_service=SimpleNamespace(last_route=lambda key: None))
+        channels = SimpleNamespace(service=SimpleNamespace(last_route=lambda key: None))
         agents = {"main": SimpleNamespace(call=fetch)}
-        gateway = SimpleNamespace(settings=settings, agents=agents, feature=lambda kind: channels)
+        gateway = SimpleNamespace(settings=settings, agents=agents)
         wall.set("2027-01-01T00:00+09:00")
         with trio.move_on_after(days * 86_400):
-            await Heartbeat(gateway, pulse_of(settings, settings.agent()), wall).run()
+            await Heartbeat(gateway, channels, pulse_of(settings, settings.agent()), wall).run()
         return asked, notices
 
     return play

@@ -5,7 +5,7 @@ from agentproc.protocol.frames import CallFailed
 from supervisor.features.schedule.editing import changed_job, new_job
 from supervisor.features.schedule.jobs import Rights
 from supervisor.features.schedule.permissions import check_rights, tool_limit
-from supervisor.gateway.turns.tools import fixed_tools
+from supervisor.features.toolbox import available_tools
 
 
 def made_in_sandbox(settings, **fields):
@@ -33,6 +33,6 @@ def test_no_field_of_a_job_widens_its_rights(settings_for):
 
 def test_the_tools_take_little_of_each_request(settings_for):
     settings = settings_for()
-    tools = fixed_tools(settings, settings.agent())
+    tools = available_tools(settings, settings.agent())
     ours = [tools[name].definition for name in ("cron", "gateway", "memory_search", "memory_get")]
     assert len(msgspec.json.encode(ours)) < 2100

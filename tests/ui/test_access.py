@@ -134,6 +134,6 @@ def test_tls_comes_and_goes_with_a_reload_and_its_key_is_hidden(gateway, home):
 
 
 def test_an_unused_ui_loads_only_its_routes():
-    script = "import sys, supervisor.gateway.core.gateway as g; g.feature_types(); print(*sys.modules)"
+    script = "import sys, supervisor.cli.features; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     assert {name.split(".")[3] for name in loaded if name.startswith("supervisor.frontends.ui.")} == {"feature"}

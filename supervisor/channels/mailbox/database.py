@@ -10,6 +10,7 @@ import trio
 
 from supervisor.base.errors import UserError
 from supervisor.base.stored import too_new
+from supervisor.base.tasks import Tasks
 
 log = logging.getLogger("mailbox")
 
@@ -34,9 +35,9 @@ _RETRY_SECONDS = 1
 class Database:
     """What is written with no `await` in between is committed together or not at all."""
 
-    def __init__(self, path: Path, nursery: trio.Nursery) -> None:
+    def __init__(self, path: Path, tasks: Tasks) -> None:
         self.fault: str | None = None  # why writes are waiting
-        self._nursery = nursery
+        self._tasks = tasks
         try:
             self._writer = _open_or_replace(path)
             self._reader = sqlite3.connect(path, isolation_level=None)
@@ -57,7 +58,7 @@ class Database:
         self._queued.append((statement, values))
         if not self._writing:
             self._writing = True
-            self._nursery.start_soon(self._commit_all)
+            self._tasks.start_soon(self._commit_all)
 
     async def synced(self) -> None:
         """Wait until all that has been written is on disk. While the disk is full, that is until it has room."""

@@ -11,6 +11,7 @@ import trio
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.messages import now_ms
 from supervisor.base.chat_events import File
+from supervisor.base.tasks import Tasks
 from supervisor.channels.errors import Rejected
 from supervisor.channels.mailbox.database import Database
 from supervisor.channels.mailbox.delivery import KEPT_DAYS, AccountConnection, DeliveryWorker
@@ -42,11 +43,11 @@ class _Queue:
 
 
 class Outbox:
-    def __init__(self, database: Database, carriers: Callable[[str], AccountConnection], nursery: trio.Nursery) -> None:
+    def __init__(self, database: Database, carriers: Callable[[str], AccountConnection], tasks: Tasks) -> None:
         self.failures: deque[str] = deque(maxlen=_FAILURES_KEPT)
         self._database = database
         self._carriers = carriers
-        self._nursery = nursery
+        self._tasks = tasks
         self._queues: dict[tuple[str, str], _Queue] = {}
         for (body,) in database.read("SELECT parcel FROM outbox ORDER BY seq"):
             parcel = msgspec.msgpack.decode(body, type=OutboundMessage)
@@ -80,7 +81,7 @@ class Outbox:
     def _enqueue(self, parcel: OutboundMessage) -> PendingDelivery:
         if (chat := _chat(parcel)) not in self._queues:
             self._queues[chat] = _Queue()
-            self._nursery.start_soon(self._work, chat)
+            self._tasks.start_soon(self._work, chat)
         self._queues[chat].waiting.append(delivery := PendingDelivery(parcel, _deadline(parcel)))
         self._queues[chat].changed.set()
         return delivery

@@ -38,7 +38,9 @@ class ConnectorDriver:
     def __init__(self, start: StartAccount) -> None:
         network = network_named(start.channel)
         config = unpack(start.config, network.config)
-        account = Account(start.account_id, config, Path(start.folder), Path(start.home), start.commands)
+        account = Account(
+            start.account_id, config, Path(start.folder), Path(start.home), start.commands, start.command_names
+        )
         try:
             module = load_member(NETWORKS, f"{network.name}.connector")
             self.connector: Connector[Any] = module.CONNECTOR(account)

@@ -20,6 +20,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from supervisor.cli.onboarding.wizard import Wizard
+    from supervisor.cli.commands._wizard import Wizard
 
     return Wizard(args).run()

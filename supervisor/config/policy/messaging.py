@@ -6,6 +6,8 @@ from supervisor.config.policy.overlay import overlay
 from supervisor.config.schema.root import Config
 from supervisor.config.settings import AgentSettings
 
+ACTIONS = ("send", "react", "read", "edit", "delete", "pin", "unpin")
+
 
 class MessageRules(msgspec.Struct, frozen=True):
     within_provider: bool  # to other chats of the current channel

@@ -1,18 +1,15 @@
 """At the first start on OpenClaw's state, takes over what was chosen for each session, and its chat."""
 
-from typing import TYPE_CHECKING
-
-from supervisor.gateway.feature import Feature
-
-if TYPE_CHECKING:
-    from supervisor.gateway.core.gateway import Gateway
+from supervisor.channels.feature import Channels
+from supervisor.gateway.feature import Feature, GatewayContext
 
 
 class Adoption(Feature):
     """Only then: from that start on agents write `sessions.json`, so it cannot be believed."""
 
-    def __init__(self, gateway: "Gateway") -> None:
+    def __init__(self, gateway: GatewayContext, channels: Channels) -> None:
         super().__init__(gateway)
+        self._channels = channels
         paths = gateway.settings.paths
         self._done = paths.own / "sessions-adopted"
         self._rows = {}
@@ -26,10 +23,7 @@ class Adoption(Feature):
             from supervisor.features.adoption.preferences import adopt
 
             for agent, rows in self._rows.items():
-                await adopt(self.gateway, agent, rows)
+                await adopt(self.gateway, self._channels, agent, rows)
         if self._rows:
             self._rows = {}
             self._done.touch()
-
-
-FEATURE = Adoption

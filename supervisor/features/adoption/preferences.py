@@ -10,7 +10,7 @@ from supervisor.channels.feature import Channels
 from supervisor.channels.sending import destination_of
 from supervisor.config.accounts.settings import find_account
 from supervisor.features.adoption.rows import Rows
-from supervisor.gateway.core.gateway import Gateway
+from supervisor.gateway.feature import GatewayContext
 from supervisor.gateway.turns.plan import switch_model
 from supervisor.gateway.turns.queueing import DROP_POLICIES, MODES
 
@@ -29,7 +29,7 @@ _CHOICES = (
 )
 
 
-async def adopt(gateway: Gateway, agent_id: str, rows: Rows) -> None:
+async def adopt(gateway: GatewayContext, channels: Channels, agent_id: str, rows: Rows) -> None:
     for key, row in rows.items():
         if not key.startswith(f"agent:{agent_id}:") or "clawherdTranscriptBytes" in row:
             continue
@@ -39,10 +39,10 @@ async def adopt(gateway: Gateway, agent_id: str, rows: Rows) -> None:
         }:
             await gateway.preferences.set(key, **choices)
         await _adopt_model(gateway, agent_id, key, row)
-        _adopt_route(gateway, key, row)
+        _adopt_route(gateway, channels, key, row)
 
 
-async def _adopt_model(gateway: Gateway, agent_id: str, key: str, row: dict[str, Any]) -> None:
+async def _adopt_model(gateway: GatewayContext, agent_id: str, key: str, row: dict[str, Any]) -> None:
     """OpenClaw also notes there a fallback that it took by itself."""
     if not row.get("modelOverride") or row.get("modelOverrideSource") == "auto":
         return
@@ -55,7 +55,7 @@ async def _adopt_model(gateway: Gateway, agent_id: str, key: str, row: dict[str,
         log.warning("%s was on %s in OpenClaw, and now follows the config: %s", key, ref, error)
 
 
-def _adopt_route(gateway: Gateway, key: str, row: dict[str, Any]) -> None:
+def _adopt_route(gateway: GatewayContext, channels: Channels, key: str, row: dict[str, Any]) -> None:
     delivery = row.get("delivery")
     chat = delivery.get("context") if isinstance(delivery, dict) else row.get("deliveryContext")
     if not isinstance(chat, dict):
@@ -66,4 +66,4 @@ def _adopt_route(gateway: Gateway, key: str, row: dict[str, Any]) -> None:
     if channel and to:
         with suppress(UserError):  # It was the web chat, or an account that is gone.
             destination = destination_of(find_account(gateway.settings, channel, account or None), to, thread or None)
-            gateway.feature(Channels).channel_service.inbox.set_route(key, destination)
+            channels.service.inbox.set_route(key, destination)

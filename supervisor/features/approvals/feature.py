@@ -7,22 +7,26 @@ from agentproc.protocol.link import Handlers
 from agentproc.protocol.sandbox import AuthorizeCommand, Placement
 from agentproc.protocol.turns import RunTurn
 from supervisor.gateway.feature import Feature
+from supervisor.gateway.turns.commands import SlashCommand
+from supervisor.gateway.turns.run import Run
 
 if TYPE_CHECKING:
     from supervisor.features.approvals.pending import PendingApprovals
-    from supervisor.gateway.turns.run import Run
 
 _ELEVATED = "Elevated mode is on: commands run on the host, not in the sandbox, unless you pass `elevated: false`."
 
 
 class Approvals(Feature):
-    order = 10  # after the sandbox has had its say on a turn
-
     @cached_property
     def pending(self) -> "PendingApprovals":
         from supervisor.features.approvals.pending import PendingApprovals
 
         return PendingApprovals()
+
+    def commands(self) -> list[SlashCommand]:
+        from supervisor.features.approvals.commands import slash_commands
+
+        return slash_commands(self.pending)
 
     def serve_agent(self, agent_id: str, handlers: Handlers) -> None:
         async def place(request: AuthorizeCommand) -> Placement:
@@ -44,7 +48,7 @@ class Approvals(Feature):
         handlers.add(ListApprovals, list_pending)
         handlers.add(AnswerApproval, answer)
 
-    async def prepare(self, run: "Run", turn: RunTurn) -> None:
+    async def prepare(self, run: Run, turn: RunTurn) -> None:
         if turn.sandbox:
             from supervisor.features.approvals.placement import is_elevated
 
@@ -56,6 +60,3 @@ class Approvals(Feature):
             f"a command of {each.agent_id} waits for `clawherd approvals approve {each.id}`" for each in self.pending
         ]
         return {"warnings": waiting}
-
-
-FEATURE = Approvals

@@ -14,16 +14,16 @@ from supervisor.features.approvals.prompt import announce
 from supervisor.features.approvals.requests import Approval
 from supervisor.features.approvals.rules import ExecRules, exec_config, host_rules
 from supervisor.features.approvals.store import add_entries
+from supervisor.gateway.turns.run import Run
 
 if TYPE_CHECKING:
     from supervisor.features.approvals.allowlist import Verdict
-    from supervisor.gateway.turns.run import Run
 
 
 MAX_COMMAND_CHARS = 20_000
 
 
-async def place_command(run: "Run", request: AuthorizeCommand, pending: PendingApprovals) -> Placement:
+async def place_command(run: Run, request: AuthorizeCommand, pending: PendingApprovals) -> Placement:
     """Raises `CallFailed` for a command that may not run. It may wait for a person."""
     rules = _rules_on_host(run, request)
     if rules is None:
@@ -41,7 +41,7 @@ async def place_command(run: "Run", request: AuthorizeCommand, pending: PendingA
     return Placement(sandboxed=False, command=verdict.command or None)
 
 
-def _rules_on_host(run: "Run", request: AuthorizeCommand) -> ExecRules | None:
+def _rules_on_host(run: Run, request: AuthorizeCommand) -> ExecRules | None:
     """None for a command that runs in the container."""
     run.check_tool(request.model_ref, "exec")
     if runs_in_sandbox(run, request):
@@ -55,7 +55,7 @@ def _rules_on_host(run: "Run", request: AuthorizeCommand) -> ExecRules | None:
     return rules
 
 
-def _judge(run: "Run", request: AuthorizeCommand, rules: ExecRules) -> "Verdict":
+def _judge(run: Run, request: AuthorizeCommand, rules: ExecRules) -> "Verdict":
     from supervisor.features.approvals.allowlist import Allowlist
 
     if sum(map(len, (request.command, request.workdir, *request.env, *request.env.values()))) > MAX_COMMAND_CHARS:
@@ -66,7 +66,7 @@ def _judge(run: "Run", request: AuthorizeCommand, rules: ExecRules) -> "Verdict"
 
 
 async def _get_approval(
-    run: "Run", request: AuthorizeCommand, rules: ExecRules, verdict: "Verdict", pending: PendingApprovals
+    run: Run, request: AuthorizeCommand, rules: ExecRules, verdict: "Verdict", pending: PendingApprovals
 ) -> None:
     always = rules.ask == "always"
     approval = Approval(

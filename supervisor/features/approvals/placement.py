@@ -1,6 +1,5 @@
 """Whether a command runs in the session's container or on the host."""
 
-from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
 from agentproc.protocol.frames import CallFailed
@@ -8,11 +7,8 @@ from agentproc.protocol.sandbox import AuthorizeCommand
 from supervisor.config.policy.elevated import elevation_refusal
 from supervisor.config.policy.sandbox import is_sandboxed
 from supervisor.features.approvals.rules import exec_config
-
-if TYPE_CHECKING:
-    from supervisor.gateway.core.gateway import Gateway
-    from supervisor.gateway.turns.run import Run
-    from supervisor.gateway.turns.submission import Submission
+from supervisor.gateway.state import GatewayState
+from supervisor.gateway.turns.run import Run, Submission
 
 LEVELS = ("on", "off", "ask", "full")
 # The level of a message that began with `/elevated LEVEL`, which holds for that message alone.
@@ -23,12 +19,12 @@ def denied(reason: str) -> CallFailed:
     return CallFailed(f"The command was not run: {reason}.", "denied")
 
 
-def session_level(gateway: "Gateway", session_key: str) -> str | None:
+def session_level(gateway: GatewayState, session_key: str) -> str | None:
     """None where nobody has chosen: commands then stay in the sandbox, but one may ask to leave it."""
     return gateway.preferences.get(session_key, "elevated") or gateway.settings.config.agents.defaults.elevated_default
 
 
-def is_elevated(run: "Run", asked: bool | None = None) -> bool:
+def is_elevated(run: Run, asked: bool | None = None) -> bool:
     """Whether a command of this run leaves its sandbox. Raises `CallFailed` if it asks to and may not."""
     level = MESSAGE_LEVELS.get(run.lead) or session_level(run.gateway, run.session_key)
     if run.options.spawn_depth:
@@ -44,7 +40,7 @@ def is_elevated(run: "Run", asked: bool | None = None) -> bool:
     return not refusal
 
 
-def runs_in_sandbox(run: "Run", request: AuthorizeCommand) -> bool:
+def runs_in_sandbox(run: Run, request: AuthorizeCommand) -> bool:
     """Raises `CallFailed` where the command may run in neither place."""
     settings = run.gateway.settings
     configured = exec_config(settings.config, run.agent.config).host or "auto"
@@ -63,7 +59,7 @@ def runs_in_sandbox(run: "Run", request: AuthorizeCommand) -> bool:
     return has_sandbox and wanted != "gateway"
 
 
-def check_sandbox_command(run: "Run") -> None:
+def check_sandbox_command(run: Run) -> None:
     """Allow lists and approvals guard the host. In a container only an outright `deny` applies."""
     if exec_config(run.gateway.settings.config, run.agent.config).security == "deny":
         raise denied('tools.exec.security is "deny"')

@@ -3,14 +3,11 @@
 import logging
 import shlex
 import time
-from typing import TYPE_CHECKING
 
 from agentproc.protocol.turns import Notice
 from supervisor.features.approvals.requests import Approval
 from supervisor.features.webtools.untrusted import fenced
-
-if TYPE_CHECKING:
-    from supervisor.gateway.turns.run import Run
+from supervisor.gateway.turns.run import Run
 
 log = logging.getLogger("tools")
 
@@ -35,7 +32,7 @@ def how_to_answer(approval: Approval) -> str:
     )
 
 
-def announce(run: "Run", approval: Approval) -> None:
+def announce(run: Run, approval: Approval) -> None:
     from supervisor.features.approvals.approvers import may_answer
 
     log.warning("a command of %s waits for approval %s; see `clawherd approvals`", run.session_key, approval.id)

@@ -2,20 +2,17 @@
 
 from base64 import b64decode
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.messages import Image, Text
 from agentproc.protocol.tools import SaveFile, ToolResult
 from supervisor.config.policy.sandbox import resolve_sandbox, scope_slug
 from supervisor.config.settings import Settings
+from supervisor.features.browser.requests import Browse, BrowserArguments
 from supervisor.features.browser.switch import has_browser
-from supervisor.gateway.processes.on_demand import Helper, OnDemand
+from supervisor.gateway.on_demand import Helper, OnDemand
 from supervisor.gateway.processes.program import Program
-
-if TYPE_CHECKING:
-    from supervisor.features.browser.requests import BrowserArguments
-    from supervisor.gateway.turns.run import Run
+from supervisor.gateway.turns.run import Run
 
 
 class Browsers(OnDemand):
@@ -24,9 +21,7 @@ class Browsers(OnDemand):
         """For each browser in a container, a session that uses it."""
         return {}
 
-    async def browse(self, run: "Run", asked: "BrowserArguments") -> ToolResult:
-        from supervisor.features.browser.requests import Browse
-
+    async def browse(self, run: Run, asked: BrowserArguments) -> ToolResult:
         name = self._choose(run, asked)
         if asked.action == "stop":
             await self.stop(name)
@@ -61,7 +56,7 @@ class Browsers(OnDemand):
         owner = name.split("/")[1], self._made_for[name]
         return ContainedProgram(helper, labels_for(self.gateway.settings.paths, *owner, helper.blueprint.fingerprint))
 
-    async def _save(self, run: "Run", picture: Image) -> str:
+    async def _save(self, run: Run, picture: Image) -> str:
         """So that the agent can send it to a chat."""
         sandbox = run.turn.sandbox if run.turn else None
         file = SaveFile("screenshot.jpg", picture.mime_type, b64decode(picture.data), sandbox)
@@ -70,7 +65,7 @@ class Browsers(OnDemand):
         except CallFailed as error:
             return str(error)
 
-    def _choose(self, run: "Run", asked: "BrowserArguments") -> str:
+    def _choose(self, run: Run, asked: BrowserArguments) -> str:
         sandbox = resolve_sandbox(self.gateway.settings, run.agent, run.session_key)
         has_own = sandbox.sandboxed and sandbox.browser.enabled
         if has_own and asked.target != "host":
@@ -86,6 +81,3 @@ class Browsers(OnDemand):
             remedy = "sandbox.browser.allowHostControl" if has_own else "sandbox.browser.enabled gives it its own"
             raise CallFailed(f"a sandboxed session may not use the host's browser ({remedy})", "denied")
         return f"browser/{run.agent_id}"
-
-
-FEATURE = Browsers

@@ -19,7 +19,7 @@ from supervisor.features.sandbox.blueprint import ContainerSpec
 from supervisor.features.sandbox.browser import PROXY_PORT, draw_browser, link_folder, start_browser
 from supervisor.features.sandbox.commands import in_thread
 from supervisor.features.webtools.requests import AddressRules
-from supervisor.gateway.processes.on_demand import Helper
+from supervisor.gateway.on_demand import Helper
 from supervisor.gateway.processes.program import ModuleProgram
 
 _MODULE = "supervisor.features.browser.process"

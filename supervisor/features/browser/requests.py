@@ -26,7 +26,7 @@ class Field(msgspec.Struct):
 
 
 class BrowserArguments(msgspec.Struct, rename="camel"):
-    """The unlisted ones are for skills, which know them by name."""
+    """The `browser` tool's arguments. The unlisted ones are for skills, which know them by name."""
 
     action: Action
     url: str = ""

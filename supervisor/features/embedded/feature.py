@@ -11,15 +11,17 @@ from supervisor.config.models.embedded import OWN_FILE, PROVIDER, weights_file
 from supervisor.config.settings import Settings
 from supervisor.gateway.broker.client import Outgoing
 from supervisor.gateway.broker.feature import Broker
-from supervisor.gateway.processes.on_demand import Helper, OnDemand
+from supervisor.gateway.feature import GatewayContext
+from supervisor.gateway.on_demand import Helper, OnDemand
 from supervisor.gateway.processes.program import Program
 
 
 class EmbeddedModels(OnDemand):
     """Each helper is named by its model's reference."""
 
-    async def run(self) -> None:
-        self.gateway.feature(Broker).local_servers[PROVIDER] = self._readdress
+    def __init__(self, gateway: GatewayContext, broker: Broker) -> None:
+        super().__init__(gateway)
+        broker.local_servers[PROVIDER] = self._readdress
 
     def helper(self, name: str, settings: Settings) -> Helper:
         from supervisor.features.embedded.host import model_helper
@@ -64,6 +66,3 @@ def _model_id(ref: str) -> str:
 
 def _used(settings: Settings) -> set[str]:
     return {model.ref for agent in settings.agents.values() for model in agent.models}
-
-
-FEATURE = EmbeddedModels

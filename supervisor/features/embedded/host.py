@@ -8,7 +8,7 @@ from supervisor.config.models import embedded as catalog
 from supervisor.config.settings import Settings, WorkerLimits
 from supervisor.features.embedded import process
 from supervisor.features.embedded.server import ServerSpec
-from supervisor.gateway.processes.on_demand import Helper
+from supervisor.gateway.on_demand import Helper
 
 # Gigabytes of weights may have to come from an SD card.
 _LOAD_SECONDS = 600

@@ -6,13 +6,12 @@ from typing import TYPE_CHECKING, Any
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.link import Handlers
 from supervisor.config.settings import AgentSettings, Settings
-from supervisor.gateway.processes.on_demand import Helper, OnDemand
+from supervisor.features.mcp.names import HELPER_PREFIX
+from supervisor.gateway.on_demand import Helper, OnDemand
+from supervisor.gateway.turns.tools import SupervisorTool
 
 if TYPE_CHECKING:
     from supervisor.features.mcp.registry import Registry
-    from supervisor.gateway.turns.tools import SupervisorTool
-
-HELPER_PREFIX = "mcp/"
 
 
 class McpServers(OnDemand):
@@ -50,6 +49,3 @@ class McpServers(OnDemand):
     async def status(self) -> dict[str, Any]:
         failures = self._registry.failures() if self.gateway.settings.config.mcp.servers else []
         return await super().status() | {"warnings": failures}
-
-
-FEATURE = McpServers

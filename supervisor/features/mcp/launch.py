@@ -14,7 +14,7 @@ from supervisor.config.schema.mcp import McpServerConfig, OwnMcpServerConfig
 from supervisor.config.settings import Settings
 from supervisor.features.mcp.names import server_prefixes
 from supervisor.features.mcp.requests import UseServer
-from supervisor.gateway.processes.on_demand import Helper
+from supervisor.gateway.on_demand import Helper
 
 _SECRET_NAME = re.compile(r"key|token|secret|pass|credential|auth|cookie|(?<![a-z])pat$", re.IGNORECASE)
 _SECRET_IN_URL = re.compile(r"://[^/@\s:]*:([^/@\s]+)@|[?&]\w*(?:key|token|secret)=([^&\s]+)", re.IGNORECASE)

@@ -4,6 +4,7 @@ import itertools
 import re
 from collections.abc import Iterable
 
+HELPER_PREFIX = "mcp/"  # of the name of a server's helper process
 _SERVER_CHARS = 30
 _TOTAL_CHARS = 64
 

@@ -14,11 +14,11 @@ from supervisor.config.policy.catalog import tool_names
 from supervisor.config.schema.mcp import McpServerConfig
 from supervisor.config.settings import AgentSettings, Settings
 from supervisor.features.mcp.catalog import Catalog, Offer, enabled_servers
-from supervisor.features.mcp.feature import HELPER_PREFIX, McpServers
 from supervisor.features.mcp.launch import server_secrets
-from supervisor.features.mcp.names import server_prefixes
+from supervisor.features.mcp.names import HELPER_PREFIX, server_prefixes
 from supervisor.features.mcp.requests import CallServerTool, ListTools, ServerReport
 from supervisor.features.webtools.untrusted import shorten
+from supervisor.gateway.on_demand import OnDemand
 from supervisor.gateway.turns.tools import SupervisorTool, ToolUse
 
 log = logging.getLogger("mcp")
@@ -35,7 +35,7 @@ class _Inquiry:
 
 
 class Registry:
-    def __init__(self, helpers: McpServers) -> None:
+    def __init__(self, helpers: OnDemand) -> None:
         self._helpers = helpers
         self._gateway = helpers.gateway
         self._catalog = Catalog(self._gateway.settings)
@@ -89,7 +89,7 @@ class Registry:
 
     def _inquire(self, name: str, server: McpServerConfig) -> _Inquiry:
         self._inquiries[name] = inquiry = _Inquiry()
-        self._gateway.nursery.start_soon(self._ask, name, server, inquiry)
+        self._gateway.tasks.start_soon(self._ask, name, server, inquiry)
         return inquiry
 
     async def _ask(self, name: str, server: McpServerConfig, inquiry: _Inquiry) -> None:
@@ -97,10 +97,10 @@ class Registry:
             await trio.sleep(GRACE_SECONDS)
             inquiry.grace_over.set()
 
-        helper, nursery = HELPER_PREFIX + name, self._gateway.nursery
+        helper, tasks = HELPER_PREFIX + name, self._gateway.tasks
         answer: list[ToolDefinition] | str
         try:
-            answer = await self._helpers.call(helper, ListTools(), lambda _: nursery.start_soon(end_grace))
+            answer = await self._helpers.call(helper, ListTools(), lambda _: tasks.start_soon(end_grace))
         except CallFailed as error:
             answer = SECRETS.mask(str(error))
         if self._inquiries.get(name) is inquiry:  # Otherwise a later one has taken its place.
@@ -126,7 +126,7 @@ class Registry:
 
         def note(tools: list[ToolDefinition]) -> None:
             if not (listing := self._catalog.listing(offer.server, server)) or listing.error or listing.tools != tools:
-                self._gateway.nursery.start_soon(self._record, offer.server, server, tools)
+                self._gateway.tasks.start_soon(self._record, offer.server, server, tools)
 
         request = CallServerTool(offer.own_name, use.arguments)
         try:

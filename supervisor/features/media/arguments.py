@@ -1,4 +1,4 @@
-"""What the model gives `tts`, `image` and `pdf`."""
+"""What the model gives `tts`, `image` and `pdf`. Each docstring is what it reads of the tool."""
 
 from typing import Annotated
 
@@ -9,10 +9,14 @@ from agentproc.shared.tool_arguments import UNLISTED
 
 
 class TtsArguments(msgspec.Struct):
+    """Say plain text as a voice note in this chat, when asked to."""
+
     text: str
 
 
 class ImageArguments(msgspec.Struct, rename="camel"):
+    """Ask a vision model about pictures, by path or URL."""
+
     image: str = ""
     images: list[str] = []
     prompt: str = ""
@@ -21,6 +25,8 @@ class ImageArguments(msgspec.Struct, rename="camel"):
 
 
 class PdfArguments(msgspec.Struct, rename="camel"):
+    """Read a PDF, by path or URL."""
+
     pdf: str = ""
     pages: Annotated[str, Meta(description="Like 1-3,7")] | int = ""
     prompt: str = ""

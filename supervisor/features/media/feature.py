@@ -1,36 +1,18 @@
 """Joins the gateway: transcripts of voice notes, and the helpers that decode sound, pictures and PDFs."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from agentproc.protocol.turns import Attachment, RunTurn, UserInput
-from supervisor.config.settings import Settings
-from supervisor.gateway.processes.on_demand import Helper, OnDemand
-from supervisor.gateway.processes.program import Program
-
-if TYPE_CHECKING:
-    from supervisor.gateway.turns.run import Run
+from supervisor.features.media.service import MediaService
+from supervisor.gateway.turns.run import Run
 
 
-class MediaFeature(OnDemand):
-    # After the budget's check, which may refuse the turn.
-    order = 10
-
-    def helper(self, name: str, settings: Settings) -> Helper:
-        from supervisor.features.media.helpers import describe
-
-        return describe(name, settings)
-
-    def program(self, name: str, helper: Helper) -> Program:
-        from supervisor.features.media.helpers import program
-
-        return program(name, helper, self.gateway.settings)
-
-    async def prepare(self, run: "Run", turn: RunTurn) -> None:
+class MediaFeature(MediaService):
+    async def prepare(self, run: Run, turn: RunTurn) -> None:
         _withdraw_useless_tools(run, turn)
         await self.steer(run, turn.inputs)
 
-    async def steer(self, run: "Run", inputs: list[UserInput]) -> None:
+    async def steer(self, run: Run, inputs: list[UserInput]) -> None:
         for index, given in enumerate(inputs):
             if recordings := [each for each in given.attachments if _is_audio(each)]:
                 from supervisor.features.media.transcribe import with_transcripts
@@ -40,13 +22,13 @@ class MediaFeature(OnDemand):
                     heard[given.id] = await with_transcripts(self, run, given, recordings)
                 inputs[index] = heard[given.id]
 
-    def finished(self, run: "Run") -> None:
+    def finished(self, run: Run) -> None:
         was_spoken_to = self._heard.pop(run.id, None) is not None
         auto = self.gateway.settings.config.messages.tts.auto
         if auto == "always" or (auto == "inbound" and was_spoken_to):
             from supervisor.features.media.tts import read_aloud
 
-            self.gateway.nursery.start_soon(read_aloud, run)
+            self.gateway.tasks.start_soon(read_aloud, self, run)
 
     @cached_property
     def _heard(self) -> dict[str, dict[str, UserInput]]:
@@ -58,13 +40,10 @@ def _is_audio(attachment: Attachment) -> bool:
     return attachment.mime_type.lower().startswith("audio/")
 
 
-def _withdraw_useless_tools(run: "Run", turn: RunTurn) -> None:
+def _withdraw_useless_tools(run: Run, turn: RunTurn) -> None:
     """`tts` needs a chat, and `image` and `pdf` a way to get their file."""
     for choice in turn.choices:
         useless = [] if run.origin.chat else ["tts"]
         if "read" not in choice.tools and "web_fetch" not in choice.tools:
             useless += ["image", "pdf"]
         choice.tools = tuple(name for name in choice.tools if name not in useless)
-
-
-FEATURE = MediaFeature

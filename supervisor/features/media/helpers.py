@@ -11,7 +11,7 @@ from supervisor.config.features.media import has_speech_extra
 from supervisor.config.features.speech_models import ModelSource, speech_store
 from supervisor.config.settings import Settings, WorkerLimits
 from supervisor.features.media.requests import Obtain, StartMedia
-from supervisor.gateway.processes.on_demand import Helper, OnDemand
+from supervisor.gateway.on_demand import Helper, OnDemand
 from supervisor.gateway.processes.program import ModuleProgram, Program
 
 log = logging.getLogger("media")

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 import msgspec
 import trio
@@ -18,12 +17,9 @@ from supervisor.config.schema.media import AudioModel
 from supervisor.features.media.endpoints import listening_endpoint
 from supervisor.features.media.helpers import LISTENER, model_path, require_speech_extra
 from supervisor.features.media.requests import Transcribe
+from supervisor.features.media.service import MediaService
 from supervisor.features.webtools.untrusted import shorten
-from supervisor.gateway.broker.feature import Broker
-from supervisor.gateway.processes.on_demand import OnDemand
-
-if TYPE_CHECKING:
-    from supervisor.gateway.turns.run import Run
+from supervisor.gateway.turns.run import Run
 
 log = logging.getLogger("media")
 
@@ -34,7 +30,7 @@ _PROVIDER_SECONDS = 60
 _LOCAL_SECONDS = 1200
 
 
-async def with_transcripts(media: OnDemand, run: "Run", given: UserInput, recordings: list[Attachment]) -> UserInput:
+async def with_transcripts(media: MediaService, run: Run, given: UserInput, recordings: list[Attachment]) -> UserInput:
     """A failure becomes a line, and never fails the turn: an earlier delivery of this input may be half answered."""
     audio, origin = media.gateway.settings.config.tools.media.audio, run.origin
     chat_kind = origin.chat.kind if origin.chat else "direct"
@@ -57,7 +53,7 @@ async def with_transcripts(media: OnDemand, run: "Run", given: UserInput, record
     return msgspec.structs.replace(given, text="\n".join(filter(None, lines)))
 
 
-def _teller(run: "Run", given: UserInput) -> Callable[[str], None]:
+def _teller(run: Run, given: UserInput) -> Callable[[str], None]:
     """A message that is delivered again has had its notices."""
     reply = run.lead.reply
     if isinstance(reply, ChatReply) and reply.letter.progress.starts > 1 and given.id == run.lead.input.id:
@@ -65,7 +61,7 @@ def _teller(run: "Run", given: UserInput) -> Callable[[str], None]:
     return lambda text: run.emit(Notice(text))
 
 
-async def _transcript(media: OnDemand, run: "Run", recording: Attachment, tell: Callable[[str], None]) -> str:
+async def _transcript(media: MediaService, run: Run, recording: Attachment, tell: Callable[[str], None]) -> str:
     failures = []
     for entry in listeners(media.gateway.settings.config):
         try:
@@ -79,7 +75,7 @@ async def _transcript(media: OnDemand, run: "Run", recording: Attachment, tell: 
 
 
 async def _listen(
-    media: OnDemand, run: "Run", entry: AudioModel, recording: Attachment, tell: Callable[[str], None]
+    media: MediaService, run: Run, entry: AudioModel, recording: Attachment, tell: Callable[[str], None]
 ) -> str:
     settings = media.gateway.settings
     if len(recording.data) > (limit := entry.max_bytes or _MAX_BYTES):
@@ -95,5 +91,5 @@ async def _listen(
 
         endpoint = listening_endpoint(settings, run.agent, entry)
         with trio.move_on_after(seconds := entry.timeout_seconds or _PROVIDER_SECONDS):
-            return await providers.transcribe(media.gateway.feature(Broker).client, endpoint, entry, recording)
+            return await providers.transcribe(media.broker.client, endpoint, entry, recording)
     raise CallFailed(f"it took more than {seconds:g} s (tools.media.audio.timeoutSeconds)")

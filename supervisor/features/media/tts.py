@@ -1,7 +1,6 @@
 """Voice notes: one call of `tts`, or an answer that is read aloud."""
 
 import logging
-from typing import TYPE_CHECKING
 
 import trio
 from msgspec.structs import replace
@@ -10,21 +9,17 @@ from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.turns import Notice
 from supervisor.base.chat_events import File
 from supervisor.base.visible_text import Directives, visible
-from supervisor.channels.feature import Channels
 from supervisor.channels.mailbox.records import OutboundMessage
 from supervisor.channels.reply import ChatReply
 from supervisor.config.features.media import LOCAL, speaker
 from supervisor.config.features.speech_models import voice_source
 from supervisor.features.media.endpoints import speaking_endpoint
-from supervisor.features.media.feature import MediaFeature
 from supervisor.features.media.helpers import SPEAKER, model_path, require_speech_extra
 from supervisor.features.media.requests import Speak
+from supervisor.features.media.service import MediaService
 from supervisor.features.messaging.actions import ChatAction
-from supervisor.gateway.broker.feature import Broker
+from supervisor.gateway.turns.run import Run
 from supervisor.gateway.turns.tools import ToolUse
-
-if TYPE_CHECKING:
-    from supervisor.gateway.turns.run import Run
 
 log = logging.getLogger("media")
 
@@ -33,17 +28,17 @@ _PROVIDER_MS = 60_000
 _LOCAL_MS = 300_000
 
 
-async def send_voice_note(use: ToolUse, text: str) -> str:
+async def send_voice_note(media: MediaService, use: ToolUse, text: str) -> str:
     limit = use.gateway.settings.config.messages.tts.max_text_length
     if not 0 < len(text := text.strip()) <= limit:
         raise CallFailed(f"`text` must have 1 to {limit} characters (messages.tts.maxTextLength).")
-    chat = ChatAction(replace(use, arguments={}), None)
+    chat = ChatAction(media.channels.service, replace(use, arguments={}), None)
     chat.allowed_destination()  # before any work is done, or paid for
-    note = await _voice_note(use.run, text)
+    note = await _voice_note(media, use.run, text)
     return f"{await chat.send_file(note, text)} They have the voice note. If that is all, answer NO_REPLY."
 
 
-async def read_aloud(run: "Run") -> None:
+async def read_aloud(media: MediaService, run: Run) -> None:
     """`messages.tts.auto`. The chat has the answer's text first, so a failure loses nothing and is only logged."""
     reply, result = run.lead.reply, run.outcome.result
     if not (result and isinstance(reply, ChatReply) and (chat := reply.letter.destination) and run.origin.chat):
@@ -57,18 +52,18 @@ async def read_aloud(run: "Run") -> None:
     if attached.media or not _SHORTEST_CHARS <= len(answer) <= run.gateway.settings.config.messages.tts.max_text_length:
         return
     try:
-        note = await _voice_note(run, parse_markdown(answer).text)
-        await run.gateway.feature(Channels).channel_service.send(OutboundMessage(chat, file_name=note.name), note)
+        note = await _voice_note(media, run, parse_markdown(answer).text)
+        await media.channels.service.send(OutboundMessage(chat, file_name=note.name), note)
     except CallFailed as error:
         log.warning("the answer in %s was not spoken: %s", run.session_key, error)
 
 
-async def _voice_note(run: "Run", text: str) -> File:
-    return File("voice.ogg", "audio/ogg", await _synthesize(run, text), as_voice=True)
+async def _voice_note(media: MediaService, run: Run, text: str) -> File:
+    return File("voice.ogg", "audio/ogg", await _synthesize(media, run, text), as_voice=True)
 
 
-async def _synthesize(run: "Run", text: str) -> bytes:
-    settings, media = run.gateway.settings, run.gateway.feature(MediaFeature)
+async def _synthesize(media: MediaService, run: Run, text: str) -> bytes:
+    settings = run.gateway.settings
     name, voice = speaker(settings.config)
     seconds = (settings.config.messages.tts.timeout_ms or (_LOCAL_MS if name == LOCAL else _PROVIDER_MS)) / 1000
     if name == LOCAL:
@@ -82,5 +77,5 @@ async def _synthesize(run: "Run", text: str) -> bytes:
 
         endpoint = speaking_endpoint(settings, run.agent)
         with trio.move_on_after(seconds):
-            return await providers.speak(run.gateway.feature(Broker).client, endpoint, voice, text)
+            return await providers.speak(media.broker.client, endpoint, voice, text)
     raise CallFailed(f"the speech took more than {seconds:g} s (messages.tts.timeoutMs)")

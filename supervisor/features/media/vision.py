@@ -2,17 +2,17 @@
 
 import re
 
-from agentproc.protocol.frames import CallFailed, Request, ResultT
+from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.messages import Image, Text
 from agentproc.protocol.models import AskModel, ModelSpec
 from supervisor.channels.files import fetch_file, is_link
 from supervisor.config.features.media import callable_models, vision_models
 from supervisor.config.models.choice import choose_model
 from supervisor.features.media.arguments import ImageArguments, PdfArguments
-from supervisor.features.media.feature import MediaFeature
 from supervisor.features.media.helpers import DOCUMENTS
 from supervisor.features.media.requests import OpenPdf, OpenPicture, PdfDocument
-from supervisor.features.webtools.feature import WebTools, call_parser
+from supervisor.features.media.service import MediaService
+from supervisor.features.webtools.feature import call_parser
 from supervisor.features.webtools.untrusted import mark_untrusted
 from supervisor.gateway.turns.tools import ToolUse
 
@@ -24,18 +24,20 @@ _PAGES = re.compile(r"\s*([0-9]{1,6})\s*(?:([-–])\s*([0-9]{1,6})?\s*)?")
 _TRANSCRIBE = "Write out all that these pages say, page by page, and briefly describe any pictures."
 
 
-async def describe_images(use: ToolUse, given: ImageArguments) -> str:
+async def describe_images(media: MediaService, use: ToolUse, given: ImageArguments) -> str:
     limit = _byte_limit(
         given.max_bytes_mb, use.gateway.settings.config.agents.defaults.media_max_mb or _IMAGE_MEGABYTES
     )
     models = _named(use, given.model) or _seeing(use)
     places = _places("image", [given.image, *given.images], MAX_IMAGES)
-    pictures = [await _open(use, OpenPicture(await _load(use, place, limit))) for place in places]
+    pictures = [
+        await call_parser(media, DOCUMENTS, OpenPicture(await _load(media, use, place, limit))) for place in places
+    ]
     question = given.prompt or "Describe what is shown, and write out any text."
     return mark_untrusted(await _ask(use, models, [*pictures, Text(question)]))
 
 
-async def read_pdfs(use: ToolUse, given: PdfArguments) -> str:
+async def read_pdfs(media: MediaService, use: ToolUse, given: PdfArguments) -> str:
     """The text itself, or with a `prompt` and a model for PDFs that model's answer."""
     settings = use.gateway.settings
     defaults = settings.config.agents.defaults
@@ -44,8 +46,10 @@ async def read_pdfs(use: ToolUse, given: PdfArguments) -> str:
     readers = _named(use, given.model) or callable_models(settings, use.run.agent, defaults.pdf_model)
     places, texts, notes = _places("pdf", [given.pdf, *given.pdfs], MAX_PDFS), [], []
     for place in places:
-        request = OpenPdf(await _load(use, place, limit), pages, given.password or None, _PDF_CHARS // len(places))
-        document = await _open(use, request)
+        request = OpenPdf(
+            await _load(media, use, place, limit), pages, given.password or None, _PDF_CHARS // len(places)
+        )
+        document = await call_parser(media, DOCUMENTS, request)
         texts.append(f"[{place}]\n{document.text}{await _read_scans(use, document, readers)}")
         if is_cut and document.page_count > pages[-1]:
             notes.append(f"{place} has {document.page_count} pages. Ask for those after {pages[-1]} with `pages`.")
@@ -103,17 +107,13 @@ def _seeing(use: ToolUse) -> list[ModelSpec]:
     return vision_models(use.gateway.settings, use.run.agent, tuple(each.model for each in use.run.turn.choices))
 
 
-async def _load(use: ToolUse, place: str, max_bytes: int) -> bytes:
+async def _load(media: MediaService, use: ToolUse, place: str, max_bytes: int) -> bytes:
     if not is_link(place):
         return (await fetch_file(use.run, place, max_bytes)).data
     # Otherwise these tools would be a way out for a run that is kept from the web.
     if "web_fetch" not in use.run.decide(use.model_ref).allowed:
         raise CallFailed("A URL needs web_fetch, which this run may not use.", "denied")
-    return await use.gateway.feature(WebTools).download(place, max_bytes)
-
-
-async def _open(use: ToolUse, request: Request[None, ResultT]) -> ResultT:
-    return await call_parser(use.gateway.feature(MediaFeature), DOCUMENTS, request)
+    return await media.web.download(place, max_bytes)
 
 
 async def _ask(use: ToolUse, models: list[ModelSpec], content: list[Text | Image]) -> str:

@@ -4,31 +4,37 @@ from typing import TYPE_CHECKING, Any
 
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.link import Handlers
+from agentproc.protocol.turns import RunTurn
 from supervisor.config.confinement.plan import plan_helper
 from supervisor.config.settings import Settings
 from supervisor.features.memory.privacy import group_agents, is_for_group, private_paths
-from supervisor.gateway.processes.on_demand import Helper, OnDemand
+from supervisor.gateway.broker.feature import Broker
+from supervisor.gateway.feature import GatewayContext
+from supervisor.gateway.on_demand import Helper, OnDemand
+from supervisor.gateway.turns.run import Run
 
 if TYPE_CHECKING:
-    from agentproc.protocol.turns import RunTurn
     from supervisor.features.memory.search import MemorySearcher
-    from supervisor.gateway.turns.run import Run
 
 
 class Memory(OnDemand):
-    _librarian: "MemorySearcher | None" = None
+    _searcher: "MemorySearcher | None" = None
     _reviewed: Settings | None = None
     _group_agents: set[str]
 
+    def __init__(self, gateway: GatewayContext, broker: Broker) -> None:
+        super().__init__(gateway)
+        self._broker = broker
+
     @property
     def searcher(self) -> "MemorySearcher":
-        if not self._librarian:
+        if not self._searcher:
             from supervisor.features.memory.search import MemorySearcher
 
-            self._librarian = MemorySearcher(self)
-        return self._librarian
+            self._searcher = MemorySearcher(self, self._broker.client)
+        return self._searcher
 
-    async def prepare(self, run: "Run", turn: "RunTurn") -> None:
+    async def prepare(self, run: Run, turn: RunTurn) -> None:
         if not is_for_group(run):
             return
         if turn.audience == "private":  # The owner writes in a group's session, whose history the group has too.
@@ -58,9 +64,6 @@ class Memory(OnDemand):
         return Helper(process.__name__, process.LoadEmbedder(str(file)), plan)
 
     async def status(self) -> dict[str, Any]:
-        failures = self._librarian.failures.items() if self._librarian else ()
+        failures = self._searcher.failures.items() if self._searcher else ()
         warnings = [f"agent {name} searches its memory by words alone: {why}" for name, why in failures]
         return await super().status() | {"warnings": warnings}
-
-
-FEATURE = Memory

@@ -4,27 +4,24 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from agentproc.protocol.frames import CallFailed
 from supervisor.config.ids import normalize_agent_id
 from supervisor.config.routing.keys import group_of
 from supervisor.config.settings import AgentSettings, Settings
-
-if TYPE_CHECKING:
-    from supervisor.gateway.turns.run import Run
+from supervisor.gateway.turns.run import Run
 
 # The folders of a workspace that a group's run needs.
 _SHARED = ("groups", "media", "skills")
 
 
-def is_for_group(run: "Run") -> bool:
+def is_for_group(run: Run) -> bool:
     """Whether what the run says can reach a group, now or from its session's history."""
     options = run.options
     return run.origin.is_group or options.for_group or options.audience == "group" or bool(group_of(run.session_key))
 
 
-def require_private(run: "Run") -> None:
+def require_private(run: Run) -> None:
     if not run.turn or run.turn.private_paths:
         raise CallFailed("Memory is private, and this is a group's conversation. Use what was said here.", "denied")
 

@@ -3,7 +3,6 @@
 import logging
 import math
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 import msgspec
 import trio
@@ -15,10 +14,8 @@ from supervisor.config.settings import AgentSettings
 from supervisor.features.memory import provider
 from supervisor.features.memory.requests import Findings, FindInMemory, UpdateMemoryIndex
 from supervisor.features.memory.searching import good_enough, notebook_of, search_request
-from supervisor.gateway.broker.feature import Broker
-
-if TYPE_CHECKING:
-    from supervisor.features.memory.feature import Memory
+from supervisor.gateway.broker.client import HttpClient
+from supervisor.gateway.on_demand import OnDemand
 
 log = logging.getLogger("memory")
 
@@ -38,9 +35,11 @@ class _Pass:
 
 
 class MemorySearcher:
-    def __init__(self, feature: "Memory") -> None:
+    def __init__(self, helpers: OnDemand, client: HttpClient) -> None:
         self.failures: dict[str, str] = {}  # the latest of each agent's embeddings, until they work again
-        self._feature, self._gateway = feature, feature.gateway
+        self._helpers = helpers
+        self._gateway = helpers.gateway
+        self._client = client
         self._passes: dict[str, _Pass] = {}
 
     async def find(self, wanted: FindInMemory) -> Findings:
@@ -79,7 +78,7 @@ class MemorySearcher:
         """It goes on in the background, since a first pass over thousands of notes takes minutes."""
         if agent_id not in self._passes:
             self._passes[agent_id] = _Pass()
-            self._gateway.nursery.start_soon(self._make_pass, agent_id)
+            self._gateway.tasks.start_soon(self._make_pass, agent_id)
         return self._passes[agent_id]
 
     async def _make_pass(self, agent_id: str) -> None:
@@ -109,10 +108,10 @@ class MemorySearcher:
         if is_local(memory):
             from supervisor.features.memory.process import Embed
 
-            vectors = await self._feature.call(f"embeddings {embedding_model(memory)}", Embed(texts))
+            vectors = await self._helpers.call(f"embeddings {embedding_model(memory)}", Embed(texts))
         else:
             request = provider.embedding_request(settings, agent, texts)
-            vectors = await provider.embed(self._gateway.feature(Broker).client, request)
+            vectors = await provider.embed(self._client, request)
         if len(vectors) != len(texts) or not all(0 < math.hypot(*vector) < math.inf for vector in vectors):
             raise CallFailed("the embedding model did not give one vector for each text")
         return vectors

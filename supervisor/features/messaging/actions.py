@@ -8,18 +8,17 @@ from supervisor.base.chat_events import File, MessageRef
 from supervisor.base.errors import UserError
 from supervisor.base.visible_text import Directives, visible
 from supervisor.channels.access import may_send
-from supervisor.channels.feature import Channels
 from supervisor.channels.files import fetch_file, is_link
+from supervisor.channels.io import ChannelIO
 from supervisor.channels.mailbox.records import Destination, OutboundMessage, digest
 from supervisor.channels.reply import ChatReply
 from supervisor.channels.requests import Delete, EditText, Pin, React, ReadChat
 from supervisor.channels.sending import MAX_TEXT_CHARS, destination_of, send
 from supervisor.config.accounts.network import Ability
 from supervisor.config.accounts.settings import AccountSettings, find_account, resolve_accounts
-from supervisor.config.policy.messaging import message_rules
+from supervisor.config.policy.messaging import ACTIONS, message_rules
 from supervisor.config.routing import ids
 from supervisor.config.routing.bindings import BindingIndex
-from supervisor.features.messaging.tools import ACTIONS
 from supervisor.gateway.turns.tools import ToolUse
 
 _MAX_READ = 50
@@ -61,13 +60,13 @@ class _Arguments(msgspec.Struct, rename="camel"):
 
 
 class ChatAction:
-    def __init__(self, use: ToolUse, channel: str | None) -> None:
+    def __init__(self, channels: ChannelIO, use: ToolUse, channel: str | None) -> None:
         try:
             self._given = given = msgspec.convert(use.arguments, _Arguments, strict=False)
         except msgspec.ValidationError as error:
             raise UserError(f"Bad arguments: {error}") from None
         self._run, self._settings = use.run, use.gateway.settings
-        self._channels = use.gateway.feature(Channels).channel_service
+        self._channels = channels
         self._reply = use.run.lead.reply if isinstance(use.run.lead.reply, ChatReply) else None
         self._rules = message_rules(self._settings.config, use.run.agent)
         self._target = str(given.target or given.to or "").strip()

@@ -13,19 +13,16 @@ from agentproc.protocol.turns import RunTurn
 from supervisor.config.policy.sandbox import SandboxSettings, is_sandboxed, resolve_sandbox
 from supervisor.config.settings import AgentSettings, Settings
 from supervisor.features.sandbox.inventory import use_folder
-from supervisor.gateway.feature import Feature
+from supervisor.gateway.feature import Feature, GatewayContext
+from supervisor.gateway.turns.run import Run
 
 if TYPE_CHECKING:
     from supervisor.features.sandbox.commands import ContainerCommand
     from supervisor.features.sandbox.pool import MountSource, Pool
-    from supervisor.gateway.core.gateway import Gateway
-    from supervisor.gateway.turns.run import Run
 
 
 class Sandboxes(Feature):
-    order = -10  # Other features' `prepare` may look at `turn.sandbox`.
-
-    def __init__(self, gateway: "Gateway") -> None:
+    def __init__(self, gateway: GatewayContext) -> None:
         super().__init__(gateway)
         # Other features append to this. Each source names more host folders to mount, read-only; it must be quick,
         # and may be called in a thread. A change in its answer replaces the container.
@@ -37,7 +34,7 @@ class Sandboxes(Feature):
         from supervisor.features.sandbox.pool import Pool
 
         pool = Pool(self.gateway, self._extra_mounts)
-        self.gateway.nursery.start_soon(pool.prune_forever)
+        self.gateway.tasks.keep_running(pool.prune_forever)
         return pool
 
     async def run(self) -> None:
@@ -46,13 +43,13 @@ class Sandboxes(Feature):
     async def apply(self, old: Settings) -> None:
         self._review()
 
-    async def prepare(self, run: "Run", turn: RunTurn) -> None:
+    async def prepare(self, run: Run, turn: RunTurn) -> None:
         if is_sandboxed(self.gateway.settings, run.agent, run.session_key):
             sandbox, name = self._resolve(run)
             self._held.setdefault(run.id, contextlib.ExitStack()).enter_context(self._pool.using(name))
             turn.sandbox = (await self._pool.ensure(run.agent, run.session_key, sandbox)).view
 
-    def finished(self, run: "Run") -> None:
+    def finished(self, run: Run) -> None:
         if held := self._held.pop(run.id, None):
             held.close()
 
@@ -94,7 +91,7 @@ class Sandboxes(Feature):
         handlers.add(WriteToSandbox, write)
         handlers.add(AwaitSandboxCommand, await_end)
 
-    def _resolve(self, run: "Run") -> tuple[SandboxSettings, str]:
+    def _resolve(self, run: Run) -> tuple[SandboxSettings, str]:
         sandbox = resolve_sandbox(self.gateway.settings, run.agent, run.session_key)
         if not sandbox.container_name:
             raise CallFailed("this session is no longer sandboxed; its next turn runs on the host", "denied")
@@ -108,6 +105,3 @@ class Sandboxes(Feature):
         """Look for containers to prune, if there can be any."""
         if any(use_folder(self.gateway.settings.paths).glob("*")):
             self._pool.review()
-
-
-FEATURE = Sandboxes

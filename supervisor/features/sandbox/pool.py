@@ -7,7 +7,6 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import TYPE_CHECKING
 from weakref import WeakValueDictionary
 
 import msgspec
@@ -22,9 +21,7 @@ from supervisor.features.sandbox.commands import in_thread
 from supervisor.features.sandbox.engine import Engine, EventWatch
 from supervisor.features.sandbox.inventory import Container, list_containers, record_use, remove_container, use_folder
 from supervisor.features.sandbox.provision import DRAFT_ENDING, Provision
-
-if TYPE_CHECKING:
-    from supervisor.gateway.core.gateway import Gateway
+from supervisor.gateway.state import GatewayState
 
 log = logging.getLogger("sandbox")
 
@@ -42,7 +39,7 @@ class Ready(msgspec.Struct):
 
 
 class Pool:
-    def __init__(self, gateway: "Gateway", extra_mounts: MountSource) -> None:
+    def __init__(self, gateway: GatewayState, extra_mounts: MountSource) -> None:
         self.engine = Engine()
         self._gateway = gateway
         self._extra_mounts = extra_mounts

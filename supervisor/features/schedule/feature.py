@@ -7,27 +7,31 @@ import trio
 
 from agentproc.protocol.link import Handlers
 from agentproc.protocol.messages import now_ms
+from supervisor.channels.feature import Channels
 from supervisor.config.features.schedule_paths import may_have_jobs
 from supervisor.config.settings import Settings
 from supervisor.features.schedule.heartbeat import Heartbeat
 from supervisor.features.schedule.heartbeat_settings import pulse_of
-from supervisor.gateway.feature import Feature, Phase
+from supervisor.features.terminal.feature import Terminal
+from supervisor.gateway.feature import Feature, GatewayContext
 from supervisor.gateway.http.exchange import Exchange, HttpError
+from supervisor.gateway.http.server import Routes
+from supervisor.gateway.state import Phase
 
 if TYPE_CHECKING:
     from supervisor.features.schedule.jobs import Firing, Job, RunRecord
     from supervisor.features.schedule.requests import JobRequest
     from supervisor.features.schedule.scheduler import Scheduler
     from supervisor.features.schedule.webhooks import Hooks
-    from supervisor.gateway.core.gateway import Gateway
-    from supervisor.gateway.http.server import Routes
 
 _DRAIN_SECONDS = 2
 
 
 class Schedules(Feature):
-    def __init__(self, gateway: "Gateway") -> None:
+    def __init__(self, gateway: GatewayContext, channels: Channels, terminal: Terminal) -> None:
         super().__init__(gateway)
+        self.channels = channels
+        self._terminal = terminal
         self._scheduler: Scheduler | None = None
         self._heartbeats: dict[str, Heartbeat] = {}
         self._routes: Routes | None = None
@@ -41,7 +45,7 @@ class Schedules(Feature):
 
             self._scheduler = Scheduler(lambda: self.gateway.settings, now_ms, self._perform)
             self._scheduler.stopping = self.gateway.phase == "stopping"
-            self.gateway.nursery.start_soon(self._scheduler.run)
+            self.gateway.tasks.keep_running(self._scheduler.run)
         return self._scheduler
 
     async def run(self) -> None:
@@ -68,7 +72,7 @@ class Schedules(Feature):
         for request_type in get_args(JobRequest):
             handlers.add(request_type, self._manage)
 
-    def serve_http(self, routes: "Routes") -> None:
+    def serve_http(self, routes: Routes) -> None:
         self._routes = routes
         self._add_hook_routes()
 
@@ -88,8 +92,8 @@ class Schedules(Feature):
             if beat.pulse != pulses.get(name) or beat.failures:
                 self._heartbeats.pop(name).scope.cancel()
         for name in pulses.keys() - self._heartbeats.keys():
-            self._heartbeats[name] = Heartbeat(self.gateway, pulses[name], now_ms)
-            self.gateway.nursery.start_soon(self._heartbeats[name].run)
+            self._heartbeats[name] = Heartbeat(self.gateway, self.channels, pulses[name], now_ms)
+            self.gateway.tasks.keep_running(self._heartbeats[name].run)
         if self._scheduler or may_have_jobs(settings):
             self.scheduler.look_again()
 
@@ -103,7 +107,7 @@ class Schedules(Feature):
     async def _perform(self, job: "Job", firing: "Firing") -> "RunRecord | None":
         from supervisor.features.schedule.job_run import JobRun
 
-        return await JobRun(self.gateway, job, firing).perform()
+        return await JobRun(self.gateway, self.channels.service, self._terminal, job, firing).perform()
 
     @cached_property
     def _hooks(self) -> "Hooks":
@@ -124,6 +128,3 @@ class Schedules(Feature):
     @property
     def _hooks_path(self) -> str:
         return f"/{self.gateway.settings.config.hooks.path.strip('/ ')}/"
-
-
-FEATURE = Schedules

@@ -10,12 +10,13 @@ import trio
 
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.tools import FetchFile
+from supervisor.channels.feature import Channels
 from supervisor.features.schedule.heartbeat_settings import HeartbeatSettings
+from supervisor.gateway.feature import GatewayContext
 
 if TYPE_CHECKING:
     from supervisor.features.schedule.checklist import Checklist
     from supervisor.features.schedule.heartbeat_turn import HeartbeatTurns
-    from supervisor.gateway.core.gateway import Gateway
 
 log = logging.getLogger("heartbeat")
 
@@ -26,12 +27,15 @@ _LONGEST_PAUSE_MS = 12 * 3_600_000
 
 
 class Heartbeat:
-    def __init__(self, gateway: "Gateway", pulse: HeartbeatSettings, now_ms: Callable[[], int]) -> None:
+    def __init__(
+        self, gateway: GatewayContext, channels: Channels, pulse: HeartbeatSettings, now_ms: Callable[[], int]
+    ) -> None:
         self.pulse = pulse
         self.scope = trio.CancelScope()
         self.last = "none yet"  # how the latest one went
         self.failures = 0  # in a row
         self._gateway, self._now = gateway, now_ms
+        self._channels = channels
         self._beats: HeartbeatTurns | None = None
 
     async def run(self) -> None:
@@ -66,7 +70,7 @@ class Heartbeat:
         if not self._beats:
             from supervisor.features.schedule.heartbeat_turn import HeartbeatTurns
 
-            self._beats = HeartbeatTurns(self._gateway, self.pulse, self._now)
+            self._beats = HeartbeatTurns(self._gateway, self._channels.service, self.pulse, self._now)
         return await self._beats.beat(checklist, after_failure=self.failures > 0)
 
     async def _checklist(self) -> "Checklist | None":

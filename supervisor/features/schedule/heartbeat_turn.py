@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 import msgspec
 import trio
@@ -14,8 +13,8 @@ from agentproc.shared.disk import replace_file
 from supervisor.base.envelope import Origin, TurnOptions
 from supervisor.base.stored import Versioned, load_stored
 from supervisor.base.visible_text import visible
-from supervisor.channels.feature import Channels
 from supervisor.channels.mailbox.records import Destination, InboundMessage, digest
+from supervisor.channels.service import ChannelService
 from supervisor.config.accounts.settings import find_account
 from supervisor.config.routing.keys import Peer, PeerKind, group_key, group_of
 from supervisor.features.schedule.checklist import Checklist, Task
@@ -24,10 +23,8 @@ from supervisor.features.schedule.heartbeat_settings import HeartbeatSettings
 from supervisor.features.schedule.permissions import full_key
 from supervisor.features.schedule.reply import UnattendedTurn
 from supervisor.gateway.broker.spending import BUDGET, BUDGET_AGAIN
-from supervisor.gateway.turns.submission import new_input
-
-if TYPE_CHECKING:
-    from supervisor.gateway.core.gateway import Gateway
+from supervisor.gateway.feature import GatewayContext
+from supervisor.gateway.turns.run import new_input
 
 _PROMPT = (
     "[This is a periodic check, not a message from a person. Go through the checklist below, and take up nothing else. "
@@ -52,9 +49,11 @@ class _Memo(Versioned, rename="camel"):
 
 
 class HeartbeatTurns:
-    def __init__(self, gateway: "Gateway", pulse: HeartbeatSettings, now_ms: Callable[[], int]) -> None:
+    def __init__(
+        self, gateway: GatewayContext, channels: ChannelService, pulse: HeartbeatSettings, now_ms: Callable[[], int]
+    ) -> None:
         self._gateway, self._pulse, self._config, self._now = gateway, pulse, pulse.config, now_ms
-        self._channels = gateway.feature(Channels).channel_service
+        self._channels = channels
         self._file = gateway.settings.paths.own / f"heartbeat-{pulse.agent_id}.json"
         self._memo = load_stored(self._file, _Memo())
 

@@ -1,7 +1,5 @@
 """One run of a job: its turn, its retries, and what its chat is told."""
 
-from typing import TYPE_CHECKING
-
 import msgspec
 import trio
 
@@ -11,8 +9,8 @@ from agentproc.protocol.sessions import ResetSession
 from agentproc.protocol.turns import SILENT_REPLY, Audience, UserInput
 from supervisor.base.envelope import OPERATOR, Outcome, TurnOptions
 from supervisor.base.visible_text import visible
-from supervisor.channels.feature import Channels
 from supervisor.channels.mailbox.records import InboundMessage
+from supervisor.channels.service import ChannelService
 from supervisor.config.routing.keys import group_of
 from supervisor.config.settings import AgentSettings
 from supervisor.features.schedule.delivery import find_chat, if_sending_allowed
@@ -22,9 +20,7 @@ from supervisor.features.schedule.reply import UnattendedTurn
 from supervisor.features.schedule.times import show_time
 from supervisor.features.terminal.feature import Terminal
 from supervisor.gateway.broker.spending import BUDGET, BUDGET_AGAIN
-
-if TYPE_CHECKING:
-    from supervisor.gateway.core.gateway import Gateway
+from supervisor.gateway.feature import GatewayContext
 
 MAX_STARTS = 3
 _USUAL_SECONDS = 3600
@@ -34,9 +30,12 @@ _PASSING = ("rate_limit", "server", "network", "silent")
 
 
 class JobRun:
-    def __init__(self, gateway: "Gateway", job: Job, firing: Firing) -> None:
+    def __init__(
+        self, gateway: GatewayContext, channels: ChannelService, terminal: Terminal, job: Job, firing: Firing
+    ) -> None:
         self._gateway, self._job, self._firing = gateway, job, firing
-        self._channels = gateway.feature(Channels).channel_service
+        self._channels = channels
+        self._terminal = terminal
         self._home = ""  # the session that it belongs to
         self._record = RunRecord(job_id=job.id, run_id=firing.run_id, run_at_ms=now_ms(), status="ok")
 
@@ -145,4 +144,4 @@ class JobRun:
         """A job that was ordered at a terminal is heard there too."""
         job = self._job
         if job.delivery.mode == "announce" and (job.rights.origin == OPERATOR or not turn.letter.destination):
-            self._gateway.feature(Terminal).tell(self._home, text)
+            self._terminal.tell(self._home, text)

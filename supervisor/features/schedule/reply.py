@@ -1,7 +1,5 @@
 """A turn that no person asked for. Its chat sees only what the scheduler decides to send, once it has ended."""
 
-from typing import TYPE_CHECKING
-
 import msgspec
 
 from agentproc.protocol.turns import Notice, TurnEvent, TurnResult
@@ -10,10 +8,7 @@ from supervisor.base.visible_text import visible
 from supervisor.channels.mailbox.records import InboundMessage, OutboundMessage
 from supervisor.channels.reply import ChatReply
 from supervisor.channels.service import ChannelService
-from supervisor.gateway.turns.submission import AwaitedReply, Submission
-
-if TYPE_CHECKING:
-    from supervisor.gateway.turns.run import Run
+from supervisor.gateway.turns.run import AwaitedReply, Run, Submission
 
 _RESUMES = 2
 
@@ -45,7 +40,7 @@ class UnattendedTurn(ChatReply):
             self._channels.outbox.post(OutboundMessage(self.letter.destination, f"⚠️ {text}"))
         await self._done()
 
-    def started(self, run: "Run") -> None:
+    def started(self, run: Run) -> None:
         self._run = run
 
     def event(self, event: TurnEvent) -> None:

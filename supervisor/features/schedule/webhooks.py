@@ -18,13 +18,13 @@ from supervisor.features.schedule.mappings import find_mapping, has_own_session,
 from supervisor.features.schedule.permissions import running_session
 from supervisor.features.schedule.store import Store
 from supervisor.features.webtools.untrusted import mark_untrusted
+from supervisor.gateway.feature import GatewayContext
 from supervisor.gateway.http.auth import Authenticator
 from supervisor.gateway.http.exchange import Exchange, HttpError
 from supervisor.gateway.http.proxies import caller_of
 
 if TYPE_CHECKING:
     from supervisor.features.schedule.scheduler import Scheduler
-    from supervisor.gateway.core.gateway import Gateway
 
 MAX_WAITING = 100
 _EVENT = f"[A webhook reports this. Tell the user, or act as your standing instructions say, or say {SILENT_REPLY}.]"
@@ -55,7 +55,7 @@ class _Task(msgspec.Struct, rename="camel"):
 
 
 class Hooks:
-    def __init__(self, gateway: "Gateway", scheduler: "Scheduler") -> None:
+    def __init__(self, gateway: GatewayContext, scheduler: "Scheduler") -> None:
         self._gateway, self._scheduler = gateway, scheduler
         self._doorman = Authenticator()
 

@@ -1,27 +1,41 @@
 """What the gateway shows of workspaces and sessions, and the models that compaction may call."""
 
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import Any
 
 import trio
 
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.link import Handlers
 from agentproc.protocol.sessions import DescribeSession, TidySessions
-from agentproc.protocol.turns import RunTurn
+from agentproc.protocol.turns import MaintenanceTask, RunTurn
 from agentproc.protocol.workspace import ContextFile, DescribeWorkspace
 from supervisor.config.features.sessions import housekeeping_models, retention_settings
 from supervisor.config.settings import AgentSettings
 from supervisor.gateway.feature import Feature
 from supervisor.gateway.processes.worker import WorkerState
-
-if TYPE_CHECKING:
-    from supervisor.gateway.turns.run import Run
+from supervisor.gateway.turns.commands import CommandCall, SlashCommand
+from supervisor.gateway.turns.run import Run
 
 _TIMEOUT_SECONDS = 2  # A hung agent must not hang the status that would show it.
 
 
 class Sessions(Feature):
+    def commands(self) -> list[SlashCommand]:
+        return [
+            SlashCommand(
+                "compact",
+                "Summarise this conversation to make room. Text after the command says what to keep.",
+                partial(_queue_maintenance, "compact"),
+            ),
+            SlashCommand(
+                "context",
+                "Show what fills the model's window, and what was cut.",
+                partial(_queue_maintenance, "context"),
+            ),
+        ]
+
     def serve_control(self, handlers: Handlers) -> None:
         from supervisor.features.sessions.requests import CleanSessions
 
@@ -32,7 +46,7 @@ class Sessions(Feature):
 
         handlers.add(CleanSessions, clean)
 
-    async def prepare(self, run: "Run", turn: RunTurn) -> None:
+    async def prepare(self, run: Run, turn: RunTurn) -> None:
         for model in housekeeping_models(run.agent.spec.sessions):
             run.models.setdefault(model.ref, model)
 
@@ -64,4 +78,6 @@ class Sessions(Feature):
         return self.gateway.agents[agent_id].worker.state is WorkerState.RUNNING
 
 
-FEATURE = Sessions
+async def _queue_maintenance(task: MaintenanceTask, call: CommandCall) -> None:
+    """These commands need all that a turn has (its model, tools and prompt), and so travel as one."""
+    call.forward(call.argument, "followup", chore=task)

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import msgspec
 
@@ -15,23 +15,19 @@ from supervisor.config.settings import AgentSettings, Settings
 from supervisor.features.sandbox.feature import Sandboxes
 from supervisor.features.skills.agent_skills import AgentSkills, AgentSkillsCache
 from supervisor.features.skills.invocation import invoked
-from supervisor.gateway.feature import Feature
-
-if TYPE_CHECKING:
-    from supervisor.gateway.core.gateway import Gateway
-    from supervisor.gateway.turns.run import Run
+from supervisor.gateway.feature import Feature, GatewayContext
+from supervisor.gateway.turns.commands import SlashCommand
+from supervisor.gateway.turns.run import Run
 
 
 class Skills(Feature):
-    order = -5  # after the sandbox has had its say on a turn
-
-    def __init__(self, gateway: "Gateway") -> None:
+    def __init__(self, gateway: GatewayContext, sandboxes: Sandboxes) -> None:
         super().__init__(gateway)
         self._kits = AgentSkillsCache(gateway.settings)
         self._make_folders()
+        sandboxes.mount_sources.append(self._mounts)
 
     async def run(self) -> None:
-        self.gateway.feature(Sandboxes).mount_sources.append(self._mounts)
         await self._kits.adopt(self.gateway.settings)
 
     async def apply(self, old: Settings) -> None:
@@ -42,7 +38,12 @@ class Skills(Feature):
         settings = self.gateway.settings
         return await self._kits.get(settings, agent, sandboxed=is_sandboxed(settings, agent, session_key))
 
-    async def prepare(self, run: "Run", turn: RunTurn) -> None:
+    def commands(self) -> list[SlashCommand]:
+        from supervisor.features.skills.commands import slash_commands
+
+        return slash_commands(self.kit)
+
+    async def prepare(self, run: Run, turn: RunTurn) -> None:
         choice = turn.choices[0]
         if "read" not in choice.tools and "exec" not in choice.tools:
             return
@@ -73,6 +74,3 @@ class Skills(Feature):
             if root.source in ("personal", "managed"):
                 with suppress(OSError):  # A home may be read-only.
                     Path(root.path).mkdir(parents=True, exist_ok=True)
-
-
-FEATURE = Skills

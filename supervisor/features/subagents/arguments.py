@@ -1,16 +1,12 @@
 """The session tools' arguments. Each class's docstring is what the model reads of its tool."""
 
-import inspect
-from importlib import import_module
 from typing import Annotated, Literal
 
 import msgspec
 from msgspec import Meta
 
 from agentproc.protocol.models import ThinkingLevel
-from agentproc.protocol.tools import ToolResult
-from agentproc.shared.tool_arguments import UNLISTED, define_tool, parse_arguments
-from supervisor.gateway.turns.tools import SupervisorTool, ToolUse
+from agentproc.shared.tool_arguments import UNLISTED
 
 Text = Annotated[str, Meta(min_length=1, max_length=100_000)]
 Name = Annotated[str, Meta(max_length=512)]
@@ -91,14 +87,3 @@ class SubagentsList(SessionToolArguments):
 
     action: Annotated[Literal["list"], Unlisted] = "list"
     recent_minutes: Count = 30
-
-
-def session_tool(name: str, kind: type[SessionToolArguments], module: str) -> SupervisorTool:
-    """Its work is the function of its name in `module` of this package, which is imported on first use."""
-
-    async def run(use: ToolUse) -> ToolResult:
-        work = getattr(import_module(f"supervisor.features.subagents.{module}"), name)
-        answer = await work(use, parse_arguments(kind, use.arguments))
-        return answer if isinstance(answer, ToolResult) else ToolResult.of_text(msgspec.json.encode(answer).decode())
-
-    return SupervisorTool(define_tool(name, inspect.cleandoc(kind.__doc__ or ""), kind), run)

@@ -1,7 +1,5 @@
 """`tools.exec.notifyOnExit`: the end of a background command reaches its session as a report."""
 
-from typing import TYPE_CHECKING
-
 import trio
 
 from agentproc.protocol.frames import CallFailed, LinkClosed
@@ -11,22 +9,20 @@ from supervisor.features.subagents.jobs import SessionRef, SubagentJob
 from supervisor.features.subagents.manager import SubagentManager, chain_of, new_job_id, party_of
 from supervisor.features.subagents.prompts import ending_text
 from supervisor.features.subagents.reports import is_single_call
-
-if TYPE_CHECKING:
-    from supervisor.gateway.core.gateway import Gateway
-    from supervisor.gateway.turns.run import Run
+from supervisor.gateway.feature import GatewayContext
+from supervisor.gateway.turns.run import Run
 
 MAX_FOLLOWED = 100  # for one agent
 
 
 class Commands:
-    def __init__(self, gateway: "Gateway", board: SubagentManager) -> None:
+    def __init__(self, gateway: GatewayContext, manager: SubagentManager) -> None:
         self._gateway = gateway
-        self._board = board
+        self._manager = manager
         self._followed: set[SubagentJob] = set()
         self._run_ended = trio.Event()
 
-    def follow(self, run: "Run", launch_id: str) -> None:
+    def follow(self, run: Run, launch_id: str) -> None:
         config = exec_config(self._gateway.settings.config, run.agent.config)
         # A subagent and a single call have only the one turn, so nobody would hear of another.
         if config.notify_on_exit is False or run.options.spawn_depth or is_single_call(run):
@@ -34,9 +30,9 @@ class Commands:
         if sum(job.worker.session.agent_id == run.agent_id for job in self._followed) >= MAX_FOLLOWED:
             raise CallFailed("too many commands are followed")
         job = SubagentJob(new_job_id(), "command", chain_of(run), party_of(run), party_of(run), launch_id[:80])
-        self._board.check_chain(job)
+        self._manager.check_chain(job)
         self._followed.add(job)
-        self._gateway.nursery.start_soon(self._report, job, bool(config.notify_on_exit_empty_success))
+        self._gateway.tasks.start_soon(self._report, job, bool(config.notify_on_exit_empty_success))
 
     def stop_following(self, session: SessionRef) -> None:
         for job in self._followed:
@@ -55,7 +51,7 @@ class Commands:
         if job.is_open and ending and (ending.output or even_if_quiet or not ending.succeeded):
             job.close("ok" if ending.succeeded else "error")
             job.report = ending_text(job.text, ending)
-            await self._board.announce(job)
+            await self._manager.announce(job)
 
     async def _ending(self, job: SubagentJob) -> Ending | None:
         """A turn that is running may yet look at the command itself, so the agent is asked again after it."""

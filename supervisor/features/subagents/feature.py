@@ -6,56 +6,67 @@ from typing import TYPE_CHECKING
 
 from agentproc.protocol.link import Handlers
 from agentproc.protocol.sandbox import FollowCommand
-from supervisor.gateway.feature import Feature
+from agentproc.protocol.turns import RunTurn
+from supervisor.channels.feature import Channels
+from supervisor.features.terminal.feature import Terminal
+from supervisor.gateway.feature import Feature, GatewayContext
+from supervisor.gateway.turns.commands import CommandCall, SlashCommand
+from supervisor.gateway.turns.run import Run
 
 if TYPE_CHECKING:
-    from agentproc.protocol.turns import RunTurn
     from supervisor.features.subagents.background import Commands
     from supervisor.features.subagents.manager import SubagentManager
-    from supervisor.gateway.turns.run import Run
+
+_LISTED = 20
 
 
 class Subagents(Feature):
     _is_open = False
     _commands: "Commands | None" = None
 
+    def __init__(self, gateway: GatewayContext, channels: Channels, terminal: Terminal) -> None:
+        super().__init__(gateway)
+        self._channels = channels
+        self._terminal = terminal
+
     @cached_property
-    def board(self) -> "SubagentManager":
+    def manager(self) -> "SubagentManager":
         from supervisor.features.subagents.manager import SubagentManager
 
         self._is_open = True
-        return SubagentManager(self.gateway, self._file)
+        return SubagentManager(self.gateway, self._channels, self._terminal, self._file)
 
     async def run(self) -> None:
         if self._file.exists():
-            await self.board.resume()
+            await self.manager.resume()
+
+    def commands(self) -> list[SlashCommand]:
+        return [SlashCommand("subagents", "List this conversation's subagents.", self._list)]
 
     def serve_agent(self, agent_id: str, handlers: Handlers) -> None:
         async def follow(request: FollowCommand) -> None:
             from supervisor.features.subagents.background import Commands
 
-            self._commands = self._commands or Commands(self.gateway, self.board)
+            self._commands = self._commands or Commands(self.gateway, self.manager)
             self._commands.follow(self.gateway.turns.find_run(agent_id, request.run_id), request.launch_id)
 
         handlers.add(FollowCommand, follow)
 
-    async def prepare(self, run: "Run", turn: "RunTurn") -> None:
+    async def prepare(self, run: Run, turn: RunTurn) -> None:
         if self._is_open:
-            self.board.reports.remind(run, turn)
+            self.manager.reports.remind(run, turn)
 
-    def finished(self, run: "Run") -> None:
+    def finished(self, run: Run) -> None:
         if self._is_open:
-            self.board.reports.heard(run)
+            self.manager.reports.heard(run)
         if self._commands:
             self._commands.run_ended()
 
-    def shown(self, session_key: str) -> None:
-        """A screen has the session's latest answers, so no later caller needs to be told them."""
+    def answers_shown(self, session_key: str) -> None:
         if self._is_open:
-            self.board.reports.shown(session_key)
+            self.manager.reports.shown(session_key)
 
-    async def stop(self, agent_id: str, session_key: str) -> int:
-        """End all that a session has set going. Returns how many jobs that was."""
+    async def stop_session(self, agent_id: str, session_key: str) -> int:
         if not self._is_open:
             return 0
         from supervisor.features.subagents.jobs import SessionRef
@@ -63,11 +74,16 @@ class Subagents(Feature):
         session = SessionRef(agent_id, session_key)
         if self._commands:
             self._commands.stop_following(session)
-        return await self.board.stop(session)
+        return await self.manager.stop(session)
+
+    async def _list(self, call: CommandCall) -> str:
+        from supervisor.features.subagents.jobs import SessionRef
+        from supervisor.features.subagents.prompts import title_of
+
+        jobs = self.manager.jobs.descendants(SessionRef(call.agent.id, call.session_key))
+        lines = [f"- {job.status}: {title_of(job)}" for job in jobs]
+        return "\n".join(lines[-_LISTED:]) or "No subagents."
 
     @property
     def _file(self) -> Path:
         return self.gateway.settings.paths.own / "subagents.json"
-
-
-FEATURE = Subagents

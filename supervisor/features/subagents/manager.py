@@ -3,38 +3,35 @@
 import contextlib
 import secrets
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from pathlib import Path
 
 import trio
 
 from agentproc.protocol.turns import Notice, TurnEvent, UserInput
 from supervisor.base.envelope import Outcome
 from supervisor.base.errors import UserError
+from supervisor.channels.feature import Channels
 from supervisor.features.subagents.jobs import Chain, Party, SessionRef, SubagentJob, SubagentJobs
 from supervisor.features.subagents.prompts import reply_of, report_text
 from supervisor.features.subagents.reports import PASSED_UP, JobsReply, ReportReply, Reports
-from supervisor.gateway.turns.submission import Submission
-
-if TYPE_CHECKING:
-    from pathlib import Path
-
-    from supervisor.gateway.core.gateway import Gateway
-    from supervisor.gateway.turns.run import Run
+from supervisor.features.terminal.feature import Terminal
+from supervisor.gateway.feature import GatewayContext
+from supervisor.gateway.turns.run import Run, Submission
 
 MAX_JOBS_IN_CHAIN = 50
 MAX_STARTS = 3
 _DEFAULT_CONCURRENT = 8
 
 
-def session_of(run: "Run") -> SessionRef:
+def session_of(run: Run) -> SessionRef:
     return SessionRef(run.agent_id, run.session_key)
 
 
-def chain_of(run: "Run") -> Chain:
+def chain_of(run: Run) -> Chain:
     return Chain.of_input(run.lead.input.id) or Chain(run.id)
 
 
-def party_of(run: "Run") -> Party:
+def party_of(run: Run) -> Party:
     from supervisor.channels.reply import ChatReply
 
     destination = run.lead.reply.letter.destination if isinstance(run.lead.reply, ChatReply) else None
@@ -46,10 +43,10 @@ def new_job_id() -> str:
 
 
 class SubagentManager:
-    def __init__(self, gateway: "Gateway", path: "Path") -> None:
+    def __init__(self, gateway: GatewayContext, channels: Channels, terminal: Terminal, path: Path) -> None:
         self.jobs = SubagentJobs(path)
-        self.reports = Reports(gateway, self.jobs)
-        self._gateway = gateway
+        self.reports = Reports(gateway, channels, terminal, self.jobs)
+        self.gateway = gateway
         self._submitted: dict[SubagentJob, Submission] = {}
         self._replies: dict[SubagentJob, str | None] = {}  # of the jobs that a tool call waits for
         self._yielding: set[SessionRef] = set()
@@ -87,7 +84,7 @@ class SubagentManager:
         """Deliver the report of a job that has ended elsewhere."""
         self.jobs.add(job)
         await self.jobs.save()
-        if self._gateway.phase != "stopping":
+        if self.gateway.phase != "stopping":
             await self.reports.deliver(job)
 
     async def await_reports(self, session: SessionRef) -> None:
@@ -127,7 +124,7 @@ class SubagentManager:
             self._replies[job] = reply
         elif reply:
             job.report = report_text(job, reply)
-        if job.is_subagent and (lane := self._gateway.turns.lanes.get(job.worker.session.key)):
+        if job.is_subagent and (lane := self.gateway.turns.lanes.get(job.worker.session.key)):
             lane.dismiss_waiting(lambda waiting: isinstance(waiting.reply, ReportReply), PASSED_UP)
 
     def _stop_all(self, jobs: list[SubagentJob]) -> int:
@@ -146,15 +143,15 @@ class SubagentManager:
         return stopped
 
     def _cancel(self, job: SubagentJob) -> None:
-        if lane := self._gateway.turns.lanes.get(job.worker.session.key):
+        if lane := self.gateway.turns.lanes.get(job.worker.session.key):
             lane.stop(lambda each: job.is_subagent or each is self._submitted.get(job))
 
     def _advance(self) -> None:
         """Start what there is room for. A subagent that waits for others takes up none."""
-        limit = self._gateway.settings.config.agents.defaults.subagents.max_concurrent or _DEFAULT_CONCURRENT
+        limit = self.gateway.settings.config.agents.defaults.subagents.max_concurrent or _DEFAULT_CONCURRENT
         waiting = self._yielding | {job.requester.session for job in self._replies}
         room = limit - sum(job.is_subagent and job.worker.session not in waiting for job in self._submitted)
-        for job in self.jobs if self._gateway.phase != "stopping" else ():
+        for job in self.jobs if self.gateway.phase != "stopping" else ():
             if job.is_open and job not in self._submitted and (not job.is_subagent or room > 0):
                 room -= job.is_subagent
                 self._start(job)
@@ -168,10 +165,10 @@ class SubagentManager:
         )
         submission.resumes = MAX_STARTS - 1 - job.starts
         if job.starts < MAX_STARTS:
-            self._gateway.turns.submit(submission)
+            self.gateway.turns.submit(submission)
         else:
             given_up = Outcome("failed", f"it was interrupted {MAX_STARTS} times", cause="crashed")
-            self._gateway.nursery.start_soon(self.ended, job, given_up)
+            self.gateway.tasks.start_soon(self.ended, job, given_up)
 
     def _is_under_way(self, job: SubagentJob) -> bool:
         return job.is_open or job in self._submitted
@@ -199,19 +196,19 @@ class SubagentManager:
 
 
 class WorkerReply(JobsReply):
-    def __init__(self, board: SubagentManager, job: SubagentJob) -> None:
-        self._board = board
+    def __init__(self, manager: SubagentManager, job: SubagentJob) -> None:
+        self._manager = manager
         self._job = job
 
-    def started(self, run: "Run") -> None:
+    def started(self, run: Run) -> None:
         if self._job.is_open:
             self._job.status = "running"
             self._job.starts += 1
-            run.gateway.nursery.start_soon(self._board.jobs.save)
+            run.gateway.tasks.start_soon(self._manager.jobs.save)
 
     def event(self, event: TurnEvent) -> None:
         if isinstance(event, Notice):
-            self._board.reports.relay(self._job, event)
+            self._manager.reports.relay(self._job, event)
 
     async def finish(self, outcome: Outcome) -> None:
-        await self._board.ended(self._job, outcome)
+        await self._manager.ended(self._job, outcome)

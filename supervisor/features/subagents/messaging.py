@@ -10,9 +10,8 @@ from supervisor.base.errors import UserError
 from supervisor.config.routing.keys import group_of, is_main_key, subagent_depth
 from supervisor.features.memory.privacy import is_for_group
 from supervisor.features.subagents.arguments import SessionsSend
-from supervisor.features.subagents.feature import Subagents
 from supervisor.features.subagents.jobs import Chain, Party, SessionRef, SubagentJob
-from supervisor.features.subagents.manager import chain_of, new_job_id, party_of
+from supervisor.features.subagents.manager import SubagentManager, chain_of, new_job_id, party_of
 from supervisor.features.subagents.prompts import message_text
 from supervisor.features.subagents.visibility import Visibility
 from supervisor.gateway.turns.tools import ToolUse
@@ -22,12 +21,12 @@ _DEFAULT_TURNS = 5
 _MOST_TURNS = 20
 
 
-async def sessions_send(use: ToolUse, args: SessionsSend) -> dict[str, Any]:
-    reach = Visibility(use.run)
+async def sessions_send(manager: SubagentManager, use: ToolUse, args: SessionsSend) -> dict[str, Any]:
+    reach = Visibility(manager.jobs, use.run)
     target = await _target(use, reach, args)
     worker, text = _worker(use, reach, target), message_text(reach.own, args.message)
     job = SubagentJob(new_job_id(), "message", _next_hop(use), party_of(use.run), worker, text)
-    reply = await use.gateway.feature(Subagents).board.post(job, min(args.timeout_seconds, MAX_WAIT_SECONDS))
+    reply = await manager.post(job, min(args.timeout_seconds, MAX_WAIT_SECONDS))
     answer = {"runId": job.id, "sessionKey": target.key}
     if reply is None:
         return answer | {"status": "accepted", "note": "No reply yet. It will come as a message; do not send again."}

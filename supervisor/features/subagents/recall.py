@@ -14,6 +14,7 @@ from supervisor.base.logs.secrets import SECRETS
 from supervisor.config.routing.keys import group_of, is_main_key
 from supervisor.features.subagents.arguments import SessionsHistory, SessionsList, SessionStatus
 from supervisor.features.subagents.jobs import SessionRef
+from supervisor.features.subagents.manager import SubagentManager
 from supervisor.features.subagents.visibility import Visibility
 from supervisor.gateway.turns.plan import session_models, session_thinking, switch_model
 from supervisor.gateway.turns.tools import ToolUse
@@ -25,8 +26,8 @@ _PREVIEW_CHARS = 500
 _TIMEOUT_SECONDS = 20
 
 
-async def sessions_list(use: ToolUse, args: SessionsList) -> dict[str, Any]:
-    reach, limit = Visibility(use.run), min(args.limit or MAX_ROWS, MAX_ROWS)
+async def sessions_list(manager: SubagentManager, use: ToolUse, args: SessionsList) -> dict[str, Any]:
+    reach, limit = Visibility(manager.jobs, use.run), min(args.limit or MAX_ROWS, MAX_ROWS)
     most = None if args.kinds or args.label else limit + 1
     found = await reach.listing(ListSessions(most, args.active_minutes or None, args.search or args.label))
     rows = {session: _row(use, session, info, reach.label(session, info)) for session, info in found.items()}
@@ -46,8 +47,8 @@ async def sessions_list(use: ToolUse, args: SessionsList) -> dict[str, Any]:
     return {"count": len(shown), "sessions": shown, "more": len(shown) < len(rows), **limited}
 
 
-async def sessions_history(use: ToolUse, args: SessionsHistory) -> dict[str, Any]:
-    session = await Visibility(use.run).find(args.session_key)
+async def sessions_history(manager: SubagentManager, use: ToolUse, args: SessionsHistory) -> dict[str, Any]:
+    session = await Visibility(manager.jobs, use.run).find(args.session_key)
     history = await _history(use, session, ReadHistory(session.key, args.limit or 50, args.include_tools))
     return {
         "sessionKey": session.key,
@@ -59,8 +60,8 @@ async def sessions_history(use: ToolUse, args: SessionsHistory) -> dict[str, Any
     }
 
 
-async def session_status(use: ToolUse, args: SessionStatus) -> dict[str, str]:
-    gateway, reach = use.gateway, Visibility(use.run)
+async def session_status(manager: SubagentManager, use: ToolUse, args: SessionStatus) -> dict[str, str]:
+    gateway, reach = use.gateway, Visibility(manager.jobs, use.run)
     session = await reach.find(args.session_key)
     agent = gateway.settings.agent(session.agent_id)
     if session != reach.own and not await reach.describe(session):
@@ -75,9 +76,7 @@ async def session_status(use: ToolUse, args: SessionStatus) -> dict[str, str]:
         "Model": session_models(gateway, agent, session.key)[0].ref,
         "Thinking": session_thinking(gateway, agent, session.key),
     }
-    for feature in gateway.features:
-        facts |= await feature.session_facts(agent, session.key)
-    return facts
+    return facts | await manager.gateway.turns.session_facts(agent, session.key)
 
 
 async def _history(use: ToolUse, session: SessionRef, request: ReadHistory) -> History:

@@ -1,7 +1,5 @@
 """Takes a job's report to the session that asked. Its input id never changes, so a repeat is recognised."""
 
-from typing import TYPE_CHECKING
-
 import msgspec
 
 from agentproc.protocol.messages import now_ms
@@ -13,24 +11,23 @@ from supervisor.channels.mailbox.records import InboundMessage, OutboundMessage
 from supervisor.features.subagents.jobs import Party, SessionRef, SubagentJob, SubagentJobs
 from supervisor.features.subagents.prompts import MAX_REPORT_CHARS, unheard_text
 from supervisor.features.terminal.feature import Terminal
-from supervisor.gateway.turns.submission import AwaitedReply, Reply, Submission
-
-if TYPE_CHECKING:
-    from supervisor.gateway.core.gateway import Gateway
-    from supervisor.gateway.turns.run import Run
+from supervisor.gateway.feature import GatewayContext
+from supervisor.gateway.turns.run import AwaitedReply, Reply, Run, Submission
 
 # For a report that came as its subagent was ending: it goes to that subagent's own requester.
 PASSED_UP = Outcome("dropped", cause="passed-up")
 
 
-def is_single_call(run: "Run") -> bool:
+def is_single_call(run: Run) -> bool:
     """Whether its caller hears this turn's answer and nothing later, as one over HTTP or in a script does."""
     return isinstance(run.lead.reply, AwaitedReply) and run.lead.queue_mode == "followup"
 
 
 class Reports:
-    def __init__(self, gateway: "Gateway", jobs: SubagentJobs) -> None:
+    def __init__(self, gateway: GatewayContext, channels: Channels, terminal: Terminal, jobs: SubagentJobs) -> None:
         self._gateway = gateway
+        self._channels = channels
+        self._terminal = terminal
         self._jobs = jobs
 
     async def deliver(self, job: SubagentJob) -> None:
@@ -43,7 +40,7 @@ class Reports:
         given = UserInput(job.chain.input_id(f"{job.id}-report"), job.report, job.ended_ms or now_ms())
         if to.destination:
             letter = InboundMessage(*to.session, given, to.origin, to.destination, to.options, queue_mode="steer")
-            await self._gateway.feature(Channels).channel_service.submit(letter)
+            await self._channels.service.submit(letter)
             await self.settle(job)
         else:
             reply = ReportReply(self, job, to)
@@ -60,17 +57,17 @@ class Reports:
         if to.origin != OPERATOR or to.options.spawn_depth:
             return
         said = f"⚠️ {outcome.text}\n\n{job.report}" if outcome.kind == "failed" else visible(outcome.answer)
-        self._gateway.feature(Terminal).tell(to.session.key, said)
+        self._terminal.tell(to.session.key, said)
         if said and outcome.result:
             job.unheard = said[:MAX_REPORT_CHARS]
 
-    def remind(self, run: "Run", turn: RunTurn) -> None:
+    def remind(self, run: Run, turn: RunTurn) -> None:
         """Have the model tell a caller what it said while that caller was away, unless a screen has shown it."""
         if is_single_call(run) and (unheard := [job.unheard or "" for job in self._unheard(run)]):
             given = turn.inputs[0]
             turn.inputs[0] = msgspec.structs.replace(given, text=f"{unheard_text(unheard)}\n{given.text}")
 
-    def heard(self, run: "Run") -> None:
+    def heard(self, run: Run) -> None:
         if run.outcome.result:
             self._spend(self._unheard(run))
 
@@ -81,12 +78,12 @@ class Reports:
         for job in jobs:
             job.unheard = None
         if jobs:
-            self._gateway.nursery.start_soon(self._jobs.save)
+            self._gateway.tasks.start_soon(self._jobs.save)
 
     def _kept_answers(self) -> list[tuple[SubagentJob, SessionRef]]:
         return [(job, to.session) for job in self._jobs if job.unheard and (to := self._recipient(job))]
 
-    def _unheard(self, run: "Run") -> list[SubagentJob]:
+    def _unheard(self, run: Run) -> list[SubagentJob]:
         if (
             run.origin != OPERATOR
             or run.options.chore
@@ -101,10 +98,8 @@ class Reports:
         while above := self._jobs.task_of(job.requester.session):
             job = above
         if destination := job.requester.destination:
-            outbox, parcel = (
-                self._gateway.feature(Channels).channel_service.outbox,
-                OutboundMessage(destination, notice.text),
-            )
+            outbox = self._channels.service.outbox
+            parcel = OutboundMessage(destination, notice.text)
             if not outbox.is_full(parcel):
                 outbox.post(parcel)
             return
@@ -112,7 +107,7 @@ class Reports:
         if run and run.origin == job.requester.origin and not isinstance(run.lead.reply, JobsReply):
             run.emit(notice)
         elif job.requester.origin == OPERATOR:
-            self._gateway.feature(Terminal).tell(job.requester.session.key, notice.text)
+            self._terminal.tell(job.requester.session.key, notice.text)
 
     def _recipient(self, job: SubagentJob) -> Party | None:
         """The requester, or if that is a subagent that has ended, the nearest above it."""

@@ -18,9 +18,8 @@ from supervisor.config.schema.agents import SubagentsConfig as Rules
 from supervisor.config.settings import AgentSettings
 from supervisor.features.memory.privacy import is_for_group
 from supervisor.features.subagents.arguments import AgentsList, SessionsSpawn, SessionsYield, SubagentsList
-from supervisor.features.subagents.feature import Subagents
 from supervisor.features.subagents.jobs import Party, SessionRef, SubagentJob
-from supervisor.features.subagents.manager import chain_of, new_job_id, party_of, session_of
+from supervisor.features.subagents.manager import SubagentManager, chain_of, new_job_id, party_of, session_of
 from supervisor.features.subagents.prompts import task_text, title_of
 from supervisor.features.subagents.reports import is_single_call
 from supervisor.features.subagents.visibility import Visibility, agent_matches, in_sandbox
@@ -30,9 +29,9 @@ _DEFAULT_CHILDREN = 5
 _MUST_WAIT = "This caller gets no later message, so call sessions_yield before you answer."
 
 
-async def sessions_spawn(use: ToolUse, args: SessionsSpawn) -> dict[str, Any]:
-    run, board = use.run, use.gateway.feature(Subagents).board
-    _check_limits(use, args)
+async def sessions_spawn(manager: SubagentManager, use: ToolUse, args: SessionsSpawn) -> dict[str, Any]:
+    run = use.run
+    _check_limits(manager, use, args)
     target = use.gateway.settings.agent(args.agent_id or run.agent_id)
     lineage = run.session_key.partition(":subagent:")[2]
     key = ":subagent:".join(filter(None, (f"agent:{target.id}", lineage, str(uuid.uuid4()))))
@@ -52,22 +51,22 @@ async def sessions_spawn(use: ToolUse, args: SessionsSpawn) -> dict[str, Any]:
     )
     worker, label = Party(SessionRef(target.id, key), run.origin, options), args.label or args.task_name or None
     job = SubagentJob(new_job_id(), "subagent", chain_of(run), party_of(run), worker, task_text(args.task), label)
-    await board.post(job)
+    await manager.post(job)
     notes = {"warning": warning, "note": _MUST_WAIT if is_single_call(run) else None}
     return {"status": "accepted", "runId": job.id, "childSessionKey": key} | {k: v for k, v in notes.items() if v}
 
 
-async def sessions_yield(use: ToolUse, args: SessionsYield) -> ToolResult:
+async def sessions_yield(manager: SubagentManager, use: ToolUse, args: SessionsYield) -> ToolResult:
     """In a chat the turn ends, and each report starts another. Any other caller has only this turn, so it waits."""
-    board, session = use.gateway.feature(Subagents).board, session_of(use.run)
-    if party_of(use.run).destination and any(job.is_open for job in board.jobs.given_by(session)):
+    session = session_of(use.run)
+    if party_of(use.run).destination and any(job.is_open for job in manager.jobs.given_by(session)):
         return ToolResult([Text(f"Yielded. {args.message}".strip())], details=YIELDED)
-    await board.await_reports(session)
+    await manager.await_reports(session)
     return ToolResult.of_text("Nothing more to wait for. Any reports follow.")
 
 
-async def subagents(use: ToolUse, args: SubagentsList) -> dict[str, Any]:
-    jobs = [job for job in use.gateway.feature(Subagents).board.jobs.given_by(session_of(use.run)) if job.is_subagent]
+async def subagents(manager: SubagentManager, use: ToolUse, args: SubagentsList) -> dict[str, Any]:
+    jobs = [job for job in manager.jobs.given_by(session_of(use.run)) if job.is_subagent]
     since = now_ms() - args.recent_minutes * 60_000
     return {
         "active": [_row(job) for job in jobs if job.is_open],
@@ -75,8 +74,8 @@ async def subagents(use: ToolUse, args: SubagentsList) -> dict[str, Any]:
     }
 
 
-async def agents_list(use: ToolUse, _args: AgentsList) -> dict[str, Any]:
-    reach, rows = Visibility(use.run), []
+async def agents_list(manager: SubagentManager, use: ToolUse, _args: AgentsList) -> dict[str, Any]:
+    reach, rows = Visibility(manager.jobs, use.run), []
     for agent in use.gateway.settings.agents.values():
         can_spawn = not _refusal(use, agent, f"agent:{agent.id}:subagent:any")
         can_send = not reach.refusal(SessionRef(agent.id, f"agent:{agent.id}:main"))
@@ -91,8 +90,8 @@ def _rules(use: ToolUse, agent: AgentSettings) -> Rules:
     return overlay(use.gateway.settings.config.agents.defaults.subagents, agent.config.subagents)
 
 
-def _check_limits(use: ToolUse, args: SessionsSpawn) -> None:
-    rules, jobs = _rules(use, use.run.agent), use.gateway.feature(Subagents).board.jobs
+def _check_limits(manager: SubagentManager, use: ToolUse, args: SessionsSpawn) -> None:
+    rules, jobs = _rules(use, use.run.agent), manager.jobs
     if subagent_depth(use.run.session_key) >= (depth := rules.max_spawn_depth or 1):
         raise UserError(f"subagents.maxSpawnDepth is {depth}, so this subagent can start no other.", "denied")
     running = sum(job.is_open and job.is_subagent for job in jobs.given_by(session_of(use.run)))

@@ -3,7 +3,6 @@
 import re
 from contextlib import suppress
 from fnmatch import fnmatchcase
-from typing import TYPE_CHECKING
 
 import trio
 
@@ -12,13 +11,10 @@ from agentproc.protocol.sessions import DescribeSession, ListSessions, SessionIn
 from supervisor.base.errors import UserError
 from supervisor.config.policy.sandbox import is_sandboxed
 from supervisor.config.routing.keys import GLOBAL_KEY, main_key
-from supervisor.features.subagents.feature import Subagents
-from supervisor.features.subagents.jobs import SessionRef
+from supervisor.features.subagents.jobs import SessionRef, SubagentJobs
 from supervisor.features.subagents.manager import session_of
+from supervisor.gateway.turns.run import Run
 from supervisor.gateway.turns.session_keys import MAX_KEY_CHARS
-
-if TYPE_CHECKING:
-    from supervisor.gateway.turns.run import Run
 
 _TIMEOUT_SECONDS = 5  # for an agent that is hung or restarting
 _SESSION_ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
@@ -28,15 +24,14 @@ def agent_matches(patterns: tuple[str, ...], agent_id: str) -> bool:
     return any(fnmatchcase(agent_id, pattern.strip().lower()) for pattern in patterns)
 
 
-def in_sandbox(run: "Run") -> bool:
+def in_sandbox(run: Run) -> bool:
     return bool(run.turn and run.turn.sandbox) or is_sandboxed(run.gateway.settings, run.agent, run.session_key)
 
 
 class Visibility:
-    def __init__(self, run: "Run") -> None:
+    def __init__(self, jobs: SubagentJobs, run: Run) -> None:
         self._gateway, self._config = run.gateway, run.gateway.settings.config
         self.own = session_of(run)
-        jobs = run.gateway.feature(Subagents).board.jobs
         self.children = {job.worker.session: job for job in jobs.descendants(self.own)}
         self.level = self._config.tools.sessions.visibility or "tree"
         self.cause = f'tools.sessions.visibility is "{self.level}"'

@@ -3,7 +3,6 @@
 import faulthandler
 import os
 import time
-from typing import TYPE_CHECKING
 
 import sdnotify
 import trio
@@ -12,21 +11,19 @@ from agentproc.protocol.link import Handlers
 from supervisor.base.logs.secrets import SECRETS
 from supervisor.base.output import printable
 from supervisor.features.systemd.requests import SetVariables
-from supervisor.gateway.feature import Feature, Phase
+from supervisor.gateway.core.operations import Operations
+from supervisor.gateway.feature import Feature, GatewayContext
 from supervisor.gateway.processes.worker import WorkerState
-
-if TYPE_CHECKING:
-    from supervisor.gateway.core.gateway import Gateway
+from supervisor.gateway.state import Phase
 
 _PINGS_PER_TIMEOUT = 3
 _MAX_STATUS_CHARACTERS = 600  # systemd drops a message of over 4,096 bytes whole
 
 
 class Systemd(Feature):
-    order = 100  # Say "ready" last.
-
-    def __init__(self, gateway: "Gateway") -> None:
+    def __init__(self, gateway: GatewayContext, operations: Operations) -> None:
         super().__init__(gateway)
+        self._operations = operations
         self._notifier = sdnotify.SystemdNotifier() if os.environ.get("NOTIFY_SOCKET") else None
 
     async def run(self) -> None:
@@ -68,12 +65,9 @@ class Systemd(Feature):
         workers = [gateway.agents[name].worker for name in gateway.settings.agents]
         down = [worker for worker in workers if worker.state is not WorkerState.RUNNING]
         parts = [f"{len(workers) - len(down)} of {len(workers)} agents running, on {gateway.endpoint.url}"]
-        if rejection := gateway.reloader.rejection:
+        if rejection := self._operations.config_error:
             parts.insert(0, f"CONFIG INVALID, running the last accepted one: {rejection}")
         if not any(agent.models for agent in gateway.settings.agents.values()):
             parts.append("no model yet: `clawherd start` chooses one")
         parts += [f"{worker.name} is {worker.state}: {worker.reason}" for worker in down if worker.reason]
         return "; ".join(parts)
-
-
-FEATURE = Systemd

@@ -30,6 +30,3 @@ class Terminal(Feature):
             await trio.sleep_forever()
         finally:
             self._listeners -= {listener}
-
-
-FEATURE = Terminal

@@ -1,37 +1,32 @@
 """What a terminal chat shows when it opens."""
 
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.messages import Message, Text, ToolResultMessage, UserMessage
 from agentproc.protocol.sessions import ReadMessages
 from supervisor.base.visible_text import visible
-from supervisor.features.subagents.feature import Subagents
 from supervisor.features.terminal.conversation import OpenChat, Opening, Said, Shown
-from supervisor.frontends.slash_commands._base import command_summaries
+from supervisor.gateway.feature import GatewayContext
 from supervisor.gateway.turns.plan import session_models
 from supervisor.gateway.turns.session_keys import operator_session
 
-if TYPE_CHECKING:
-    from supervisor.gateway.core.gateway import Gateway
 
-
-async def open_chat(gateway: "Gateway", request: OpenChat) -> Opening:
+async def open_chat(gateway: GatewayContext, request: OpenChat) -> Opening:
     agent_id, key = operator_session(gateway.settings, request.agent_id, request.session_key)
-    opening = Opening(agent_id, key, None, command_summaries(), [])
+    opening = Opening(agent_id, key, None, gateway.turns.commands.summaries(), [])
     # What keeps an agent from answering is told when it is asked something.
     with suppress(CallFailed):
         opening.model_ref = session_models(gateway, gateway.settings.agent(agent_id), key)[0].ref
         if request.history_limit:
             page = await gateway.agents[agent_id].call(ReadMessages(key, request.history_limit))
             opening.earlier = [said for said in map(_said, page.messages) if said.text.strip()]
-            gateway.feature(Subagents).shown(key)
+            gateway.turns.answers_shown(key)
     return opening
 
 
-async def note_shown(gateway: "Gateway", request: Shown) -> None:
-    gateway.feature(Subagents).shown(request.session_key)
+async def note_shown(gateway: GatewayContext, request: Shown) -> None:
+    gateway.turns.answers_shown(request.session_key)
 
 
 def _said(message: Message) -> Said:

@@ -1,16 +1,22 @@
 """The supervisor's side of `web_fetch` and `web_search`. Nothing that comes from the web is parsed here."""
 
-from typing import TYPE_CHECKING
-
 from agentproc.protocol.frames import CallFailed, Request, ResultT
 from supervisor.base.logs.secrets import SECRETS
 from supervisor.config.confinement.plan import plan_helper
 from supervisor.config.settings import Settings, WorkerLimits
 from supervisor.features.webtools.providers import choose_provider
-from supervisor.gateway.processes.on_demand import Helper, OnDemand
-
-if TYPE_CHECKING:
-    from supervisor.features.webtools.requests import Fetch, FetchArguments, SearchArguments
+from supervisor.features.webtools.requests import (
+    STUCK,
+    AddressRules,
+    DownloadFile,
+    Fetch,
+    FetchArguments,
+    Search,
+    SearchArguments,
+    SearchProvider,
+    StartWeb,
+)
+from supervisor.gateway.on_demand import Helper, OnDemand
 
 MAX_RESULTS = 10
 _FETCHER, _SEARCHER = "web/fetch", "web/search"
@@ -19,8 +25,6 @@ _LIMITS = WorkerLimits(memory_bytes=1 << 30)
 
 class WebTools(OnDemand):
     def helper(self, name: str, settings: Settings) -> Helper:
-        from supervisor.features.webtools.requests import SearchProvider, StartWeb
-
         greeting = StartWeb()
         if name == _SEARCHER:
             provider, config = choose_provider(settings)
@@ -29,25 +33,19 @@ class WebTools(OnDemand):
         confinement = plan_helper(settings.helper_confinement, name)
         return Helper("supervisor.features.webtools.process", greeting, confinement, limits=_LIMITS)
 
-    async def fetch(self, arguments: "FetchArguments") -> str:
+    async def fetch(self, arguments: FetchArguments) -> str:
         return await call_parser(self, _FETCHER, self._fetching(arguments))
 
     async def download(self, url: str, max_bytes: int) -> bytes:
         """A whole file, unparsed, under the rules of `web_fetch`."""
-        from supervisor.features.webtools.requests import DownloadFile, FetchArguments
-
         return await call_parser(self, _FETCHER, DownloadFile(self._fetching(FetchArguments(url)), max_bytes))
 
-    async def search(self, arguments: "SearchArguments") -> str:
-        from supervisor.features.webtools.requests import Search
-
+    async def search(self, arguments: SearchArguments) -> str:
         config = self.gateway.settings.config.tools.web.search
         count = max(1, min(arguments.count or config.max_results, MAX_RESULTS))
         return await call_parser(self, _SEARCHER, Search(arguments, count, config.timeout_seconds))
 
-    def _fetching(self, arguments: "FetchArguments") -> "Fetch":
-        from supervisor.features.webtools.requests import AddressRules, Fetch
-
+    def _fetching(self, arguments: FetchArguments) -> Fetch:
         config = self.gateway.settings.config
         policy = config.tools.web.fetch.ssrf_policy
         ranges = {
@@ -61,14 +59,9 @@ class WebTools(OnDemand):
 
 async def call_parser(helpers: OnDemand, name: str, request: Request[None, ResultT]) -> ResultT:
     """A helper whose parser does not come back is ended."""
-    from supervisor.features.webtools.requests import STUCK
-
     try:
         return await helpers.call(name, request)
     except CallFailed as error:
         if error.kind == STUCK:
             await helpers.stop(name)
         raise
-
-
-FEATURE = WebTools

@@ -22,12 +22,16 @@ class AddressRules(msgspec.Struct, frozen=True):
 
 
 class FetchArguments(msgspec.Struct, rename="camel"):
+    """Read a web page or PDF as text. Runs no scripts."""
+
     url: Annotated[str, Meta(max_length=8192)]
     extract_mode: Literal["markdown", "text"] = "markdown"
     max_chars: Annotated[int, Meta(gt=0)] | None = None
 
 
 class SearchArguments(msgspec.Struct):
+    """Search the web. Gives up to 10 titles, URLs and snippets."""
+
     query: Annotated[str, Meta(min_length=1, max_length=2000)]
     count: int | None = None
     freshness: Literal["day", "week", "month", "year"] | None = None

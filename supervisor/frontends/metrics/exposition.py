@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from itertools import accumulate
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from prometheus_client import CONTENT_TYPE_LATEST as CONTENT_TYPE
 from prometheus_client import CollectorRegistry, generate_latest
@@ -11,12 +11,7 @@ from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
 from supervisor.config.models.ledger import Totals
-from supervisor.frontends.metrics.feature import BUCKET_SECONDS, TurnTally
-from supervisor.gateway.broker.feature import Broker
-from supervisor.gateway.core.status import gather_status
-
-if TYPE_CHECKING:
-    from supervisor.gateway.core.gateway import Gateway
+from supervisor.frontends.metrics.tally import BUCKET_SECONDS, TurnTally
 
 __all__ = ["CONTENT_TYPE", "render"]
 
@@ -29,9 +24,7 @@ class _Snapshot(Collector):
         return self._metrics
 
 
-async def render(gateway: "Gateway", tallies: Mapping[str, TurnTally]) -> bytes:
-    status = await gather_status(gateway)
-    spending = await gateway.feature(Broker).spending.totals("agent")
+def render(status: dict[str, Any], spending: Mapping[str, Totals], tallies: Mapping[str, TurnTally]) -> bytes:
     registry = CollectorRegistry()
     registry.register(_Snapshot([*_processes(status), *_turns(status, tallies), *_spending(spending)]))
     return generate_latest(registry)

@@ -18,8 +18,8 @@ from supervisor.base.errors import UserError
 from supervisor.config.schema.gateway import ChatCompletions
 from supervisor.config.settings import Settings
 from supervisor.gateway.http.exchange import HttpError
+from supervisor.gateway.turns.run import new_input
 from supervisor.gateway.turns.session_keys import operator_session
-from supervisor.gateway.turns.submission import new_input
 
 MAX_IMAGES = 8
 _AGENT_TARGET = re.compile(r"(?:openclaw|clawherd)(?:[/:](.+))?|agent:(.+)", re.IGNORECASE)

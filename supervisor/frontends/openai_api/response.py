@@ -14,7 +14,7 @@ from supervisor.base.envelope import Outcome
 from supervisor.base.visible_text import VisibleEvents
 from supervisor.frontends.openai_api.request import ChatRequest
 from supervisor.gateway.http.exchange import Exchange, HttpError
-from supervisor.gateway.turns.submission import AwaitedReply
+from supervisor.gateway.turns.run import AwaitedReply
 
 _KEEP_ALIVE_SECONDS = 15
 _MAX_UNSENT_CHARS = 32 * 1024 * 1024

@@ -1,30 +1,28 @@
 """The OpenAI-compatible routes, on which a "model" is an agent."""
 
 from functools import partial
-from typing import TYPE_CHECKING
 
 import trio
 
 from supervisor.base.envelope import OPERATOR, Outcome
 from supervisor.frontends.openai_api.request import ChatRequest, target_agent
 from supervisor.frontends.openai_api.response import StreamedReply, WholeReply
+from supervisor.gateway.feature import Feature, GatewayContext
 from supervisor.gateway.http.exchange import Exchange, HttpError
 from supervisor.gateway.http.server import Routes
-from supervisor.gateway.turns.submission import Submission
-
-if TYPE_CHECKING:
-    from supervisor.gateway.core.gateway import Gateway
+from supervisor.gateway.turns.run import Submission
 
 MAX_BODY_BYTES = 20 * 1024 * 1024
 
 
-def add_chat_routes(gateway: "Gateway", routes: Routes) -> None:
-    routes.add("GET", "/v1/models", partial(_list_models, gateway))
-    routes.add("GET", "/v1/models/*", partial(_get_model, gateway))
-    routes.add("POST", "/v1/chat/completions", partial(_complete, gateway))
+class OpenAiApi(Feature):
+    def serve_http(self, routes: Routes) -> None:
+        routes.add("GET", "/v1/models", partial(_list_models, self.gateway))
+        routes.add("GET", "/v1/models/*", partial(_get_model, self.gateway))
+        routes.add("POST", "/v1/chat/completions", partial(_complete, self.gateway))
 
 
-def _admit(gateway: "Gateway", exchange: Exchange) -> None:
+def _admit(gateway: GatewayContext, exchange: Exchange) -> None:
     gateway.endpoint.authenticator.require_owner(exchange, gateway.settings)
     if not gateway.settings.http.chat_completions:
         raise HttpError(404, "this API is off; set gateway.http.endpoints.chatCompletions.enabled to true")
@@ -34,20 +32,20 @@ def _model(name: str) -> dict[str, object]:
     return {"id": name, "object": "model", "created": 0, "owned_by": "clawherd"}
 
 
-async def _list_models(gateway: "Gateway", exchange: Exchange) -> None:
+async def _list_models(gateway: GatewayContext, exchange: Exchange) -> None:
     _admit(gateway, exchange)
     names = dict.fromkeys(["openclaw", *(f"openclaw/{name}" for name in ("default", *gateway.settings.agents))])
     await exchange.respond_json({"object": "list", "data": [_model(name) for name in names]})
 
 
-async def _get_model(gateway: "Gateway", exchange: Exchange) -> None:
+async def _get_model(gateway: GatewayContext, exchange: Exchange) -> None:
     _admit(gateway, exchange)
     name = exchange.path.removeprefix("/v1/models/")
     target_agent(gateway.settings, name)
     await exchange.respond_json(_model(name))
 
 
-async def _complete(gateway: "Gateway", exchange: Exchange) -> None:
+async def _complete(gateway: GatewayContext, exchange: Exchange) -> None:
     _admit(gateway, exchange)
     limits = gateway.settings.config.gateway.http.endpoints.chat_completions
     request = ChatRequest.parse(await exchange.body(limits.max_body_bytes or MAX_BODY_BYTES))
@@ -61,7 +59,7 @@ async def _complete(gateway: "Gateway", exchange: Exchange) -> None:
 
 
 async def _while_client_listens(
-    gateway: "Gateway", message: Submission, reply: WholeReply, exchange: Exchange
+    gateway: GatewayContext, message: Submission, reply: WholeReply, exchange: Exchange
 ) -> Outcome | None:
     async def watch_client() -> None:
         await exchange.client_left()

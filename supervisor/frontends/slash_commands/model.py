@@ -1,17 +1,34 @@
-"""Show or set this conversation's model. With text after the model, for that message only."""
+"""The commands that choose a conversation's model, and how hard it thinks."""
 
+from typing import get_args
+
+from agentproc.protocol.models import ThinkingLevel
 from supervisor.base.errors import UserError
 from supervisor.config.models.choice import choose_model, is_offered, offered_models
 from supervisor.config.problems import suggestion
-from supervisor.frontends.slash_commands import models
-from supervisor.frontends.slash_commands._base import CommandCall
-from supervisor.gateway.turns.plan import session_models, switch_model
+from supervisor.gateway.turns.commands import CommandCall, SlashCommand
+from supervisor.gateway.turns.plan import session_models, session_thinking, switch_model
 
 
-async def run(call: CommandCall) -> str | None:
+def slash_commands() -> list[SlashCommand]:
+    return [
+        SlashCommand(
+            "model", "Show or set this conversation's model. With text after the model, for that message only.", _model
+        ),
+        SlashCommand("models", "List the models that /model can switch to.", _models),
+        SlashCommand(
+            "think",
+            "Show or set how hard the model thinks. With text after the level, for that message only.",
+            _think,
+            aliases=("thinking", "t"),
+        ),
+    ]
+
+
+async def _model(call: CommandCall) -> str | None:
     gateway, key = call.gateway, call.session_key
     if call.argument.lower() == "list":
-        return await models.run(call)
+        return await _models(call)
     if call.argument.lower() not in ("", "status"):
         ref, *message = _ref_and_message(call)
         if message:
@@ -42,3 +59,17 @@ def _ref_and_message(call: CommandCall) -> list[str]:
 
 def _offered(call: CommandCall) -> list[str]:
     return [model.ref for model in offered_models(call.gateway.settings, call.agent)]
+
+
+async def _models(call: CommandCall) -> str:
+    offered = offered_models(call.gateway.settings, call.agent)
+    return "\n".join(f"{number}. `{model.ref}`" for number, model in enumerate(offered, 1)) or "No model is set."
+
+
+async def _think(call: CommandCall) -> str | None:
+    level, *message = call.argument.split(maxsplit=1) or [""]
+    if message and level.lower() in get_args(ThinkingLevel):
+        call.forward(message[0], "followup", thinking=level.lower())
+        return None
+    current = session_thinking(call.gateway, call.agent, call.session_key)
+    return await call.set_choice("thinking", get_args(ThinkingLevel), current)

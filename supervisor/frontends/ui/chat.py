@@ -1,6 +1,6 @@
 """The chat page's calls. The transcript is the truth, and what is in flight is laid over it."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import msgspec
 import trio
@@ -13,17 +13,12 @@ from agentproc.protocol.turns import Attachment, UserInput
 from supervisor.base.envelope import OPERATOR
 from supervisor.base.errors import UserError
 from supervisor.config.routing.keys import GLOBAL_KEY, main_key
-from supervisor.features.subagents.feature import Subagents
-from supervisor.frontends.slash_commands._base import command_summaries
 from supervisor.frontends.ui.conversation import Conversation, PageReply
 from supervisor.frontends.ui.entries import ChatEntry, DraftView, changes, thinking_of, transcript_entries
+from supervisor.gateway.feature import GatewayContext
 from supervisor.gateway.turns.queueing import queue_rules
-from supervisor.gateway.turns.run import Run
+from supervisor.gateway.turns.run import Run, Submission, new_input
 from supervisor.gateway.turns.session_keys import operator_session
-from supervisor.gateway.turns.submission import Submission, new_input
-
-if TYPE_CHECKING:
-    from supervisor.gateway.core.gateway import Gateway
 
 PAGE_MESSAGES = 50
 MAX_PAGES = 40
@@ -77,7 +72,7 @@ class StopChat(Request[None, None], rename="camel"):
 
 
 class Chats:
-    def __init__(self, gateway: "Gateway") -> None:
+    def __init__(self, gateway: GatewayContext) -> None:
         self._gateway = gateway
         self._conversations: dict[str, Conversation] = {}  # the most recently opened last
 
@@ -105,7 +100,7 @@ class Chats:
         return main_key(settings.config, settings.agent(request.agent_id).id)
 
     async def _commands(self, _: ChatCommands) -> dict[str, str]:
-        return command_summaries()
+        return self._gateway.turns.commands.summaries()
 
     async def _say(self, request: Say) -> None:
         if not (request.text.strip() or request.attachments):
@@ -146,7 +141,7 @@ class Chats:
                 version, asked_ms = conversation.transcript_version, now_ms()
                 page = await self._read(request)
                 conversation.was_read(page.session_id, asked_ms)
-                self._gateway.feature(Subagents).shown(request.session_key)
+                self._gateway.turns.answers_shown(request.session_key)
             lane = self._gateway.turns.lanes.get(request.session_key)
             inputs = [*(lane.run.submissions if lane.run else ()), *lane.waiting] if lane else []
             entries = await _entries(page, conversation, inputs, view)

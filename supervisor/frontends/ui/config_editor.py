@@ -3,7 +3,6 @@
 import hashlib
 from collections.abc import Sequence
 from functools import partial
-from typing import TYPE_CHECKING
 
 import msgspec
 import trio
@@ -18,9 +17,8 @@ from supervisor.config.file.syntax import Document
 from supervisor.config.problems import ConfigError, Problem
 from supervisor.config.settings import Settings
 from supervisor.frontends.ui.redaction import HiddenText
-
-if TYPE_CHECKING:
-    from supervisor.gateway.core.gateway import Gateway
+from supervisor.gateway.core.reload import Reloader
+from supervisor.gateway.feature import GatewayContext
 
 
 class ConfigFile(msgspec.Struct):
@@ -49,9 +47,9 @@ class EditConfig(Request[None, Preview]):
     save: bool = False
 
 
-def add_handlers(handlers: Handlers, gateway: "Gateway") -> None:
+def add_handlers(handlers: Handlers, gateway: GatewayContext, reloader: Reloader) -> None:
     handlers.add(ReadConfig, lambda request: trio.to_thread.run_sync(_show, gateway.settings, request.file))
-    handlers.add(EditConfig, partial(_edit, gateway))
+    handlers.add(EditConfig, partial(_edit, gateway, reloader))
 
 
 def _show(settings: Settings, file: str | None) -> ConfigFile:
@@ -61,11 +59,11 @@ def _show(settings: Settings, file: str | None) -> ConfigFile:
     return ConfigFile(file, hidden.text, _revision(hidden), list(sources.texts))
 
 
-async def _edit(gateway: "Gateway", edit: EditConfig) -> Preview:
+async def _edit(gateway: GatewayContext, reloader: Reloader, edit: EditConfig) -> Preview:
     hidden = await trio.to_thread.run_sync(_as_opened, gateway.settings, edit)
     text = hidden.restore(edit.text)
     try:
-        new, changes = await gateway.reloader.preview(gateway, lambda f: text if f == edit.file else read_text(f))
+        new, changes = await reloader.preview(lambda f: text if f == edit.file else read_text(f))
     except ConfigError as error:
         raise ConfigError([_without_secrets(problem, hidden) for problem in error.problems]) from None
     if edit.save:

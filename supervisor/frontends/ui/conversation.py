@@ -12,8 +12,7 @@ from supervisor.base.envelope import Outcome
 from supervisor.base.visible_text import Directives, visible
 from supervisor.frontends.ui.entries import MAX_OUTPUT_CHARS, ChatEntry
 from supervisor.frontends.ui.markdown import tree
-from supervisor.gateway.turns.run import Run
-from supervisor.gateway.turns.submission import Reply
+from supervisor.gateway.turns.run import Reply, Run
 
 _MAX_NOTES = 20
 
@@ -31,8 +30,8 @@ class Conversation:
         self._note_numbers = itertools.count()
 
     def follow(self, run: Run) -> None:
-        if self._hear not in run.onlookers:
-            run.onlookers.append(self._hear)
+        if self._hear not in run.observers:
+            run.observers.append(self._hear)
         self.touch(transcript=True)
 
     def run_ended(self) -> None:

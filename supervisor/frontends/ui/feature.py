@@ -5,14 +5,17 @@ from typing import TYPE_CHECKING
 from agentproc.protocol.link import Handlers
 from agentproc.protocol.turns import RunTurn
 from supervisor.base.errors import UserError
-from supervisor.gateway.feature import Feature
+from supervisor.config.settings import Settings
+from supervisor.features.approvals.feature import Approvals
+from supervisor.gateway.broker.feature import Broker
+from supervisor.gateway.core.operations import Operations
+from supervisor.gateway.feature import Feature, GatewayContext
 from supervisor.gateway.http.exchange import Exchange, HttpError
+from supervisor.gateway.http.server import Routes
+from supervisor.gateway.turns.run import Run
 
 if TYPE_CHECKING:
-    from supervisor.config.settings import Settings
     from supervisor.frontends.ui.site import Site
-    from supervisor.gateway.http.server import Routes
-    from supervisor.gateway.turns.run import Run
 
 _OFF = "the Control UI is off; set gateway.controlUi.enabled to true"
 
@@ -20,15 +23,21 @@ _OFF = "the Control UI is off; set gateway.controlUi.enabled to true"
 class ControlUi(Feature):
     _site: "Site | None" = None
 
+    def __init__(self, gateway: GatewayContext, operations: Operations, approvals: Approvals, broker: Broker) -> None:
+        super().__init__(gateway)
+        self._operations = operations
+        self._approvals = approvals
+        self._broker = broker
+
     @property
     def site(self) -> "Site":
         if not self._site:
             from supervisor.frontends.ui.site import Site
 
-            self._site = Site(self.gateway)
+            self._site = Site(self.gateway, self._operations, self._approvals.pending, self._broker.spending)
         return self._site
 
-    def serve_http(self, routes: "Routes") -> None:
+    def serve_http(self, routes: Routes) -> None:
         for method in ("GET", "POST"):
             routes.add(method, "/*", self._serve)  # A reload can change the base path.
 
@@ -37,15 +46,15 @@ class ControlUi(Feature):
 
         handlers.add(SignInLinks, self._links)
 
-    async def prepare(self, run: "Run", turn: RunTurn) -> None:
+    async def prepare(self, run: Run, turn: RunTurn) -> None:
         if self._site:
             self._site.chats.began(run)
 
-    def finished(self, run: "Run") -> None:
+    def finished(self, run: Run) -> None:
         if self._site:
             self._site.chats.ended(run)
 
-    async def apply(self, old: "Settings") -> None:
+    async def apply(self, old: Settings) -> None:
         if self._site and _admission(old) != _admission(self.gateway.settings):
             self._site.api.end_streams()  # Pages connect again, and are judged by the new settings.
 
@@ -68,8 +77,5 @@ class ControlUi(Feature):
         return self.site.sign_in_links()
 
 
-def _admission(settings: "Settings") -> object:
+def _admission(settings: Settings) -> object:
     return settings.http.secret, settings.config.gateway.control_ui
-
-
-FEATURE = ControlUi

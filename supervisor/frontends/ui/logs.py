@@ -1,16 +1,12 @@
 """Follows the log for the logs page."""
 
-from typing import TYPE_CHECKING
-
 import trio
 
 from agentproc.protocol.frames import Request
 from agentproc.protocol.link import Handlers, Items
 from supervisor.base.logs.reader import LogReader
 from supervisor.base.logs.record import LogLine
-
-if TYPE_CHECKING:
-    from supervisor.gateway.core.gateway import Gateway
+from supervisor.gateway.feature import GatewayContext
 
 MAX_LINES = 1000
 _POLL_SECONDS = 0.3
@@ -20,7 +16,7 @@ class FollowLog(Request[list[LogLine], None]):
     """The first item is the log's end so far."""
 
 
-def add_handlers(handlers: Handlers, gateway: "Gateway") -> None:
+def add_handlers(handlers: Handlers, gateway: GatewayContext) -> None:
     async def follow(_: FollowLog, batches: Items[list[LogLine]]) -> None:
         reader = LogReader(gateway.settings.paths.log_file)
         await batches.send(await trio.to_thread.run_sync(reader.tail, MAX_LINES))

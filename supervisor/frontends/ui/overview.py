@@ -1,15 +1,13 @@
 """What the overview page needs beside `Status`."""
 
 from datetime import timedelta
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from agentproc.protocol.frames import Request
 from agentproc.protocol.link import Handlers
 from supervisor.config.models.ledger import Totals, today
-from supervisor.gateway.broker.feature import Broker
-
-if TYPE_CHECKING:
-    from supervisor.gateway.core.gateway import Gateway
+from supervisor.gateway.broker.spending import Spending
+from supervisor.gateway.feature import GatewayContext
 
 USAGE_DAYS = 14
 
@@ -22,12 +20,12 @@ class RecentUsage(Request[None, dict[str, Any]]):
     """`days` has each day's totals, and `agents` the same for each agent. No day is left out."""
 
 
-def add_handlers(handlers: Handlers, gateway: "Gateway") -> None:
+def add_handlers(handlers: Handlers, gateway: GatewayContext, spending: Spending) -> None:
     async def agent_ids(_: AgentIds) -> list[str]:
         return sorted(gateway.settings.agents, key=lambda name: name != gateway.settings.default_agent)
 
     async def usage(_: RecentUsage) -> dict[str, Any]:
-        since, spending = today(gateway.settings) - timedelta(USAGE_DAYS - 1), gateway.feature(Broker).spending
+        since = today(gateway.settings) - timedelta(USAGE_DAYS - 1)
         found = await spending.totals("day", since=since) | await spending.totals("day || agent", since=since)
         days = [str(since + timedelta(n)) for n in range(USAGE_DAYS)]
 

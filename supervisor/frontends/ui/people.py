@@ -7,7 +7,7 @@ import subprocess
 import sys
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import msgspec
 import trio
@@ -15,11 +15,9 @@ import trio
 from agentproc.protocol.frames import CallFailed, Request
 from agentproc.protocol.link import Handlers, Items
 from supervisor.config.accounts.pending import pending
-from supervisor.features.approvals.feature import Approvals
+from supervisor.features.approvals.pending import PendingApprovals
 from supervisor.features.approvals.prompt import command_line
-
-if TYPE_CHECKING:
-    from supervisor.gateway.core.gateway import Gateway
+from supervisor.gateway.feature import GatewayContext
 
 
 class Waiting(Request[None, dict[str, Any]]):
@@ -38,9 +36,8 @@ class LinkAccount(Request[str, str]):
     account: str | None = None
 
 
-def add_handlers(handlers: Handlers, gateway: "Gateway") -> None:
+def add_handlers(handlers: Handlers, gateway: GatewayContext, commands: PendingApprovals) -> None:
     async def waiting(_: Waiting) -> dict[str, Any]:
-        commands = gateway.feature(Approvals).pending
         pairings = await trio.to_thread.run_sync(pending, gateway.settings, None, None)
         return {
             "commands": [msgspec.to_builtins(each) | {"command": command_line(each)} for each in commands],

@@ -8,7 +8,6 @@ import hmac
 import logging
 import secrets
 import time
-from typing import TYPE_CHECKING
 
 import msgspec
 import trio
@@ -17,11 +16,9 @@ from agentproc.shared.disk import replace_file
 from supervisor.base.errors import UserError
 from supervisor.base.stored import Versioned, load_stored
 from supervisor.frontends.ui.requests import LINK_MINUTES
+from supervisor.gateway.feature import GatewayContext
 from supervisor.gateway.http.exchange import HttpError
 from supervisor.gateway.http.proxies import Caller
-
-if TYPE_CHECKING:
-    from supervisor.gateway.core.gateway import Gateway
 
 log = logging.getLogger("http")
 
@@ -40,7 +37,7 @@ class _Stored(Versioned):
 
 
 class SignIns:
-    def __init__(self, gateway: "Gateway") -> None:
+    def __init__(self, gateway: GatewayContext) -> None:
         self._gateway = gateway
         self._file = gateway.settings.paths.own / "sign-ins.json"
         self._saving = trio.Lock()

@@ -4,22 +4,21 @@ import hashlib
 from ipaddress import ip_address
 from pathlib import Path
 from socket import AF_INET
-from typing import TYPE_CHECKING
 from urllib.parse import quote, urlsplit
 
 import psutil
 
+from supervisor.features.approvals.pending import PendingApprovals
 from supervisor.frontends.ui import config_editor, logs, overview, people, why, workspace
 from supervisor.frontends.ui.api import Api, read_request
 from supervisor.frontends.ui.chat import Chats
 from supervisor.frontends.ui.sign_in import Credentials, SignIns
-from supervisor.gateway.control.server import control_handlers
+from supervisor.gateway.broker.spending import Spending
+from supervisor.gateway.core.operations import Operations
+from supervisor.gateway.feature import GatewayContext
 from supervisor.gateway.http.exchange import Exchange, HttpError
 from supervisor.gateway.http.origins import ANY, check_browser
 from supervisor.gateway.http.proxies import caller_of
-
-if TYPE_CHECKING:
-    from supervisor.gateway.core.gateway import Gateway
 
 STATIC = Path(__file__).with_name("static")
 CONTENT_POLICY = (
@@ -38,15 +37,20 @@ _VIRTUAL_INTERFACES = ("docker", "br-", "veth", "virbr")
 
 
 class Site:
-    def __init__(self, gateway: "Gateway") -> None:
+    def __init__(
+        self, gateway: GatewayContext, operations: Operations, approvals: PendingApprovals, spending: Spending
+    ) -> None:
         self._gateway = gateway
         self._sign_ins = SignIns(gateway)
         self._files = {f"ui/{file.relative_to(STATIC)}": file for file in STATIC.rglob("*") if file.suffix in _TYPES}
         self._files[""] = self._files.pop("ui/index.html")
         self.chats = Chats(gateway)
-        handlers = control_handlers(gateway)
+        handlers = operations.control_handlers()
         self.chats.add_handlers(handlers)
-        for page in (config_editor, logs, overview, people, why, workspace):
+        config_editor.add_handlers(handlers, gateway, operations.reloader)
+        overview.add_handlers(handlers, gateway, spending)
+        people.add_handlers(handlers, gateway, approvals)
+        for page in (logs, why, workspace):
             page.add_handlers(handlers, gateway)
         self.api = Api(handlers)
 

@@ -1,7 +1,7 @@
 """Answers "Why?" with the functions that route messages and enforce policy."""
 
 import re
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import msgspec
 import trio
@@ -14,9 +14,7 @@ from supervisor.config.routing.bindings import BindingIndex, Inbound
 from supervisor.config.routing.keys import Peer, PeerKind
 from supervisor.config.settings import Settings
 from supervisor.frontends.explain import Question, explain
-
-if TYPE_CHECKING:
-    from supervisor.gateway.core.gateway import Gateway
+from supervisor.gateway.feature import GatewayContext
 
 _CHAT_KEY = re.compile(r"agent:[^:]+:([^:]+)(?::([^:]+))?:(direct|group|channel):(.+)")
 
@@ -47,7 +45,7 @@ class WhySender(Request[None, dict[str, Any]]):
     model: str | None = None
 
 
-def add_handlers(handlers: Handlers, gateway: "Gateway") -> None:
+def add_handlers(handlers: Handlers, gateway: GatewayContext) -> None:
     handlers.add(KnownSenders, lambda _: trio.to_thread.run_sync(_known_senders, gateway.settings))
     handlers.add(WhySession, lambda asked: trio.to_thread.run_sync(_explain_session, gateway.settings, asked))
     handlers.add(WhySender, lambda asked: trio.to_thread.run_sync(_explain_sender, gateway.settings, asked))

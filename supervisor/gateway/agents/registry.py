@@ -10,6 +10,7 @@ import trio
 
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.link import Handlers
+from supervisor.base.tasks import Tasks
 from supervisor.config.settings import AgentSettings, Settings
 from supervisor.gateway.agents.host import AgentHost, AgentProgram, Hold
 from supervisor.gateway.processes.table import ProcessTable
@@ -24,12 +25,12 @@ log = logging.getLogger("config")
 
 class Agents:
     def __init__(
-        self, template: Template, table: ProcessTable, nursery: trio.Nursery, handlers: Callable[[str], Handlers]
+        self, template: Template, table: ProcessTable, tasks: Tasks, handlers: Callable[[str], Handlers]
     ) -> None:
         self.hosts: dict[str, AgentHost] = {}
         self._template = template
         self._table = table
-        self._nursery = nursery
+        self._tasks = tasks
         self._handlers = handlers
         self._wanted: dict[str, AgentSettings] = {}
         self._patience = math.inf
@@ -63,7 +64,7 @@ class Agents:
                 host.slots.total_tokens = agent.max_concurrent
             if host.hold in (None, Hold.EXPOSED) and (agent is None or self._is_stale(agent)):
                 self._outgoing[name] = host.program.agent
-                self._nursery.start_soon(self._replace, name)
+                self._tasks.start_soon(self._replace, name)
         if self._outgoing:
             self._hold_outgoing()
         self._start_new()
@@ -137,7 +138,7 @@ class Agents:
                 continue
             else:
                 host.program.agent, host.worker.reason = self._wanted[name], None
-                self._nursery.start_soon(host.worker.run)
+                self._tasks.start_soon(host.worker.run)
             host.set_hold(None)
 
     def _in_the_way_of(self, name: str) -> Iterator[str]:

@@ -16,7 +16,6 @@ from agentproc.protocol.turns import RunTurn
 from agentproc.shared.failure_kinds import failure_kind
 from supervisor.base.errors import UserError
 from supervisor.config.models.access import counted_price, keys_for, obstacle
-from supervisor.config.models.ledger import today, total
 from supervisor.config.settings import AgentSettings, Credential, ProviderSettings, Settings
 from supervisor.gateway.broker.client import HttpClient, Outgoing
 from supervisor.gateway.broker.cooldowns import Cooldowns
@@ -25,12 +24,12 @@ from supervisor.gateway.broker.metering import MeteredReply
 from supervisor.gateway.broker.relay import answers, relay
 from supervisor.gateway.broker.requests import check_body_names, headers_for, inference_request
 from supervisor.gateway.broker.spending import Spending
-from supervisor.gateway.feature import Feature
+from supervisor.gateway.feature import Feature, GatewayContext
+from supervisor.gateway.turns.commands import SlashCommand
+from supervisor.gateway.turns.run import Run
 
 if TYPE_CHECKING:
     from supervisor.gateway.broker.local_service import Service
-    from supervisor.gateway.core.gateway import Gateway
-    from supervisor.gateway.turns.run import Run
 
 log = logging.getLogger("models")
 
@@ -38,7 +37,7 @@ _FORBIDDEN = 403
 
 
 class Broker(Feature):
-    def __init__(self, gateway: "Gateway") -> None:
+    def __init__(self, gateway: GatewayContext) -> None:
         super().__init__(gateway)
         # By provider id: for providers that we run ourselves, starts the server and addresses a request to it.
         self.local_servers: dict[str, Callable[[ModelSpec, Outgoing], Awaitable[Outgoing]]] = {}
@@ -51,13 +50,18 @@ class Broker(Feature):
     async def run(self) -> None:
         await self.spending.write_behind()
 
+    def commands(self) -> list[SlashCommand]:
+        from supervisor.gateway.broker.commands import slash_commands
+
+        return slash_commands(self.spending)
+
     def serve_agent(self, agent_id: str, handlers: Handlers) -> None:
         handlers.add_streaming(ModelCall, partial(self._call_model, agent_id))
 
-    async def prepare(self, run: "Run", turn: RunTurn) -> None:
+    async def prepare(self, run: Run, turn: RunTurn) -> None:
         await self.spending.check_budget(run)
 
-    def finished(self, run: "Run") -> None:
+    def finished(self, run: Run) -> None:
         self._called.pop(run.id, None)
         if style := self.gateway.preferences.get(run.session_key, "usage"):
             add_footer(run, style)
@@ -77,12 +81,7 @@ class Broker(Feature):
             await service.stop()
 
     async def session_facts(self, agent: AgentSettings, session_key: str) -> dict[str, str]:
-        try:
-            session = await self.spending.totals("session", session=session_key)
-            day = await self.spending.totals("agent", since=today(self.gateway.settings), agent=agent.id)
-        except UserError as error:
-            return {"Usage": str(error)}
-        return {"Usage here": str(total(session.values())), "Agent today": str(total(day.values()))}
+        return await self.spending.session_facts(agent, session_key)
 
     async def status(self) -> dict[str, Any]:
         warnings = []
@@ -111,7 +110,7 @@ class Broker(Feature):
             if reply.received:
                 self.spending.count(run, model, reply.used(call.body))
 
-    def _keys_to_try(self, run: "Run", model: ModelSpec) -> list[Credential]:
+    def _keys_to_try(self, run: Run, model: ModelSpec) -> list[Credential]:
         """A cool-down only ever gives way to something better: with nothing else left, the call is made."""
         try:
             keys = keys_for(self.gateway.settings, run.agent, model)
@@ -126,7 +125,7 @@ class Broker(Feature):
     def _fresh(self, model: ModelSpec, keys: list[Credential]) -> list[Credential]:
         return [key for key in keys if not self._cooldowns.seconds_left(model, key)]
 
-    def _has_fresh_fallback(self, run: "Run", model: ModelSpec) -> bool:
+    def _has_fresh_fallback(self, run: Run, model: ModelSpec) -> bool:
         """A run may call models that are not in its chain, such as the one that writes summaries."""
         settings, chain = self.gateway.settings, [choice.model for choice in run.turn.choices] if run.turn else []
         fallbacks = chain[chain.index(model) + 1 :] if model in chain else []
@@ -182,6 +181,3 @@ def _kind(refusal: ModelRefusal) -> str:
     """A key that may not use one model may still be good for the others."""
     kind = failure_kind(refusal.body[:4096].decode(errors="replace"), refusal.status)
     return "forbidden" if kind == "auth" and refusal.status == _FORBIDDEN else kind
-
-
-FEATURE = Broker

@@ -1,17 +1,13 @@
 """`/usage tokens` and `/usage full`: a line under each answer. It is not stored, so the model never reads it."""
 
-from typing import TYPE_CHECKING
-
 from agentproc.protocol.turns import Notice
 from supervisor.config.models.ledger import Totals
-
-if TYPE_CHECKING:
-    from supervisor.gateway.turns.run import Run
+from supervisor.gateway.turns.run import Run
 
 STYLES = ("off", "tokens", "full")
 
 
-def add_footer(run: "Run", style: str) -> None:
+def add_footer(run: Run, style: str) -> None:
     """Call it between the end of the run and the delivery of its outcome."""
     result = run.outcome.result
     if style == "off" or not result or run.options.background or run.options.chore or not run.outcome.answer:

@@ -3,7 +3,6 @@
 import math
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
-from typing import TYPE_CHECKING
 
 import trio
 
@@ -13,9 +12,7 @@ from supervisor.config.settings import WorkerLimits
 from supervisor.gateway.broker.service_host import StartService
 from supervisor.gateway.processes.program import ModuleProgram
 from supervisor.gateway.processes.worker import Worker, WorkerState
-
-if TYPE_CHECKING:
-    from supervisor.gateway.core.gateway import Gateway
+from supervisor.gateway.state import GatewayState
 
 _POLL_SECONDS = 0.1
 
@@ -23,7 +20,7 @@ Probe = Callable[[], Awaitable[bool]]
 
 
 class Service:
-    def __init__(self, gateway: "Gateway", provider: str, config: LocalService) -> None:
+    def __init__(self, gateway: GatewayState, provider: str, config: LocalService) -> None:
         self.config = config
         self.worker: Worker | None = None
         self._gateway = gateway
@@ -49,7 +46,7 @@ class Service:
             self._calls -= 1
             if not self._calls and self.worker:
                 self._idle = trio.CancelScope()
-                self._gateway.nursery.start_soon(self._stop_when_idle, self._idle)
+                self._gateway.tasks.start_soon(self._stop_when_idle, self._idle)
 
     async def stop(self) -> None:
         self._idle.cancel()
@@ -91,5 +88,5 @@ class Service:
         program = ModuleProgram(StartService.__module__, start)
         # A model's weights are as large as its owner chose them.
         worker = Worker(f"service.{self._provider}", program, WorkerLimits(memory_bytes=None), self._gateway.processes)
-        self._gateway.nursery.start_soon(worker.run)
+        self._gateway.tasks.start_soon(worker.run)
         return worker

@@ -4,19 +4,16 @@ import logging
 from collections import defaultdict
 from datetime import date
 from functools import partial
-from typing import TYPE_CHECKING
 
 import trio
 
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.models import ModelSpec
 from supervisor.base.errors import UserError
-from supervisor.config.models.ledger import Column, Ledger, Totals, UsageKey, dollars, today
+from supervisor.config.models.ledger import Column, Ledger, Totals, UsageKey, dollars, today, total
 from supervisor.config.settings import AgentSettings
-
-if TYPE_CHECKING:
-    from supervisor.gateway.core.gateway import Gateway
-    from supervisor.gateway.turns.run import Run
+from supervisor.gateway.state import GatewayState
+from supervisor.gateway.turns.run import Run
 
 log = logging.getLogger("models")
 
@@ -28,7 +25,7 @@ _WRITE_DELAY = 1
 
 
 class Spending:
-    def __init__(self, gateway: "Gateway") -> None:
+    def __init__(self, gateway: GatewayState) -> None:
         self._gateway = gateway
         self._ledger = Ledger(gateway.settings.paths)
         self._unwritten: dict[UsageKey, Totals] = defaultdict(Totals)
@@ -39,7 +36,7 @@ class Spending:
         self._used: dict[str, Totals] = {}
         self._told: dict[str, str | None] = {}
 
-    def count(self, run: "Run", model: ModelSpec, used: Totals) -> None:
+    def count(self, run: Run, model: ModelSpec, used: Totals) -> None:
         self._unwritten[UsageKey(str(self._today()), run.agent_id, run.session_key, model.ref)] += used
         if run.agent_id in self._used:
             self._used[run.agent_id] += used
@@ -69,7 +66,15 @@ class Spending:
         await self.write()
         return await trio.to_thread.run_sync(partial(self._ledger.totals, by, since=since, **matching))
 
-    async def check_budget(self, run: "Run") -> None:
+    async def session_facts(self, agent: AgentSettings, session_key: str) -> dict[str, str]:
+        try:
+            session = await self.totals("session", session=session_key)
+            day = await self.totals("agent", since=today(self._gateway.settings), agent=agent.id)
+        except UserError as error:
+            return {"Usage": str(error)}
+        return {"Usage here": str(total(session.values())), "Agent today": str(total(day.values()))}
+
+    async def check_budget(self, run: Run) -> None:
         """Raise `CallFailed` if the run's agent may spend no more today."""
         agent = run.agent
         if not (reason := await self.exhaustion(agent)):

@@ -1,83 +1,43 @@
 """The control socket. Whoever can open it is the owner: its folder is private, and hidden from agents."""
 
 import socket
+from collections.abc import Callable
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Self
 
 import trio
 
-from agentproc.protocol.link import Handlers, Items, Link
-from agentproc.protocol.turns import TurnEvent
-from supervisor.base.envelope import OPERATOR, Outcome
-from supervisor.base.errors import UserError
-from supervisor.base.visible_text import VisibleEvents
+from agentproc.protocol.link import Handlers, Link
 from supervisor.gateway.control.address import socket_address
-from supervisor.gateway.control.requests import Chat, Reload, RestartAgent, Status
-from supervisor.gateway.core.status import gather_status
-from supervisor.gateway.turns.session_keys import operator_session
-from supervisor.gateway.turns.submission import AwaitedReply, Submission, new_input
-
-if TYPE_CHECKING:
-    from supervisor.gateway.core.gateway import Gateway
+from supervisor.gateway.state import GatewayState
 
 
-async def serve_control(gateway: "Gateway", task_status: trio.TaskStatus[None] = trio.TASK_STATUS_IGNORED) -> None:
-    handlers = cache(lambda: control_handlers(gateway))  # Features load their requests only once somebody calls.
-    path = gateway.settings.paths.control_socket
-    path.unlink(missing_ok=True)  # We hold the lock, so it is a dead gateway's.
+class ControlServer:
+    """Serves the command line's requests. Leaving the `with` block removes the socket's file."""
 
-    async def attend(stream: trio.SocketStream) -> None:
-        await Link(socket.socket(fileno=stream.socket.detach()), handlers()).serve()
+    def __init__(self, gateway: GatewayState, handlers: Callable[[], Handlers]) -> None:
+        self._tasks = gateway.tasks
+        self._path = gateway.settings.paths.control_socket
+        self._handlers = cache(handlers)  # Features load their requests only once somebody calls.
 
-    with trio.socket.socket(socket.AF_UNIX) as listener:
-        with socket_address(path) as address:
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._path.unlink(missing_ok=True)
+
+    async def listen(self) -> None:
+        self._path.unlink(missing_ok=True)  # We hold the lock, so it is a dead gateway's.
+        listener = trio.socket.socket(socket.AF_UNIX)
+        with socket_address(self._path) as address:
             await listener.bind(address)
         listener.listen()
-        task_status.started()
-        try:
-            await trio.serve_listeners(attend, [trio.SocketListener(listener)])
-        finally:
-            path.unlink(missing_ok=True)
+        self._tasks.keep_running(self._accept, trio.SocketListener(listener))
 
+    async def _accept(self, listener: trio.SocketListener) -> None:
+        while True:
+            self._tasks.start_soon(self._serve, await listener.accept())
 
-def control_handlers(gateway: "Gateway") -> Handlers:
-    async def status(_: Status) -> dict[str, Any]:
-        return await gather_status(gateway)
-
-    async def reload(request: Reload) -> list[str]:
-        return await gateway.reloader.reload(gateway, dry_run=request.dry_run)
-
-    async def restart_agent(request: RestartAgent) -> None:
-        worker = gateway.agents[gateway.settings.agent(request.agent_id).id].worker
-        worker.restart()
-        await worker.settled()
-
-    async def chat(request: Chat, events: Items[TurnEvent]) -> Outcome:
-        if not request.text.strip():
-            raise UserError("the message is empty")
-        agent_id, key = operator_session(gateway.settings, request.agent_id, request.session_key)
-        reply = _StreamedReply(events, request.live)
-        message = Submission(agent_id, key, new_input(request.text), OPERATOR, reply, request.options)
-        message.command_text, message.queue_mode = request.text, request.queue_mode
-        return await gateway.turns.ask(message)
-
-    handlers = Handlers()
-    handlers.add(Status, status)
-    handlers.add(Reload, reload)
-    handlers.add(RestartAgent, restart_agent)
-    handlers.add_streaming(Chat, chat)
-    for feature in gateway.features:
-        feature.serve_control(handlers)
-    return handlers
-
-
-class _StreamedReply(AwaitedReply):
-    def __init__(self, events: Items[TurnEvent], live: bool) -> None:
-        super().__init__()
-        self._events = events
-        self._visible = VisibleEvents()
-        self.live = live
-
-    def event(self, event: TurnEvent) -> None:
-        for shown in self._visible.of(event):
-            self._events.post(shown)
+    async def _serve(self, stream: trio.SocketStream) -> None:
+        with socket.socket(fileno=stream.socket.detach()) as connection:
+            await Link(connection, self._handlers()).serve()

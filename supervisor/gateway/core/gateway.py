@@ -1,96 +1,89 @@
-"""The running gateway: what its parts share, and the order in which they start and stop."""
+"""The running gateway, and the order in which its parts start and stop."""
 
 import logging
 import signal
-from collections.abc import AsyncIterator
-from typing import TypeVar
+from collections.abc import AsyncIterator, Callable
 
 import trio
 
 from agentproc.protocol.link import Handlers
+from supervisor.base.tasks import Tasks
 from supervisor.config.settings import Settings
-from supervisor.gateway.agents.registry import Agents
-from supervisor.gateway.control.server import serve_control
-from supervisor.gateway.core.reload import Reloader
-from supervisor.gateway.feature import Feature, Phase, feature_types
-from supervisor.gateway.http.endpoint import Endpoint
-from supervisor.gateway.processes.table import ProcessTable
+from supervisor.gateway.control.server import ControlServer
+from supervisor.gateway.core.config_source import ConfigSource
+from supervisor.gateway.core.operations import Operations
+from supervisor.gateway.feature import Feature, GatewayContext, enter_phase
 from supervisor.gateway.processes.template import Template
-from supervisor.gateway.turns.dispatcher import Dispatcher
-from supervisor.gateway.turns.preferences import Preferences
 
 log = logging.getLogger("gateway")
 
 _START_TIMEOUT = 10
 _FEATURE_DRAIN_SECONDS = 5
 
-FeatureT = TypeVar("FeatureT", bound=Feature)
+FeatureFactory = Callable[[GatewayContext, Operations], list[Feature]]
 
 
 class Gateway:
-    def __init__(self, settings: Settings, reloader: Reloader, template: Template, nursery: trio.Nursery) -> None:
-        self.settings = settings  # replaced whole by a reload, so read it afresh
-        self.reloader = reloader
-        self.nursery = nursery  # for tasks that may live as long as the gateway
-        self.phase: Phase | None = None
-        self.started = trio.current_time()
-        self.processes = ProcessTable()
-        self.preferences = Preferences(settings.paths.own / "preferences.json")
-        self.agents = Agents(template, self.processes, nursery, self._agent_handlers)
-        self.turns = Dispatcher(self)
-        self.endpoint = Endpoint(self)
-        self.features = [feature_type(self) for feature_type in feature_types()]
+    """Owns the features and the life cycle. Nothing else holds it: features get a `GatewayContext`.
 
-    def feature(self, feature_type: type[FeatureT]) -> FeatureT:
-        return next(feature for feature in self.features if isinstance(feature, feature_type))
+    It is ready once the port and the control socket are open, and the agents have started or had 10 s to.
+    On stopping, running turns finish first, then the features, then the agents' processes.
+    """
 
-    def announce(self, phase: Phase) -> None:
-        if self.phase != "stopping":
-            self.phase = phase
-            for feature in self.features:
-                feature.announce(phase)
+    def __init__(
+        self, settings: Settings, source: ConfigSource, template: Template, tasks: Tasks, build: FeatureFactory
+    ) -> None:
+        self._features: list[Feature] = []
+        self._context = GatewayContext(settings, tasks, template, self._agent_handlers)
+        self._operations = Operations(self._context, self._features, source)
+        self._features += build(self._context, self._operations)
+        self._context.turns.hooks += self._features
+        self._context.endpoint.route_sources += [feature.serve_http for feature in self._features]
 
     async def run(self, signals: AsyncIterator[int]) -> None:
         """Serve until SIGTERM or SIGINT, then drain. A second signal cuts the draining short."""
-        await self._start()
-        async for received in signals:
-            if received != signal.SIGHUP:
-                break
-            self.nursery.start_soon(self.reloader.reload_quietly, self)
-        async with trio.open_nursery() as stopping:
-            stopping.start_soon(self._stop, stopping.cancel_scope)
+        with ControlServer(self._context, self._operations.control_handlers) as control:
+            await self._start(control)
             async for received in signals:
                 if received != signal.SIGHUP:
-                    self.turns.cut_short()
+                    break
+                self._context.tasks.start_soon(self._operations.reloader.reload_quietly)
+            async with trio.open_nursery() as stopping:
+                stopping.start_soon(self._stop, stopping.cancel_scope)
+                async for received in signals:
+                    if received != signal.SIGHUP:
+                        self._context.turns.cut_short()
 
-    async def _start(self) -> None:
-        self.endpoint.serve(self.endpoint.listen(self.settings.http))
-        self.agents.apply(self.settings)
-        await self.nursery.start(serve_control, self)
-        self.nursery.start_soon(self.processes.watch_memory)
-        for feature in self.features:
-            self.nursery.start_soon(feature.run)
+    async def _start(self, control: ControlServer) -> None:
+        context, tasks = self._context, self._context.tasks
+        context.endpoint.serve(context.endpoint.listen(context.settings.http))
+        context.agents.apply(context.settings)
+        await control.listen()
+        tasks.keep_running(context.processes.watch_memory)
+        for feature in self._features:
+            tasks.keep_running(feature.run)
         with trio.move_on_after(_START_TIMEOUT):
-            await self.agents.settled()
-        log.info("ready on %s", self.endpoint.url)
-        self.announce("ready")
-        self.nursery.start_soon(self.reloader.watch, self)
+            await context.agents.settled()
+        log.info("ready on %s", context.endpoint.url)
+        enter_phase(context, self._features, "ready")
+        tasks.keep_running(self._operations.reloader.watch)
 
     async def _stop(self, when_done: trio.CancelScope) -> None:
+        context = self._context
         log.info("stopping")
-        self.announce("stopping")
-        await self.turns.drain()
+        enter_phase(context, self._features, "stopping")
+        await context.turns.drain()
         with trio.move_on_after(_FEATURE_DRAIN_SECONDS):
             async with trio.open_nursery() as nursery:
-                nursery.start_soon(self.endpoint.drain)
-                for feature in self.features:
-                    nursery.start_soon(feature.drain)
-        await self.agents.stop()
+                nursery.start_soon(context.endpoint.drain)
+                for feature in self._features:
+                    nursery.start_soon(context.tasks.call, feature.drain)
+        await context.agents.stop()
         when_done.cancel()
 
     def _agent_handlers(self, agent_id: str) -> Handlers:
         handlers = Handlers()
-        self.turns.serve_agent(agent_id, handlers)
-        for feature in self.features:
+        self._context.turns.serve_agent(agent_id, handlers)
+        for feature in self._features:
             feature.serve_agent(agent_id, handlers)
         return handlers

@@ -1,26 +1,21 @@
-"""Which config runs: the one at start-up, and each that replaces it. A reload is all or nothing."""
+"""Reloading the config. A reload is all or nothing."""
 
 import logging
-import os
+from collections.abc import Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import trio
 
 from supervisor.base.errors import UserError
-from supervisor.base.logs.secrets import SECRETS
 from supervisor.config.file.sources import Reader, read_text
-from supervisor.config.flags import GatewayFlags
-from supervisor.config.loading.accepted import load_accepted, remember_accepted
-from supervisor.config.loading.loader import load_from
-from supervisor.config.paths import Paths
-from supervisor.config.problems import ConfigError
 from supervisor.config.settings import Settings
-from supervisor.gateway.core.watch import FileWatch
+from supervisor.gateway.core.config_source import ConfigSource
+from supervisor.gateway.feature import Feature, GatewayContext, enter_phase
 from supervisor.gateway.http.tls import tls_context
-from supervisor.gateway.logging import configure_logging
 
 if TYPE_CHECKING:
-    from supervisor.gateway.core.gateway import Gateway
+    pass
 
 log = logging.getLogger("config")
 
@@ -28,113 +23,79 @@ _SETTLE_SECONDS = 20
 
 
 class Reloader:
-    def __init__(self, paths: Paths, flags: GatewayFlags) -> None:
-        # Why the config on disk is not the one that runs.
-        self.rejection: str | None = None
-        self._paths = paths
-        self._flags = flags
+    """Replaces the running config, one reload at a time."""
+
+    def __init__(self, gateway: GatewayContext, features: Sequence[Feature], source: ConfigSource) -> None:
+        self._gateway = gateway
+        self._features = features
+        self._source = source
         self._one_at_a_time = trio.Lock()
-        self._watch = FileWatch()
-        self._warned: set[tuple[str, str]] = set()
 
-    def first_settings(self) -> Settings:
-        """The config on disk or, if that is bad, the last one that was accepted."""
-        try:
-            return self._load()
-        except ConfigError as error:
-            accepted = load_accepted(self._paths, flags=self._flags)
-            if accepted is None:
-                raise
-            self.rejection = str(error)
-            return accepted
-
-    def accept(self, settings: Settings) -> None:
-        SECRETS.add(settings.secrets)
-        configure_logging(settings.config.logging)
-        self._watch.follow([str(self._paths.config), *settings.files])
-        for warning in settings.warnings:
-            if (warning.path, warning.message) not in self._warned:
-                self._warned.add((warning.path, warning.message))
-                log.warning("%s", warning)
-        if self.rejection:
-            log.error("the config is invalid, so the last accepted one is running: %s", self.rejection)
-            return
-        try:
-            remember_accepted(settings)
-        except OSError as error:
-            log.warning("could not keep a copy of the accepted config: %s", error)
-
-    async def reload(self, gateway: "Gateway", *, dry_run: bool = False) -> list[str]:
+    async def reload(self, *, dry_run: bool = False) -> list[str]:
         """Return what changed once it is live, or raise `UserError` having changed nothing."""
         async with self._one_at_a_time:
-            if gateway.phase == "stopping":
+            if self._gateway.phase == "stopping":
                 raise UserError("the gateway is stopping")
             if dry_run:
-                return (await self.preview(gateway))[1]
-            gateway.announce("reloading")
+                return (await self.preview())[1]
+            enter_phase(self._gateway, self._features, "reloading")
             try:
-                return await self._replace(gateway)
+                return await self._replace()
             except UserError as error:
-                self.rejection = str(error)
+                self._source.rejection = str(error)
                 log.error("reload refused; the running config stays: %s", error)
                 raise
             finally:
-                gateway.announce("ready")
+                enter_phase(self._gateway, self._features, "ready")
 
-    async def preview(self, gateway: "Gateway", read: Reader = read_text) -> tuple[Settings, list[str]]:
+    async def preview(self, read: Reader = read_text) -> tuple[Settings, list[str]]:
         """The settings that a reload would load if the files held what `read` gives, and what it would change."""
-        new = await trio.to_thread.run_sync(self._load, read)
-        return new, _changes(gateway, new)
+        new = await trio.to_thread.run_sync(self._source.load, read)
+        return new, self._changes(new)
 
-    async def reload_quietly(self, gateway: "Gateway") -> None:
+    async def reload_quietly(self) -> None:
         """For a reload that nobody waits for. The log and `status` tell of a failure."""
-        try:
-            await self.reload(gateway)
-        except UserError:
-            pass
-        except Exception:
-            log.exception("reload failed")
+        with suppress(UserError):
+            await self.reload()
 
-    async def watch(self, gateway: "Gateway") -> None:
+    async def watch(self) -> None:
         while True:
-            await self._watch.changed(gateway.settings.config.gateway.reload.debounce_ms / 1000)
-            if gateway.settings.config.gateway.reload.mode != "off":
-                await self.reload_quietly(gateway)
+            await self._source.changed(self._gateway.settings.config.gateway.reload.debounce_ms / 1000)
+            if self._gateway.settings.config.gateway.reload.mode != "off":
+                await self.reload_quietly()
 
-    async def _replace(self, gateway: "Gateway") -> list[str]:
-        new = await trio.to_thread.run_sync(self._load)
+    async def _replace(self) -> list[str]:
+        gateway = self._gateway
+        new = await trio.to_thread.run_sync(self._source.load)
         tls = await trio.to_thread.run_sync(tls_context, new)
         if gateway.phase == "stopping":
             raise UserError("the gateway is stopping")
-        changes = _changes(gateway, new)
+        changes = self._changes(new)
         moves = _moves(gateway.settings, new)
         listener = await gateway.endpoint.listen_instead(gateway.settings.http, new.http) if moves else None
         # Nothing can be refused from here on, and a caller that goes away must not leave it half done.
         with trio.move_on_after(_SETTLE_SECONDS, shield=True):
-            old, gateway.settings, self.rejection = gateway.settings, new, None
-            self.accept(new)
+            old, gateway.settings, self._source.rejection = gateway.settings, new, None
+            self._source.accept(new)
             gateway.endpoint.tls = tls
             if listener:
                 gateway.endpoint.serve(listener)
             gateway.agents.apply(new)
             async with trio.open_nursery() as nursery:
-                for feature in gateway.features:
-                    nursery.start_soon(feature.apply, old)
+                for feature in self._features:
+                    nursery.start_soon(gateway.tasks.call, feature.apply, old)
             await gateway.agents.settled()
         log.info("reloaded: %s", "; ".join(changes) or "no process needed a restart")
         return changes
 
-    def _load(self, read: Reader = read_text) -> Settings:
-        return load_from(read, self._paths, os.environ, fetch_secrets=True, flags=self._flags)
+    def _changes(self, new: Settings) -> list[str]:
+        old = self._gateway.settings
+        changes = [f"listen on {new.http.host}:{new.http.port}"] if _moves(old, new) else []
+        if (secure := new.config.gateway.tls.enabled) != old.config.gateway.tls.enabled:
+            changes.append(f"serve {'HTTPS' if secure else 'plain HTTP'}")
+        changes += self._gateway.agents.changes(new)
+        return changes + [change for feature in self._features for change in feature.changes(new)]
 
 
 def _moves(old: Settings, new: Settings) -> bool:
     return (old.http.host, old.http.port) != (new.http.host, new.http.port)
-
-
-def _changes(gateway: "Gateway", new: Settings) -> list[str]:
-    changes = [f"listen on {new.http.host}:{new.http.port}"] if _moves(gateway.settings, new) else []
-    if (secure := new.config.gateway.tls.enabled) != gateway.settings.config.gateway.tls.enabled:
-        changes.append(f"serve {'HTTPS' if secure else 'plain HTTP'}")
-    changes += gateway.agents.changes(new)
-    return changes + [change for feature in gateway.features for change in feature.changes(new)]

@@ -2,31 +2,31 @@
 
 import os
 import socket
+from collections.abc import Callable
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 import trio
 
 from supervisor.base.errors import UserError
 from supervisor.config.settings import HttpSettings
-from supervisor.frontends.openai_api.routes import add_chat_routes
 from supervisor.gateway.http.auth import Authenticator
 from supervisor.gateway.http.exchange import Exchange
 from supervisor.gateway.http.server import HttpServer, Routes
 from supervisor.gateway.http.tls import tls_context
-
-if TYPE_CHECKING:
-    from supervisor.gateway.core.gateway import Gateway
+from supervisor.gateway.state import GatewayState
 
 
 class Endpoint:
-    def __init__(self, gateway: "Gateway") -> None:
+    """Owns the listening socket, which a reload can move while open connections go on."""
+
+    def __init__(self, gateway: GatewayState) -> None:
         self.tls = tls_context(gateway.settings)  # for new connections
         self.authenticator = Authenticator()
+        self.route_sources: list[Callable[[Routes], None]] = []  # each adds its routes when serving begins
         self._gateway = gateway
         self._address = ""
         self._server: HttpServer | None = None
-        self._accepting = trio.CancelScope()
+        self._stop_accepting = trio.Event()
         self._listener_closed = trio.Event()
 
     @property
@@ -46,7 +46,7 @@ class Endpoint:
         """As `listen`. Our own listener would stand in the way on the same port, so it goes first, and may return."""
         if old.port != new.port or not new.port:
             return self.listen(new)
-        self._accepting.cancel()
+        self._stop_accepting.set()
         with trio.CancelScope(shield=True):
             await self._listener_closed.wait()
         try:
@@ -60,23 +60,33 @@ class Endpoint:
         self._server = self._server or HttpServer(self._routes())
         host, port = listener.getsockname()[:2]
         self._address = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
-        self._accepting.cancel()
-        self._accepting, self._listener_closed = trio.CancelScope(), trio.Event()
-        self._gateway.nursery.start_soon(self._accept, listener, self._accepting, self._listener_closed)
+        self._stop_accepting.set()
+        self._stop_accepting, self._listener_closed = trio.Event(), trio.Event()
+        ours = trio.SocketListener(trio.socket.from_stdlib_socket(listener))
+        self._gateway.tasks.keep_running(self._accept, ours, self._stop_accepting, self._listener_closed)
 
     async def drain(self) -> None:
-        self._accepting.cancel()
+        self._stop_accepting.set()
         while self._server and self._server.open_requests:
             await trio.sleep(0.01)
 
-    async def _accept(self, listener: socket.socket, scope: trio.CancelScope, closed: trio.Event) -> None:
-        with scope, trio.socket.from_stdlib_socket(listener) as ours:
-            await trio.serve_listeners(self._attend, [trio.SocketListener(ours)], handler_nursery=self._gateway.nursery)
+    async def _accept(self, listener: trio.SocketListener, stop: trio.Event, closed: trio.Event) -> None:
+        """Until `stop` is set. An error, such as having no descriptor left, leaves the socket open for another try."""
+
+        async def accept_forever() -> None:
+            while True:
+                self._gateway.tasks.start_soon(self._attend, await listener.accept())
+
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(accept_forever)
+            await stop.wait()
+            nursery.cancel_scope.cancel()
+        listener.socket.close()
         closed.set()
 
     async def _attend(self, stream: trio.SocketStream) -> None:
         assert self._server
-        with suppress(OSError):  # It has already hung up.
+        with stream.socket, suppress(OSError):  # It has already hung up.
             secured = self.tls and trio.SSLStream(stream, self.tls, server_side=True, https_compatible=True)
             await self._server.attend(secured or stream, stream.socket.getpeername()[0])
 
@@ -86,9 +96,8 @@ class Endpoint:
             routes.add("GET", path, self._healthz)
         for path in ("/readyz", "/ready"):
             routes.add("GET", path, self._readyz)
-        add_chat_routes(self._gateway, routes)
-        for feature in self._gateway.features:
-            feature.serve_http(routes)
+        for add_routes in self.route_sources:
+            add_routes(routes)
         return routes
 
     async def _healthz(self, exchange: Exchange) -> None:

@@ -1,10 +1,9 @@
-"""The one door to the agents. HTTP, the terminal, chats, schedules and other agents all submit their messages here."""
+"""The one way to the agents. HTTP, the terminal, chats, schedules and other agents all submit their messages here."""
 
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
-from typing import TYPE_CHECKING
+from functools import cached_property, partial
 
 import trio
 
@@ -13,14 +12,14 @@ from agentproc.protocol.link import Handlers, Items
 from agentproc.protocol.tools import CallTool, CheckTool, ToolResult
 from agentproc.protocol.turns import TakeSteering, UserInput
 from supervisor.base.envelope import Outcome
-from supervisor.frontends.slash_commands._base import is_stop_word, parse_command, run_command
+from supervisor.config.settings import AgentSettings
+from supervisor.gateway.state import GatewayState
+from supervisor.gateway.turns.commands import CommandCall, CommandTable, after_reset_trigger, is_stop_word
+from supervisor.gateway.turns.hooks import TurnHooks
 from supervisor.gateway.turns.lane import Lane
-from supervisor.gateway.turns.run import Run
-from supervisor.gateway.turns.submission import AwaitedReply, Submission
+from supervisor.gateway.turns.run import AwaitedReply, Run, Submission
+from supervisor.gateway.turns.runner import TurnRunner
 from supervisor.gateway.turns.tools import ToolUse
-
-if TYPE_CHECKING:
-    from supervisor.gateway.core.gateway import Gateway
 
 log = logging.getLogger("routing")
 
@@ -29,35 +28,47 @@ _POSTPONED = Outcome("postponed", "The gateway is stopping.")
 
 
 class Dispatcher:
-    def __init__(self, gateway: "Gateway") -> None:
+    """Owns the sessions' queues and the runs that are going, and checks agents' requests against those runs."""
+
+    def __init__(self, gateway: GatewayState) -> None:
         self.lanes: dict[str, Lane] = {}  # only sessions with something in hand
-        self.runs: dict[str, Run] = {}
+        self.hooks: list[TurnHooks] = []  # the features, in order
         self._gateway = gateway
+        self._runners: dict[str, TurnRunner] = {}  # by run id
         self._lane_closed = trio.Event()
+
+    @cached_property
+    def commands(self) -> CommandTable:
+        return CommandTable(command for hooks in self.hooks for command in hooks.commands())
+
+    def parse_command(self, text: str | None) -> tuple[str, str] | None:
+        """The name and the argument, if the text is a slash command or one of the config's words for `/new`."""
+        if not text:
+            return None
+        rest = after_reset_trigger(text, self._gateway.settings.config.session.reset_triggers or ())
+        if rest is not None:
+            return "new", rest
+        return self.commands.parse(text) if text.lstrip().startswith("/") else None
 
     def submit(self, submission: Submission) -> None:
         """Take the message in the order of this call. Its reply's `finish` is called exactly once."""
         key, origin = submission.session_key, submission.origin
         if key not in self.lanes:
-            self.lanes[key] = Lane(self._gateway, submission.agent_id, key, self._close_lane)
+            self.lanes[key] = Lane(self._gateway, submission.agent_id, key, self._execute, self._close_lane)
         lane = self.lanes[key]
         lane.stamp(submission)
         log.info("%s from %s goes to %s", origin.channel, origin.sender_id or "the owner", key)
         if self._gateway.phase == "stopping":
             lane.dismiss(submission, _POSTPONED)
-        elif command := parse_command(
-            submission.command_text, self._gateway.settings.config.session.reset_triggers or ()
-        ):
-            lane.command_began()
-            self._gateway.nursery.start_soon(run_command, self._gateway, lane, submission, *command)
+        elif command := self.parse_command(submission.command_text):
+            self._start_command(lane, submission, *command)
         elif not _asks_to_stop(submission, lane.run):
             lane.enqueue(submission)
         elif origin.is_group:  # where the sender may have no right to `/stop`, which ends other people's work too
             lane.stop(lambda other: other.origin == origin)
             lane.dismiss(submission, Outcome("command", "Stopped."))
         else:
-            lane.command_began()
-            self._gateway.nursery.start_soon(run_command, self._gateway, lane, submission, "stop", "")
+            self._start_command(lane, submission, "stop", "")
 
     async def ask(self, submission: Submission) -> Outcome:
         """Submit a message with an `AwaitedReply`, and wait for its outcome."""
@@ -78,24 +89,27 @@ class Dispatcher:
 
     def find_run(self, agent_id: str, run_id: str) -> Run:
         """The run that an agent speaks for. It must be that agent's own, and still going."""
-        run = self.runs.get(run_id)
-        if run is None or run.agent_id != agent_id:
+        runner = self._runners.get(run_id)
+        if runner is None or runner.run.agent_id != agent_id:
             raise CallFailed("that run is over", "denied")
-        run.heard_from_agent = True
-        return run
+        runner.run.heard_from_agent = True
+        return runner.run
 
-    @contextmanager
-    def registered(self, run: Run) -> Iterator[None]:
-        self.runs[run.id] = run
-        try:
-            yield
-        finally:
-            del self.runs[run.id]
-            for feature in self._gateway.features:
-                try:
-                    feature.finished(run)
-                except Exception:
-                    log.exception("%s failed after a turn", type(feature).__name__)
+    async def stop_session(self, agent_id: str, session_key: str) -> int:
+        """End what the session has left running outside its turns. Returns how many things that was."""
+        return sum([await hooks.stop_session(agent_id, session_key) for hooks in self.hooks])
+
+    def answers_shown(self, session_key: str) -> None:
+        """A screen has the session's latest answers, so no later caller needs to be told them."""
+        for hooks in self.hooks:
+            hooks.answers_shown(session_key)
+
+    async def session_facts(self, agent: AgentSettings, session_key: str) -> dict[str, str]:
+        """What the features know of a session, by label."""
+        facts: dict[str, str] = {}
+        for hooks in self.hooks:
+            facts |= await hooks.session_facts(agent, session_key)
+        return facts
 
     def load(self, agent_id: str) -> tuple[int, int]:
         """How many of the agent's turns are running, and how many messages wait."""
@@ -124,25 +138,40 @@ class Dispatcher:
         handlers.add(CheckTool, partial(self._check_tool, agent_id))
         handlers.add_streaming(CallTool, partial(self._call_tool, agent_id))
 
+    def _start_command(self, lane: Lane, submission: Submission, name: str, argument: str) -> None:
+        lane.command_began()
+        self._gateway.tasks.start_soon(self.commands.run, name, CommandCall(self._gateway, lane, submission, argument))
+
+    async def _execute(self, lane: Lane, run: Run) -> Outcome:
+        self._runners[run.id] = runner = TurnRunner(run, self.hooks, lambda: bool(lane.waiting))
+        try:
+            run.outcome = await runner.execute()
+        finally:
+            del self._runners[run.id]
+            for hooks in self.hooks:
+                with self._gateway.tasks.guard(f"{type(hooks).__name__}.finished"):
+                    hooks.finished(run)
+        return run.outcome
+
     async def _take_steering(self, agent_id: str, request: TakeSteering) -> list[UserInput]:
         run = self.find_run(agent_id, request.run_id)
-        joining = run.lane.take_steering(run)
+        joining = self.lanes[run.session_key].take_steering(run)
         run.submissions += joining
         inputs = [submission.input for submission in joining]
-        for feature in self._gateway.features if inputs else ():
-            await feature.steer(run, inputs)
+        for hooks in self.hooks if inputs else ():
+            await hooks.steer(run, inputs)
         return inputs
 
     async def _check_tool(self, agent_id: str, request: CheckTool) -> None:
         self.find_run(agent_id, request.run_id).check_tool(request.model_ref, request.name)
 
-    async def _call_tool(self, agent_id: str, request: CallTool, output: Items[str]) -> ToolResult:
+    async def _call_tool(self, agent_id: str, request: CallTool, _output: Items[str]) -> ToolResult:
         run = self.find_run(agent_id, request.run_id)
         run.check_tool(request.model_ref, request.name)
         if request.name not in run.tools:
             raise CallFailed(f"`{request.name}` is not one of the supervisor's tools", "denied")
-        use = ToolUse(self._gateway, run, request.model_ref, request.arguments, output.post)
-        return await run.tools[request.name].run(use)
+        tool = self._runners[run.id].tools[request.name]
+        return await tool.run(ToolUse(run, request.model_ref, request.arguments))
 
     async def _all_closed(self) -> None:
         while self.lanes:

@@ -4,19 +4,15 @@ import itertools
 import logging
 import textwrap
 from collections import deque
-from collections.abc import Callable
-from typing import TYPE_CHECKING
+from collections.abc import Awaitable, Callable
 
 import msgspec
 import trio
 
 from supervisor.base.envelope import Outcome, QueueMode
+from supervisor.gateway.state import GatewayState
 from supervisor.gateway.turns.queueing import QueueRules, queue_rules
-from supervisor.gateway.turns.run import Run
-from supervisor.gateway.turns.submission import Submission
-
-if TYPE_CHECKING:
-    from supervisor.gateway.core.gateway import Gateway
+from supervisor.gateway.turns.run import Run, Submission
 
 log = logging.getLogger("routing")
 
@@ -27,17 +23,30 @@ _QUEUE_FULL = Outcome("dropped", "Too many messages are waiting in this conversa
 
 
 class Lane:
-    def __init__(self, gateway: "Gateway", agent_id: str, session_key: str, on_idle: Callable[["Lane"], None]) -> None:
+    """One session's queue. It exists only while the session has something in hand.
+
+    At most one run is going at a time, and each message's reply is finished exactly once.
+    """
+
+    def __init__(
+        self,
+        gateway: GatewayState,
+        agent_id: str,
+        session_key: str,
+        execute: Callable[["Lane", Run], Awaitable[Outcome]],
+        on_idle: Callable[["Lane"], None],
+    ) -> None:
         self.agent_id = agent_id
         self.session_key = session_key
         self.waiting: deque[Submission] = deque()
         self.run: Run | None = None
         self._gateway = gateway
+        self._execute = execute
         self._on_idle = on_idle
         self._arrivals = itertools.count(1)
         self._quiet_at = 0.0
         self._working = False
-        self._chores = 0
+        self._dismissals = 0
         self._commands = 0
 
     def stamp(self, submission: Submission) -> None:
@@ -74,11 +83,11 @@ class Lane:
     def dismiss(self, submission: Submission, outcome: Outcome) -> None:
         async def finish() -> None:
             await _finish(submission, outcome)
-            self._chores -= 1
+            self._dismissals -= 1
             self._wake()
 
-        self._chores += 1
-        self._gateway.nursery.start_soon(finish)
+        self._dismissals += 1
+        self._gateway.tasks.start_soon(finish)
 
     def command_began(self) -> None:
         """Messages wait for the commands before them, so that `/new` and `/model` apply to what follows."""
@@ -98,8 +107,8 @@ class Lane:
             return
         if self.waiting:
             self._working = True
-            self._gateway.nursery.start_soon(self._work)
-        elif not self._chores:
+            self._gateway.tasks.start_soon(self._work)
+        elif not self._dismissals:
             self._on_idle(self)
 
     async def _work(self) -> None:
@@ -107,8 +116,8 @@ class Lane:
             if trio.current_time() < self._quiet_at:
                 await trio.sleep_until(self._quiet_at)
                 continue
-            self.run = run = Run(self._gateway, self, self._next_batch())
-            outcome = await run.execute()
+            self.run = run = Run(self._gateway, self._next_batch())
+            outcome = await self._execute(self, run)
             self.run = None
             await self._conclude(run, outcome)
         self._working = False

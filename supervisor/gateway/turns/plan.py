@@ -1,7 +1,7 @@
 """Works out what a run may use, and writes the request that its agent gets."""
 
-import logging
-from typing import TYPE_CHECKING, cast
+from collections.abc import Mapping
+from typing import cast
 
 import msgspec
 
@@ -13,23 +13,15 @@ from supervisor.config.models.choice import choose_model
 from supervisor.config.policy.overlay import overlay
 from supervisor.config.resets import reset_policy
 from supervisor.config.settings import AgentSettings
-from supervisor.gateway.turns.tools import fixed_tools
-
-if TYPE_CHECKING:
-    from supervisor.gateway.core.gateway import Gateway
-    from supervisor.gateway.turns.run import Run
-
-log = logging.getLogger("tools")
+from supervisor.gateway.state import GatewayState
+from supervisor.gateway.turns.run import Run
+from supervisor.gateway.turns.tools import SupervisorTool
 
 
-async def plan_turn(run: "Run") -> RunTurn:
+def plan_turn(run: Run, tools: Mapping[str, SupervisorTool], nudges: int) -> RunTurn:
+    """Also records in `run` the models and tools that it is given. Raises `CallFailed` if it cannot begin."""
     gateway, agent, options = run.gateway, run.agent, run.options
-    if agent.blocked:
-        raise CallFailed(f"agent {agent.id} is not running: {agent.blocked}", "unavailable")
-    nudges = -1 if run.lane.waiting else gateway.agents[agent.id].nudges
-    run.tools = fixed_tools(gateway.settings, agent)
-    for feature in gateway.features:
-        run.tools |= await feature.tools(agent)
+    run.tools = tools.keys()
     choices = _choices(run, session_models(gateway, agent, run.session_key, options.model))
     run.models = {choice.model.ref: choice.model for choice in choices}
     offered = {name for choice in choices for name in choice.tools}
@@ -39,7 +31,7 @@ async def plan_turn(run: "Run") -> RunTurn:
     reset = ResetPolicy(background=True)
     if not (options.background or options.chore):
         reset = reset_policy(gateway.settings, run.session_key, run.origin.channel)
-    turn = RunTurn(
+    return RunTurn(
         run_id=run.id,
         session_key=run.session_key,
         inputs=[submission.input for submission in run.submissions],
@@ -48,21 +40,17 @@ async def plan_turn(run: "Run") -> RunTurn:
         sampling=msgspec.structs.replace(options.sampling, thinking=thinking),
         audience=options.audience or ("group" if run.origin.is_group else "private"),
         instructions=list(options.instructions),
-        supervisor_tools=pack([tool.definition for name, tool in run.tools.items() if name in offered]),
+        supervisor_tools=pack([tool.definition for name, tool in tools.items() if name in offered]),
         client_tools=list(options.client_tools),
         live=run.lead.reply.live,
         chore=options.chore,
         max_repeats=_max_repeats(run),
         nudges=nudges,
     )
-    for feature in gateway.features:
-        await feature.prepare(run, turn)
-    log.info("%s on %s may use: %s", run.session_key, choices[0].model.ref, ", ".join(choices[0].tools) or "none")
-    return turn
 
 
 def session_models(
-    gateway: "Gateway", agent: AgentSettings, session_key: str, ref: str | None = None
+    gateway: GatewayState, agent: AgentSettings, session_key: str, ref: str | None = None
 ) -> tuple[ModelSpec, ...]:
     """A model that was asked for by name has no fallbacks."""
     if ref := ref or gateway.preferences.get(session_key, "model"):
@@ -72,7 +60,7 @@ def session_models(
     return agent.models
 
 
-async def switch_model(gateway: "Gateway", agent: AgentSettings, session_key: str, ref: str) -> None:
+async def switch_model(gateway: GatewayState, agent: AgentSettings, session_key: str, ref: str) -> None:
     """Keep a session on one model, or with `default` let it follow the config again."""
     choice = None
     if ref.lower() not in ("default", "reset"):
@@ -81,11 +69,11 @@ async def switch_model(gateway: "Gateway", agent: AgentSettings, session_key: st
     await gateway.preferences.set(session_key, model=choice)
 
 
-def session_thinking(gateway: "Gateway", agent: AgentSettings, session_key: str) -> ThinkingLevel:
+def session_thinking(gateway: GatewayState, agent: AgentSettings, session_key: str) -> ThinkingLevel:
     return cast(ThinkingLevel | None, gateway.preferences.get(session_key, "thinking")) or agent.thinking
 
 
-def _choices(run: "Run", models: tuple[ModelSpec, ...]) -> list[ModelChoice]:
+def _choices(run: Run, models: tuple[ModelSpec, ...]) -> list[ModelChoice]:
     """A fallback that policy leaves without tools is passed over. The first model fails the run instead."""
     choices: list[ModelChoice] = []
     for model in models:
@@ -99,7 +87,7 @@ def _choices(run: "Run", models: tuple[ModelSpec, ...]) -> list[ModelChoice]:
     return choices
 
 
-def _max_repeats(run: "Run") -> int | None:
+def _max_repeats(run: Run) -> int | None:
     rules = overlay(run.gateway.settings.config.tools.loop_detection, run.agent.config.tools.loop_detection)
     if rules.enabled is False:
         return None
@@ -107,6 +95,6 @@ def _max_repeats(run: "Run") -> int | None:
     return min(usual, rules.global_circuit_breaker_threshold or usual)
 
 
-def is_verbose(gateway: "Gateway", agent: AgentSettings, session_key: str) -> bool:
+def is_verbose(gateway: GatewayState, agent: AgentSettings, session_key: str) -> bool:
     default = agent.config.verbose_default or gateway.settings.config.agents.defaults.verbose_default
     return (gateway.preferences.get(session_key, "verbose") or default or "off") != "off"

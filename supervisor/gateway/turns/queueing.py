@@ -1,12 +1,9 @@
 """What happens to a message that arrives during a run: the session's choice, else the channel's, else the config's."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from supervisor.base.envelope import QueueMode
-
-if TYPE_CHECKING:
-    from supervisor.gateway.core.gateway import Gateway
+from supervisor.gateway.state import GatewayState
 
 # With the names that older OpenClaw configs use.
 MODES: dict[str, QueueMode] = {
@@ -29,7 +26,7 @@ class QueueRules:
     drop: str
 
 
-def queue_rules(gateway: "Gateway", session_key: str, channel: str) -> QueueRules:
+def queue_rules(gateway: GatewayState, session_key: str, channel: str) -> QueueRules:
     config = gateway.settings.config.messages.queue
 
     def first(preference: str, *configured: object) -> str:

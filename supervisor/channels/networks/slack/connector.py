@@ -56,7 +56,7 @@ class SlackConnector(Connector[SlackConfig]):
 
     async def run(self, inbox: EventSink) -> None:
         identity, address = await self._sign_in()
-        self._workspace = Workspace(self._client, identity, self.config)
+        self._workspace = Workspace(self._client, identity, self.config, self.account.command_names)
         async with self._session.ws_connect(address, heartbeat=_PING_SECONDS, proxy=self._client.proxy) as socket:
             if (await socket.receive(_PING_SECONDS)).type != aiohttp.WSMsgType.TEXT:
                 raise TryLater("Slack hung up without a greeting")

@@ -15,7 +15,6 @@ from slack_sdk.errors import SlackApiError
 from slack_sdk.web.async_client import AsyncWebClient
 
 from supervisor.base.chat_events import Chat, Incoming, Media, PastMessage, Person, Quote
-from supervisor.base.discovery import members
 from supervisor.channels.networks.slack.network import SlackConfig, Threads
 
 Json = dict[str, Any]
@@ -39,7 +38,10 @@ class _Thread:
 
 
 class Workspace:
-    def __init__(self, client: AsyncWebClient, identity: Json, config: SlackConfig) -> None:
+    def __init__(
+        self, client: AsyncWebClient, identity: Json, config: SlackConfig, command_names: tuple[str, ...]
+    ) -> None:
+        self._command_names = command_names
         self._client = client
         self._me, self._my_bot, self._team = identity["user_id"], identity["bot_id"], identity["team_id"]
         self._follows_threads = not (config.thread or Threads()).require_explicit_mention
@@ -102,13 +104,10 @@ class Workspace:
 
     async def command(self, payload: Json) -> Incoming:
         """`/clawherd new` is `/new`, and so is a `/new` that the app declares. Other words are a message."""
-        text, ours = (
-            await self._readable(payload.get("text", "").strip()),
-            members("supervisor.frontends.slash_commands"),
-        )
-        if payload["command"][1:] in ours:
+        text = await self._readable(payload.get("text", "").strip())
+        if payload["command"][1:] in self._command_names:
             text = f"{payload['command']} {text}".strip()
-        elif not text or text.split()[0].lower() in ours:
+        elif not text or text.split()[0].lower() in self._command_names:
             text = f"/{text or 'help'}"
         sender = await self._person(payload["user_id"])
         chat = await self.chat(payload["channel_id"], None, sender.id)

@@ -28,6 +28,7 @@ def run(args: argparse.Namespace) -> None:
     gc.set_threshold(USUAL_GC_THRESHOLD)
     with closing(Template()) as template:
         # The template loads its modules while we load ours.
+        from supervisor.cli.features import build_features
         from supervisor.config.flags import GatewayFlags
         from supervisor.gateway.core.main import run_gateway
 
@@ -36,7 +37,7 @@ def run(args: argparse.Namespace) -> None:
 
             setproctitle("clawherd gateway")  # Any process can read a command line, an agent's commands included.
         flags = GatewayFlags(args.port, args.bind, args.auth, args.token, args.password, args.password_file)
-        run_gateway(template, flags, verbose=args.verbose)
+        run_gateway(template, build_features, flags, verbose=args.verbose)
 
 
 def _secret(text: str) -> str:

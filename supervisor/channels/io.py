@@ -1,0 +1,53 @@
+"""The mailbox and the accounts, for all that reads from or writes to a chat."""
+
+from pathlib import Path
+
+from supervisor.base.chat_events import File, MessageRef
+from supervisor.base.errors import UserError
+from supervisor.channels.host import AccountHost, Receiver
+from supervisor.channels.mailbox.database import Database
+from supervisor.channels.mailbox.inbox import Inbox
+from supervisor.channels.mailbox.outbox import Outbox, PendingDelivery
+from supervisor.channels.mailbox.records import Destination, OutboundMessage
+from supervisor.config.accounts.people import People
+from supervisor.gateway.feature import GatewayContext
+
+
+class ChannelIO:
+    """Owns the mailbox's file and each account's process. What enters the outbox is sent, across restarts."""
+
+    def __init__(self, gateway: GatewayContext, mailbox: Path, receive: Receiver) -> None:
+        """`receive` is called with each message that an account reports."""
+        self.gateway = gateway
+        self.database = Database(mailbox, gateway.tasks)
+        self.inbox = Inbox(self.database)
+        self.outbox = Outbox(self.database, self.host, gateway.tasks)
+        self._receive = receive
+        self._hosts: dict[str, AccountHost] = {}
+        self._people: People | None = None
+
+    async def send(self, parcel: OutboundMessage, file: File | None = None) -> PendingDelivery:
+        """Returns once it is on disk. `Delivery.ended` is set when the network has it, or has refused it."""
+        if self.outbox.is_full(parcel):
+            raise UserError("too many messages are waiting for that chat")
+        delivery = self.outbox.post(parcel, file)
+        await self.database.synced()
+        return delivery
+
+    def last_route(self, session_key: str) -> Destination | None:
+        """The chat from which the session last had a message."""
+        return self.inbox.route(session_key)
+
+    def message(self, chat: Destination, message_id: str) -> MessageRef:
+        return MessageRef(message_id, self.inbox.sender_of(chat, message_id))
+
+    def host(self, name: str) -> AccountHost:
+        if name not in self._hosts:
+            self._hosts[name] = AccountHost(self.gateway, name, self._receive)
+        return self._hosts[name]
+
+    @property
+    def people(self) -> People:
+        if not self._people or not self._people.is_current(self.gateway.settings):
+            self._people = People(self.gateway.settings)
+        return self._people

@@ -1,0 +1,176 @@
+"""One call of the `cron` tool: which jobs the run may see, and the rights that it passes on."""
+
+from typing import Any
+
+import msgspec
+
+from agentproc.protocol.messages import now_ms
+from supervisor.base.errors import UserError
+from supervisor.channels.feature import Channels
+from supervisor.channels.mailbox.records import Destination
+from supervisor.channels.reply import ChatReply
+from supervisor.config.features.schedule_paths import cron_is_on
+from supervisor.features.memory.privacy import is_for_group
+from supervisor.features.messaging.actions import ChatAction
+from supervisor.features.schedule.arguments import CronArguments
+from supervisor.features.schedule.editing import Fields, changed_job, new_job
+from supervisor.features.schedule.jobs import Job, Rights
+from supervisor.features.schedule.managing import run_now
+from supervisor.features.schedule.permissions import chat_of, check_rights
+from supervisor.features.schedule.scheduler import Scheduler
+from supervisor.features.schedule.store import Store
+from supervisor.features.schedule.times import show_time
+from supervisor.gateway.turns.tools import ToolUse
+
+_MAX_LISTED = 100
+_LISTED_CHARS = 100
+_MAX_RUNS = 20
+_WORDS = ("text", "message")
+_NOT_THEIRS = ("agentId", "sessionKey")
+# Changing only these leaves a job with the words, and so the rights, of its maker.
+_TIMING = {"enabled", "schedule", "deleteAfterRun", "wakeMode"}
+
+
+class CronAction:
+    def __init__(self, scheduler: Scheduler, channels: Channels, use: ToolUse, given: CronArguments) -> None:
+        self._use, self._run, self._given = use, use.run, given
+        self._settings, self._now = use.gateway.settings, now_ms()
+        self._scheduler = scheduler
+        self._channels = channels
+        turn = use.run.turn
+        assert turn
+        self._rights = Rights(
+            use.run.origin,
+            frozenset(use.run.decide(use.model_ref).allowed),
+            sandboxed=turn.sandbox is not None,
+            in_group=is_for_group(use.run),
+            spawn_depth=use.run.options.spawn_depth,
+        )
+
+    async def perform(self) -> object:
+        match self._given.action:
+            case "add":
+                return await self._add(self._fields(self._given.job))
+            case "wake":
+                job = {"schedule": {"at": str(self._now)}, "payload": {"text": self._given.text}}
+                return await self._add(job | {"wakeMode": self._given.mode})
+            case "update":
+                return await self._update(self._fields(self._given.patch or self._given.job))
+        result = await self._scheduler.transact(self._in_store)
+        self._scheduler.look_again()
+        return result
+
+    def _in_store(self, store: Store) -> object:
+        action = self._given.action
+        if action in ("list", "status"):
+            jobs = list(filter(self._may_see, store.all()))
+            shown = [self._summary(job) for job in jobs[:_MAX_LISTED]] if action == "list" else None
+            return {"enabled": cron_is_on(self._settings), "total": len(jobs)} | ({"jobs": shown} if shown else {})
+        job = self._find(store)
+        if action == "runs":
+            return store.runs(job.id, _MAX_RUNS)
+        if action == "get":
+            return msgspec.structs.replace(job, rights=Rights())
+        if action == "remove":
+            store.remove(job.id)
+            return {"removed": job.id}
+        return {"queued": True, "runId": run_now(store, job)}
+
+    async def _add(self, fields: Fields) -> object:
+        job = new_job(fields, self._settings, self._now)
+        self._adopt(job)
+        await self._scheduler.transact(lambda store: store.add(job))
+        return self._saved(job)
+
+    async def _update(self, patch: Fields) -> object:
+        old = await self._scheduler.transact(self._find)
+        job = changed_job(old, patch, self._settings, self._now)
+        if not patch.keys() <= _TIMING:
+            self._adopt(job)
+
+        def save(store: Store) -> None:
+            job.state.running = self._find(store).state.running
+            store.put(job)
+
+        await self._scheduler.transact(save)
+        return self._saved(job)
+
+    def _saved(self, job: Job) -> object:
+        self._scheduler.look_again()
+        channel_service = self._channels.service
+        notes = [] if cron_is_on(self._settings) else ["It will not run while cron.enabled is false."]
+        if job.delivery.mode == "announce" and not (
+            job.rights.destination or channel_service.last_route(self._run.session_key)
+        ):
+            notes += [] if job.delivery.to else ["This is no chat, so only an open terminal will show its answer."]
+        return self._summary(job) | ({"note": " ".join(notes)} if notes else {})
+
+    def _fields(self, given: Fields) -> Fields:
+        """Models often leave out a wrapper, and give the job's keys as arguments, or the payload's as the job's."""
+        fields = given or self._use.arguments
+        if not fields.get("payload") and (words := {key: fields[key] for key in _WORDS if fields.get(key)}):
+            fields = {name: value for name, value in fields.items() if name not in _WORDS} | {"payload": words}
+        if str(fields.get("agentId") or self._run.agent_id).lower() != self._run.agent_id:
+            raise UserError("An agent can schedule work only for itself.", "denied")
+        return {name: value for name, value in fields.items() if name not in (*_NOT_THEIRS, "action", "jobId", "id")}
+
+    def _adopt(self, job: Job) -> None:
+        """Make it this run's job. `main` then means this conversation, whichever that is."""
+        run = self._run
+        job.agent_id, job.session_key = run.agent_id, run.session_key
+        name = job.session_target.partition(":")[2]
+        if name == run.session_key:
+            job.session_target = "current"
+        elif name and (self._is_restricted or name.startswith("agent:")):
+            raise UserError("A job from here can run in `current` or `isolated`, not in another session.", "denied")
+        elif name:
+            job.session_target = f"session:cron:{name.removeprefix('cron:')}"
+        job.rights = msgspec.structs.replace(self._rights, destination=self._destination(job))
+        check_rights(self._settings, run.agent, job)
+
+    def _destination(self, job: Job) -> Destination | None:
+        """Another chat than this one takes what the `message` tool would take."""
+        delivery, reply = job.delivery, self._run.lead.reply
+        here = reply.letter.destination if isinstance(reply, ChatReply) else chat_of(self._run.origin)
+        channel = None if delivery.channel == "last" else delivery.channel
+        if delivery.mode == "none":
+            return None
+        if not delivery.to and channel in (None, here and here.channel):
+            return here
+        target = {"channel": channel, "target": delivery.to, "threadId": delivery.thread_id}
+        arguments = {"action": "send", "accountId": delivery.account_id, **target}
+        chosen = ChatAction(
+            self._channels.service, msgspec.structs.replace(self._use, arguments=arguments), None
+        ).allowed_destination()
+        if chosen != here:
+            self._run.check_tool(self._use.model_ref, "message")
+        return chosen
+
+    @property
+    def _is_restricted(self) -> bool:
+        return self._rights.in_group or self._rights.sandboxed
+
+    def _may_see(self, job: Job) -> bool:
+        """A group or a sandbox sees only the jobs that it made."""
+        if job.from_hook or (job.agent_id or self._settings.default_agent) != self._run.agent_id:
+            return False
+        own = job.session_key == self._run.session_key or self._run.session_key.endswith(f":cron:{job.id}")
+        return own or not self._is_restricted
+
+    def _find(self, store: Store) -> Job:
+        if (job := store.get(self._given.job_id or self._given.id)) and self._may_see(job):
+            return job
+        raise UserError("There is no job with that `jobId`; `list` shows them.")
+
+    def _summary(self, job: Job) -> dict[str, Any]:
+        state, zone_name = job.state, self._settings.config.agents.defaults.user_timezone
+        facts = {
+            "id": job.id,
+            "name": job.name,
+            "text": None if job.payload.text == job.name else job.payload.text[:_LISTED_CHARS],
+            "enabled": job.enabled,
+            "schedule": job.schedule,
+            "nextRun": state.next_run_at_ms and show_time(state.next_run_at_ms, zone_name),
+            "lastRunStatus": state.last_run_status,
+        }
+        return {name: value for name, value in facts.items() if value is not None}

@@ -1,5 +1,0 @@
-"""Sends to a Slack chat, and acts on messages there."""
-
-from supervisor.features.messaging.tools import chat_tool
-
-TOOL = chat_tool("slack")

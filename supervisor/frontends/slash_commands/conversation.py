@@ -1,0 +1,89 @@
+"""The commands that start, steer, stop and describe a conversation."""
+
+from functools import partial
+
+from agentproc.protocol.sessions import ResetSession
+from supervisor.base.errors import UserError
+from supervisor.config.models.choice import is_offered
+from supervisor.gateway.turns.commands import CommandCall, SlashCommand
+from supervisor.gateway.turns.dispatcher import Dispatcher
+from supervisor.gateway.turns.plan import is_verbose, session_models, session_thinking, switch_model
+from supervisor.gateway.turns.queueing import queue_rules
+
+
+def slash_commands(turns: Dispatcher) -> list[SlashCommand]:
+    return [
+        SlashCommand(
+            "new",
+            "Start a fresh conversation. Text after the command is its model, or else its first message.",
+            partial(_new, turns),
+        ),
+        SlashCommand(
+            "stop", "Stop the running turn and its subagents, and drop the messages that wait.", partial(_stop, turns)
+        ),
+        SlashCommand("steer", "Add to the running turn, whatever the queue mode.", _steer, aliases=("tell",)),
+        SlashCommand("status", "Show this conversation's agent, model, size and queue.", partial(_status, turns)),
+        SlashCommand("whoami", "Show how the gateway knows you.", _whoami, aliases=("id",)),
+        SlashCommand("help", "List the commands.", partial(_help, turns), aliases=("commands",)),
+        SlashCommand("reset", "The same as /new.", partial(_new, turns)),
+    ]
+
+
+async def _new(turns: Dispatcher, call: CommandCall) -> str | None:
+    if names_model := call.argument and is_offered(call.gateway.settings, call.agent, call.argument):
+        await switch_model(call.gateway, call.agent, call.session_key, call.argument)
+    await _stop_earlier(turns, call)
+    await call.gateway.agents[call.agent.id].call(ResetSession(call.session_key))
+    if not call.argument:
+        return "Started a new conversation."
+    if names_model:
+        return f"Started a new conversation with `{call.argument}`."
+    call.forward(call.argument)
+    return None
+
+
+async def _stop(turns: Dispatcher, call: CommandCall) -> str:
+    return "Stopped." if await _stop_earlier(turns, call) else "Nothing was running."
+
+
+async def _steer(call: CommandCall) -> None:
+    if not call.argument:
+        raise UserError("Say what to add: /steer TEXT")
+    call.forward(call.argument, "steer")
+
+
+async def _status(turns: Dispatcher, call: CommandCall) -> str:
+    gateway, agent, key = call.gateway, call.agent, call.session_key
+    activity = "a turn is running" if call.lane.run else "idle"
+    facts = {
+        "Agent": f"{agent.id} ({gateway.agents[agent.id].worker.state}, {activity})",
+        "Session": f"`{key}`",
+        "Model": f"`{session_models(gateway, agent, key)[0].ref}`",
+        "Thinking": session_thinking(gateway, agent, key),
+        "Verbose": "on" if is_verbose(gateway, agent, key) else "off",
+        "Queue": f"{queue_rules(gateway, key, call.submission.origin.channel).mode}, {len(call.lane.waiting)} waiting",
+    }
+    facts |= await turns.session_facts(agent, key)
+    return "\n".join(f"- {name}: {value}" for name, value in facts.items())
+
+
+async def _whoami(call: CommandCall) -> str:
+    origin = call.submission.origin
+    facts = {
+        "Channel": origin.channel,
+        "Account": origin.account_id,
+        "Sender": origin.sender_id and f"`{origin.sender_id}`",
+        "Chat": origin.chat_id and f"`{origin.chat_id}`",
+        "Owner": "yes" if origin.is_owner else "no",
+    }
+    return "\n".join(f"- {name}: {value}" for name, value in facts.items() if value)
+
+
+async def _help(turns: Dispatcher, call: CommandCall) -> str:
+    return "\n".join(f"- /{name}: {summary}" for name, summary in turns.commands.summaries().items())
+
+
+async def _stop_earlier(turns: Dispatcher, call: CommandCall) -> int:
+    """End the run, the messages that came before this one, and what the session has left running."""
+    stopped = call.lane.stop(lambda other: other.arrival < call.submission.arrival)
+    return stopped + await turns.stop_session(call.submission.agent_id, call.session_key)

@@ -1,0 +1,41 @@
+"""The points at which features take part in a turn."""
+
+from collections.abc import Iterable
+
+from agentproc.protocol.turns import RunTurn, UserInput
+from supervisor.config.settings import AgentSettings
+from supervisor.gateway.turns.commands import SlashCommand
+from supervisor.gateway.turns.run import Run
+from supervisor.gateway.turns.tools import SupervisorTool
+
+
+class TurnHooks:
+    """Each hook is called on every feature, in the order of their list."""
+
+    def commands(self) -> Iterable[SlashCommand]:
+        """Its slash commands. Asked once, when they are first needed."""
+        return ()
+
+    async def tools(self, agent: AgentSettings) -> dict[str, SupervisorTool]:
+        """The tools that it has for this agent, by name. Policy comes after."""
+        return {}
+
+    async def prepare(self, run: Run, turn: RunTurn) -> None:
+        """Add to a turn before it goes to the agent, or fail it with `CallFailed`."""
+
+    async def steer(self, run: Run, inputs: list[UserInput]) -> None:
+        """Replace items of `inputs`, which are about to join a running turn and so miss `prepare`."""
+
+    def finished(self, run: Run) -> None:
+        """A run has ended, however it did."""
+
+    async def stop_session(self, agent_id: str, session_key: str) -> int:
+        """End the work that a session has left running, as for `/stop`. Returns how many things that was."""
+        return 0
+
+    def answers_shown(self, session_key: str) -> None:
+        """A screen has shown the session's latest answers."""
+
+    async def session_facts(self, agent: AgentSettings, session_key: str) -> dict[str, str]:
+        """Lines for `/status`, by their label."""
+        return {}

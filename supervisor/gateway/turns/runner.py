@@ -1,0 +1,112 @@
+"""Takes a run to its agent and back."""
+
+import logging
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+
+import trio
+
+from agentproc.protocol.frames import CallFailed, LinkClosed, describe_unexpected
+from agentproc.protocol.turns import MessageEnded, Notice, RunTurn, TurnResult
+from supervisor.base.envelope import Outcome
+from supervisor.base.logs.secrets import SECRETS
+from supervisor.gateway.turns.hooks import TurnHooks
+from supervisor.gateway.turns.plan import plan_turn
+from supervisor.gateway.turns.run import Run
+from supervisor.gateway.turns.tools import SupervisorTool
+
+log = logging.getLogger("routing")
+tools_log = logging.getLogger("tools")
+
+_HELD = Notice("⏳ I am about to restart with new settings, and will answer once other work is out of the way.")
+_RESUMED = Notice("I was restarted with new settings, and will go on from where that left me.")
+
+
+class TurnRunner:
+    """Waits for one of the agent's slots, sends the turn, and sends it again if the agent's process is replaced.
+
+    Sending it again is safe, since the agent goes on from its transcript and repeats no tool call.
+    """
+
+    def __init__(self, run: Run, hooks: Sequence[TurnHooks], has_waiting: Callable[[], bool]) -> None:
+        """`has_waiting` tells whether more messages wait in the session."""
+        self.run = run
+        self.tools: dict[str, SupervisorTool] = {}
+        self._hooks = hooks
+        self._has_waiting = has_waiting
+
+    async def execute(self) -> Outcome:
+        """Never raises: whatever goes wrong is this turn's outcome."""
+        run = self.run
+        try:
+            with run.cancel_scope:
+                return Outcome("answered", result=await self._take_slot())
+        except CallFailed as error:
+            log.warning("the turn in %s failed: %s", run.session_key, error)
+            return Outcome("failed", SECRETS.mask(str(error)), cause=error.kind)
+        except Exception as error:
+            log.exception("the turn in %s failed", run.session_key)
+            return Outcome("failed", describe_unexpected(error), cause="error")
+        assert run.cancelled_with
+        return run.cancelled_with
+
+    async def _take_slot(self) -> TurnResult:
+        run = self.run
+        async with nullcontext() if run.options.nested else run.gateway.agents[run.agent_id].slots:
+            seconds = run.options.timeout_seconds or run.agent.turn_seconds
+            with trio.move_on_after(seconds):
+                return await self._until_answered()
+        raise CallFailed(f"the turn was stopped at its time limit of {seconds:g} s", "timeout")
+
+    async def _until_answered(self) -> TurnResult:
+        run = self.run
+        host = run.gateway.agents[run.agent_id]
+        crashes, was_reloaded = 0, False
+        while True:
+            async with host.in_use(self._tell_of_delay, nested=run.options.nested) as link:
+                replacements = host.replacements
+                run.lead.reply.started(run)
+                if was_reloaded and (self._is_attended or run.lead.reply.live):
+                    run.emit(MessageEnded(""))
+                    run.emit(_RESUMED)
+                run.turn = await self._plan()
+                try:
+                    return await link.call(run.turn, run.emit)
+                except LinkClosed:
+                    reason = await host.worker.why_closed(link)
+            was_reloaded = host.replacements != replacements
+            if not was_reloaded:
+                crashes += 1
+                if crashes > self._retries_allowed:
+                    raise CallFailed(f"agent {run.agent_id} was restarted during this turn: {reason}", "crashed")
+
+    async def _plan(self) -> RunTurn:
+        run = self.run
+        run.planned_under = run.gateway.settings
+        if run.agent.blocked:
+            raise CallFailed(f"agent {run.agent_id} is not running: {run.agent.blocked}", "unavailable")
+        nudges = -1 if self._has_waiting() else run.gateway.agents[run.agent_id].nudges
+        self.tools = {}
+        for hooks in self._hooks:
+            self.tools |= await hooks.tools(run.agent)
+        turn = plan_turn(run, self.tools, nudges)
+        for hooks in self._hooks:
+            await hooks.prepare(run, turn)
+        first = turn.choices[0]
+        tools_log.info("%s on %s may use: %s", run.session_key, first.model.ref, ", ".join(first.tools) or "none")
+        return turn
+
+    @property
+    def _retries_allowed(self) -> int:
+        """A turn that the agent never took up is safe to send once more, whoever waits for it."""
+        run = self.run
+        return run.lead.resumes if run.heard_from_agent else max(run.lead.resumes, 1)
+
+    @property
+    def _is_attended(self) -> bool:
+        """Only a person's message follows the session's `/queue`: a program's names its mode."""
+        return self.run.lead.queue_mode is None and not self.run.options.overheard
+
+    def _tell_of_delay(self) -> None:
+        if self._is_attended and not self.run.turn:
+            self.run.emit(_HELD)
