@@ -22,7 +22,7 @@ from agentproc.protocol.frames import (
     encode_frame,
     pack,
 )
-from agentproc.shared.reusable_event import ReusableEvent
+from agentproc.protocol.reusable_event import ReusableEvent
 
 MAX_OPEN_CALLS = 1024
 MAX_UNSENT_BYTES = 4 * MAX_FRAME_BYTES
