@@ -8,7 +8,7 @@ import trio
 
 from supervisor.base.chat_events import Incoming
 from supervisor.base.errors import UserError
-from supervisor.channels import inbound_builder as letters
+from supervisor.channels import inbound_builder
 from supervisor.channels.access import UNPAIRED, InboundContext
 from supervisor.channels.errors import TryLater
 from supervisor.channels.inbound_queue import InboundQueue
@@ -28,99 +28,105 @@ _ALBUM_SECONDS = 1
 
 
 class InboundHandler:
-    def __init__(self, channel_service: ChannelIO, queue: InboundQueue) -> None:
+    def __init__(self, channels: ChannelIO, queue: InboundQueue) -> None:
         self._queue = queue
-        self._channels = channel_service
-        self._gateway = channel_service.gateway
+        self._channels = channels
+        self._gateway = channels.gateway
         self._one_at_a_time = trio.StrictFIFOLock()
         self._from_bots: deque[float] = deque(maxlen=BOT_MESSAGES_A_MINUTE)
 
     async def receive(self, account: AccountSettings, message: Incoming) -> None:
         """Returns once the network may forget the message."""
-        visit = InboundContext(account, self._channels.people, message)
-        if (refusal := visit.refusal()) == UNPAIRED and not message.backlog and not message.sender.is_bot:
-            await self._offer_pairing(visit)
+        context = InboundContext(account, self._channels.people, message)
+        if (refusal := context.refusal()) == UNPAIRED and not message.backlog and not message.sender.is_bot:
+            await self._offer_pairing(context)
         elif refusal:
-            _passed_over(visit, refusal)
+            _log_skipped(context, refusal)
         elif len(self._channels.inbox.unfinished) >= MAX_UNFINISHED:
             raise TryLater("the mailbox is full")
         else:
             # Each must find the one before it on disk: it may be the same message, or its history.
             async with self._one_at_a_time:
-                if not self._channels.inbox.knows(letters.input_id(visit)):
-                    self._admit(visit)
+                if not self._channels.inbox.knows(inbound_builder.input_id(context)):
+                    self._admit(context)
                 await self._channels.database.synced()
 
-    def _admit(self, visit: InboundContext) -> None:
-        message, settings = visit.message, self._gateway.settings
-        route = _route(visit, message)
+    def _admit(self, context: InboundContext) -> None:
+        message, settings = context.message, self._gateway.settings
+        route = _route(context, message)
         agent = settings.agent(route.agent_id).config
         activation = self._gateway.preferences.get(route.session_key, "activation")
-        always_on = activation == "always" if activation else not visit.requires_mention
-        mentioned = not visit.is_direct and visit.mentions(agent)
-        self._channels.inbox.note(letters.input_id(visit), message.sender.id)
+        always_on = activation == "always" if activation else not context.requires_mention
+        mentioned = not context.is_direct and context.mentions(agent)
+        self._channels.inbox.note(inbound_builder.input_id(context), message.sender.id)
         typed = message.text if settings.config.commands.text or not message.is_message else None
         if self._gateway.turns.parse_command(typed):
-            self._command(visit, route, always_on)
+            self._command(context, route, always_on)
         elif not (message.text.strip() or message.media):
-            _passed_over(visit, "it is empty")
+            _log_skipped(context, "it is empty")
         elif (
-            visit.is_direct
+            context.is_direct
             or mentioned
-            or self._album_of(visit)
-            or (always_on and not (message.mentions_others and visit.setting("ignore_other_mentions")))
+            or self._album_of(context)
+            or (always_on and not (message.mentions_others and context.setting("ignore_other_mentions")))
         ):
-            self._address(visit, route, agent, always_on, mentioned)
-        elif limit := self._history_limit(visit, agent):
-            self._channels.inbox.add_history(letters.chat_of(visit), letters.history_line(message), limit)
+            self._address(context, route, agent, always_on, mentioned)
+        elif limit := self._history_limit(context, agent):
+            self._channels.inbox.add_history(
+                inbound_builder.chat_of(context), inbound_builder.history_line(message), limit
+            )
 
-    def _command(self, visit: InboundContext, route: Route, always_on: bool) -> None:
-        letter = letters.compose(visit, route, [], always_on=always_on)
-        if visit.may_command:
-            letter.command_text = visit.message.text
-            self._queue.accept(letter)
+    def _command(self, context: InboundContext, route: Route, always_on: bool) -> None:
+        inbound = inbound_builder.compose(context, route, [], always_on=always_on)
+        if context.may_command:
+            inbound.command_text = context.message.text
+            self._queue.accept(inbound)
             return
-        _passed_over(visit, "they may not use commands (commands.allowFrom)")
-        if letter.destination and (visit.is_direct or visit.message.mentions_me):
-            self._channels.outbox.post(OutboundMessage(letter.destination, "You may not use commands here."))
+        _log_skipped(context, "they may not use commands (commands.allowFrom)")
+        if inbound.destination and (context.is_direct or context.message.mentions_me):
+            self._channels.outbox.post(OutboundMessage(inbound.destination, "You may not use commands here."))
 
     def _address(
-        self, visit: InboundContext, route: Route, agent: AgentConfig, always_on: bool, mentioned: bool
+        self, context: InboundContext, route: Route, agent: AgentConfig, always_on: bool, mentioned: bool
     ) -> None:
-        if visit.message.sender.is_bot and self._bots_are_looping():
-            _passed_over(visit, f"bots sent more than {BOT_MESSAGES_A_MINUTE} messages in a minute")
+        if context.message.sender.is_bot and self._bots_are_looping():
+            _log_skipped(context, f"bots sent more than {BOT_MESSAGES_A_MINUTE} messages in a minute")
             return
         inbox = self._channels.inbox
-        history = [] if visit.is_direct else inbox.take_history(letters.chat_of(visit))
-        letter = letters.compose(visit, route, history, always_on=always_on)
-        letter.media = letter.media or letters.quoted_media(visit)
-        if visit.message.text.startswith("/") and visit.account.root.commands.text and visit.may_command:
-            letter.command_text = visit.message.text  # It may name a skill.
+        history = [] if context.is_direct else inbox.take_history(inbound_builder.chat_of(context))
+        inbound = inbound_builder.compose(context, route, history, always_on=always_on)
+        inbound.media = inbound.media or inbound_builder.quoted_media(context)
+        if context.message.text.startswith("/") and context.account.root.commands.text and context.may_command:
+            inbound.command_text = context.message.text  # It may name a skill.
         else:
-            letters.recall(letter, inbox.take_unasked(letters.chat_of(visit)))
-        unmentioned = agent.group_chat.unmentioned_inbound or visit.account.root.messages.group_chat.unmentioned_inbound
-        if unmentioned == "room_event" and always_on and not visit.is_direct:
-            album = self._album_of(visit)
-            letters.quieten(letter, album.options.overheard if album else not (mentioned or letter.command_text))
-        letter.ack = letters.ack_emoji(visit, agent, mentioned=mentioned)
+            inbound_builder.recall(inbound, inbox.take_unasked(inbound_builder.chat_of(context)))
+        unmentioned = (
+            agent.group_chat.unmentioned_inbound or context.account.root.messages.group_chat.unmentioned_inbound
+        )
+        if unmentioned == "room_event" and always_on and not context.is_direct:
+            album = self._album_of(context)
+            inbound_builder.mark_room_event(
+                inbound, album.options.overheard if album else not (mentioned or inbound.command_text)
+            )
+        inbound.ack = inbound_builder.ack_emoji(context, agent, mentioned=mentioned)
         if not self._gateway.preferences.get(route.session_key, "model"):
-            letter.options = msgspec.structs.replace(letter.options, model=letters.pinned_model(visit))
-        if letter.destination:
-            inbox.set_route(route.session_key, letter.destination)
-        self._queue.accept(letter, self._hold_seconds(visit))
+            inbound.options = msgspec.structs.replace(inbound.options, model=inbound_builder.pinned_model(context))
+        if inbound.destination:
+            inbox.set_route(route.session_key, inbound.destination)
+        self._queue.accept(inbound, self._hold_seconds(context))
 
-    def _album_of(self, visit: InboundContext) -> InboundMessage | None:
+    def _album_of(self, context: InboundContext) -> InboundMessage | None:
         """Only the first picture of an album has the caption that mentions the agent."""
-        message = visit.message
-        return self._queue.held(letters.chat_of(visit), message.sender.id) if message.in_album else None
+        message = context.message
+        return self._queue.held(inbound_builder.chat_of(context), message.sender.id) if message.in_album else None
 
-    def _hold_seconds(self, visit: InboundContext) -> float:
-        inbound, own = visit.account.root.messages.inbound, visit.account.config.debounce_ms
-        debounce = (inbound.by_channel.get(visit.account.channel, inbound.debounce_ms) if own is None else own) / 1000
-        return max(debounce, _ALBUM_SECONDS) if visit.message.in_album else debounce
+    def _hold_seconds(self, context: InboundContext) -> float:
+        config, own = context.account.root.messages.inbound, context.account.config.debounce_ms
+        debounce = (config.by_channel.get(context.account.channel, config.debounce_ms) if own is None else own) / 1000
+        return max(debounce, _ALBUM_SECONDS) if context.message.in_album else debounce
 
-    def _history_limit(self, visit: InboundContext, agent: AgentConfig) -> int:
-        account = visit.account
+    def _history_limit(self, context: InboundContext, agent: AgentConfig) -> int:
+        account = context.account
         shared = (agent.group_chat.history_limit, account.root.messages.group_chat.history_limit)
         limits = (account.config.history_limit, *shared, account.network.history_limit)
         return next(n for n in limits if n is not None) if account.network.keeps_history(account.config) else 0
@@ -132,9 +138,9 @@ class InboundHandler:
             self._from_bots.append(now)
         return looping
 
-    async def _offer_pairing(self, visit: InboundContext) -> None:
-        account, sender = visit.account, visit.message.sender
-        _passed_over(visit, f"{UNPAIRED}; see `clawherd pairing list`")
+    async def _offer_pairing(self, context: InboundContext) -> None:
+        account, sender = context.account, context.message.sender
+        _log_skipped(context, f"{UNPAIRED}; see `clawherd pairing list`")
         pairing = Pairing(self._gateway.settings.paths, account.channel)
         try:
             code = await trio.to_thread.run_sync(pairing.request, account.id, sender)
@@ -146,21 +152,21 @@ class InboundHandler:
                 f"This assistant is private. Your id is `{sender.id}`.\n\nPairing code: `{code}`\n\n"
                 f"Its owner can let you in within an hour, with:\n\n`clawherd pairing approve {account.channel} {code}`"
             )
-            self._channels.outbox.post(OutboundMessage(letters.chat_of(visit), text, is_notice=True))
+            self._channels.outbox.post(OutboundMessage(inbound_builder.chat_of(context), text, is_notice=True))
             await self._channels.database.synced()
 
 
-def _route(visit: InboundContext, message: Incoming) -> Route:
+def _route(context: InboundContext, message: Incoming) -> Route:
     """A renumbered chat keeps its agent and its session, until a binding names its new id."""
-    account, chat = visit.account, message.chat
-    route = visit.people.router.route(account.network.inbound(account.config, account.id, message))
+    account, chat = context.account, message.chat
+    route = context.people.router.route(account.network.inbound(account.config, account.id, message))
     if not chat.former_id or route.matched_by in ("binding.peer", "binding.peer.parent"):
         return route
     former = msgspec.structs.replace(chat, id=chat.former_id, former_id=None)
-    return _route(visit, msgspec.structs.replace(message, chat=former))
+    return _route(context, msgspec.structs.replace(message, chat=former))
 
 
-def _passed_over(visit: InboundContext, why: str) -> None:
-    sender, chat = visit.message.sender, visit.message.chat
+def _log_skipped(context: InboundContext, why: str) -> None:
+    sender, chat = context.message.sender, context.message.chat
     place = f"{chat.id} ({chat.title[:60]!r})" if chat.title else chat.id
-    log.info("%s passed over a message from %s in %s: %s", visit.account.name, sender.id, place, why)
+    log.info("%s passed over a message from %s in %s: %s", context.account.name, sender.id, place, why)

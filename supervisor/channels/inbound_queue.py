@@ -10,7 +10,7 @@ import trio
 from agentproc.protocol.turns import Attachment, UserInput
 from supervisor.base.chat_events import Media
 from supervisor.base.envelope import Outcome
-from supervisor.channels import inbound_builder as letters
+from supervisor.channels import inbound_builder
 from supervisor.channels.errors import NetworkError, Rejected
 from supervisor.channels.io import ChannelIO
 from supervisor.channels.mailbox.records import Destination, InboundMessage
@@ -30,7 +30,7 @@ _PARKED = Outcome("failed", f"it was interrupted {MAX_STARTS} times", cause="cra
 
 @dataclass(eq=False)
 class _Waiting:
-    letter: InboundMessage
+    inbound: InboundMessage
     until: float = 0
     at_latest: float = 0
     scope: trio.CancelScope = field(default_factory=trio.CancelScope)
@@ -41,39 +41,39 @@ class _Waiting:
 
 
 class InboundQueue:
-    def __init__(self, channel_service: ChannelIO) -> None:
-        self._channels = channel_service
+    def __init__(self, channels: ChannelIO) -> None:
+        self._channels = channels
         self._queues: dict[object, deque[_Waiting]] = {}
 
-    def accept(self, letter: InboundMessage, hold_seconds: float = 0) -> None:
+    def accept(self, inbound: InboundMessage, hold_seconds: float = 0) -> None:
         """Store it, and submit it once it is on disk. One that follows a held letter of its sender joins that."""
-        queue, now = self._queues.get(_line(letter), ()), trio.current_time()
+        queue, now = self._queues.get(_line(inbound), ()), trio.current_time()
         last = queue[-1] if queue and queue[-1].is_held else None
-        if last and not letter.command_text and _belong_together(last.letter, letter):
-            letters.merge(last.letter, letter)
-            self._channels.inbox.update(last.letter)
+        if last and not inbound.command_text and _belong_together(last.inbound, inbound):
+            inbound_builder.merge(last.inbound, inbound)
+            self._channels.inbox.update(last.inbound)
             last.until = min(now + hold_seconds, last.at_latest)
             return
-        self._channels.inbox.add(letter)
-        command = self._channels.gateway.turns.parse_command(letter.command_text)
+        self._channels.inbox.add(inbound)
+        command = self._channels.gateway.turns.parse_command(inbound.command_text)
         if command and command[0] == "stop":
             for waiting in queue:
-                if waiting.letter.session_key == letter.session_key:
+                if waiting.inbound.session_key == inbound.session_key:
                     waiting.scope.cancel()
-        self._enqueue(_Waiting(letter, now + hold_seconds, now + hold_seconds * _LONGEST_HOLD))
+        self._enqueue(_Waiting(inbound, now + hold_seconds, now + hold_seconds * _LONGEST_HOLD))
 
-    def resume(self, letter: InboundMessage) -> None:
+    def resume(self, inbound: InboundMessage) -> None:
         """A letter that the last gateway left. Each gets a turn of its own, which its transcript may already hold."""
-        letter.queue_mode = "followup"
-        self._enqueue(_Waiting(letter))
+        inbound.queue_mode = "followup"
+        self._enqueue(_Waiting(inbound))
 
     def held(self, chat: Destination, sender_id: str) -> InboundMessage | None:
         """The sender's newest letter that waits for the rest of its burst."""
-        held = (waiting.letter for waiting in reversed(self._queues.get(chat, ())) if waiting.is_held)
-        return next((letter for letter in held if letter.origin.sender_id == sender_id), None)
+        held = (waiting.inbound for waiting in reversed(self._queues.get(chat, ())) if waiting.is_held)
+        return next((inbound for inbound in held if inbound.origin.sender_id == sender_id), None)
 
     def _enqueue(self, waiting: _Waiting) -> None:
-        if (line := _line(waiting.letter)) not in self._queues:
+        if (line := _line(waiting.inbound)) not in self._queues:
             self._queues[line] = deque()
             self._channels.gateway.tasks.start_soon(self._work, line)
         self._queues[line].append(waiting)
@@ -83,40 +83,40 @@ class InboundQueue:
         while queue:
             waiting = queue[0]
             with waiting.scope:
-                acknowledge(self._channels, waiting.letter)
+                acknowledge(self._channels, waiting.inbound)
                 while waiting.is_held:
                     await trio.sleep_until(waiting.until)
                 await self._channels.database.synced()
-                await self._submit(waiting.letter)
+                await self._submit(waiting.inbound)
             if waiting.scope.cancelled_caught:
-                self._channels.inbox.finish(waiting.letter)
+                self._channels.inbox.finish(waiting.inbound)
             queue.popleft()
         del self._queues[line]
 
-    async def _submit(self, letter: InboundMessage) -> None:
-        reply = ChatReply(self._channels, letter)
-        if letter.progress.starts >= MAX_STARTS:
+    async def _submit(self, inbound: InboundMessage) -> None:
+        reply = ChatReply(self._channels, inbound)
+        if inbound.progress.starts >= MAX_STARTS:
             await reply.finish(_PARKED)
             return
         submission = Submission(
-            letter.agent_id,
-            letter.session_key,
-            await self._with_files(letter) if letter.media else letter.input,
-            letter.origin,
+            inbound.agent_id,
+            inbound.session_key,
+            await self._with_files(inbound) if inbound.media else inbound.input,
+            inbound.origin,
             reply,
-            letter.options,
-            command_text=letter.command_text,
-            queue_mode=letter.queue_mode,
-            resumes=MAX_STARTS - 1 - letter.progress.starts,
+            inbound.options,
+            command_text=inbound.command_text,
+            queue_mode=inbound.queue_mode,
+            resumes=MAX_STARTS - 1 - inbound.progress.starts,
         )
-        if letter.input.id in self._channels.inbox.unfinished:  # or a resumed run has answered it meanwhile
+        if inbound.input.id in self._channels.inbox.unfinished:  # or a resumed run has answered it meanwhile
             self._channels.gateway.turns.submit(submission)
 
-    async def _with_files(self, letter: InboundMessage) -> UserInput:
+    async def _with_files(self, inbound: InboundMessage) -> UserInput:
         """A file that cannot be had becomes a line that says so: the rest of the message still deserves its answer."""
-        account = f"{letter.origin.channel}:{letter.origin.account_id}"
-        lines, attachments, room = [letter.input.text], [], self._channels.host(account).media_bytes
-        for media in letter.media:
+        account = f"{inbound.origin.channel}:{inbound.origin.account_id}"
+        lines, attachments, room = [inbound.input.text], [], self._channels.host(account).media_bytes
+        for media in inbound.media:
             try:
                 data = await self._download(account, media, room)
             except NetworkError as error:
@@ -126,7 +126,7 @@ class InboundQueue:
                 attachments.append(Attachment(media.name, media.mime_type, data))
                 lines += ["[Voice note]"] if media.is_voice else []
                 room -= len(data)
-        return msgspec.structs.replace(letter.input, text="\n".join(filter(None, lines)), attachments=attachments)
+        return msgspec.structs.replace(inbound.input, text="\n".join(filter(None, lines)), attachments=attachments)
 
     async def _download(self, account: str, media: Media, room: int) -> bytes:
         if (media.size or 0) > room:
@@ -144,8 +144,8 @@ class InboundQueue:
         raise Rejected("the network was out of reach")
 
 
-def _line(letter: InboundMessage) -> object:
-    return letter.destination or letter.session_key
+def _line(inbound: InboundMessage) -> object:
+    return inbound.destination or inbound.session_key
 
 
 def _belong_together(first: InboundMessage, later: InboundMessage) -> bool:

@@ -26,11 +26,11 @@ class ChannelIO:
         self._hosts: dict[str, AccountHost] = {}
         self._people: People | None = None
 
-    async def send(self, parcel: OutboundMessage, file: File | None = None) -> PendingDelivery:
+    async def send(self, outbound: OutboundMessage, file: File | None = None) -> PendingDelivery:
         """Returns once it is on disk. `Delivery.ended` is set when the network has it, or has refused it."""
-        if self.outbox.is_full(parcel):
+        if self.outbox.is_full(outbound):
             raise UserError("too many messages are waiting for that chat")
-        delivery = self.outbox.post(parcel, file)
+        delivery = self.outbox.post(outbound, file)
         await self.database.synced()
         return delivery
 

@@ -12,22 +12,22 @@ from supervisor.channels.requests import MarkRead, React, Typing
 _TYPING_DELAY = 0.3
 
 
-def acknowledge(channel_service: ChannelIO, letter: InboundMessage) -> None:
-    if not (letter.destination and letter.source):
+def acknowledge(channels: ChannelIO, inbound: InboundMessage) -> None:
+    if not (inbound.destination and inbound.source):
         return
-    host, at = channel_service.host(letter.destination.account), letter.destination.to
+    host, at = channels.host(inbound.destination.account), inbound.destination.to
     wanted = host.account.config.send_read_receipts if host.account else False
     if host.network.read_receipts if wanted is None else wanted:
-        host.signal("mark_read", MarkRead(at, letter.source))
-    if letter.ack:
-        host.signal("react", React(at, letter.source, letter.ack))
+        host.signal("mark_read", MarkRead(at, inbound.source))
+    if inbound.ack:
+        host.signal("react", React(at, inbound.source, inbound.ack))
 
 
-def withdraw_acknowledgement(channel_service: ChannelIO, letter: InboundMessage) -> None:
-    messages = channel_service.gateway.settings.config.messages
-    if letter.ack and letter.destination and letter.source and messages.remove_ack_after_reply:
-        request = React(letter.destination.to, letter.source, letter.ack, remove=True)
-        channel_service.host(letter.destination.account).signal("react", request)
+def withdraw_acknowledgement(channels: ChannelIO, inbound: InboundMessage) -> None:
+    messages = channels.gateway.settings.config.messages
+    if inbound.ack and inbound.destination and inbound.source and messages.remove_ack_after_reply:
+        request = React(inbound.destination.to, inbound.source, inbound.ack, remove=True)
+        channels.host(inbound.destination.account).signal("react", request)
 
 
 async def keep_typing(host: AccountHost, at: Address, scope: trio.CancelScope) -> None:

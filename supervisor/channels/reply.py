@@ -13,7 +13,7 @@ from supervisor.channels.files import fetch_file, is_link
 from supervisor.channels.io import ChannelIO
 from supervisor.channels.mailbox.records import InboundMessage, OutboundMessage, digest
 from supervisor.channels.presence import keep_typing, withdraw_acknowledgement
-from supervisor.channels.streaming import ReplyStream, ReplyWriter, speech_for
+from supervisor.channels.streaming import ReplyStream, ReplyWriter, stream_for
 from supervisor.gateway.turns.plan import is_verbose
 from supervisor.gateway.turns.run import Reply, Run
 
@@ -24,64 +24,66 @@ _SUMMARY_CHARS = 200
 
 
 class ChatReply(Reply):
-    def __init__(self, channel_service: ChannelIO, letter: InboundMessage) -> None:
-        self.letter = letter
-        self._channels = channel_service
+    def __init__(self, channels: ChannelIO, inbound: InboundMessage) -> None:
+        self.inbound = inbound
+        self._channels = channels
         self._run: Run | None = None
-        self._voice: ReplyWriter | None = None
-        self._speech: ReplyStream | None = None
+        self._writer: ReplyWriter | None = None
+        self._stream: ReplyStream | None = None
         self._typing = trio.CancelScope()
 
     def started(self, run: Run) -> None:
-        letter, self._run = self.letter, run
-        letter.progress.starts += 1
-        if letter.command_text:  # It has been carried out, and left this text. A second `/new` would lose the run.
-            letter.command_text, letter.input.text = None, run.lead.input.text
-        self._channels.inbox.update(letter)
-        self._hush()
-        if letter.destination and (account := self._channels.host(letter.destination.account).account):
-            self._voice = self._voice or ReplyWriter(self._channels, account, letter, letter.destination, Directives())
+        inbound, self._run = self.inbound, run
+        inbound.progress.starts += 1
+        if inbound.command_text:  # It has been carried out, and left this text. A second `/new` would lose the run.
+            inbound.command_text, inbound.input.text = None, run.lead.input.text
+        self._channels.inbox.update(inbound)
+        self._stop_streaming()
+        if inbound.destination and (account := self._channels.host(inbound.destination.account).account):
+            self._writer = self._writer or ReplyWriter(
+                self._channels, account, inbound, inbound.destination, Directives()
+            )
             # A resumed run does not tell again of what it said before, so only its result has all in order.
-            streams = letter.progress.starts == 1 and not letter.progress.posted and not self._wants_tool_only
-            self._speech = speech_for(self._voice) if streams else None
-            self._start_typing(self._voice)
-        self.live = bool(self._speech and self._speech.live)
+            streams = inbound.progress.starts == 1 and not inbound.progress.posted and not self._wants_tool_only
+            self._stream = stream_for(self._writer) if streams else None
+            self._start_typing(self._writer)
+        self.live = bool(self._stream and self._stream.live)
 
     def event(self, event: TurnEvent) -> None:
-        if isinstance(event, TextDelta) and self._speech:
-            self._speech.delta(event.text)
-        elif isinstance(event, MessageEnded) and self._speech:
-            self._speech.message_ended(event.text)
+        if isinstance(event, TextDelta) and self._stream:
+            self._stream.delta(event.text)
+        elif isinstance(event, MessageEnded) and self._stream:
+            self._stream.message_ended(event.text)
         elif isinstance(event, Notice):
-            self.interject(event.text)
+            self.post_notice(event.text)
         elif isinstance(event, ToolStarted) and self._is_verbose:
             summary = " ".join(event.summary.removeprefix(event.name).replace("`", "'").split())[:_SUMMARY_CHARS]
-            self.interject(f"🛠️ {event.name[:80]}" + (f" `{summary}`" if summary else ""))
+            self.post_notice(f"🛠️ {event.name[:80]}" + (f" `{summary}`" if summary else ""))
 
-    def interject(self, text: str) -> None:
+    def post_notice(self, text: str) -> None:
         """Say something that is not the model's word."""
-        self.make_way()
-        if self.letter.destination and not self._channels.outbox.is_full(
-            parcel := OutboundMessage(self.letter.destination, text)
+        self.flush_stream()
+        if self.inbound.destination and not self._channels.outbox.is_full(
+            outbound := OutboundMessage(self.inbound.destination, text)
         ):
-            self._channels.outbox.post(parcel)
+            self._channels.outbox.post(outbound)
 
-    def make_way(self) -> None:
-        if self._speech:
-            self._speech.flush()
+    def flush_stream(self) -> None:
+        if self._stream:
+            self._stream.flush()
 
     async def finish(self, outcome: Outcome) -> None:
-        letter = self.letter
-        self._hush()
+        inbound = self.inbound
+        self._stop_streaming()
         if outcome.kind == "postponed":
-            letter.progress.starts -= bool(self._run)
-            self._channels.inbox.update(letter)
-        elif letter.input.id in self._channels.inbox.unfinished:
+            inbound.progress.starts -= bool(self._run)
+            self._channels.inbox.update(inbound)
+        elif inbound.input.id in self._channels.inbox.unfinished:
             if outcome.result:
                 await self._answer(outcome.result)
             settled = self._settled_by(outcome)
-            if outcome.text and letter.destination and (outcome.kind == "command" or not letter.options.overheard):
-                self._channels.outbox.post(OutboundMessage(letter.destination, self._explained(outcome, len(settled))))
+            if outcome.text and inbound.destination and (outcome.kind == "command" or not inbound.options.overheard):
+                self._channels.outbox.post(OutboundMessage(inbound.destination, self._explained(outcome, len(settled))))
             for each in settled:
                 self._channels.inbox.finish(each)
                 withdraw_acknowledgement(self._channels, each)
@@ -89,16 +91,16 @@ class ChatReply(Reply):
 
     def _settled_by(self, outcome: Outcome) -> list[InboundMessage]:
         """This letter and those that shared its turn, which after a restart may not have reached their lane yet."""
-        letter, unfinished = self.letter, self._channels.inbox.unfinished
-        ids = [letter.input.id, *(outcome.result.input_ids if outcome.result else ())]
+        inbound, unfinished = self.inbound, self._channels.inbox.unfinished
+        ids = [inbound.input.id, *(outcome.result.input_ids if outcome.result else ())]
         ids += [submission.input.id for submission in self._run.submissions] if self._run else []
         known = (unfinished[each] for each in dict.fromkeys(ids) if each in unfinished)
-        return [each for each in known if (each.origin, each.destination) == (letter.origin, letter.destination)]
+        return [each for each in known if (each.origin, each.destination) == (inbound.origin, inbound.destination)]
 
     async def _answer(self, result: TurnResult) -> None:
-        if not (destination := self.letter.destination) or self.speaks_by_tool:
+        if not (destination := self.inbound.destination) or self.speaks_by_tool:
             return
-        directives = self._voice.directives if self._voice else Directives()
+        directives = self._writer.directives if self._writer else Directives()
         wanted = Directives()
         for text in result.texts:
             visible(text, wanted)
@@ -106,85 +108,85 @@ class ChatReply(Reply):
         # No `await` from here on: all of the answer is stored together.
         unsaid, regenerated = self._unsaid(result.texts)
         shown = (visible(text, directives) for text in unsaid)
-        if text := "\n\n".join(each for each in shown if each and digest(each) not in self.letter.progress.told):
-            if self._voice:
-                self._voice.say(text, regenerated=regenerated)
+        if text := "\n\n".join(each for each in shown if each and digest(each) not in self.inbound.progress.told):
+            if self._writer:
+                self._writer.say(text, regenerated=regenerated)
             else:
                 self._channels.outbox.post(OutboundMessage(destination, text, regenerated=regenerated))
         for file in files:
             if isinstance(file, File):
                 self._channels.outbox.post(OutboundMessage(destination, file_name=file.name), file)
             else:
-                self.interject(file)
+                self.post_notice(file)
         if result.cut_short:
-            self.interject("⚠️ The answer was cut off at the model's output limit.")
-        elif not result.texts and not self.letter.progress.told and self.letter.source:
-            self.interject("⚠️ The model gave no answer. Please try again.")
+            self.post_notice("⚠️ The answer was cut off at the model's output limit.")
+        elif not result.texts and not self.inbound.progress.told and self.inbound.source:
+            self.post_notice("⚠️ The model gave no answer. Please try again.")
 
     def _unsaid(self, texts: list[str]) -> tuple[list[str], bool]:
         """The messages that are not in the outbox, and whether the chat has text that the transcript lost."""
-        posted, unsaid = list(self.letter.progress.posted), []
+        posted, unsaid = list(self.inbound.progress.posted), []
         for text in texts:
             if digest(text) in posted:
                 posted.remove(digest(text))
             else:
                 unsaid.append(text)
-        return unsaid, self.letter.progress.partial or bool(posted)
+        return unsaid, self.inbound.progress.partial or bool(posted)
 
     async def _fetched(self, path: str, as_voice: bool) -> File | str:
         """The file, or what to say in its place."""
-        assert self._run and self.letter.destination
+        assert self._run and self.inbound.destination
         if is_link(path):
             return path
         try:
-            limit = self._channels.host(self.letter.destination.account).media_bytes
+            limit = self._channels.host(self.inbound.destination.account).media_bytes
             return await fetch_file(self._run, path, limit, as_voice=as_voice)
         except CallFailed as error:
             return f"⚠️ A file could not be attached: {error}"
 
     def _explained(self, outcome: Outcome, count: int) -> str:
-        if outcome.kind == "command" or (self.letter.command_text and outcome.kind == "failed"):
+        if outcome.kind == "command" or (self.inbound.command_text and outcome.kind == "failed"):
             return outcome.text
         what, was = (f"{count} of your messages", "were") if count > 1 else ("Your message", "was")
         if outcome.cause == "crashed":
             return f"⚠️ {what} {was} set aside unanswered: {outcome.text}. Some of the work may have been done."
         return f"⚠️ {what} could not be answered: {outcome.text}"
 
-    def _hush(self) -> None:
+    def _stop_streaming(self) -> None:
         self._typing.cancel()
-        if self._speech:
-            self._speech.close()
-            self._speech = None
+        if self._stream:
+            self._stream.close()
+            self._stream = None
 
-    def _start_typing(self, voice: ReplyWriter) -> None:
-        config = voice.account.root
+    def _start_typing(self, writer: ReplyWriter) -> None:
+        config = writer.account.root
         if (
-            self.letter.origin.sender_id
-            and not self.letter.options.overheard
+            self.inbound.origin.sender_id
+            and not self.inbound.options.overheard
             and (config.session.typing_mode or config.agents.defaults.typing_mode) != "never"
         ):
             self._typing = trio.CancelScope()
-            host = self._channels.host(voice.account.name)
-            self._channels.gateway.tasks.start_soon(keep_typing, host, voice.destination.to, self._typing)
+            host = self._channels.host(writer.account.name)
+            self._channels.gateway.tasks.start_soon(keep_typing, host, writer.destination.to, self._typing)
 
     @property
     def _is_verbose(self) -> bool:
         gateway = self._channels.gateway
-        agent = gateway.settings.agents.get(self.letter.agent_id)
-        return bool(agent and is_verbose(gateway, agent, self.letter.session_key))
+        agent = gateway.settings.agents.get(self.inbound.agent_id)
+        return bool(agent and is_verbose(gateway, agent, self.inbound.session_key))
 
     @property
     def _wants_tool_only(self) -> bool:
-        if self.letter.options.overheard:
+        if self.inbound.options.overheard:
             return True
         messages = self._channels.gateway.settings.config.messages
-        in_groups = messages.group_chat.visible_replies if self.letter.origin.is_group else None
+        in_groups = messages.group_chat.visible_replies if self.inbound.origin.is_group else None
         return (messages.visible_replies if in_groups is None else in_groups) in ("message_tool", False)
 
     @property
     def speaks_by_tool(self) -> bool:
         """`visibleReplies: "message_tool"` gives way if the agent could then not answer when it is asked."""
-        if self.letter.options.overheard:
+        if self.inbound.options.overheard:
             return True
         turn = self._run and self._run.turn
-        return bool(self._wants_tool_only and self.letter.source and turn and "message" in turn.choices[0].tools)
+        return bool(self._wants_tool_only and self.inbound.source and turn and "message" in turn.choices[0].tools)

@@ -27,32 +27,32 @@ def destination_of(account: AccountSettings, target: str, thread_id: str | None 
     return Destination(account.channel, account.id, Address(address.chat_id, thread_id or address.thread_id))
 
 
-async def send_for_owner(channel_service: ChannelIO, request: SendMessage) -> Receipt:
+async def send_for_owner(channels: ChannelIO, request: SendMessage) -> Receipt:
     channel = request.channel or ids.split_channel(request.target)[0]
-    account = find_account(channel_service.gateway.settings, channel, request.account_id)
+    account = find_account(channels.gateway.settings, channel, request.account_id)
     destination = destination_of(account, request.target, request.thread_id)
-    reply_to = channel_service.message(destination, request.reply_to) if request.reply_to else None
-    parcel = OutboundMessage(destination, request.text, reply_to=reply_to, silent=request.silent)
-    receipt = await send(channel_service, parcel, request.files)
-    channel_service.inbox.add_unasked(destination, request.text)
-    await channel_service.database.synced()
+    reply_to = channels.message(destination, request.reply_to) if request.reply_to else None
+    outbound = OutboundMessage(destination, request.text, reply_to=reply_to, silent=request.silent)
+    receipt = await send(channels, outbound, request.files)
+    channels.inbox.add_unasked(destination, request.text)
+    await channels.database.synced()
     return receipt
 
 
-async def send(channel_service: ChannelIO, parcel: OutboundMessage, files: list[File]) -> Receipt:
+async def send(channels: ChannelIO, outbound: OutboundMessage, files: list[File]) -> Receipt:
     """Send the text and then the files, and wait a while for the network's word. Raises `UserError` on a refusal."""
-    destination, host = parcel.destination, channel_service.host(parcel.destination.account)
-    if not parcel.text.strip() and not files:
+    destination, host = outbound.destination, channels.host(outbound.destination.account)
+    if not outbound.text.strip() and not files:
         raise UserError("there is nothing to send: give a message or a file")
-    if len(parcel.text) > MAX_TEXT_CHARS:
+    if len(outbound.text) > MAX_TEXT_CHARS:
         raise UserError(f"a message is at most {MAX_TEXT_CHARS} characters; send it as a file")
     if any(len(file.data) > host.media_bytes for file in files):
         raise UserError(f"a file is over the limit of {host.media_bytes / 2**20:.3g} MiB (mediaMaxMb)")
-    deliveries = [await channel_service.send(parcel)] if parcel.text.strip() else []
+    deliveries = [await channels.send(outbound)] if outbound.text.strip() else []
     for file in files:
-        reply_to = None if deliveries else parcel.reply_to
-        carrying = OutboundMessage(destination, file_name=file.name, reply_to=reply_to, silent=parcel.silent)
-        deliveries.append(await channel_service.send(carrying, file))
+        reply_to = None if deliveries else outbound.reply_to
+        carrying = OutboundMessage(destination, file_name=file.name, reply_to=reply_to, silent=outbound.silent)
+        deliveries.append(await channels.send(carrying, file))
     with trio.move_on_after(_TIMEOUT):
         await deliveries[-1].ended.wait()
     if failure := next((delivery.failure for delivery in deliveries if delivery.failure), None):

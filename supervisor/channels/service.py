@@ -31,13 +31,13 @@ class ChannelService(ChannelIO):
         self._queue = InboundQueue(self)
         self._handler: InboundHandler = InboundHandler(self, self._queue)
         self._lent: Counter[str] = Counter()
-        for letter in self.inbox.unfinished.values():
-            self._queue.resume(letter)
+        for inbound in self.inbox.unfinished.values():
+            self._queue.resume(inbound)
 
-    async def submit(self, letter: InboundMessage) -> None:
+    async def submit(self, inbound: InboundMessage) -> None:
         """Returns once it is on disk. It will then be answered, or its destination told why not, across restarts."""
-        if not self.inbox.knows(letter.input.id):
-            self._queue.accept(letter)
+        if not self.inbox.knows(inbound.input.id):
+            self._queue.accept(inbound)
         await self.database.synced()
 
     def changes(self, settings: Settings) -> dict[str, Launch | None]:

@@ -24,46 +24,46 @@ _FIRST_PREVIEW_SECONDS = 1
 class ReplyWriter:
     """How one letter's answer is put into its chat."""
 
-    channel_service: ChannelIO
+    channels: ChannelIO
     account: AccountSettings
-    letter: InboundMessage
+    inbound: InboundMessage
     destination: Destination
     directives: Directives
     has_spoken: bool = False
 
-    def parcel(self, text: str) -> OutboundMessage:
+    def outbound(self, text: str) -> OutboundMessage:
         mode, directives = self.account.config.reply_to_mode or "off", self.directives
         quotes = mode == "all" or directives.quotes or (mode != "off" and not self.has_spoken)
-        quoted = self.channel_service.message(self.destination, directives.quoted_id) if directives.quoted_id else None
-        parcel = OutboundMessage(self.destination, text, reply_with_all=mode == "all")
-        parcel.reply_to = (quoted or self.letter.source) if quotes else None
+        quoted = self.channels.message(self.destination, directives.quoted_id) if directives.quoted_id else None
+        outbound = OutboundMessage(self.destination, text, reply_with_all=mode == "all")
+        outbound.reply_to = (quoted or self.inbound.source) if quotes else None
         directives.quotes, directives.quoted_id, self.has_spoken = False, None, True
-        return parcel
+        return outbound
 
     def prefixed(self, text: str) -> str:
         prefix = self.account.config.response_prefix
         prefix = self.account.root.messages.response_prefix if prefix is None else prefix
-        prefix = "auto" if prefix is None and self.letter.from_self else prefix
+        prefix = "auto" if prefix is None and self.inbound.from_self else prefix
         if not prefix or not text or self.has_spoken:
             return text
-        agent = self.channel_service.gateway.settings.agents.get(self.letter.agent_id)
-        name = (agent and agent.config.identity.name) or self.letter.agent_id
+        agent = self.channels.gateway.settings.agents.get(self.inbound.agent_id)
+        name = (agent and agent.config.identity.name) or self.inbound.agent_id
         prefix = (f"[{name}]" if prefix == "auto" else prefix).replace("{identity.name}", name)
         return f"{prefix}{' ' if text[0].isalpha() else chr(10)}{text}"
 
     def say(self, text: str, *, regenerated: bool = False) -> None:
-        parcel = self.parcel(self.prefixed(text))
-        parcel.regenerated = regenerated
-        self.channel_service.outbox.post(parcel)
+        outbound = self.outbound(self.prefixed(text))
+        outbound.regenerated = regenerated
+        self.channels.outbox.post(outbound)
 
     def record(self, finished: list[str], *, partial: bool) -> None:
         """In the same commit as the parcels that it speaks of."""
-        self.letter.progress.posted += map(digest, finished)
-        self.letter.progress.partial = partial
-        self.channel_service.inbox.update(self.letter)
+        self.inbound.progress.posted += map(digest, finished)
+        self.inbound.progress.partial = partial
+        self.channels.inbox.update(self.inbound)
 
     def was_told(self, text: str) -> bool:
-        return digest(text) in self.letter.progress.told
+        return digest(text) in self.inbound.progress.told
 
 
 class ReplyStream:
@@ -71,8 +71,8 @@ class ReplyStream:
 
     live = False
 
-    def __init__(self, voice: ReplyWriter) -> None:
-        self._voice = voice
+    def __init__(self, writer: ReplyWriter) -> None:
+        self._writer = writer
 
     def delta(self, text: str) -> None:
         pass
@@ -88,17 +88,15 @@ class ReplyStream:
 
 
 class BlockStream(ReplyStream):
-    def __init__(self, voice: ReplyWriter) -> None:
-        super().__init__(voice)
-        account, defaults = voice.account, voice.account.root.agents.defaults
+    def __init__(self, writer: ReplyWriter) -> None:
+        super().__init__(writer)
+        account, defaults = writer.account, writer.account.root.agents.defaults
         chunk = defaults.block_streaming_chunk
         self.live = defaults.block_streaming_break == "text_end"
         self._high = min(chunk.max_chars or max(1200, chunk.min_chars or 0), account.text_limit)
         self._low = chunk.min_chars or min(800, self._high * 2 // 3)
         self._preference = chunk.break_preference or "paragraph"
-        self._coalescer = _Coalescer(
-            account, _JOINERS[self._preference], voice.channel_service.gateway.tasks, self._post
-        )
+        self._coalescer = _Coalescer(account, _JOINERS[self._preference], writer.channels.gateway.tasks, self._post)
         self._finished: list[str] = []  # messages whose last block is in the coalescer, or beyond
         self._begin()
 
@@ -108,7 +106,7 @@ class BlockStream(ReplyStream):
 
     def message_ended(self, text: str) -> None:
         rest = self._filter.feed("" if self._streamed else text) + self._filter.end()
-        if self._has_blocks or not self._voice.was_told(visible(text)):
+        if self._has_blocks or not self._writer.was_told(visible(text)):
             self._take(self._chunker.feed(rest) + self._chunker.end())
         self._finished += [text] if text.strip() else []
         self._begin()
@@ -122,7 +120,7 @@ class BlockStream(ReplyStream):
         self.flush()
 
     def _begin(self) -> None:
-        self._filter = VisibleText(self._voice.directives, trims_end=False)  # A blank line ends a block.
+        self._filter = VisibleText(self._writer.directives, trims_end=False)  # A blank line ends a block.
         self._chunker = Chunker(self._low, self._high, self._preference)
         self._streamed = self._has_blocks = False
 
@@ -133,8 +131,8 @@ class BlockStream(ReplyStream):
 
     def _post(self, text: str) -> None:
         if text:
-            self._voice.say(text)
-        self._voice.record(self._finished, partial=self._has_blocks)
+            self._writer.say(text)
+        self._writer.record(self._finished, partial=self._has_blocks)
         self._finished = []
 
 
@@ -185,52 +183,52 @@ class PreviewStream(ReplyStream):
     live = True
     _draft: PendingDelivery | None
 
-    def __init__(self, voice: ReplyWriter) -> None:
-        super().__init__(voice)
+    def __init__(self, writer: ReplyWriter) -> None:
+        super().__init__(writer)
         self._begin()
 
     def delta(self, text: str) -> None:
-        voice = self._voice
+        writer = self._writer
         if not (shown := self._filter.feed(text)):
             return
         if self._draft:
-            if len(self._draft.parcel.text) <= voice.account.text_limit:
-                voice.channel_service.outbox.revise(self._draft, self._draft.parcel.text + shown, final=False)
+            if len(self._draft.outbound.text) <= writer.account.text_limit:
+                writer.channels.outbox.revise(self._draft, self._draft.outbound.text + shown, final=False)
             return
-        parcel = voice.parcel(text := voice.prefixed(shown))
-        parcel.is_draft, self._prefix = True, text.removesuffix(shown)
-        self._draft = voice.channel_service.outbox.post(parcel)
+        outbound = writer.outbound(text := writer.prefixed(shown))
+        outbound.is_draft, self._prefix = True, text.removesuffix(shown)
+        self._draft = writer.channels.outbox.post(outbound)
         self._draft.next_preview = trio.current_time() + _FIRST_PREVIEW_SECONDS
-        voice.record([], partial=True)
+        writer.record([], partial=True)
 
     def message_ended(self, text: str) -> None:
-        voice = self._voice
-        shown = visible(text, voice.directives)
-        shown = "" if voice.was_told(shown) else shown
+        writer = self._writer
+        shown = visible(text, writer.directives)
+        shown = "" if writer.was_told(shown) else shown
         if self._draft:
-            voice.channel_service.outbox.revise(self._draft, shown and self._prefix + shown, final=True)
+            writer.channels.outbox.revise(self._draft, shown and self._prefix + shown, final=True)
         elif shown:
-            voice.say(shown)
-        voice.record([text] if text.strip() else [], partial=False)
+            writer.say(shown)
+        writer.record([text] if text.strip() else [], partial=False)
         self._begin()
 
     def close(self) -> None:
         if self._draft:
-            self._voice.channel_service.outbox.revise(self._draft, "", final=True)
+            self._writer.channels.outbox.revise(self._draft, "", final=True)
         self._begin()
 
     def _begin(self) -> None:
-        self._filter = VisibleText(self._voice.directives)
+        self._filter = VisibleText(self._writer.directives)
         self._draft = None
         self._prefix = ""
 
 
-def speech_for(voice: ReplyWriter) -> ReplyStream:
-    account = voice.account
+def stream_for(writer: ReplyWriter) -> ReplyStream:
+    account = writer.account
     chosen = account.streaming.block.enabled
     chosen = account.config.block_streaming if chosen is None else chosen
     by_default = account.root.agents.defaults.block_streaming_default == "on" and account.network.follows_block_default
     if by_default if chosen is None else chosen:
-        return BlockStream(voice)
+        return BlockStream(writer)
     previews = (account.streaming.mode or account.network.preview) != "off" and "edit" in account.network.abilities
-    return PreviewStream(voice) if previews else ReplyStream(voice)
+    return PreviewStream(writer) if previews else ReplyStream(writer)

@@ -13,7 +13,7 @@ from supervisor.base.envelope import Outcome
 from supervisor.features.schedule import heartbeat_turn as beat
 from supervisor.features.schedule.checklist import Checklist, Task, read_checklist
 from supervisor.features.schedule.heartbeat import Heartbeat
-from supervisor.features.schedule.heartbeat_settings import pulse_of
+from supervisor.features.schedule.heartbeat_settings import heartbeat_settings_of
 from supervisor.features.schedule.times import show_time
 
 ALL_WELL = Outcome("answered", result=TurnResult("s", ["HEARTBEAT_OK"], "m", Usage(), []))
@@ -38,11 +38,11 @@ def play(wall, settings_for, monkeypatch):
         asked, notices = [], []
 
         class Turn:
-            def __init__(self, channel_service, letter):
-                self.letter = letter
+            def __init__(self, channel_service, inbound):
+                self.inbound = inbound
 
             async def ask(self):
-                asked.append((time := show_time(wall(), "Asia/Tokyo"), self.letter.input.text))
+                asked.append((time := show_time(wall(), "Asia/Tokyo"), self.inbound.input.text))
                 return outcome(time[:10])
 
             async def report(self, text):
@@ -59,7 +59,7 @@ def play(wall, settings_for, monkeypatch):
         gateway = SimpleNamespace(settings=settings, agents=agents)
         wall.set("2027-01-01T00:00+09:00")
         with trio.move_on_after(days * 86_400):
-            await Heartbeat(gateway, channels, pulse_of(settings, settings.agent()), wall).run()
+            await Heartbeat(gateway, channels, heartbeat_settings_of(settings, settings.agent()), wall).run()
         return asked, notices
 
     return play

@@ -42,40 +42,40 @@ class AccountConnection(Protocol):
 class DeliveryWorker:
     def __init__(
         self,
-        parcel: OutboundMessage,
-        carrier: AccountConnection,
+        outbound: OutboundMessage,
+        connection: AccountConnection,
         database: Database,
         save: Callable[[OutboundMessage], None],
     ) -> None:
-        self._parcel = parcel
-        self._carrier = carrier
+        self._outbound = outbound
+        self._connection = connection
         self._database = database
         self._save = save
-        self._at = parcel.destination.to
+        self._at = outbound.destination.to
         self._worker_has_text = False
 
     async def deliver(self, deadline: float) -> str | None:
         """Returns the id of the first message that it sent. Raises `Rejected` when there is no hope left."""
-        parcel, first = self._parcel, None
-        while parcel.text or parcel.file_name or parcel.shown_as:
-            sent = await self._persist(self._replace_preview if parcel.shown_as else self._send, deadline)
+        outbound, first = self._outbound, None
+        while outbound.text or outbound.file_name or outbound.shown_as:
+            sent = await self._persist(self._replace_preview if outbound.shown_as else self._send, deadline)
             first = first or sent.message_id
             if not sent.more:
                 break
-            parcel.part += sent.message_id is not None
-            parcel.shown_as, parcel.attempted, parcel.unknown_outcomes = None, False, 0
-            self._save(parcel)
+            outbound.part += sent.message_id is not None
+            outbound.shown_as, outbound.attempted, outbound.unknown_outcomes = None, False, 0
+            self._save(outbound)
         return first
 
     async def preview(self) -> float:
         """Show a draft as it is now, if that can be done at once. Returns when it may be shown next."""
-        parcel, pause = self._parcel, self._carrier.network.edit_seconds
+        outbound, pause = self._outbound, self._connection.network.edit_seconds
         try:
-            if parcel.shown_as:
-                await self._carrier.call(EditText(self._at, parcel.shown_as, parcel.text))
-            elif self._carrier.is_connected:
-                parcel.shown_as, parcel.attempted = (await self._send()).message_id, False
-                self._save(parcel)
+            if outbound.shown_as:
+                await self._connection.call(EditText(self._at, outbound.shown_as, outbound.text))
+            elif self._connection.is_connected:
+                outbound.shown_as, outbound.attempted = (await self._send()).message_id, False
+                self._save(outbound)
         except TryLater as refusal:
             pause = max(pause, refusal.seconds)
         except NetworkError:
@@ -83,10 +83,10 @@ class DeliveryWorker:
         return trio.current_time() + pause
 
     async def _persist(self, attempt: Callable[[], Awaitable[Sent]], deadline: float) -> Sent:
-        parcel, pause = self._parcel, _FIRST_PAUSE
+        outbound, pause = self._outbound, _FIRST_PAUSE
         while trio.current_time() < deadline:
             with trio.move_on_at(deadline) as waiting:
-                await self._carrier.connected()
+                await self._connection.connected()
             if waiting.cancelled_caught:
                 break
             try:
@@ -95,7 +95,7 @@ class DeliveryWorker:
                 raise
             except NetworkError as error:
                 wait = self._pause_after(error, pause)
-                log.warning("%s: %s; trying again in %.2g s", parcel.destination.account, error, wait)
+                log.warning("%s: %s; trying again in %.2g s", outbound.destination.account, error, wait)
                 await trio.sleep(wait)
                 pause = min(2 * pause, _LONGEST_PAUSE)
         raise Rejected(f"the network was out of reach for {KEPT_DAYS} days")
@@ -103,47 +103,47 @@ class DeliveryWorker:
     def _pause_after(self, error: NetworkError, usual: float) -> float:
         if not isinstance(error, OutcomeUnknown):
             return max(usual, error.seconds if isinstance(error, TryLater) else 0)
-        if self._parcel.unknown_outcomes >= len(_PAUSES_AFTER_UNKNOWN):
+        if self._outbound.unknown_outcomes >= len(_PAUSES_AFTER_UNKNOWN):
             raise Rejected(f"the network never confirmed it ({error})")
-        self._parcel.unknown_outcomes += 1
-        return _PAUSES_AFTER_UNKNOWN[self._parcel.unknown_outcomes - 1]
+        self._outbound.unknown_outcomes += 1
+        return _PAUSES_AFTER_UNKNOWN[self._outbound.unknown_outcomes - 1]
 
     async def _send(self) -> Sent:
         """That it is about to be sent is on disk first, so that after a crash it goes out with the mark."""
-        parcel, earlier = self._parcel, self._parcel.attempted
-        parcel.attempted = True
-        self._save(parcel)
+        outbound, earlier = self._outbound, self._outbound.attempted
+        outbound.attempted = True
+        self._save(outbound)
         await self._database.synced()
-        request = self._request(earlier and not self._carrier.network.deduplicates)
+        request = self._request(earlier and not self._connection.network.deduplicates)
         self._worker_has_text = False
         try:
-            sent = await self._carrier.call(request)
+            sent = await self._connection.call(request)
         except NetworkError as error:
             if not isinstance(error, OutcomeUnknown):
-                parcel.attempted = earlier
-                self._save(parcel)
+                outbound.attempted = earlier
+                self._save(outbound)
             raise
         self._worker_has_text = sent.message_id is not None
         return sent
 
     def _request(self, maybe_repeat: bool) -> SendText | SendFile:
-        parcel = self._parcel
-        reply_to = parcel.reply_to if parcel.part == 0 or parcel.reply_with_all else None
+        outbound = self._outbound
+        reply_to = outbound.reply_to if outbound.part == 0 or outbound.reply_with_all else None
         # A network that deduplicates must not take the finished text for its preview.
-        posting = Posting(self._at, f"{parcel.key} {parcel.is_draft}", reply_to, parcel.silent)
-        if not parcel.file_name:
-            markdown = None if self._worker_has_text else parcel.text
-            return SendText(posting, markdown, parcel.part, maybe_repeat or parcel.regenerated)
-        ((file,),) = self._database.read("SELECT content FROM contents WHERE key = ?", parcel.key)
+        posting = Posting(self._at, f"{outbound.key} {outbound.is_draft}", reply_to, outbound.silent)
+        if not outbound.file_name:
+            markdown = None if self._worker_has_text else outbound.text
+            return SendText(posting, markdown, outbound.part, maybe_repeat or outbound.regenerated)
+        ((file,),) = self._database.read("SELECT content FROM contents WHERE key = ?", outbound.key)
         return SendFile(posting, msgspec.msgpack.decode(file, type=File), maybe_repeat)
 
     async def _replace_preview(self) -> Sent:
-        parcel = self._parcel
-        assert parcel.shown_as
-        if parcel.text:
+        outbound = self._outbound
+        assert outbound.shown_as
+        if outbound.text:
             with suppress(Rejected):
-                return await self._carrier.call(EditText(self._at, parcel.shown_as, parcel.text))
-        if "delete" in self._carrier.network.abilities:
+                return await self._connection.call(EditText(self._at, outbound.shown_as, outbound.text))
+        if "delete" in self._connection.network.abilities:
             with suppress(Rejected):
-                await self._carrier.call(Delete(self._at, MessageRef(parcel.shown_as)))
-        return Sent(None, more=bool(parcel.text))
+                await self._connection.call(Delete(self._at, MessageRef(outbound.shown_as)))
+        return Sent(None, more=bool(outbound.text))

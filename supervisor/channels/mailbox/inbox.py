@@ -20,8 +20,8 @@ class Inbox:
     def __init__(self, database: Database) -> None:
         self._database = database
         rows = database.read("SELECT letter FROM inbox WHERE letter IS NOT NULL ORDER BY seq")
-        letters = (msgspec.msgpack.decode(letter, type=InboundMessage) for (letter,) in rows)
-        self.unfinished = {letter.input.id: letter for letter in letters}
+        letters = (msgspec.msgpack.decode(inbound, type=InboundMessage) for (inbound,) in rows)
+        self.unfinished = {inbound.input.id: inbound for inbound in letters}
         self._pruned_ms = 0
 
     def knows(self, input_id: str) -> bool:
@@ -42,19 +42,19 @@ class Inbox:
             self._database.write(f"DELETE FROM inbox WHERE {spent}", now - KEPT_MS, NEWEST_KEPT)
             self._database.write("DELETE FROM history WHERE at_ms < ?", now - KEPT_MS)
 
-    def add(self, letter: InboundMessage) -> None:
-        self.unfinished[letter.input.id] = letter
-        self.note(letter.input.id, letter.origin.sender_id)
-        self.update(letter)
+    def add(self, inbound: InboundMessage) -> None:
+        self.unfinished[inbound.input.id] = inbound
+        self.note(inbound.input.id, inbound.origin.sender_id)
+        self.update(inbound)
 
-    def update(self, letter: InboundMessage) -> None:
-        if letter.input.id in self.unfinished:
-            body = msgspec.msgpack.encode(letter)
-            self._database.write("UPDATE inbox SET letter = ? WHERE id = ?", body, letter.input.id)
+    def update(self, inbound: InboundMessage) -> None:
+        if inbound.input.id in self.unfinished:
+            body = msgspec.msgpack.encode(inbound)
+            self._database.write("UPDATE inbox SET letter = ? WHERE id = ?", body, inbound.input.id)
 
-    def finish(self, letter: InboundMessage) -> None:
-        self.unfinished.pop(letter.input.id, None)
-        self._database.write("UPDATE inbox SET letter = NULL WHERE id = ?", letter.input.id)
+    def finish(self, inbound: InboundMessage) -> None:
+        self.unfinished.pop(inbound.input.id, None)
+        self._database.write("UPDATE inbox SET letter = NULL WHERE id = ?", inbound.input.id)
 
     def set_route(self, session_key: str, destination: Destination) -> None:
         # An update that changes nothing writes no page, where a replacement would write two.

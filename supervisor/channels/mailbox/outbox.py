@@ -26,7 +26,7 @@ _MIN_TIMEOUT = 3600
 
 @dataclass(eq=False)
 class PendingDelivery:
-    parcel: OutboundMessage
+    outbound: OutboundMessage
     deadline: float
     ended: trio.Event = field(default_factory=trio.Event)
     message_id: str | None = None  # of its first message
@@ -43,46 +43,46 @@ class _Queue:
 
 
 class Outbox:
-    def __init__(self, database: Database, carriers: Callable[[str], AccountConnection], tasks: Tasks) -> None:
+    def __init__(self, database: Database, connections: Callable[[str], AccountConnection], tasks: Tasks) -> None:
         self.failures: deque[str] = deque(maxlen=_FAILURES_KEPT)
         self._database = database
-        self._carriers = carriers
+        self._connections = connections
         self._tasks = tasks
         self._queues: dict[tuple[str, str], _Queue] = {}
         for (body,) in database.read("SELECT parcel FROM outbox ORDER BY seq"):
-            parcel = msgspec.msgpack.decode(body, type=OutboundMessage)
-            if not (parcel.is_draft or parcel.file_name):
-                ((content,),) = database.read("SELECT content FROM contents WHERE key = ?", parcel.key)
-                parcel.text = content.decode()
-            parcel.is_draft = False
-            self._enqueue(parcel)
+            outbound = msgspec.msgpack.decode(body, type=OutboundMessage)
+            if not (outbound.is_draft or outbound.file_name):
+                ((content,),) = database.read("SELECT content FROM contents WHERE key = ?", outbound.key)
+                outbound.text = content.decode()
+            outbound.is_draft = False
+            self._enqueue(outbound)
 
-    def post(self, parcel: OutboundMessage, file: File | None = None) -> PendingDelivery:
+    def post(self, outbound: OutboundMessage, file: File | None = None) -> PendingDelivery:
         """It is on disk after the next `Database.synced`, and is not sent before."""
-        content = msgspec.msgpack.encode(file) if file else parcel.text.encode()
-        self._database.write("INSERT INTO outbox VALUES (NULL, ?, ?)", parcel.key, _row(parcel))
-        self._database.write("INSERT INTO contents VALUES (?, ?)", parcel.key, content)
-        return self._enqueue(parcel)
+        content = msgspec.msgpack.encode(file) if file else outbound.text.encode()
+        self._database.write("INSERT INTO outbox VALUES (NULL, ?, ?)", outbound.key, _row(outbound))
+        self._database.write("INSERT INTO contents VALUES (?, ?)", outbound.key, content)
+        return self._enqueue(outbound)
 
     def revise(self, draft: PendingDelivery, text: str, *, final: bool) -> None:
         """Give a draft more text. One that ends with none is withdrawn."""
-        draft.parcel.text, draft.parcel.is_draft = text, not final
+        draft.outbound.text, draft.outbound.is_draft = text, not final
         if final:
-            self._database.write("UPDATE contents SET content = ? WHERE key = ?", text.encode(), draft.parcel.key)
-            self._save(draft.parcel)
-        self._queues[_chat(draft.parcel)].changed.set()
+            self._database.write("UPDATE contents SET content = ? WHERE key = ?", text.encode(), draft.outbound.key)
+            self._save(draft.outbound)
+        self._queues[_chat(draft.outbound)].changed.set()
 
     def waiting(self, account: str) -> list[PendingDelivery]:
         return [each for (name, _), queue in self._queues.items() if name == account for each in queue.waiting]
 
-    def is_full(self, parcel: OutboundMessage) -> bool:
-        return len(self._queues.get(_chat(parcel), _Queue()).waiting) >= MAX_WAITING
+    def is_full(self, outbound: OutboundMessage) -> bool:
+        return len(self._queues.get(_chat(outbound), _Queue()).waiting) >= MAX_WAITING
 
-    def _enqueue(self, parcel: OutboundMessage) -> PendingDelivery:
-        if (chat := _chat(parcel)) not in self._queues:
+    def _enqueue(self, outbound: OutboundMessage) -> PendingDelivery:
+        if (chat := _chat(outbound)) not in self._queues:
             self._queues[chat] = _Queue()
             self._tasks.start_soon(self._work, chat)
-        self._queues[chat].waiting.append(delivery := PendingDelivery(parcel, _deadline(parcel)))
+        self._queues[chat].waiting.append(delivery := PendingDelivery(outbound, _deadline(outbound)))
         self._queues[chat].changed.set()
         return delivery
 
@@ -90,58 +90,58 @@ class Outbox:
         queue = self._queues[chat]
         while queue.waiting:
             queue.changed = trio.Event()
-            if ready := next((each for each in queue.waiting if not each.parcel.is_draft), None):
+            if ready := next((each for each in queue.waiting if not each.outbound.is_draft), None):
                 await self._deliver(ready)
                 queue.waiting.remove(ready)
                 continue
-            stale = [each for each in queue.waiting if each.parcel.text != each.previewed]
+            stale = [each for each in queue.waiting if each.outbound.text != each.previewed]
             draft = min(stale, key=lambda each: each.next_preview, default=None)
             if draft and draft.next_preview <= trio.current_time():
-                draft.previewed = draft.parcel.text
-                draft.next_preview = await self._courier(draft.parcel).preview()
+                draft.previewed = draft.outbound.text
+                draft.next_preview = await self._worker(draft.outbound).preview()
             else:
                 with trio.move_on_at(draft.next_preview if draft else float("inf")):
                     await queue.changed.wait()
         del self._queues[chat]
 
     async def _deliver(self, delivery: PendingDelivery) -> None:
-        parcel = delivery.parcel
+        outbound = delivery.outbound
         try:
-            delivery.message_id = await self._courier(parcel).deliver(delivery.deadline)
+            delivery.message_id = await self._worker(outbound).deliver(delivery.deadline)
         except Rejected as refusal:
             self._give_up(delivery, refusal)
         except Exception:
             log.exception("a message could not be sent")
             self._give_up(delivery, CallFailed("internal error; see `clawherd logs`"))
-        self._database.write("DELETE FROM outbox WHERE key = ?", parcel.key)
-        self._database.write("DELETE FROM contents WHERE key = ?", parcel.key)
+        self._database.write("DELETE FROM outbox WHERE key = ?", outbound.key)
+        self._database.write("DELETE FROM contents WHERE key = ?", outbound.key)
         delivery.ended.set()
 
     def _give_up(self, delivery: PendingDelivery, why: CallFailed) -> None:
-        parcel, delivery.failure = delivery.parcel, str(why)
-        if parcel.is_notice:
+        outbound, delivery.failure = delivery.outbound, str(why)
+        if outbound.is_notice:
             return
-        self.failures.append(f"a message to {parcel.destination.to.chat_id} on {parcel.destination.account}: {why}")
+        self.failures.append(f"a message to {outbound.destination.to.chat_id} on {outbound.destination.account}: {why}")
         log.error("gave up on %s", self.failures[-1])
-        what = f"The file `{parcel.file_name}`" if parcel.file_name else "A message"
-        self.post(OutboundMessage(parcel.destination, f"⚠️ {what} could not be delivered: {why}", is_notice=True))
+        what = f"The file `{outbound.file_name}`" if outbound.file_name else "A message"
+        self.post(OutboundMessage(outbound.destination, f"⚠️ {what} could not be delivered: {why}", is_notice=True))
 
-    def _courier(self, parcel: OutboundMessage) -> DeliveryWorker:
-        return DeliveryWorker(parcel, self._carriers(parcel.destination.account), self._database, self._save)
+    def _worker(self, outbound: OutboundMessage) -> DeliveryWorker:
+        return DeliveryWorker(outbound, self._connections(outbound.destination.account), self._database, self._save)
 
-    def _save(self, parcel: OutboundMessage) -> None:
-        self._database.write("UPDATE outbox SET parcel = ? WHERE key = ?", _row(parcel), parcel.key)
-
-
-def _row(parcel: OutboundMessage) -> bytes:
-    return msgspec.msgpack.encode(msgspec.structs.replace(parcel, text=""))
+    def _save(self, outbound: OutboundMessage) -> None:
+        self._database.write("UPDATE outbox SET parcel = ? WHERE key = ?", _row(outbound), outbound.key)
 
 
-def _chat(parcel: OutboundMessage) -> tuple[str, str]:
-    return parcel.destination.account, parcel.destination.to.chat_id
+def _row(outbound: OutboundMessage) -> bytes:
+    return msgspec.msgpack.encode(msgspec.structs.replace(outbound, text=""))
 
 
-def _deadline(parcel: OutboundMessage) -> float:
+def _chat(outbound: OutboundMessage) -> tuple[str, str]:
+    return outbound.destination.account, outbound.destination.to.chat_id
+
+
+def _deadline(outbound: OutboundMessage) -> float:
     """On the monotonic clock. Its age may be a wrong date, or time that the gateway was off, so each gets a chance."""
-    age = max((now_ms() - parcel.created_ms) / 1000, 0)
+    age = max((now_ms() - outbound.created_ms) / 1000, 0)
     return trio.current_time() + max(KEPT_DAYS * 86_400 - age, _MIN_TIMEOUT)

@@ -54,7 +54,7 @@ def configured_roots(settings: Settings) -> tuple[str, ...]:
     return _absolute(settings, (*load.extra_dirs, *load.allow_symlink_targets, *linked))
 
 
-def shelf_of(settings: Settings, agent: AgentSettings) -> Path | None:
+def sandbox_skills_folder(settings: Settings, agent: AgentSettings) -> Path | None:
     """The folder of copies that the agent's containers mount. The members of a shared container must mount the same."""
     rules = sandbox_rules(settings.config, agent.config)
     if rules.mode == "off":

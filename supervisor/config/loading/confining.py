@@ -9,7 +9,7 @@ import msgspec
 from agentproc.protocol.tools import Mount
 from supervisor.base.errors import UserError
 from supervisor.config.confinement.plan import AgentFolders, Surroundings, plan_confinement
-from supervisor.config.features.skill_roots import configured_roots, shelf_of
+from supervisor.config.features.skill_roots import configured_roots, sandbox_skills_folder
 from supervisor.config.policy.binds import checked_bind, parse_bind
 from supervisor.config.policy.sandbox import own_folder, resolve_sandbox, sandbox_rules, workspace_root
 from supervisor.config.schema.models import LocalService
@@ -42,7 +42,7 @@ def _folders(settings: Settings, agent: AgentSettings) -> AgentFolders:
         return [str(settings.paths.expand(path)) for path in paths or ()]
 
     binds, folder = list(_binds(settings, agent)), own_folder(settings, agent)
-    skills = [str(shelf)] if (shelf := shelf_of(settings, agent)) else []
+    skills = [str(shelf)] if (shelf := sandbox_skills_folder(settings, agent)) else []
     return AgentFolders(
         agent.id,
         agent.spec.workspace.path,

@@ -89,7 +89,7 @@ def _after_switches(argument: str, switches: list[str]) -> tuple[str, bool] | No
     """The first option in an argument such as `-rk2` that is not a switch, and whether its value is attached."""
     if argument.startswith("--"):
         return None if argument in switches else (argument.partition("=")[0], "=" in argument)
-    for position, letter in enumerate(argument[1:], 2):
-        if f"-{letter}" not in switches:
-            return f"-{letter}", position < len(argument)
+    for position, inbound in enumerate(argument[1:], 2):
+        if f"-{inbound}" not in switches:
+            return f"-{inbound}", position < len(argument)
     return None

@@ -56,7 +56,7 @@ async def with_transcripts(media: MediaService, run: Run, given: UserInput, reco
 def _teller(run: Run, given: UserInput) -> Callable[[str], None]:
     """A message that is delivered again has had its notices."""
     reply = run.lead.reply
-    if isinstance(reply, ChatReply) and reply.letter.progress.starts > 1 and given.id == run.lead.input.id:
+    if isinstance(reply, ChatReply) and reply.inbound.progress.starts > 1 and given.id == run.lead.input.id:
         return lambda _: None
     return lambda text: run.emit(Notice(text))
 

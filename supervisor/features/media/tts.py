@@ -41,10 +41,10 @@ async def send_voice_note(media: MediaService, use: ToolUse, text: str) -> str:
 async def read_aloud(media: MediaService, run: Run) -> None:
     """`messages.tts.auto`. The chat has the answer's text first, so a failure loses nothing and is only logged."""
     reply, result = run.lead.reply, run.outcome.result
-    if not (result and isinstance(reply, ChatReply) and (chat := reply.letter.destination) and run.origin.chat):
+    if not (result and isinstance(reply, ChatReply) and (chat := reply.inbound.destination) and run.origin.chat):
         return
     # A background run decides for itself what its chat hears, and one that has used a tool to speak has been heard.
-    if run.options.background or run.options.chore or reply.speaks_by_tool or reply.letter.progress.told:
+    if run.options.background or run.options.chore or reply.speaks_by_tool or reply.inbound.progress.told:
         return
     from supervisor.channels.text.markdown import parse_markdown
 

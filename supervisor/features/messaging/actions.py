@@ -134,27 +134,27 @@ class ChatAction:
         paths = [*filter(None, [given.media]), *directives.media]
         limit, as_voice = self._account.media_bytes, given.as_voice or directives.as_voice
         files = [await fetch_file(self._run, path, limit, as_voice=as_voice) for path in paths if not is_link(path)]
-        parcel = OutboundMessage(
+        outbound = OutboundMessage(
             self._destination, "\n".join([said, *filter(is_link, paths)]).strip(), silent=given.silent
         )
         if quoted := given.reply_to or given.message_id:
-            parcel.reply_to = self._channels.message(self._destination, str(quoted))
-        return await self._post(parcel, files, said)
+            outbound.reply_to = self._channels.message(self._destination, str(quoted))
+        return await self._post(outbound, files, said)
 
-    async def _post(self, parcel: OutboundMessage, files: list[File], said: str) -> str:
+    async def _post(self, outbound: OutboundMessage, files: list[File], said: str) -> str:
         if reply := self._reply if self._is_current else None:
-            reply.make_way()
-            reply.letter.progress.told.append(digest(said))
-            self._channels.inbox.update(reply.letter)
+            reply.flush_stream()
+            reply.inbound.progress.told.append(digest(said))
+            self._channels.inbox.update(reply.inbound)
         try:
-            receipt = await send(self._channels, parcel, files)
+            receipt = await send(self._channels, outbound, files)
         except UserError:
             if reply:  # The same words may now come as the answer, and are then no repeat.
-                reply.letter.progress.told.remove(digest(said))
-                self._channels.inbox.update(reply.letter)
+                reply.inbound.progress.told.remove(digest(said))
+                self._channels.inbox.update(reply.inbound)
             raise
         if (
-            not (reply and reply.letter.source)
+            not (reply and reply.inbound.source)
             and self._channels.last_route(self._run.session_key) != self._destination
         ):
             self._channels.inbox.add_unasked(self._destination, said)
@@ -163,8 +163,8 @@ class ChatAction:
     @cached_property
     def _current(self) -> Destination | None:
         origin = self._run.origin
-        if self._reply and self._reply.letter.destination:
-            return self._reply.letter.destination
+        if self._reply and self._reply.inbound.destination:
+            return self._reply.inbound.destination
         if origin.chat and origin.account_id:
             return Destination(origin.channel, origin.account_id, origin.chat.address)
         return None
@@ -213,7 +213,7 @@ class ChatAction:
 
     @property
     def _message(self) -> MessageRef:
-        source = self._reply.letter.source if self._reply and self._is_current else None
+        source = self._reply.inbound.source if self._reply and self._is_current else None
         if source and not self._given.message_id and self._given.action == "react":
             return source
         return self._channels.message(self._destination, _required(str(self._given.message_id or ""), "messageId"))

@@ -97,10 +97,10 @@ class CronAction:
 
     def _saved(self, job: Job) -> object:
         self._scheduler.look_again()
-        channel_service = self._channels.service
+        channels = self._channels.service
         notes = [] if cron_is_on(self._settings) else ["It will not run while cron.enabled is false."]
         if job.delivery.mode == "announce" and not (
-            job.rights.destination or channel_service.last_route(self._run.session_key)
+            job.rights.destination or channels.last_route(self._run.session_key)
         ):
             notes += [] if job.delivery.to else ["This is no chat, so only an open terminal will show its answer."]
         return self._summary(job) | ({"note": " ".join(notes)} if notes else {})
@@ -131,7 +131,7 @@ class CronAction:
     def _destination(self, job: Job) -> Destination | None:
         """Another chat than this one takes what the `message` tool would take."""
         delivery, reply = job.delivery, self._run.lead.reply
-        here = reply.letter.destination if isinstance(reply, ChatReply) else chat_of(self._run.origin)
+        here = reply.inbound.destination if isinstance(reply, ChatReply) else chat_of(self._run.origin)
         channel = None if delivery.channel == "last" else delivery.channel
         if delivery.mode == "none":
             return None

@@ -26,13 +26,13 @@ def named_chat(settings: Settings, delivery: Delivery, usual_channel: str | None
     return destination_of(account, target, str(delivery.thread_id or "") or None)
 
 
-def find_chat(channel_service: ChannelService, delivery: Delivery, session_key: str) -> Destination | None:
+def find_chat(channels: ChannelService, delivery: Delivery, session_key: str) -> Destination | None:
     """The chat that is named, else the one that the session last heard from, if it has heard from any."""
     if delivery.mode == "none":
         return None
-    last = channel_service.last_route(session_key) or _first_guess(channel_service.gateway.settings, session_key)
+    last = channels.last_route(session_key) or _first_guess(channels.gateway.settings, session_key)
     if delivery.to or _channel(delivery) not in (None, last and last.channel):
-        return named_chat(channel_service.gateway.settings, delivery, last.channel if last else None)
+        return named_chat(channels.gateway.settings, delivery, last.channel if last else None)
     return last
 
 

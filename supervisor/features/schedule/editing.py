@@ -8,7 +8,7 @@ import msgspec
 from supervisor.base.errors import UserError
 from supervisor.config.models.choice import choose_model
 from supervisor.config.settings import Settings
-from supervisor.features.schedule.heartbeat_settings import pulse_of
+from supervisor.features.schedule.heartbeat_settings import heartbeat_settings_of
 from supervisor.features.schedule.jobs import At, Firing, Job, JobState
 from supervisor.features.schedule.times import next_time, parse_time, show_time
 
@@ -88,7 +88,7 @@ def plan(job: Job, settings: Settings, now_ms: int) -> None:
     due = next_time(job.schedule, now_ms) if job.enabled else None
     agent = settings.agents.get(job.agent_id or settings.default_agent)
     if due and job.wake_mode == "next-heartbeat" and job.session_target == "main" and agent:
-        pulse = pulse_of(settings, agent)
+        pulse = heartbeat_settings_of(settings, agent)
         due = (pulse and pulse.next_tick(due - 1)) or due
     job.state.next_run_at_ms, job.state.planned_at_ms = due, now_ms
 

@@ -11,7 +11,7 @@ from supervisor.channels.feature import Channels
 from supervisor.config.features.schedule_paths import may_have_jobs
 from supervisor.config.settings import Settings
 from supervisor.features.schedule.heartbeat import Heartbeat
-from supervisor.features.schedule.heartbeat_settings import pulse_of
+from supervisor.features.schedule.heartbeat_settings import heartbeat_settings_of
 from supervisor.features.terminal.feature import Terminal
 from supervisor.gateway.feature import Feature, GatewayContext
 from supervisor.gateway.http.exchange import Exchange, HttpError
@@ -87,7 +87,9 @@ class Schedules(Feature):
     def _review(self) -> None:
         """A reload is also the owner's way to say that what made a heartbeat fail has been mended."""
         settings = self.gateway.settings
-        pulses = {name: pulse for name, agent in settings.agents.items() if (pulse := pulse_of(settings, agent))}
+        pulses = {
+            name: pulse for name, agent in settings.agents.items() if (pulse := heartbeat_settings_of(settings, agent))
+        }
         for name, beat in list(self._heartbeats.items()):
             if beat.pulse != pulses.get(name) or beat.failures:
                 self._heartbeats.pop(name).scope.cancel()

@@ -47,7 +47,7 @@ def heartbeat_config(config: Config, agent: AgentSettings) -> HeartbeatConfig:
     return overlay(HeartbeatConfig(), *filter(None, (config.agents.defaults.heartbeat, agent.config.heartbeat)))
 
 
-def pulse_of(settings: Settings, agent: AgentSettings) -> HeartbeatSettings | None:
+def heartbeat_settings_of(settings: Settings, agent: AgentSettings) -> HeartbeatSettings | None:
     """The default agent has one, unless some agents have a `heartbeat` of their own: then only those do."""
     if not agent.config.heartbeat and (
         agent.id != settings.default_agent or any(each.config.heartbeat for each in settings.agents.values())

@@ -67,9 +67,9 @@ class HeartbeatTurns:
             return "the agent was busy"
         settings = self._gateway.settings
         home = full_key(settings, settings.agent(self._pulse.agent_id), self._config.session or "main")
-        turn = UnattendedTurn(self._channels, self._letter(home, checklist, tasks))
+        turn = UnattendedTurn(self._channels, self._inbound(home, checklist, tasks))
         if self._config.isolated_session:
-            await self._gateway.agents[self._pulse.agent_id].call(ResetSession(turn.letter.session_key, one_off=True))
+            await self._gateway.agents[self._pulse.agent_id].call(ResetSession(turn.inbound.session_key, one_off=True))
         outcome = await turn.ask()
         if outcome.result:
             verdict = await self._conclude(turn, outcome.result)
@@ -79,7 +79,7 @@ class HeartbeatTurns:
         if outcome.cause == BUDGET:
             # The day has one such notice, and a heartbeat that speaks to nobody must not use it up.
             last = if_sending_allowed(settings, home, self._channels.last_route(home))
-            turn.letter.destination = turn.letter.destination or last
+            turn.inbound.destination = turn.inbound.destination or last
             await turn.report(f"Heartbeats have stopped: {outcome.text}")
         if outcome.kind != "failed" or outcome.cause in (BUDGET, BUDGET_AGAIN):
             return outcome.text or outcome.kind
@@ -92,7 +92,7 @@ class HeartbeatTurns:
         elapsed = self._now() - self._memo.tasks_run_at_ms.get(task.name, 0)
         return not 0 <= elapsed < task.interval_ms - self._pulse.every_ms // 2
 
-    def _letter(self, home: str, checklist: Checklist, tasks: list[Task]) -> InboundMessage:
+    def _inbound(self, home: str, checklist: Checklist, tasks: list[Task]) -> InboundMessage:
         config, agent_id = self._config, self._pulse.agent_id
         due = "\n".join(f"- {task.name}: {task.prompt}" for task in tasks)
         text = "\n\n".join(filter(None, (config.prompt or _PROMPT, due, checklist.text)))
@@ -126,7 +126,7 @@ class HeartbeatTurns:
             _ACKNOWLEDGEMENT.search(said) and len(alert) <= (_USUAL_ACK_CHARS if limit is None else limit)
         ):
             return "all was well"
-        if not turn.letter.destination:
+        if not turn.inbound.destination:
             return "it had something to say, and no chat to say it in (see heartbeat.target)"
         if digest(alert) == self._memo.alert and 0 <= self._now() - self._memo.alert_at_ms < _REPEAT_MS:
             return "it had the same to say as before"

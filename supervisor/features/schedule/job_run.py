@@ -45,7 +45,7 @@ class JobRun:
         if self._channels.inbox.knows(self._input_id):  # Only the record of it was lost.
             return record
         try:
-            turn = UnattendedTurn(self._channels, self._letter())
+            turn = UnattendedTurn(self._channels, self._inbound())
             outcome = await self._ask(turn)
         except CallFailed as error:
             record.status, record.error = "error", str(error)
@@ -60,7 +60,7 @@ class JobRun:
     def _input_id(self) -> str:
         return f"cron:{self._firing.run_id}"
 
-    def _letter(self) -> InboundMessage:
+    def _inbound(self) -> InboundMessage:
         settings, job = self._gateway.settings, self._job
         agent = settings.agent(job.agent_id)
         check_rights(settings, agent, job)
@@ -103,28 +103,28 @@ class JobRun:
         return f"[The scheduled job {job.name!r} ({job.id}) is due.{late} {task}]\n{job.payload.text}"
 
     async def _ask(self, turn: UnattendedTurn) -> Outcome:
-        letter, retry = turn.letter, self._gateway.settings.config.cron.retry
+        inbound, retry = turn.inbound, self._gateway.settings.config.cron.retry
         if self._firing.starts > MAX_STARTS:
             return Outcome("failed", f"it was interrupted {MAX_STARTS} times", cause="crashed")
         if self._job.session_target == "isolated" and self._firing.starts == 1 and self._job.state.last_run_at_ms:
             try:
-                await self._gateway.agents[letter.agent_id].call(ResetSession(letter.session_key, one_off=True))
+                await self._gateway.agents[inbound.agent_id].call(ResetSession(inbound.session_key, one_off=True))
             except CallFailed as error:
                 return Outcome("failed", str(error), cause=error.kind)
         for attempt in range(retry.max_attempts):
             if (outcome := await turn.ask()).cause not in _PASSING:
                 return outcome
             await trio.sleep(retry.backoff_ms[min(attempt, len(retry.backoff_ms) - 1)] / 1000)
-            check_rights(self._gateway.settings, self._gateway.settings.agent(letter.agent_id), self._job)
+            check_rights(self._gateway.settings, self._gateway.settings.agent(inbound.agent_id), self._job)
         return await turn.ask()
 
     async def _conclude(self, turn: UnattendedTurn, outcome: Outcome) -> None:
-        job, record, chat = self._job, self._record, turn.letter.destination
+        job, record, chat = self._job, self._record, turn.inbound.destination
         # A reminder needs no model to be of use, and one that comes only once must not be lost.
         is_reminder = isinstance(job.payload, SystemEvent) and not job.from_hook
         must_arrive = is_reminder and isinstance(job.schedule, At)
         if result := outcome.result:
-            if must_arrive and not visible(result.closing) and not turn.letter.progress.told:
+            if must_arrive and not visible(result.closing) and not turn.inbound.progress.told:
                 result = msgspec.structs.replace(result, texts=[f"⏰ {job.payload.text}"], asides=0)
             await turn.deliver(result)
             self._show(turn, answer := visible(result.closing))
@@ -143,5 +143,5 @@ class JobRun:
     def _show(self, turn: UnattendedTurn, text: str) -> None:
         """A job that was ordered at a terminal is heard there too."""
         job = self._job
-        if job.delivery.mode == "announce" and (job.rights.origin == OPERATOR or not turn.letter.destination):
+        if job.delivery.mode == "announce" and (job.rights.origin == OPERATOR or not turn.inbound.destination):
             self._terminal.tell(self._home, text)

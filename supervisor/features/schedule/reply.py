@@ -16,8 +16,8 @@ _RESUMES = 2
 class UnattendedTurn(ChatReply):
     """Being a `ChatReply`, it gives the `message` tool its current chat, and can attach files."""
 
-    def __init__(self, channel_service: ChannelService, letter: InboundMessage) -> None:
-        super().__init__(channel_service, letter)
+    def __init__(self, channels: ChannelService, inbound: InboundMessage) -> None:
+        super().__init__(channels, inbound)
         self._ended = AwaitedReply()
 
     async def ask(self) -> Outcome:
@@ -31,13 +31,13 @@ class UnattendedTurn(ChatReply):
     async def deliver(self, result: TurnResult) -> None:
         await self._answer(msgspec.structs.replace(result, texts=[result.closing]))
         # Also from the chat's own session: the day's first message resets that, and may be an answer to this.
-        if self.letter.destination:
-            self._channels.inbox.add_unasked(self.letter.destination, visible(result.closing))
+        if self.inbound.destination:
+            self._channels.inbox.add_unasked(self.inbound.destination, visible(result.closing))
         await self._done()
 
     async def report(self, text: str) -> None:
-        if self.letter.destination:
-            self._channels.outbox.post(OutboundMessage(self.letter.destination, f"⚠️ {text}"))
+        if self.inbound.destination:
+            self._channels.outbox.post(OutboundMessage(self.inbound.destination, f"⚠️ {text}"))
         await self._done()
 
     def started(self, run: Run) -> None:
@@ -45,19 +45,21 @@ class UnattendedTurn(ChatReply):
 
     def event(self, event: TurnEvent) -> None:
         if isinstance(event, Notice):  # such as a request for approval
-            self.interject(event.text)
+            self.post_notice(event.text)
 
     async def finish(self, outcome: Outcome) -> None:
         await self._ended.finish(outcome)
 
     async def _submit(self) -> Outcome:
-        letter, self._ended = self.letter, AwaitedReply()
-        submission = Submission(letter.agent_id, letter.session_key, letter.input, letter.origin, self, letter.options)
+        inbound, self._ended = self.inbound, AwaitedReply()
+        submission = Submission(
+            inbound.agent_id, inbound.session_key, inbound.input, inbound.origin, self, inbound.options
+        )
         submission.queue_mode, submission.resumes = "followup", _RESUMES
         with self._channels.gateway.turns.awaiting(submission):
             return await self._ended.outcome()
 
     async def _done(self) -> None:
         """In the commit that stores the answer, so that a crash cannot have it sent twice."""
-        self._channels.inbox.note(self.letter.input.id, None)
+        self._channels.inbox.note(self.inbound.input.id, None)
         await self._channels.database.synced()

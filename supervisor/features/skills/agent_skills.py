@@ -7,7 +7,7 @@ import msgspec
 import trio
 
 from supervisor.base.logs.secrets import SECRETS
-from supervisor.config.features.skill_roots import Root, shelf_of, skill_roots
+from supervisor.config.features.skill_roots import Root, sandbox_skills_folder, skill_roots
 from supervisor.config.settings import AgentSettings, Settings
 from supervisor.features.skills.catalog import Judge, SkillVerdict
 from supervisor.features.skills.library import Library, Skill
@@ -39,7 +39,7 @@ class AgentSkillsCache:
         self._library = Library(settings.paths, self._watch)
         self._settings: Settings | None = None
         self._holders: dict[str, str | None] = {}
-        self._kits: dict[tuple[str, bool], AgentSkills] = {}
+        self._cache: dict[tuple[str, bool], AgentSkills] = {}
         self._reported: dict[str, list[str]] = {}
         self._busy = trio.Lock()
 
@@ -57,10 +57,10 @@ class AgentSkillsCache:
         key = agent.id, sandboxed
         if settings is self._settings and not self._busy.locked():
             self._drop_outdated()
-            if kit := self._kits.get(key):
-                return kit
+            if agent_skills := self._cache.get(key):
+                return agent_skills
         # Another agent's slow folder holds this turn up only briefly: it then takes what it had before.
-        had = self._kits.get(key) if settings is self._settings else None
+        had = self._cache.get(key) if settings is self._settings else None
         with trio.move_on_after(_TIMEOUT_SECONDS if had else math.inf) as patience:
             async with self._busy:
                 patience.deadline = math.inf
@@ -72,11 +72,15 @@ class AgentSkillsCache:
     def _drop_outdated(self) -> None:
         if changed := self._watch.take_changed():
             self._library.forget(changed)
-            self._kits = {key: kit for key, kit in self._kits.items() if changed.isdisjoint((key[0], *kit.roots))}
+            self._cache = {
+                key: agent_skills
+                for key, agent_skills in self._cache.items()
+                if changed.isdisjoint((key[0], *agent_skills.roots))
+            }
 
     def _adopt(self, settings: Settings) -> None:
         if settings is not self._settings:
-            self._kits, self._reported = {}, {}
+            self._cache, self._reported = {}, {}
             # A reload also finds what inotify cannot see, such as a change on a network disk.
             self._library.forget_all()
             self._holders = find_holders(settings, self._library, record=True)
@@ -84,20 +88,20 @@ class AgentSkillsCache:
 
     def _current(self, settings: Settings, agent: AgentSettings, sandboxed: bool) -> AgentSkills:
         self._adopt(settings)
-        if (key := (agent.id, sandboxed)) not in self._kits:
-            self._kits[key] = kit = self._build(settings, agent, sandboxed)
+        if (key := (agent.id, sandboxed)) not in self._cache:
+            self._cache[key] = agent_skills = self._build(settings, agent, sandboxed)
             self._library.cards.save()
-            for problem in sorted({*kit.problems} - {*self._reported.get(agent.id, ())}):
+            for problem in sorted({*agent_skills.problems} - {*self._reported.get(agent.id, ())}):
                 log.warning("%s", problem)
-            self._reported[agent.id] = kit.problems
-        return self._kits[key]
+            self._reported[agent.id] = agent_skills.problems
+        return self._cache[key]
 
     def _build(self, settings: Settings, agent: AgentSettings, sandboxed: bool) -> AgentSkills:
         roots = skill_roots(settings, agent)
         verdicts = Judge(settings, agent, self._library, self._holders).verdicts()
         ready = sorted((each for each in verdicts if each.state == "ready"), key=lambda v: roots.index(v.skill.root))
         skills = [verdict.skill for verdict in ready]
-        if sandboxed and (shelf := shelf_of(settings, agent)):
+        if sandboxed and (shelf := sandbox_skills_folder(settings, agent)):
             from supervisor.features.skills.sandbox_copies import stock_shelf
 
             files = stock_shelf(shelf, agent.id, skills, self._watch)
@@ -108,24 +112,24 @@ class AgentSkillsCache:
             for verdict in verdicts
             if verdict.state in ("malformed", "ready") and verdict.reasons
         ]
-        kit = AgentSkills(
+        agent_skills = AgentSkills(
             set(roots), skills, files, prompt_section(skills, files, settings.config.skills.limits), problems
         )
         if not sandboxed:
-            _equip_host(kit, ready)
-        return kit
+            _equip_host(agent_skills, ready)
+        return agent_skills
 
 
-def _equip_host(kit: AgentSkills, ready: list[SkillVerdict]) -> None:
+def _equip_host(agent_skills: AgentSkills, ready: list[SkillVerdict]) -> None:
     for verdict in ready:
         for name, value in verdict.variables.items():
-            if name not in kit.env | kit.secret_env:
-                (kit.env if len(value) < _SHORTEST_SECRET else kit.secret_env)[name] = value
-    SECRETS.add(kit.secret_env.values())
-    real_roots = {root: root.real for root in kit.roots}
-    for skill in kit.skills:
+            if name not in agent_skills.env | agent_skills.secret_env:
+                (agent_skills.env if len(value) < _SHORTEST_SECRET else agent_skills.secret_env)[name] = value
+    SECRETS.add(agent_skills.secret_env.values())
+    real_roots = {root: root.real for root in agent_skills.roots}
+    for skill in agent_skills.skills:
         root, real_root = skill.root.path, real_roots[skill.root]
         if skill.real != real_root + skill.folder.removeprefix(root):
-            kit.folders[skill.folder] = skill.real
+            agent_skills.folders[skill.folder] = skill.real
         elif not skill.root.agent_writable:
-            kit.folders[root] = real_root
+            agent_skills.folders[root] = real_root

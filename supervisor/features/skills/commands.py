@@ -23,11 +23,11 @@ def slash_commands(skills_of: SkillsOf) -> list[SlashCommand]:
 
 
 async def _skill(skills_of: SkillsOf, call: CommandCall) -> str | None:
-    kit = await skills_of(call.agent, call.session_key)
-    skills = sorted(invocable(kit), key=lambda skill: skill.name)
+    agent_skills = await skills_of(call.agent, call.session_key)
+    skills = sorted(invocable(agent_skills), key=lambda skill: skill.name)
     if not call.argument:
         return "\n".join(f"- {skill.name}: {skill.card.description[:_ABOUT_CHARS]}" for skill in skills) or "No skills."
-    if not invoked(kit, call.submission.command_text):
+    if not invoked(agent_skills, call.submission.command_text):
         name = call.argument.split()[0][:80]
         hint = suggestion(name, [skill.name for skill in skills]) or "; /skill lists them"
         raise UserError(f"This agent has no skill {name!r}{hint}")

@@ -9,7 +9,7 @@ import msgspec
 from agentproc.protocol.skills import SANDBOX_SKILLS
 from agentproc.protocol.tools import Mount
 from agentproc.protocol.turns import RunTurn
-from supervisor.config.features.skill_roots import shelf_of, skill_roots
+from supervisor.config.features.skill_roots import sandbox_skills_folder, skill_roots
 from supervisor.config.policy.sandbox import SandboxSettings, is_sandboxed
 from supervisor.config.settings import AgentSettings, Settings
 from supervisor.features.sandbox.feature import Sandboxes
@@ -23,52 +23,52 @@ from supervisor.gateway.turns.run import Run
 class Skills(Feature):
     def __init__(self, gateway: GatewayContext, sandboxes: Sandboxes) -> None:
         super().__init__(gateway)
-        self._kits = AgentSkillsCache(gateway.settings)
+        self._cache = AgentSkillsCache(gateway.settings)
         self._make_folders()
         sandboxes.mount_sources.append(self._mounts)
 
     async def run(self) -> None:
-        await self._kits.adopt(self.gateway.settings)
+        await self._cache.adopt(self.gateway.settings)
 
     async def apply(self, old: Settings) -> None:
         self._make_folders()
-        await self._kits.adopt(self.gateway.settings)
+        await self._cache.adopt(self.gateway.settings)
 
-    async def kit(self, agent: AgentSettings, session_key: str) -> AgentSkills:
+    async def agent_skills(self, agent: AgentSettings, session_key: str) -> AgentSkills:
         settings = self.gateway.settings
-        return await self._kits.get(settings, agent, sandboxed=is_sandboxed(settings, agent, session_key))
+        return await self._cache.get(settings, agent, sandboxed=is_sandboxed(settings, agent, session_key))
 
     def commands(self) -> list[SlashCommand]:
         from supervisor.features.skills.commands import slash_commands
 
-        return slash_commands(self.kit)
+        return slash_commands(self.agent_skills)
 
     async def prepare(self, run: Run, turn: RunTurn) -> None:
         choice = turn.choices[0]
         if "read" not in choice.tools and "exec" not in choice.tools:
             return
-        kit = await self._kits.get(self.gateway.settings, run.agent, sandboxed=bool(turn.sandbox))
-        if kit.prompt and not choice.model.small:
-            turn.instructions.insert(0, kit.prompt)
-        turn.skill_folders = kit.folders
+        agent_skills = await self._cache.get(self.gateway.settings, run.agent, sandboxed=bool(turn.sandbox))
+        if agent_skills.prompt and not choice.model.small:
+            turn.instructions.insert(0, agent_skills.prompt)
+        turn.skill_folders = agent_skills.folders
         if "exec" in choice.tools:
-            turn.env, turn.secret_env = turn.env | kit.env, turn.secret_env | kit.secret_env
+            turn.env, turn.secret_env = turn.env | agent_skills.env, turn.secret_env | agent_skills.secret_env
         for position, (submission, given) in enumerate(zip(run.submissions, turn.inputs, strict=False)):
-            if skill := invoked(kit, submission.command_text):
-                note = f"[This calls the skill {skill.name}. Read {kit.files[skill.name]} and follow it.]"
+            if skill := invoked(agent_skills, submission.command_text):
+                note = f"[This calls the skill {skill.name}. Read {agent_skills.files[skill.name]} and follow it.]"
                 turn.inputs[position] = msgspec.structs.replace(given, text=f"{given.text}\n{note}")
 
     async def status(self) -> dict[str, Any]:
-        return {"warnings": self._kits.problems}
+        return {"warnings": self._cache.problems}
 
     def _mounts(self, agent: AgentSettings, _sandbox: SandboxSettings) -> list[Mount]:
-        shelf = shelf_of(self.gateway.settings, agent)
+        shelf = sandbox_skills_folder(self.gateway.settings, agent)
         return [Mount(str(shelf), SANDBOX_SKILLS, writable=False)] if shelf else []
 
     def _make_folders(self) -> None:
         """Confinement shows an agent only the folders that exist when it starts."""
         settings = self.gateway.settings
-        for shelf in filter(None, (shelf_of(settings, agent) for agent in settings.agents.values())):
+        for shelf in filter(None, (sandbox_skills_folder(settings, agent) for agent in settings.agents.values())):
             shelf.mkdir(parents=True, exist_ok=True)
         for root in skill_roots(settings, settings.agent(None)):
             if root.source in ("personal", "managed"):

@@ -10,14 +10,14 @@ if TYPE_CHECKING:
 _CALL = re.compile(r"\s*/(?:skill[:\s]\s*)?([^\s/:]+)(?:[:\s]|$)", re.IGNORECASE)
 
 
-def invocable(kit: "AgentSkills") -> list["Skill"]:
-    return [skill for skill in kit.skills if skill.card.for_users and skill.name in kit.files]
+def invocable(agent_skills: "AgentSkills") -> list["Skill"]:
+    return [skill for skill in agent_skills.skills if skill.card.for_users and skill.name in agent_skills.files]
 
 
-def invoked(kit: "AgentSkills", command_text: str | None) -> "Skill | None":
+def invoked(agent_skills: "AgentSkills", command_text: str | None) -> "Skill | None":
     if not (call := _CALL.match(command_text or "")):
         return None
-    skills = invocable(kit)
+    skills = invocable(agent_skills)
     exact = (skill for skill in skills if skill.name == call[1])
     alike = (skill for skill in skills if _spelling(skill.name) == _spelling(call[1]))
     return next(exact, None) or next(alike, None)

@@ -34,7 +34,7 @@ def chain_of(run: Run) -> Chain:
 def party_of(run: Run) -> Party:
     from supervisor.channels.reply import ChatReply
 
-    destination = run.lead.reply.letter.destination if isinstance(run.lead.reply, ChatReply) else None
+    destination = run.lead.reply.inbound.destination if isinstance(run.lead.reply, ChatReply) else None
     return Party(session_of(run), run.origin, run.options, destination)
 
 

@@ -22,9 +22,9 @@ _MOST_TURNS = 20
 
 
 async def sessions_send(manager: SubagentManager, use: ToolUse, args: SessionsSend) -> dict[str, Any]:
-    reach = Visibility(manager.jobs, use.run)
-    target = await _target(use, reach, args)
-    worker, text = _worker(use, reach, target), message_text(reach.own, args.message)
+    visibility = Visibility(manager.jobs, use.run)
+    target = await _target(use, visibility, args)
+    worker, text = _worker(use, visibility, target), message_text(visibility.own, args.message)
     job = SubagentJob(new_job_id(), "message", _next_hop(use), party_of(use.run), worker, text)
     reply = await manager.post(job, min(args.timeout_seconds, MAX_WAIT_SECONDS))
     answer = {"runId": job.id, "sessionKey": target.key}
@@ -33,25 +33,25 @@ async def sessions_send(manager: SubagentManager, use: ToolUse, args: SessionsSe
     return answer | {"status": job.status, "reply" if job.status == "ok" else "error": reply}
 
 
-async def _target(use: ToolUse, reach: Visibility, args: SessionsSend) -> SessionRef:
+async def _target(use: ToolUse, visibility: Visibility, args: SessionsSend) -> SessionRef:
     if not (args.session_key or args.label or args.agent_id):
         raise UserError("Give sessionKey, label or agentId.")
     if args.label and not args.session_key:
-        found = (await reach.listing(ListSessions(limit=None, containing=args.label))).items()
-        named = [each for each, info in found if reach.label(each, info) == args.label]
+        found = (await visibility.listing(ListSessions(limit=None, containing=args.label))).items()
+        named = [each for each, info in found if visibility.label(each, info) == args.label]
         if len(named := [each for each in named if args.agent_id.lower() in ("", each.agent_id)]) != 1:
             raise UserError(f"{len(named)} sessions within reach have that label; see sessions_list.")
         (target,) = named
     else:
-        target = await reach.find(args.session_key, args.agent_id)
-    if target.key == reach.own.key:
+        target = await visibility.find(args.session_key, args.agent_id)
+    if target.key == visibility.own.key:
         raise UserError("That is this session.")
     if target.agent_id not in use.gateway.settings.agents:
         raise UserError(f"There is no agent {target.agent_id!r}; see agents_list.")
-    if subagent_depth(target.key) and target not in reach.children:
+    if subagent_depth(target.key) and target not in visibility.children:
         raise UserError("Only the session that started a subagent can write to it.", "denied")
-    known = target in reach.children or is_main_key(use.gateway.settings.config, *target)
-    if not (known or await reach.describe(target)):
+    known = target in visibility.children or is_main_key(use.gateway.settings.config, *target)
+    if not (known or await visibility.describe(target)):
         raise UserError(f"There is no session {target.key}; see sessions_list.")
     return target
 
@@ -63,13 +63,13 @@ def _next_hop(use: ToolUse) -> Chain:
     return msgspec.structs.replace(chain, hops=chain.hops + 1)
 
 
-def _worker(use: ToolUse, reach: Visibility, target: SessionRef) -> Party:
+def _worker(use: ToolUse, visibility: Visibility, target: SessionRef) -> Party:
     """Another agent works with its own tools, for nobody's owner. In one agent a message gains no right on its way."""
     run = use.run
     is_group = run.origin.is_group or bool(group_of(target.key))
     origin = msgspec.structs.replace(run.origin, is_group=is_group)
     allowed = frozenset(run.decide(use.model_ref).allowed)
-    if child := reach.children.get(target):
+    if child := visibility.children.get(target):
         limit = allowed & (child.worker.options.tool_limit or frozenset())
         return Party(target, origin, msgspec.structs.replace(child.worker.options, tool_limit=limit))
     options = TurnOptions(for_group=is_for_group(run), nested=True, background=True)

@@ -27,10 +27,10 @@ _TIMEOUT_SECONDS = 20
 
 
 async def sessions_list(manager: SubagentManager, use: ToolUse, args: SessionsList) -> dict[str, Any]:
-    reach, limit = Visibility(manager.jobs, use.run), min(args.limit or MAX_ROWS, MAX_ROWS)
+    visibility, limit = Visibility(manager.jobs, use.run), min(args.limit or MAX_ROWS, MAX_ROWS)
     most = None if args.kinds or args.label else limit + 1
-    found = await reach.listing(ListSessions(most, args.active_minutes or None, args.search or args.label))
-    rows = {session: _row(use, session, info, reach.label(session, info)) for session, info in found.items()}
+    found = await visibility.listing(ListSessions(most, args.active_minutes or None, args.search or args.label))
+    rows = {session: _row(use, session, info, visibility.label(session, info)) for session, info in found.items()}
     rows = {session: row for session, row in rows.items() if _is_wanted(row, args)}
     if previews := min(args.message_limit or args.include_last_message, _PREVIEW_MESSAGES):
         use.run.check_tool(use.model_ref, "sessions_history")
@@ -43,7 +43,7 @@ async def sessions_list(manager: SubagentManager, use: ToolUse, args: SessionsLi
         if (room := room - len(msgspec.json.encode(row))) < 0:
             break
         shown.append(row)
-    limited = {} if reach.level == "all" else {"visibility": reach.cause}
+    limited = {} if visibility.level == "all" else {"visibility": visibility.cause}
     return {"count": len(shown), "sessions": shown, "more": len(shown) < len(rows), **limited}
 
 
@@ -61,10 +61,10 @@ async def sessions_history(manager: SubagentManager, use: ToolUse, args: Session
 
 
 async def session_status(manager: SubagentManager, use: ToolUse, args: SessionStatus) -> dict[str, str]:
-    gateway, reach = use.gateway, Visibility(manager.jobs, use.run)
-    session = await reach.find(args.session_key)
+    gateway, visibility = use.gateway, Visibility(manager.jobs, use.run)
+    session = await visibility.find(args.session_key)
     agent = gateway.settings.agent(session.agent_id)
-    if session != reach.own and not await reach.describe(session):
+    if session != visibility.own and not await visibility.describe(session):
         raise UserError(f"There is no session {session.key}.")
     if args.model:
         if not use.run.origin.is_owner:

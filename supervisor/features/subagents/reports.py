@@ -39,8 +39,8 @@ class Reports:
             return
         given = UserInput(job.chain.input_id(f"{job.id}-report"), job.report, job.ended_ms or now_ms())
         if to.destination:
-            letter = InboundMessage(*to.session, given, to.origin, to.destination, to.options, queue_mode="steer")
-            await self._channels.service.submit(letter)
+            inbound = InboundMessage(*to.session, given, to.origin, to.destination, to.options, queue_mode="steer")
+            await self._channels.service.submit(inbound)
             await self.settle(job)
         else:
             reply = ReportReply(self, job, to)
@@ -99,9 +99,9 @@ class Reports:
             job = above
         if destination := job.requester.destination:
             outbox = self._channels.service.outbox
-            parcel = OutboundMessage(destination, notice.text)
-            if not outbox.is_full(parcel):
-                outbox.post(parcel)
+            outbound = OutboundMessage(destination, notice.text)
+            if not outbox.is_full(outbound):
+                outbox.post(outbound)
             return
         run = lane.run if (lane := self._gateway.turns.lanes.get(job.requester.session.key)) else None
         if run and run.origin == job.requester.origin and not isinstance(run.lead.reply, JobsReply):

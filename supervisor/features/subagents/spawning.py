@@ -75,10 +75,10 @@ async def subagents(manager: SubagentManager, use: ToolUse, args: SubagentsList)
 
 
 async def agents_list(manager: SubagentManager, use: ToolUse, _args: AgentsList) -> dict[str, Any]:
-    reach, rows = Visibility(manager.jobs, use.run), []
+    visibility, rows = Visibility(manager.jobs, use.run), []
     for agent in use.gateway.settings.agents.values():
         can_spawn = not _refusal(use, agent, f"agent:{agent.id}:subagent:any")
-        can_send = not reach.refusal(SessionRef(agent.id, f"agent:{agent.id}:main"))
+        can_send = not visibility.refusal(SessionRef(agent.id, f"agent:{agent.id}:main"))
         if can_spawn or can_send:
             facts = {"name": agent.config.name or agent.config.identity.name, "description": agent.config.description}
             known = {name: value for name, value in facts.items() if value}
