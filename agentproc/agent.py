@@ -19,7 +19,7 @@ from agentproc.protocol.workspace import ContextFile, DescribeWorkspace
 from agentproc.providers.one_shot import ask_model
 from agentproc.runtime import Agent
 from agentproc.sessions.handlers import add_session_handlers
-from agentproc.sessions.maintenance import keep_up
+from agentproc.sessions.maintenance import run_maintenance
 from agentproc.sessions.store import SessionStore
 from agentproc.shared.worker import worker_handlers
 from agentproc.tools import fetch
@@ -28,7 +28,7 @@ from agentproc.turn import Turn
 
 log = logging.getLogger(__name__)
 
-_LEAVING_SECONDS = 0.1
+_EXIT_DELAY_SECONDS = 0.1
 
 
 async def serve_agent(spec: AgentSpec, connection: socket.socket) -> None:
@@ -47,7 +47,7 @@ async def serve_agent(spec: AgentSpec, connection: socket.socket) -> None:
                     return await Turn(agent, request, session, events.post).run()
             except CallFailed as error:
                 if error.kind == REFUSED:
-                    nursery.start_soon(_leave, link)
+                    nursery.start_soon(_exit_soon, link)
                 raise
 
         async def describe_workspace(_: DescribeWorkspace) -> list[ContextFile]:
@@ -61,14 +61,14 @@ async def serve_agent(spec: AgentSpec, connection: socket.socket) -> None:
         add_session_handlers(handlers, sessions)
         fetch.add_handlers(handlers, spec)
         add_memory_handlers(handlers)
-        nursery.start_soon(keep_up, sessions, spec.sessions.retention)
+        nursery.start_soon(run_maintenance, sessions, spec.sessions.retention)
         if (reason := await link.serve()) != str(LinkClosed()):
             log.warning("leaving: %s", reason)
         nursery.cancel_scope.cancel()
     sessions.flush()
 
 
-async def _leave(link: Link) -> None:
+async def _exit_soon(link: Link) -> None:
     """End once the answer has had time to go. The next start is refused, or mounts the restored workspace."""
-    await trio.sleep(_LEAVING_SECONDS)
+    await trio.sleep(_EXIT_DELAY_SECONDS)
     link.close("its workspace has vanished")

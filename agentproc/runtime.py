@@ -11,6 +11,8 @@ from agentproc.tools.toolbox import Toolbox
 
 @dataclass
 class Agent:
+    """The parts of an agent process that outlive a turn."""
+
     spec: AgentSpec
     link: Link
     prompt: SystemPrompt

@@ -39,8 +39,10 @@ def explain_path(path: str, *, writing: bool) -> str | None:
         )
     if not writing and (theirs := _owners_counterpart(layout, real)):
         hint = f"This agent's ~ is its own. The owner's is {layout.plan.homes[0]}: name {theirs} in full."
-        if cause := explain_path(theirs, writing=False) or (hint if os.path.lexists(theirs) else None):
+        if cause := explain_path(theirs, writing=False):
             return cause
+        if os.path.lexists(theirs):
+            return hint
     if writing:
         return _why_not_written(layout, path, real)
     if enforcer == "landlock":

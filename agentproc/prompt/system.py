@@ -48,15 +48,17 @@ _AUDIENCES: dict[Audience, str] = {
 }
 
 _PROJECT = "# Project Context\n\nThe owner's files from your workspace. Follow them, and take your manner from SOUL.md."
-_RITUAL = (
+_BOOTSTRAP_START = (
     "BOOTSTRAP.md is your first-run ritual. Follow it unless IDENTITY.md and USER.md are filled in already, "
     "and delete it when it is done."
 )
-_RITUAL_OVER = "This workspace is already in use, so do not start BOOTSTRAP.md again. Delete it once it is done with."
-_RITUAL_ELSEWHERE = "BOOTSTRAP.md is for a private chat in which you can edit your files. Do not start it here."
+_BOOTSTRAP_OVER = (
+    "This workspace is already in use, so do not start BOOTSTRAP.md again. Delete it once it is done with."
+)
+_BOOTSTRAP_ELSEWHERE = "BOOTSTRAP.md is for a private chat in which you can edit your files. Do not start it here."
 
 
-class _Situation(msgspec.Struct, frozen=True):
+class _PromptInputs(msgspec.Struct, frozen=True):
     """All that the prompt depends on, but for the files and the run's own instructions."""
 
     audience: Audience
@@ -69,7 +71,10 @@ class _Situation(msgspec.Struct, frozen=True):
 
 
 class SystemPrompt:
-    """Its methods raise `CallFailed`, of the kind `refused`, once the workspace has been wiped."""
+    """Builds each run's system prompt, and caches it until a workspace file changes.
+
+    Its methods raise `CallFailed`, of the kind `refused`, once the workspace has been wiped.
+    """
 
     def __init__(self, spec: AgentSpec) -> None:
         self._spec = spec
@@ -79,12 +84,12 @@ class SystemPrompt:
         self._composed = lru_cache(maxsize=8)(self._compose)
 
     def build(self, turn: RunTurn, choice: ModelChoice) -> str:
-        text, _ = self._composed(self._watch.look(), _situation(turn, choice))
+        text, _ = self._composed(self._watch.look(), _prompt_inputs(turn, choice))
         return "\n\n".join([text, *turn.instructions])
 
     def files(self, turn: RunTurn, choice: ModelChoice) -> list[ContextFile]:
         """How much of each file `build` takes."""
-        return self._composed(self._watch.look(), _situation(turn, choice))[1]
+        return self._composed(self._watch.look(), _prompt_inputs(turn, choice))[1]
 
     def report(self) -> list[ContextFile]:
         """The answer to `DescribeWorkspace`."""
@@ -94,43 +99,43 @@ class SystemPrompt:
 
     def writable(self, sandbox: SandboxView | None) -> bool:
         """Whether a run's tools can change the agent's own workspace."""
-        return self._reach(sandbox)[1]
+        return self._workspace_access(sandbox)[1]
 
-    def _reach(self, sandbox: SandboxView | None) -> tuple[str | None, bool]:
+    def _workspace_access(self, sandbox: SandboxView | None) -> tuple[str | None, bool]:
         """Where a run's tools find the workspace, and whether they may write there."""
         if not sandbox:
             return self._spec.workspace.path, True
         own = (self._spec.workspace.path, self._real_path)
         return next(((mount.guest, mount.writable) for mount in sandbox.mounts if mount.host in own), (None, False))
 
-    def _compose(self, snapshot: Snapshot, situation: _Situation) -> tuple[str, list[ContextFile]]:
-        context = self._project(snapshot, situation)
-        if situation.small:
-            parts = [f"{_SMALL_ROLE} {_SMALL_TOOL_USE}" if situation.has_tools else _SMALL_ROLE]
+    def _compose(self, snapshot: Snapshot, inputs: _PromptInputs) -> tuple[str, list[ContextFile]]:
+        context = self._project(snapshot, inputs)
+        if inputs.small:
+            parts = [f"{_SMALL_ROLE} {_SMALL_TOOL_USE}" if inputs.has_tools else _SMALL_ROLE]
         else:
-            parts = [f"{_ROLE}\n{_TOOL_USE}" if situation.has_tools else _ROLE, self._surroundings(situation)]
-        parts.append(_AUDIENCES.get(situation.audience, ""))
+            parts = [f"{_ROLE}\n{_TOOL_USE}" if inputs.has_tools else _ROLE, self._environment(inputs)]
+        parts.append(_AUDIENCES.get(inputs.audience, ""))
         if any(file.name == BOOTSTRAP and file.injected_chars for file in context.report):
-            parts.append(self._ritual(snapshot, situation))
+            parts.append(self._bootstrap_advice(snapshot, inputs))
         if context.sections:
-            parts += ["" if situation.small else _PROJECT, *context.sections]
+            parts += ["" if inputs.small else _PROJECT, *context.sections]
         if context.cut and self._spec.workspace.warn_when_cut:
             parts.append(f"Too long to show whole: {', '.join(context.cut)}. Read the file if the rest may matter.")
         return "\n\n".join(filter(None, parts)), context.report
 
-    def _project(self, snapshot: Snapshot, situation: _Situation) -> ProjectContext:
-        folders = self._folders(snapshot, situation.sandbox)
-        names = [name for name in _FILES[situation.audience] if name in folders and self._spec.workspace.inject]
+    def _project(self, snapshot: Snapshot, inputs: _PromptInputs) -> ProjectContext:
+        folders = self._folders(snapshot, inputs.sandbox)
+        names = [name for name in _FILES[inputs.audience] if name in folders and self._spec.workspace.inject]
         # At about four characters a token, the files get half of the window at most, or an eighth of a small model's.
-        room = situation.window * 2
-        if situation.small:  # It would recite templates and markers, and cannot carry out the ritual.
+        room = inputs.window * 2
+        if inputs.small:  # It would recite templates and markers, and cannot carry out the ritual.
             names = [name for name in names if name in snapshot.files and not snapshot.files[name].unedited]
             room //= 4
         return project_context(snapshot, {name: folders[name] for name in names}, self._budget.within(room))
 
     def _folders(self, snapshot: Snapshot, sandbox: SandboxView | None) -> dict[str, str | None]:
         """The files that a run may be shown, each with the folder in which its tools find it."""
-        folder, _ = self._reach(sandbox)
+        folder, _ = self._workspace_access(sandbox)
         folders: dict[str, str | None] = dict.fromkeys(ALL_FILES, folder)
         if sandbox and os.path.realpath(sandbox.workspace) != self._real_path:
             copies = [] if self._spec.workspace.skip_bootstrap else copy_into_sandbox(snapshot, Path(sandbox.workspace))
@@ -139,21 +144,23 @@ class SystemPrompt:
                 del folders[MEMORY]  # The owner has kept this sandbox out of the workspace.
         return folders
 
-    def _surroundings(self, situation: _Situation) -> str:
-        identity = f"Agent: {self._spec.id}. Model: {situation.model_ref}."
-        if not (sandbox := situation.sandbox):
+    def _environment(self, inputs: _PromptInputs) -> str:
+        identity = f"Agent: {self._spec.id}. Model: {inputs.model_ref}."
+        if not (sandbox := inputs.sandbox):
             return f"{identity} Your workspace, where relative paths start, is {self._spec.workspace.path}."
         mounts = ", ".join(f"{m.guest} ({'writable' if m.writable else 'read-only'})" for m in sandbox.mounts)
         return f"{identity} Your tools run in a sandbox. Relative paths start at {sandbox.workdir}. Folders: {mounts}."
 
-    def _ritual(self, snapshot: Snapshot, situation: _Situation) -> str:
-        if not (situation.audience == "private" and situation.can_write and self.writable(situation.sandbox)):
-            return _RITUAL_ELSEWHERE
-        return _RITUAL_OVER if snapshot.has_memories else _RITUAL
+    def _bootstrap_advice(self, snapshot: Snapshot, inputs: _PromptInputs) -> str:
+        if not (inputs.audience == "private" and inputs.can_write and self.writable(inputs.sandbox)):
+            return _BOOTSTRAP_ELSEWHERE
+        return _BOOTSTRAP_OVER if snapshot.has_memories else _BOOTSTRAP_START
 
 
-def _situation(turn: RunTurn, choice: ModelChoice) -> _Situation:
+def _prompt_inputs(turn: RunTurn, choice: ModelChoice) -> _PromptInputs:
     model = choice.model
     has_tools = bool(choice.tools or turn.client_tools)
     can_write = "write" in choice.tools or "exec" in choice.tools
-    return _Situation(turn.audience, turn.sandbox, model.ref, model.context_window, model.small, has_tools, can_write)
+    return _PromptInputs(
+        turn.audience, turn.sandbox, model.ref, model.context_window, model.small, has_tools, can_write
+    )

@@ -71,7 +71,7 @@ class Enforcers(msgspec.Struct):
 
 
 class ProbeEnforcers(Request[None, Enforcers]):
-    """An errand: what could confine an agent on this host?"""
+    """Offline: what could confine an agent on this host?"""
 
 
 def ancestors(path: str) -> list[str]:

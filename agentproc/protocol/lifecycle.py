@@ -8,7 +8,7 @@ from agentproc.protocol.sessions import SessionsSpec
 from agentproc.protocol.tools import ToolsSpec
 from agentproc.protocol.workspace import WorkspaceSpec
 
-# A handshake that fails with this kind is not retried: only the owner can mend its cause.
+# A handshake that fails with this kind is not retried: only the owner can fix its cause.
 REFUSED = "refused"
 
 

@@ -106,7 +106,7 @@ class ListSessions(Request[None, SessionList]):
 
 
 class ListStoredSessions(Request[None, dict[str, SessionList]]):
-    """An errand: answer `query` from each index file, changing nothing."""
+    """Offline: answer `query` from each index file, changing nothing."""
 
     index_files: list[str]
     query: ListSessions

@@ -27,6 +27,6 @@ class SkillCard(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 class ParseSkills(Request[None, list[SkillCard]]):
-    """An errand: a card for the beginning of each `SKILL.md`, or for as many as there was time for."""
+    """Offline: a card for the beginning of each `SKILL.md`, or for as many as there was time for."""
 
     heads: list[bytes]

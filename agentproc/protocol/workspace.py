@@ -36,13 +36,13 @@ class DescribeWorkspace(Request[None, list[ContextFile]]):
 
 
 class SeedWorkspace(Request[None, list[str]]):
-    """An errand: attest the workspace and write every missing file. The result names those written."""
+    """Offline: attest the workspace and write every missing file. The result names those written."""
 
     workspace: WorkspaceSpec
 
 
 class ResetWorkspace(Request[None, str | None]):
-    """An errand: move a workspace's files away and clear its markers. The result is where they went, if it had any."""
+    """Offline: move a workspace's files away and clear its markers. The result is where they went, if it had any."""
 
     workspace: WorkspaceSpec
     destination: str  # a folder to make

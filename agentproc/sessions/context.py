@@ -90,7 +90,7 @@ def _is_quiet_heartbeat(turn: Sequence[Message]) -> bool:
 class ModelContext:
     """It starts with a user's message, and each tool call is followed by exactly one result, or is in `unanswered`.
 
-    A heartbeat that found all well goes when the next input comes, or a few days of them would fill the window.
+    A heartbeat with nothing to report is dropped at the next input, or a few days of them would fill the window.
     """
 
     def __init__(self, stored: Iterable[tuple[Message, str | None]] = ()) -> None:
@@ -98,9 +98,9 @@ class ModelContext:
         self.entry_ids: list[str | None] = []  # of each message; None if it has no line of its own
         self.unanswered: list[ToolCall] = []
         self.positions: dict[str, int] = {}  # for each input's id, where the messages after it start
-        self.quiet_inputs: set[str] = set()  # the ids of the heartbeats that went
+        self.quiet_inputs: set[str] = set()  # the ids of the heartbeats that were dropped
         self.tokens = 0
-        self._stand_ins: dict[str, int] = {}
+        self._placeholders: dict[str, int] = {}
         for message, entry_id in stored:
             self.add(message, entry_id)
 
@@ -122,7 +122,7 @@ class ModelContext:
 
     def close_calls(self) -> None:
         for call in self.unanswered:
-            self._stand_ins[call.id] = len(self.messages)
+            self._placeholders[call.id] = len(self.messages)
             self._push(interrupted(call, self.messages[-1].timestamp), None)
         self.unanswered = []
 
@@ -131,7 +131,7 @@ class ModelContext:
         if _is_quiet_heartbeat(turn := self.messages[start:]):
             del self.messages[start:], self.entry_ids[start:]
             self.tokens -= sum(map(message_tokens, turn))
-            self._stand_ins.clear()
+            self._placeholders.clear()
             for source_id in input_ids(turn):
                 self.positions.pop(source_id, None)
                 self.quiet_inputs.add(source_id)
@@ -140,7 +140,7 @@ class ModelContext:
         if call := next((call for call in self.unanswered if call.id == result.tool_call_id), None):
             self.unanswered.remove(call)
             self._push(result, entry_id)
-        elif (position := self._stand_ins.pop(result.tool_call_id, None)) is not None:
+        elif (position := self._placeholders.pop(result.tool_call_id, None)) is not None:
             self.messages[position] = result  # It was stored late, behind another message.
             self.tokens += message_tokens(result)
 

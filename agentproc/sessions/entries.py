@@ -20,7 +20,7 @@ from agentproc.stored import UNREADABLE_JSON, decode_json, epoch_ms
 
 T = TypeVar("T")
 
-# The types that can end a branch. OpenClaw passes over any other.
+# The types that can end a branch. OpenClaw skips any other.
 TREE_TYPES = (
     *("message", "custom_message", "compaction", "branch_summary", "custom"),
     *("model_change", "thinking_level_change", "label", "session_info"),

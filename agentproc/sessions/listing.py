@@ -64,12 +64,17 @@ def describe(key: str, row: Row) -> SessionInfo:
 def list_sessions(index: SessionIndex, query: ListSessions, lagging: Container[str]) -> SessionList:
     """Only the rows that are shown, and those that are `lagging`, are read in full. Blocks."""
     oldest = 0 if query.active_minutes is None else now_ms() - query.active_minutes * 60_000
-    wanted, times = query.containing.casefold(), {}
+    wanted = query.containing.casefold()
+    times: dict[str, int] = {}
     for key, row in index.glimpses():
-        if not wanted or wanted in f"{key} {row.label or ''} {row.display_name or ''} {row.session_id}".casefold():
-            updated = (current_row(index, key) or {}).get("updatedAt") if key in lagging else row.updated_at
-            if (time := epoch_ms(updated)) >= oldest:
-                times[key] = time
+        searched = f"{key} {row.label or ''} {row.display_name or ''} {row.session_id}"
+        if wanted not in searched.casefold():
+            continue
+        updated = row.updated_at
+        if key in lagging:
+            updated = (current_row(index, key) or {}).get("updatedAt")
+        if (time := epoch_ms(updated)) >= oldest:
+            times[key] = time
     newest = sorted(times, key=times.__getitem__, reverse=True)[: query.limit]
     rows = ((key, current_row(index, key) if key in lagging else index.get(key)) for key in newest)
     return SessionList([describe(key, row) for key, row in rows if row], len(times))

@@ -18,7 +18,7 @@ _FIRST_TIDY_SECONDS = 3600
 _ROWS_BETWEEN_SHELVINGS = 250
 
 
-async def keep_up(store: SessionStore, retention: Retention | None) -> None:
+async def run_maintenance(store: SessionStore, retention: Retention | None) -> None:
     """Write the index a little after it changes, and tidy up about once a day."""
     flushing, cost = DiskTask(), 0.0
     tidy_at, shelve_at = trio.current_time() + _FIRST_TIDY_SECONDS, _ROWS_BETWEEN_SHELVINGS

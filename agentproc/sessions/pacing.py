@@ -12,9 +12,10 @@ T = TypeVar("T")
 
 
 class DiskTask:
-    """One kind of work. Handing it to a thread takes longer than an SSD does, so it goes there only after a slow go.
+    """Runs one kind of blocking work in place, or in a thread if its last run was slow.
 
-    Meanwhile it holds up the agent's other sessions, which wait on the same disk.
+    Handing work to a thread takes longer than an SSD does. Work that runs in place holds up the agent's other
+    sessions, which wait on the same disk.
     """
 
     def __init__(self) -> None:

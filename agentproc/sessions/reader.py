@@ -24,7 +24,7 @@ class Place(msgspec.Struct, frozen=True, gc=False):
 
 
 class TranscriptReader:
-    """Passes over damaged lines, and notes in `damaged` that it met one."""
+    """Owns a descriptor of one transcript. It skips damaged lines, and sets `damaged` if it met one."""
 
     def __init__(self, path: Path) -> None:
         self._descriptor = open_regular(path)

@@ -20,7 +20,11 @@ _CUT_OFF = "The session was reset before I had finished with this message."
 
 
 class Session:
-    """Use it only inside `SessionStore.open`. Writing raises `CallFailed` if the disk refuses."""
+    """One conversation. It owns the transcript and the model's context, and keeps the two in step.
+
+    A message is written before it enters the context, and every tool call gets a result before the next message.
+    Use it only inside `SessionStore.open`. Writing raises `CallFailed` if the disk refuses.
+    """
 
     def __init__(self, key: str, session_id: str, transcript: Transcript, loaded: Loaded, syncing: DiskTask) -> None:
         self.key = key
@@ -78,7 +82,7 @@ class Session:
             return None
         after = self._read_since(source_id, archive)
         if archive and not is_answered(after):
-            after.append(_in_place_of_a_reply(_CUT_OFF))
+            after.append(_placeholder_reply(_CUT_OFF))
         return after
 
     def recent_inputs(self, archive: str = "") -> dict[str, str]:
@@ -153,8 +157,8 @@ class Session:
 def _since(context: ModelContext, source_id: str) -> list[Message] | None:
     if (position := context.positions.get(source_id)) is not None:
         return context.messages[position:]
-    return [_in_place_of_a_reply(ALL_WELL)] if source_id in context.quiet_inputs else None
+    return [_placeholder_reply(ALL_WELL)] if source_id in context.quiet_inputs else None
 
 
-def _in_place_of_a_reply(text: str) -> AssistantMessage:
+def _placeholder_reply(text: str) -> AssistantMessage:
     return AssistantMessage([Text(text)], "", "", "", Usage(), "stop", now_ms())

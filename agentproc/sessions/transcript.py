@@ -51,7 +51,7 @@ class Transcript:
         self.unsynced = False
 
     def load(self) -> Loaded:
-        """Blocks. A transcript that is damaged in the part that is read gets mended first."""
+        """Blocks. A transcript that is damaged in the part that is read is repaired first."""
         try:
             loaded, intact = self._read()
         except FileNotFoundError:

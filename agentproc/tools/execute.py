@@ -31,6 +31,8 @@ _REDIRECTING = re.compile(r"PATH|ENV|IFS|PS4|SHELLOPTS|BASH\w*|LD_\w*|GCONV_PATH
 
 
 class Executor:
+    """Runs a command where the supervisor authorizes it, and moves it to `jobs` if it outlasts the wait."""
+
     def __init__(self, spec: AgentSpec, link: Link, nursery: trio.Nursery, jobs: CommandJobs) -> None:
         self._spec = spec
         self._settings = spec.tools
@@ -41,16 +43,16 @@ class Executor:
 
     async def run(self, args: Exec, context: ToolContext) -> ToolResult:
         turn = context.turn
-        patience = self._patience(args, context)
-        shell, launch = await self._place(args, context)
-        if patience < math.inf and args.background:
+        wait_seconds = self._foreground_seconds(args, context)
+        shell, launch = await self._authorize(args, context)
+        if wait_seconds < math.inf and args.background:
             launch = msgspec.structs.replace(launch, takes_input=True)
         timeout = self._settings.timeout_seconds if args.timeout is None else args.timeout
         job = CommandJob(shell, launch, Output(turn.secret_env.values(), context.on_output), timeout)
         self._nursery.start_soon(job.run)
         try:
             await job.started.wait()
-            with trio.move_on_after(patience):
+            with trio.move_on_after(wait_seconds):
                 await job.ended.wait()
         except trio.Cancelled:
             await job.kill()
@@ -66,7 +68,7 @@ class Executor:
                 return report(job, context.output_bytes, advice=_FOLLOWED)
         return report(job, context.output_bytes)
 
-    def _patience(self, args: Exec, context: ToolContext) -> float:
+    def _foreground_seconds(self, args: Exec, context: ToolContext) -> float:
         """Seconds until the command is left to `process`."""
         if not context.allows("process"):
             return math.inf
@@ -78,7 +80,7 @@ class Executor:
             return 0
         return min(self._settings.background_ms if args.yield_ms is None else args.yield_ms, MAX_YIELD_MS) / 1000
 
-    async def _place(self, args: Exec, context: ToolContext) -> tuple[Shell, CommandLaunch]:
+    async def _authorize(self, args: Exec, context: ToolContext) -> tuple[Shell, CommandLaunch]:
         turn, prepend = context.turn, self._settings.path_prepend
         asked = {name: str(value) for name, value in args.env.items()}
         if bad := [name for name in asked if not _VARIABLE.fullmatch(name)]:
@@ -86,10 +88,10 @@ class Executor:
         if "\0" in "".join([args.command, args.workdir, *asked.values()]):
             raise CallFailed("A command cannot hold a NUL character")
         workdir = self._host_workdir(args.workdir, turn.sandbox)
-        question = AuthorizeCommand(
+        request = AuthorizeCommand(
             turn.run_id, context.model.ref, args.command, workdir, asked, args.elevated, args.host
         )
-        where = await self._link.call(question)
+        where = await self._link.call(request)
         shell: Shell = self._host
         if where.sandboxed:
             shell = SandboxShell(self._link, turn.run_id, context.model.ref)

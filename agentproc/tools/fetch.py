@@ -49,7 +49,7 @@ def add_handlers(handlers: Handlers, spec: AgentSpec) -> None:
 def save_attachment(workspace: str, sandbox: SandboxView | None, attachment: Attachment) -> str:
     """Its name comes from its content, so it overwrites no other file and a second delivery makes no copy."""
     folder, seen_as = (sandbox.workspace, sandbox.workdir) if sandbox else (os.path.realpath(workspace), workspace)
-    name = _plain(attachment.name.rpartition("/")[2]).encode()[-_NAME_BYTES:].decode(errors="ignore")
+    name = _safe_name(attachment.name.rpartition("/")[2]).encode()[-_NAME_BYTES:].decode(errors="ignore")
     path = f"{seen_as}/media/inbound/{hashlib.sha256(attachment.data).hexdigest()[:12]}-{name or 'file'}"
     # Writable even where the run's own tools may only read.
     places = MountedPlaces([Mount(folder, seen_as, writable=True)], seen_as, seen_as, "the workspace")
@@ -62,10 +62,15 @@ def save_attachment(workspace: str, sandbox: SandboxView | None, attachment: Att
     return path
 
 
-def _plain(name: str) -> str:
+def _safe_name(name: str) -> str:
     """One word to a shell, in any script: the vowels of Hindi and Thai are marks, which `\\w` leaves out."""
-    kept = (c if c in "._-" or unicodedata.category(c)[0] in "LMN" else " " for c in unicodedata.normalize("NFC", name))
-    return re.sub(" +", "_", "".join(kept))
+    composed = unicodedata.normalize("NFC", name)
+    spaced = "".join(character if _is_safe(character) else " " for character in composed)
+    return re.sub(" +", "_", spaced)
+
+
+def _is_safe(character: str) -> bool:
+    return character in "._-" or unicodedata.category(character)[0] in "LMN"
 
 
 def _delete_oldest(inbound: int) -> None:

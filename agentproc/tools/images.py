@@ -48,7 +48,8 @@ def fit(data: bytes, max_pixels: int) -> tuple[Image, tuple[int, int]]:
         raise ValueError(f"it has more than {MAX_DECODED_PIXELS:,} pixels")
     original.load()
     upright = original.getexif().get(_ORIENTATION, 1) == 1
-    if original.format in ("PNG", "JPEG") and upright and max(size) <= max_pixels and len(data) <= MAX_SENT_BYTES:
+    small_enough = max(size) <= max_pixels and len(data) <= MAX_SENT_BYTES
+    if original.format in ("PNG", "JPEG") and upright and small_enough:
         return _block(data, original.format), size
 
     kind = "PNG" if original.format in ("PNG", "GIF") or original.has_transparency_data else "JPEG"

@@ -16,6 +16,8 @@ _ENDING_BYTES = 2000
 
 
 class CommandJob:
+    """One command, with its output and its timeout. `run` raises nothing: a failure is kept in `error`."""
+
     def __init__(self, shell: Shell, launch: CommandLaunch, output: Output, timeout: float) -> None:
         self.shell = shell
         self.launch = launch
@@ -54,7 +56,8 @@ class CommandJob:
     async def kill(self) -> None:
         """Returns when it is dead, even if the caller is cancelled. Each shell bounds how long that takes."""
         self.end_seen = True
-        self._killed = not self._scope.cancel_called or self._killed
+        if not self._scope.cancel_called:  # or it has already timed out
+            self._killed = True
         self._scope.cancel()
         with trio.CancelScope(shield=True):
             await self.ended.wait()

@@ -13,16 +13,20 @@ _KEY = re.compile(r"((?:(?:[cms]|ctrl|alt|shift)[-+])*)(.+)", re.IGNORECASE | re
 
 def encode_key(token: str) -> str:
     """A word that is no key's name is typed as it stands."""
-    if not (parts := _KEY.fullmatch(f"C-{token[1]}" if len(token) == 2 and token[0] == "^" else token)):
+    is_caret_form = len(token) == 2 and token[0] == "^"
+    spelling = f"C-{token[1]}" if is_caret_form else token
+    if not (parts := _KEY.fullmatch(spelling)):
         return ""
     held = {word[:1] for word in re.split("[-+]", parts[1].lower())}
     shift, alt, control = "s" in held, bool(held & {"m", "a"}), "c" in held
     name = parts[2].lower()
     modifier = 1 + shift + 2 * alt + 4 * control
     if name in _FINAL:
-        return f"\x1b[{f'1;{modifier}' * (modifier > 1)}{_FINAL[name]}"
+        parameters = f"1;{modifier}" if modifier > 1 else ""
+        return f"\x1b[{parameters}{_FINAL[name]}"
     if name in _NUMBERED:
-        return f"\x1b[{_NUMBERED[name]}{f';{modifier}' * (modifier > 1)}~"
+        parameters = f";{modifier}" if modifier > 1 else ""
+        return f"\x1b[{_NUMBERED[name]}{parameters}~"
     key = _PLAIN.get("btab" if shift and name == "tab" else name, parts[2])
     if len(key) > 1 and name not in _PLAIN:
         return token

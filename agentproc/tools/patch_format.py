@@ -126,7 +126,8 @@ def _place(hunk: Hunk, finder: "_Finder", start: int, path: str) -> tuple[int, l
         # The anchor is often repeated as the first line of context.
         start = found if old and old[0].strip() == lines[found].strip() else found + 1
     while old:
-        if (found := finder.find(old, max(start, len(lines) - len(old)) if hunk.at_end else start)) is not None:
+        earliest = max(start, len(lines) - len(old)) if hunk.at_end else start
+        if (found := finder.find(old, earliest)) is not None:
             return found, changes
         if changes[-1] != _BLANK:
             wanted = "\n".join(old)[:1000]

@@ -29,6 +29,8 @@ class DirectoryEntry(NamedTuple):
 
 
 class Places(Protocol):
+    """Resolves the paths that a tool is given, and refuses those that its run may not reach."""
+
     def absolute(self, path: str) -> str:
         """The path as the run's commands would spell it."""
 

@@ -57,7 +57,7 @@ def _page(file: BinaryIO, args: Read, max_bytes: int) -> str:
 
 
 def _text(data: bytes) -> str:
-    """Unwarned, a model would write the stand-ins back over a spreadsheet's accented letters."""
+    """Unwarned, a model would write the placeholders back over a spreadsheet's accented letters."""
     text = _decode(data)
     return f"{_NOT_UTF_8}\n{text}" if text.count("\ufffd") > data.count("\ufffd".encode()) else text
 

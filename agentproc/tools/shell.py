@@ -29,6 +29,8 @@ class Shell(Protocol):
 
 
 class SandboxShell:
+    """A `Shell` that has the supervisor run each command in the run's container."""
+
     def __init__(self, link: Link, run_id: str, model_ref: str) -> None:
         self._link = link
         self._run_id = run_id

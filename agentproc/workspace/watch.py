@@ -28,6 +28,8 @@ class Snapshot(msgspec.Struct, frozen=True, eq=False):
 
 
 class WorkspaceWatch:
+    """Caches the bootstrap files, and reads them again when `stat` shows a change."""
+
     def __init__(self, spec: WorkspaceSpec) -> None:
         self._root = Path(spec.path)
         self._watched = [os.path.join(spec.path, name) for name in (*ALL_FILES, "")]

@@ -14,7 +14,7 @@ def handed_over(spool, refusing=None):
             raise TryLater("the mailbox is full")
         stored.append(data.decode())
 
-    asyncio.run(spool.hand_over(store))
+    asyncio.run(spool.drain(store))
     return stored
 
 

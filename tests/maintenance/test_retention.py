@@ -9,7 +9,7 @@ import trio
 
 from agentproc.protocol.sessions import ListSessions, ResetSession, Retention, TidySessions
 from agentproc.protocol.turns import Attachment
-from agentproc.sessions.maintenance import keep_up
+from agentproc.sessions.maintenance import run_maintenance
 from agentproc.sessions.store import SessionStore
 from agentproc.tools import fetch
 from supervisor.config.loading.loader import settings_from
@@ -82,7 +82,7 @@ async def test_a_transcript_that_two_keys_share_stays_while_either_does(tmp_path
 @pytest.mark.parametrize(("retention", "archives"), [(Retention(max_bytes=10), 0), (None, 1)])
 async def test_tidying_starts_by_itself_unless_it_is_off(tmp_path, nursery, mock_clock, retention, archives):
     store, spec = await lived_in(tmp_path, retention)
-    nursery.start_soon(keep_up, store, spec.sessions.retention)
+    nursery.start_soon(run_maintenance, store, spec.sessions.retention)
     await trio.testing.wait_all_tasks_blocked()
     mock_clock.jump(3601)
     while "sessions.json" not in os.listdir(spec.sessions.directory):  # It is written after the tidying.
@@ -99,7 +99,7 @@ async def test_older_single_calls_leave_the_index_and_are_kept_for_their_time(
     calls = [f"agent:main:openai:{uuid.UUID(int=number)}" for number in range(2, 260)]
     for key in calls:
         await add(store, user("hello"), key=key)
-    nursery.start_soon(keep_up, store, spec.sessions.retention)
+    nursery.start_soon(run_maintenance, store, spec.sessions.retention)
     await trio.testing.wait_all_tasks_blocked()
     mock_clock.jump(2)
     while not (folder := Path(spec.sessions.directory)).joinpath("sessions.json").exists():

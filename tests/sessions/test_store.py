@@ -11,7 +11,7 @@ from agentproc.protocol.messages import now_ms
 from agentproc.protocol.sessions import DescribeSession, ListSessions, ResetPolicy, ResetSession
 from agentproc.sessions.expiry import expired
 from agentproc.sessions.index import SessionIndex
-from agentproc.sessions.maintenance import keep_up
+from agentproc.sessions.maintenance import run_maintenance
 from agentproc.sessions.store import SessionStore
 from tests.sessions.helpers import (
     KEY,
@@ -46,7 +46,7 @@ async def test_the_index_is_written_behind_and_then_left_alone(spec, folder, aut
     store = SessionStore(spec)
     session = await add(store, user("one"), reply("two"))
     assert not (folder / "sessions.json").exists()
-    nursery.start_soon(keep_up, store, None)
+    nursery.start_soon(run_maintenance, store, None)
     while not (folder / "sessions.json").exists():
         await trio.sleep(1)
     row = json.loads((folder / "sessions.json").read_text())[KEY]

@@ -32,6 +32,11 @@ class Services(NamedTuple):
 
 
 class WindowKeeper:
+    """Compacts and prunes one session so that its requests fit one model. It lasts for a turn.
+
+    It changes only what the model sees: the transcript keeps every message, also when a summary fails.
+    """
+
     def __init__(self, session: Session, model: ModelSpec, spec: SessionsSpec, services: Services) -> None:
         self._session = session
         self._model = model
@@ -129,14 +134,17 @@ def cut_point(session: Session, budget: Budget) -> int:
     # Less than half is kept, whatever our estimate makes of it, since the provider's count may be far higher.
     room = min(budget.keep, session.context.tokens // 2)
     cut = len(messages)
-    while cut and (room := room - message_tokens(messages[cut - 1])) >= 0:
+    while cut:
+        room -= message_tokens(messages[cut - 1])
+        if room < 0:
+            break
         cut -= 1
     start = turn_start(messages)
-    if cut <= start:
+    if cut <= start:  # Keep whole turns.
         cut = next(at for at in range(cut, start + 1) if isinstance(messages[at], UserMessage))
     elif sum(map(message_tokens, messages[start:])) <= budget.room // 2 and start > session.summary_count:
         cut = start
-    else:
+    else:  # The current turn is too large to keep, so it is cut between two rounds of tool calls.
         rounds = [at for at in range(start, len(messages)) if not isinstance(messages[at], ToolResultMessage)]
         cut = next((at for at in rounds if at >= cut), rounds[-1])
         if len(rounds) > 1 and cut == rounds[1]:

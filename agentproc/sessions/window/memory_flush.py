@@ -35,6 +35,8 @@ _REQUEST = (
 
 
 class MemoryFlushTurn:
+    """Runs the tool loop once to save notes. Its messages reach neither the transcript nor the user."""
+
     def __init__(
         self,
         spec: AgentSpec,

@@ -10,6 +10,7 @@ from agentproc.protocol.sessions import Pruning
 from agentproc.sessions.context import BYTES_PER_TOKEN, message_tokens, text_of
 
 _MIN_KEPT_CHARS = 200
+_MARKER_CHARS = 100  # room for the note that `shorten` adds
 
 
 def shorten(text: str, head: int, tail: int) -> str:
@@ -59,7 +60,8 @@ def squeeze(messages: Sequence[Message], room: int) -> dict[int, Message]:
         share = max(room, 0) // (len(results) - done)
         if message_tokens(result) > share:
             text = text_of(result)
-            chars = max(share * BYTES_PER_TOKEN * len(text) // max(len(text.encode()), 1) - 100, _MIN_KEPT_CHARS)
+            fitting_chars = share * BYTES_PER_TOKEN * len(text) // max(len(text.encode()), 1)
+            chars = max(fitting_chars - _MARKER_CHARS, _MIN_KEPT_CHARS)
             shorter = _with_text(result, shorten(text, chars * 2 // 3, chars // 3))
             if message_tokens(shorter) < message_tokens(result):
                 changed[position] = result = shorter

@@ -32,6 +32,8 @@ _IDENTIFIERS = "Copy names, numbers, paths, addresses and ids exactly."
 
 
 class Summariser:
+    """Asks a model for one summary of older messages, in pieces that fit its window. It changes no session."""
+
     def __init__(self, complete: Complete, model: ModelSpec, budget: Budget, focus: str = "") -> None:
         settings = budget.settings
         self._complete = complete

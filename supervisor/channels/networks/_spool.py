@@ -36,7 +36,7 @@ class Spool:
             log.warning("a message waits in memory only: %s", error)
         self._waiting.append((file, data))
 
-    async def hand_over(self, store: Callable[[bytes], Awaitable[None]]) -> None:
+    async def drain(self, store: Callable[[bytes], Awaitable[None]]) -> None:
         """All that waits, in order. A `NetworkError` from `store` leaves the rest for the next call."""
         try:
             while self._waiting:

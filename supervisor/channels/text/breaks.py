@@ -52,6 +52,7 @@ def is_whole(text: str, cut: int) -> bool:
 def best_cut(text: str, low: int, high: int) -> int:
     """The last cut of the best kind between `low` and `high` characters. Never 0."""
     for kind in RANKS["paragraph"]:
-        if cut := next((cut for cut in reversed(breaks(text, kind, high)) if cut >= low and is_whole(text, cut)), None):
+        usable = (cut for cut in reversed(breaks(text, kind, high)) if cut >= low and is_whole(text, cut))
+        if cut := next(usable, None):
             return cut
     return max(grapheme_ends(text, high), default=max(high, 1))

@@ -35,6 +35,8 @@ T = TypeVar("T")
 
 
 class ConnectorDriver:
+    """Owns one account's `Connector`. It reconnects with backoff, and splits each text into messages that fit."""
+
     def __init__(self, start: StartAccount) -> None:
         network = network_named(start.channel)
         config = unpack(start.config, network.config)

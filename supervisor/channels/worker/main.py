@@ -42,7 +42,10 @@ _CONNECTOR_METHODS: dict[type, str] = {
 
 
 class AccountProcess:
-    """Also the connector's `Inbox`."""
+    """Joins the supervisor's link to one connector, whose `EventSink` it is.
+
+    Requests are refused with `TryLater` while the account is not connected, and each has a timeout.
+    """
 
     _driver: ConnectorDriver
     _connection: asyncio.Task[None] | None = None

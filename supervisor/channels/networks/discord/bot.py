@@ -26,6 +26,8 @@ _ARGUMENT = {"type": discord.AppCommandOptionType.string.value, "name": "input",
 
 
 class Bot(discord.Client):
+    """Passes Discord's events to the inbox in order, and records how far each chat has been read."""
+
     def __init__(self, account: Account[DiscordConfig], inbox: EventSink) -> None:
         super().__init__(
             intents=_INTENTS,
@@ -42,7 +44,7 @@ class Bot(discord.Client):
         # The library runs each handler as a task of its own. This puts them back in order.
         self._work: asyncio.Queue[Callable[[], Awaitable[None]]] = asyncio.Queue(_MAX_WAITING)
 
-    async def hand_over(self) -> None:
+    async def process_events(self) -> None:
         while True:
             job = await self._work.get()
             await job()
@@ -56,7 +58,7 @@ class Bot(discord.Client):
 
     async def on_connect(self) -> None:
         self._has_guilds.clear()
-        await self._later(self._catch_up)
+        await self._enqueue(self._catch_up)
 
     async def on_ready(self) -> None:
         self._has_guilds.set()
@@ -77,14 +79,14 @@ class Bot(discord.Client):
         self._inbox.disconnected("the connection to Discord was lost")
 
     async def on_message(self, message: discord.Message) -> None:
-        await self._later(partial(self._receive, message, backlog=False))
+        await self._enqueue(partial(self._receive, message, backlog=False))
 
     async def on_interaction(self, interaction: discord.Interaction) -> None:
         slash = self._account.config.slash_command
         if interaction.type is discord.InteractionType.application_command and (not slash or slash.enabled):
-            await self._later(partial(self._command, interaction))
+            await self._enqueue(partial(self._command, interaction))
 
-    async def _later(self, job: Callable[[], Awaitable[None]]) -> None:
+    async def _enqueue(self, job: Callable[[], Awaitable[None]]) -> None:
         """When too much waits, the connection is given up. The next one reads it all from the history."""
         if self._work.full() or self.is_closed():
             await self.close()
@@ -118,7 +120,7 @@ class Bot(discord.Client):
     async def _catch_up(self) -> None:
         began = time.time()
         await self._has_guilds.wait()
-        for user_id in self._correspondents():
+        for user_id in self._direct_chat_users():
             with suppress(discord.Forbidden, discord.NotFound):
                 await self._read(await self._direct_chat(user_id), f"user {user_id}")
         for guild in self.guilds:
@@ -132,7 +134,7 @@ class Bot(discord.Client):
         if not any(guild.unavailable for guild in self.guilds):
             await self._cursors.caught_up(began)
 
-    def _correspondents(self) -> list[str]:
+    def _direct_chat_users(self) -> list[str]:
         """A bot cannot list its direct chats."""
         config = self._account.config
         entries = (*(config.allow_from or ()), *((config.dm and config.dm.allow_from) or ()))

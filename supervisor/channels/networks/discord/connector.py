@@ -83,7 +83,7 @@ class DiscordConnector(Connector[DiscordConfig]):
             if allowance["remaining"] <= _SPARE_SESSIONS:
                 raise TryLater("it has connected as often as Discord allows in a day", allowance["reset_after"] / 1000)
             DiscordWebSocket.DEFAULT_GATEWAY = URL(address)
-            await until_one_ends(self._bot.connect(reconnect=False), self._bot.hand_over())
+            await until_one_ends(self._bot.connect(reconnect=False), self._bot.process_events())
 
     async def send(self, posting: Posting, text: Rich) -> str:
         return await self._post(

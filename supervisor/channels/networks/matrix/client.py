@@ -56,7 +56,7 @@ class Client(nio.AsyncClient):  # type: ignore[misc]
         if isinstance(response, nio.ErrorResponse):
             raise TryLater("the answer is not that of a Matrix homeserver")
         await super().receive_response(response)
-        # nio passes over a count of zero, and would then never make new keys.
+        # nio ignores a count of zero, and would then never make new keys.
         if self.olm and isinstance(response, nio.SyncResponse) and response.device_key_count.signed_curve25519 == 0:
             self.olm.uploaded_key_count = 0
 
@@ -71,8 +71,8 @@ class Client(nio.AsyncClient):  # type: ignore[misc]
         address = "/".join((api, *(quote(part, safe="") for part in path))) + (f"?{urlencode(query)}" if query else "")
         return await (await self.open(method, address, None if body is None else json.dumps(body))).json()
 
-    async def tend_keys(self) -> None:
-        """After each sync: publish our keys, learn of new devices, and mend broken sessions."""
+    async def maintain_keys(self) -> None:
+        """After each sync: publish our keys, learn of new devices, and repair broken sessions."""
         if not self.olm:
             return
         async with self._keys_lock:

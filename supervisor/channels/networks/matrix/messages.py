@@ -1,4 +1,4 @@
-"""A Matrix event in our terms. Its content is whatever its sender wrote, so it is checked on the way in."""
+"""Translates Matrix events. Its content is whatever its sender wrote, so it is checked on the way in."""
 
 import json
 import re
@@ -79,7 +79,8 @@ class Message(msgspec.Struct):
     @property
     def media(self) -> tuple[Media, ...]:
         content, info = self.content, self.content.info or _Info()
-        if not (file := content.file or (Attachment(content.url) if content.url else None)):
+        unencrypted = Attachment(content.url) if content.url else None
+        if not (file := content.file or unencrypted):
             return ()
         mime_type, size = info.mimetype or "application/octet-stream", min(max(int(info.size or 0), 0), 1 << 60)
         name = content.filename or content.body or "file"

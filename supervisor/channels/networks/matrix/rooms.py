@@ -17,6 +17,8 @@ _ENCRYPTION = {"type": "m.room.encryption", "state_key": "", "content": {"algori
 
 
 class Rooms:
+    """Resolves targets to rooms, knows which rooms are direct chats, and answers invitations."""
+
     def __init__(self, client: Client, config: MatrixConfig) -> None:
         self.synced = asyncio.Condition()
         self._client = client

@@ -1,4 +1,4 @@
-"""Follows the account's rooms. Its place moves on only once every message before it is stored."""
+"""Follows the account's rooms. The sync token moves on only once every message before it is stored."""
 
 import asyncio
 import logging
@@ -35,7 +35,7 @@ _FILTER = {
 }
 
 
-class _Locked(msgspec.Struct):
+class _Undecrypted(msgspec.Struct):
     """An event whose key may still come."""
 
     room_id: str
@@ -43,55 +43,59 @@ class _Locked(msgspec.Struct):
     until: float
 
 
-class _Place(Versioned):
+class _SyncState(Versioned):
     user_id: str
     token: str | None = None
-    locked: list[_Locked] = []
+    locked: list[_Undecrypted] = []
     invited: set[str] = set()  # A sync reports an invitation once, and the config may allow it only later.
 
 
 class Timeline:
+    """Owns `sync.json`: the sync token, and the encrypted events that still wait for their keys."""
+
     def __init__(self, client: Client, rooms: Rooms, reader: Reader, folder: Path) -> None:
         self._client = client
         self._rooms = rooms
         self._reader = reader
         self._path = folder / "sync.json"
-        empty = _Place(_VERSION, client.user_id)
+        empty = _SyncState(_VERSION, client.user_id)
         saved = load_stored(self._path, empty)
-        self._place = saved if saved.user_id == client.user_id else empty
+        self._state = saved if saved.user_id == client.user_id else empty
 
     async def follow(self, inbox: EventSink) -> None:
         await self._rooms.resolve_names()
         await self._advance(inbox, is_first=True)
         inbox.connected(self._client.user_id)
         while True:
-            await self._rooms.answer_invitations(self._place.invited)
+            await self._rooms.answer_invitations(self._state.invited)
             await self._advance(inbox, is_first=False)
 
     async def _advance(self, inbox: EventSink, is_first: bool) -> None:
-        client, old = self._client, self._place
-        seconds = 0 if is_first else _KEY_POLL_SECONDS if old.locked else POLL_SECONDS
+        client, old = self._client, self._state
+        seconds = _KEY_POLL_SECONDS if old.locked else POLL_SECONDS
+        if is_first:
+            seconds = 0
         # Rooms are kept in memory only, so the first sync asks for all their state.
         sync = await client.sync(seconds * 1000, _FILTER, old.token, full_state=is_first or None)
-        await client.tend_keys()
+        await client.maintain_keys()
         waiting = list(old.locked)
         # What was said before the account's very first start is not for it to answer.
         for room_id, room in sync.rooms.join.items() if old.token else ():
             events = [event.source for event in room.timeline.events]
             if room.timeline.limited:
                 events = await self._gap(room_id, room.timeline.prev_batch) + events
-            waiting += (_Locked(room_id, event, time.time() + _KEY_SECONDS) for event in self._for_us(events))
-        locked = [each for each in waiting if not await self._hand_over(each, inbox, is_first)]
+            waiting += (_Undecrypted(room_id, event, time.time() + _KEY_SECONDS) for event in self._for_us(events))
+        locked = [each for each in waiting if not await self._deliver(each, inbox, is_first)]
         for room_id in sync.rooms.leave:
             client.rooms.pop(room_id, None)
         invited = old.invited.difference(sync.rooms.join, sync.rooms.leave).union(sync.rooms.invite)
-        self._place = _Place(_VERSION, old.user_id, sync.next_batch, locked[-_MAX_LOCKED:], invited)
-        if self._place != old:
-            await asyncio.to_thread(replace_file, self._path, msgspec.json.encode(self._place))
+        self._state = _SyncState(_VERSION, old.user_id, sync.next_batch, locked[-_MAX_LOCKED:], invited)
+        if self._state != old:
+            await asyncio.to_thread(replace_file, self._path, msgspec.json.encode(self._state))
         async with self._rooms.synced:
             self._rooms.synced.notify_all()
 
-    async def _hand_over(self, item: _Locked, inbox: EventSink, backlog: bool) -> bool:
+    async def _deliver(self, item: _Undecrypted, inbox: EventSink, backlog: bool) -> bool:
         """False while it waits for its key."""
         if item.room_id not in self._client.rooms:
             return True
@@ -114,7 +118,7 @@ class Timeline:
     async def _gap(self, room_id: str, end: str) -> list[Event]:
         """A sync holds only a room's latest events."""
         events: list[Event] = []
-        start = self._place.token
+        start = self._state.token
         with suppress(Rejected):  # We have been put out of the room since.
             while start:
                 query: dict[str, Any] = {"from": start, "to": end, "dir": "f", "limit": _PAGE}

@@ -66,16 +66,16 @@ class SignalConnector(Connector[SignalConfig]):
         async def store(data: bytes) -> None:
             await inbox.receive(msgspec.json.decode(data, type=Incoming))
 
-        async def hand_over() -> None:
+        async def drain() -> None:
             while True:
                 added.clear()
-                await self._spool.hand_over(store)
+                await self._spool.drain(store)
                 await added.wait()
 
         async with self._open(on_event) as self._daemon:
             await self._wait_until_ready()
             inbox.connected(self.config.number)
-            await until_one_ends(self._daemon.listen(), hand_over())
+            await until_one_ends(self._daemon.listen(), drain())
 
     async def send(self, posting: Posting, text: Rich) -> str:
         text = text.with_addresses()
@@ -128,7 +128,7 @@ class SignalConnector(Connector[SignalConfig]):
         try:
             await asyncio.wait_for(self._call("listGroups"), (self.config.startup_timeout_ms or _START_MS) / 1000)
         except TimeoutError:
-            said = f": {self._daemon.last_words}" if isinstance(self._daemon, OwnDaemon) else ""
+            said = f": {self._daemon.last_output}" if isinstance(self._daemon, OwnDaemon) else ""
             raise TryLater(f"signal-cli did not answer in time (startupTimeoutMs){said}") from None
 
     async def _post(self, posting: Posting, **content: Any) -> str:

@@ -35,7 +35,7 @@ class OwnDaemon:
         self._on_event = on_event
         self._numbers = itertools.count(1)
         self._answers: dict[int, asyncio.Future[Json]] = {}
-        self._complaints: deque[str] = deque(maxlen=5)
+        self._stderr_lines: deque[str] = deque(maxlen=5)
         # A task of its own, so that what it writes while it stops is still read.
         self._reading = asyncio.create_task(self._read())
 
@@ -56,8 +56,8 @@ class OwnDaemon:
             await daemon._stop()
 
     @property
-    def last_words(self) -> str:
-        return self._complaints[-1] if self._complaints else "it said nothing"
+    def last_output(self) -> str:
+        return self._stderr_lines[-1] if self._stderr_lines else "it said nothing"
 
     async def call(self, method: str, params: Json) -> Json:
         assert self._process.stdin
@@ -79,11 +79,11 @@ class OwnDaemon:
         raise self._ending(TryLater)
 
     def _ending(self, kind: type[NetworkError]) -> NetworkError:
-        said = next(filter(is_unlinked, self._complaints), None)
-        return unlinked(said) if said else kind(f"signal-cli stopped: {self.last_words}")
+        said = next(filter(is_unlinked, self._stderr_lines), None)
+        return unlinked(said) if said else kind(f"signal-cli stopped: {self.last_output}")
 
     async def _read(self) -> None:
-        await asyncio.gather(self._read_output(), self._read_complaints())
+        await asyncio.gather(self._read_output(), self._read_stderr())
 
     async def _read_output(self) -> None:
         assert self._process.stdout
@@ -97,11 +97,11 @@ class OwnDaemon:
             elif answer := self._answers.get(frame.get("id")):
                 answer.set_result(frame)
 
-    async def _read_complaints(self) -> None:
+    async def _read_stderr(self) -> None:
         assert self._process.stderr
         async for line in self._process.stderr:
             if line.strip() and not line.startswith(b"\t"):
-                self._complaints.append(line.decode(errors="replace").strip()[:300])
+                self._stderr_lines.append(line.decode(errors="replace").strip()[:300])
 
     async def _stop(self) -> None:
         with suppress(ProcessLookupError):

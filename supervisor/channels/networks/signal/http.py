@@ -21,8 +21,8 @@ class HttpDaemon:
     @classmethod
     @asynccontextmanager
     async def reached(cls, url: str, number: str, on_event: OnEvent) -> AsyncIterator["HttpDaemon"]:
-        patience = aiohttp.ClientTimeout(connect=15)
-        async with aiohttp.ClientSession(f"{url}/api/v1/", timeout=patience, raise_for_status=_expect_ok) as session:
+        timeout = aiohttp.ClientTimeout(connect=15)
+        async with aiohttp.ClientSession(f"{url}/api/v1/", timeout=timeout, raise_for_status=_expect_ok) as session:
             yield cls(session, number, on_event)
 
     async def call(self, method: str, params: Json) -> Json:
@@ -31,8 +31,8 @@ class HttpDaemon:
             return await response.json()  # type: ignore[no-any-return]
 
     async def listen(self) -> None:
-        patience = aiohttp.ClientTimeout(connect=15, sock_read=_SILENCE_SECONDS)
-        options: Json = {"params": {"account": self._number}, "timeout": patience, "read_bufsize": 2**20}
+        timeout = aiohttp.ClientTimeout(connect=15, sock_read=_SILENCE_SECONDS)
+        options: Json = {"params": {"account": self._number}, "timeout": timeout, "read_bufsize": 2**20}
         async with self._session.get("events", **options) as response:
             async for line in response.content:
                 if line.startswith(b"data:") and line.endswith(b"\n"):

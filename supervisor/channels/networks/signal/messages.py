@@ -25,7 +25,8 @@ def incoming(envelope: Json, config: SignalConfig, began_ms: float) -> Incoming 
     if group := data.get("groupInfo"):
         chat = Chat(group["groupId"], "group", title=group.get("groupName"), aliases=(f"group:{group['groupId']}",))
     mentioned = _mentioned(data)
-    media = () if config.ignore_attachments else tuple(_media(file, chat) for file in data.get("attachments") or ())
+    attachments = None if config.ignore_attachments else data.get("attachments")
+    media = tuple(_media(file, chat) for file in attachments or ())
     rest = text.removeprefix(_MENTION).lstrip(" ,:")
     is_addressed = text.startswith(_MENTION) and mentioned and _is_me(mentioned[0], config) and (rest or media)
     return Incoming(

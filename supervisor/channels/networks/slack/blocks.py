@@ -25,7 +25,8 @@ def blocks(rich: Rich) -> list[Element]:
     parts = [(kind, [*runs]) for kind, runs in groupby(_runs(rich), key=lambda run: _container(run[1]))]
     containers = []
     for index, (kind, runs) in enumerate(parts):
-        if kind == _SECTION and index + 1 < len(parts) and runs[-1][0] == "\n" and len(runs) == 1:
+        is_only_newline = kind == _SECTION and len(runs) == 1 and runs[0][0] == "\n"
+        if is_only_newline and index + 1 < len(parts):
             continue  # The next container begins a line by itself.
         if kind == _SECTION and index and runs[0][0] != "\n":
             runs[0] = runs[0][0].removeprefix("\n"), runs[0][1]

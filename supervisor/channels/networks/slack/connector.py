@@ -61,8 +61,8 @@ class SlackConnector(Connector[SlackConfig]):
             if (await socket.receive(_PING_SECONDS)).type != aiohttp.WSMsgType.TEXT:
                 raise TryLater("Slack hung up without a greeting")
             inbox.connected(_name(identity))
-            patient = self._web_client(AsyncRateLimitErrorRetryHandler(max_retry_count=5))
-            await Listener(self._workspace, self._cursors, inbox, self.config).listen(socket, patient)
+            retrying = self._web_client(AsyncRateLimitErrorRetryHandler(max_retry_count=5))
+            await Listener(self._workspace, self._cursors, inbox, self.config).listen(socket, retrying)
 
     async def send(self, posting: Posting, text: Rich) -> str:
         channel, thread_id = await self._place(posting)
@@ -112,15 +112,15 @@ class SlackConnector(Connector[SlackConfig]):
         change = self._client.reactions_remove if remove else self._client.reactions_add
         channel = await self._workspace.channel_of(at.chat_id)
         for name in _names(emoji):
-            with _passing_over("invalid_name"):
-                with _passing_over("already_reacted", "no_reaction"):
+            with _ignoring("invalid_name"):
+                with _ignoring("already_reacted", "no_reaction"):
                     await change(channel=channel, timestamp=message.id, name=name)
                 return
         raise Rejected("Slack has no such emoji")
 
     async def pin(self, at: Address, message: MessageRef, remove: bool) -> None:
         change = self._client.pins_remove if remove else self._client.pins_add
-        with _passing_over("already_pinned", "no_pin", "not_pinned"):
+        with _ignoring("already_pinned", "no_pin", "not_pinned"):
             await change(channel=await self._workspace.channel_of(at.chat_id), timestamp=message.id)
 
     async def read(self, at: Address, limit: int, before: str | None) -> list[PastMessage]:
@@ -172,7 +172,7 @@ def _names(typed: str) -> list[str]:
 
 
 @contextmanager
-def _passing_over(*codes: str) -> Iterator[None]:
+def _ignoring(*codes: str) -> Iterator[None]:
     try:
         yield
     except SlackApiError as error:

@@ -28,6 +28,8 @@ _THREADS_TO_CATCH_UP = 20
 
 
 class Listener:
+    """Passes Slack's events to the inbox in order, and acknowledges each only once it is handled."""
+
     def __init__(self, workspace: Workspace, cursors: Cursors, inbox: EventSink, config: SlackConfig) -> None:
         self._workspace = workspace
         self._cursors = cursors
@@ -35,9 +37,9 @@ class Listener:
         self._config = config
         self._envelopes: asyncio.Queue[Json] = asyncio.Queue(_MAX_WAITING)
 
-    async def listen(self, socket: aiohttp.ClientWebSocketResponse, patient: AsyncWebClient) -> None:
-        """Until Slack hangs up. `patient` must wait out rate limits, or a long catching up would never end."""
-        await until_one_ends(self._read(socket), self._hand_over(socket, patient))
+    async def listen(self, socket: aiohttp.ClientWebSocketResponse, retrying: AsyncWebClient) -> None:
+        """Until Slack hangs up. `retrying` must wait out rate limits, or a long catching up would never end."""
+        await until_one_ends(self._read(socket), self._process_events(socket, retrying))
 
     async def _read(self, socket: aiohttp.ClientWebSocketResponse) -> None:
         async for frame in socket:
@@ -51,9 +53,9 @@ class Listener:
             if "envelope_id" in envelope:
                 await self._envelopes.put(envelope)
 
-    async def _hand_over(self, socket: aiohttp.ClientWebSocketResponse, patient: AsyncWebClient) -> None:
+    async def _process_events(self, socket: aiohttp.ClientWebSocketResponse, retrying: AsyncWebClient) -> None:
         began = time.time()
-        await _unless_refused(self._catch_up(patient))
+        await _unless_refused(self._catch_up(retrying))
         await self._cursors.caught_up(began)
         while True:
             envelope = await self._envelopes.get()

@@ -19,7 +19,7 @@ from supervisor.channels.networks.slack.network import SlackConfig, Threads
 
 Json = dict[str, Any]
 
-_SPOKEN = (None, "file_share", "thread_broadcast", "me_message", "bot_message")
+_MESSAGE_SUBTYPES = (None, "file_share", "thread_broadcast", "me_message", "bot_message")
 _TOKEN = re.compile(r"<([^<>|]*)(?:\|([^<>]*))?>|&(amp|lt|gt);")
 _ENTITIES = {"amp": "&", "lt": "<", "gt": ">"}
 _MENTION = re.compile(r"<@(\w+)[|>]")
@@ -38,6 +38,8 @@ class _Thread:
 
 
 class Workspace:
+    """Looks up the people, channels and threads that a Slack message names by id."""
+
     def __init__(
         self, client: AsyncWebClient, identity: Json, config: SlackConfig, command_names: tuple[str, ...]
     ) -> None:
@@ -77,7 +79,9 @@ class Workspace:
 
     async def message(self, channel: str, event: Json, *, backlog: bool) -> Incoming | None:
         """None for our own messages, and for notices such as an edit or a new member."""
-        if event.get("subtype") not in _SPOKEN or self._is_mine(event) or not (sender := await self._author(event)):
+        if event.get("subtype") not in _MESSAGE_SUBTYPES or self._is_mine(event):
+            return None
+        if not (sender := await self._author(event)):
             return None
         raw, thread_id = event.get("text") or "", event.get("thread_ts")
         thread_id = None if thread_id == event["ts"] else thread_id

@@ -1,4 +1,4 @@
-"""No message goes missing in silence.
+"""Detects WhatsApp messages that were lost in a crash, so that their senders can be told.
 
 Decrypting a message uses up its key, and neonize neither keeps the text nor waits for us before it acknowledges. So
 the text is spooled the moment that we see it. For a kill before that, each message is noted while it is still
@@ -28,6 +28,8 @@ _CHATS = ("@s.whatsapp.net", "@lid", f"@{GROUPS}")
 
 
 class Arrivals:
+    """Keeps a marker file for each message from its arrival until it is stored, so that a loss can be reported."""
+
     def __init__(self, folder: Path) -> None:
         self.spool = Spool(folder)
         self._folder = folder / "arriving"
@@ -38,27 +40,27 @@ class Arrivals:
         """On the library's thread, for each stanza that it receives."""
         if stanza.startswith("<ib ") and "<offline " in stanza:  # WhatsApp has delivered all that it held for us.
             self._due = sorted(self._folder.glob("*.v1"))
-        elif stanza.startswith("<message ") and (about := _spoken(stanza)):
+        elif stanza.startswith("<message ") and (about := _message_attributes(stanza)):
             try:
                 replace_file(self._file(about["id"]), stanza.encode())
             except OSError as error:
                 log.warning("the arrival of a message cannot be noted: %s", error)
 
-    def settle(self, message_id: str) -> None:
+    def clear(self, message_id: str) -> None:
         """It is stored, or needs nothing from us."""
         self._file(message_id).unlink(missing_ok=True)
 
     def withheld(self, event: events.UndecryptableMessageEv) -> events.MessageEv | None:
-        """A stand-in for a view-once message, which no linked device gets. Only its stanza says that it is one."""
+        """A placeholder for a view-once message, which no linked device gets. Only its stanza says that it is one."""
         with suppress(FileNotFoundError):
             if event.IsUnavailable and _WITHHELD.search(self._file(event.Info.ID).read_text()):
                 return events.MessageEv(Info=event.Info, Message={"conversation": VIEW_ONCE})
         return None
 
     def lost(self, login: Login) -> Iterator[events.MessageEv]:
-        """A stand-in for each message that will never come. Ask when the backlog is complete, and handed over."""
+        """A placeholder for each message that will never come. Ask when the backlog is complete, and stored."""
         for file in filter(Path.exists, self._due):
-            if about := _spoken(file.read_text()):
+            if about := _message_attributes(file.read_text()):
                 sender = person_id(about.get("participant", about["from"]))
                 is_mine = sender in (login.phone, login.lid)
                 chat = person_id(about.get("recipient", about["from"]) if is_mine else about["from"])
@@ -70,7 +72,7 @@ class Arrivals:
         return self._folder / f"{hashlib.sha256(message_id.encode()).hexdigest()[:32]}.v1"
 
 
-def _spoken(stanza: str) -> dict[str, str] | None:
+def _message_attributes(stanza: str) -> dict[str, str] | None:
     """The attributes of a message that somebody wrote in a chat. None for a reaction, an edit, a status and so on."""
     # The log escapes nothing, so a sender's name could pose as another sender.
     if stanza.count(' from="') > 1 or stanza.count(' participant="') > 1:

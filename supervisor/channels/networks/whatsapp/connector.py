@@ -78,15 +78,15 @@ class WhatsAppConnector(Connector[WhatsAppConfig]):
                 elif isinstance(event, _DOWN):
                     inbox.disconnected("the connection was lost")
                 elif isinstance(event, events.UndecryptableMessageEv):
-                    if stand_in := self._arrivals.withheld(event):
-                        await self._store(stand_in, reader, inbox)
-                    self._arrivals.settle(event.Info.ID)  # For any other, the library asks its sender again.
+                    if placeholder := self._arrivals.withheld(event):
+                        await self._store(placeholder, reader, inbox)
+                    self._arrivals.clear(event.Info.ID)  # For any other, the library asks its sender again.
                 elif not isinstance(event, events.MessageEv | events.OfflineSyncCompletedEv):
                     raise ending(event, self.account.id) or self._not_linked()
-                await self._arrivals.spool.hand_over(store)
+                await self._arrivals.spool.drain(store)
                 if isinstance(event, events.OfflineSyncCompletedEv):
-                    for stand_in in self._arrivals.lost(self._login):
-                        await self._store(stand_in, reader, inbox)
+                    for placeholder in self._arrivals.lost(self._login):
+                        await self._store(placeholder, reader, inbox)
 
     async def send(self, posting: Posting, text: Rich) -> str:
         # Given a string, the library would turn each `@number` in it into a mention.
@@ -177,12 +177,12 @@ class WhatsAppConnector(Connector[WhatsAppConfig]):
     async def _store(self, event: events.MessageEv, reader: Reader, inbox: EventSink) -> None:
         if message := await reader.incoming(event):
             self._authors[message.id] = person_id(Jid2String(event.Info.MessageSource.Sender))
-            if event.Message.conversation not in (LOST, VIEW_ONCE):  # A stand-in does not know the timer.
+            if event.Message.conversation not in (LOST, VIEW_ONCE):  # A placeholder does not know the timer.
                 self._timers[message.chat.id] = context_of(unwrapped(event.Message)).expiration
             await inbox.receive(message)
         # In a group, the sender's key may come ahead of the message, under the same id.
         if message or not event.Message.HasField("senderKeyDistributionMessage"):
-            self._arrivals.settle(event.Info.ID)
+            self._arrivals.clear(event.Info.ID)
 
     async def _announce(self, is_personal: bool) -> None:
         """Until then others see "-" for its name. While a linked device is online, the phone shows no notifications."""

@@ -88,7 +88,7 @@ async def connection(
     client.qr(on_code)
     for event_type in (*wanted, *_ENDINGS, events.MessageEv):
         client.event(event_type)(on_event)
-    _tap(client, arrivals)
+    _hook_callbacks(client, arrivals)
     task = await client.connect()
     task.add_done_callback(put)
     try:
@@ -97,8 +97,8 @@ async def connection(
         await client.stop()
 
 
-def _tap(client: NewAClient, arrivals: Arrivals) -> None:
-    """Get in on the two callbacks of the Go library, ahead of the queues into which neonize's own put things."""
+def _hook_callbacks(client: NewAClient, arrivals: Arrivals) -> None:
+    """Intercept the two callbacks of the Go library, ahead of the queues into which neonize's own put things."""
     pass_on = client.event.execute
 
     def on_event(uuid: bytes, address: int, size: int, code: int) -> None:
