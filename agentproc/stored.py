@@ -60,10 +60,3 @@ def epoch_ms(value: object) -> int:
         return int(value) if isinstance(value, int | float) and 0 < value < 2**53 else 0
     except (ValueError, OverflowError):
         return 0
-
-
-def aside(path: Path, why: str) -> Path:
-    """An unused name beside `path` under which to keep it, in OpenClaw's pattern: `NAME.reset.TIME`."""
-    while os.path.lexists(kept := path.with_name(f"{path.name}.{why}.{iso_now().replace(':', '-')}")):
-        pass
-    return kept

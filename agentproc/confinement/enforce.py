@@ -3,7 +3,6 @@
 import contextlib
 import logging
 import os
-import shutil
 import tempfile
 
 from py_landlock import LandlockError
@@ -13,6 +12,7 @@ from agentproc.confinement.layout import Layout, UnsafePlan
 from agentproc.protocol.confinement import ConfinementPlan, Enforcer
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.lifecycle import REFUSED
+from agentproc.shared.folders import remove_tree
 
 log = logging.getLogger(__name__)
 
@@ -68,7 +68,8 @@ def _enforce(plan: ConfinementPlan, in_namespaces: bool) -> Layout:
     # Leave the gateway's terminal, and its process group, which a signal can reach across namespaces.
     if os.getsid(0) != os.getpid():
         os.setsid()
-    shutil.rmtree(plan.tmp, ignore_errors=True)
+    with contextlib.suppress(OSError):
+        remove_tree(plan.tmp)
     for folder in (plan.private, plan.home, plan.tmp, plan.index):
         os.makedirs(folder, 0o700, exist_ok=True)
     layout = Layout(plan)

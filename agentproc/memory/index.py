@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import sqlite3
 import time
 from pathlib import Path
 
@@ -10,23 +9,24 @@ from agentproc.memory import notes, vectors
 from agentproc.memory.chunks import chunks
 from agentproc.memory.terms import Vocabulary
 from agentproc.protocol.memory import IndexState, Notebook
+from agentproc.shared.sqlite import Schema, connect
 
 VERSION = 1  # of the tables, and of how text becomes chunks and terms
 _FILE = "memory.sqlite"
-_SCHEMA = f"""
-BEGIN;
-CREATE TABLE files (path TEXT PRIMARY KEY, signature INT NOT NULL, problem TEXT);
-CREATE TABLE chunks (
-    id INTEGER PRIMARY KEY, path TEXT, start_line INT, end_line INT, heading TEXT, text TEXT, digest BLOB
-);
-CREATE INDEX by_path ON chunks (path);
-CREATE INDEX by_digest ON chunks (digest);
-CREATE VIRTUAL TABLE words USING fts5 (terms, tokenize = 'porter ascii');
-CREATE TABLE vectors (digest BLOB PRIMARY KEY, embedder TEXT, signs BLOB, vector BLOB);
-CREATE INDEX sketches ON vectors (embedder, digest, signs);
-PRAGMA user_version = {VERSION};
-COMMIT;
-"""
+_SCHEMA = Schema(
+    VERSION,
+    (
+        "CREATE TABLE files (path TEXT PRIMARY KEY, signature INT NOT NULL, problem TEXT)",
+        """CREATE TABLE chunks (
+            id INTEGER PRIMARY KEY, path TEXT, start_line INT, end_line INT, heading TEXT, text TEXT, digest BLOB
+        )""",
+        "CREATE INDEX by_path ON chunks (path)",
+        "CREATE INDEX by_digest ON chunks (digest)",
+        "CREATE VIRTUAL TABLE words USING fts5 (terms, tokenize = 'porter ascii')",
+        "CREATE TABLE vectors (digest BLOB PRIMARY KEY, embedder TEXT, signs BLOB, vector BLOB)",
+        "CREATE INDEX sketches ON vectors (embedder, digest, signs)",
+    ),
+)
 _EMBEDDED = "digest IN (SELECT digest FROM vectors WHERE embedder = ?)"
 # A file that changed this recently could change again and keep its times.
 _SETTLING_SECONDS = 0.05
@@ -38,12 +38,7 @@ class Index:
         self._vocabulary = Vocabulary() if searchable else None
         if notebook.index_folder:
             os.makedirs(notebook.index_folder, 0o700, exist_ok=True)
-        self.db = sqlite3.connect(Path(notebook.index_folder, _FILE) if notebook.index_folder else ":memory:")
-        (version,) = self.db.execute("PRAGMA user_version").fetchone()
-        if version == 0:
-            self.db.executescript(_SCHEMA)
-        elif version != VERSION:
-            raise sqlite3.DatabaseError(f"it is of version {version}")
+        self.db = connect(Path(notebook.index_folder, _FILE) if notebook.index_folder else ":memory:", _SCHEMA)
 
     def close(self) -> None:
         self.db.close()

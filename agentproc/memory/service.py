@@ -2,7 +2,6 @@
 
 import logging
 import sqlite3
-import struct
 from contextlib import closing
 
 from agentproc.memory import notes
@@ -10,6 +9,7 @@ from agentproc.memory.index import Index, discard
 from agentproc.memory.ranking import search
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.memory import ExchangeVectors, IndexMemory, MemoryRequest, ReadMemory, SearchMemory
+from agentproc.shared.sqlite import READ_ERRORS, is_passing
 
 log = logging.getLogger(__name__)
 
@@ -22,8 +22,8 @@ def answer(request: MemoryRequest) -> object:
             discard(request.notebook)
         try:
             return _from_index(request)
-        except (sqlite3.DatabaseError, struct.error) as error:  # The second: its vectors are of another size.
-            if getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
+        except READ_ERRORS as error:  # It is damaged or of another version, or its vectors are of another size.
+            if is_passing(error):
                 raise
             log.warning("rebuilding the memory index: %s", error)
             discard(request.notebook)

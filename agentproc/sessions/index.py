@@ -13,7 +13,8 @@ import msgspec
 from agentproc.sessions.entries import KEY_ENTRY, parse_entry
 from agentproc.sessions.reader import TranscriptReader
 from agentproc.shared.disk import replace_file
-from agentproc.stored import UNREADABLE_JSON, aside, decode_json, epoch_ms, open_regular, well_formed
+from agentproc.shared.set_aside import move_damaged
+from agentproc.stored import UNREADABLE_JSON, decode_json, epoch_ms, open_regular, well_formed
 
 log = logging.getLogger(__name__)
 
@@ -121,8 +122,7 @@ class SessionIndex:
     def save(self, rows: dict[str, msgspec.Raw]) -> None:
         """Blocks. `rows` is a copy, so this may run in a thread. One row to a line keeps damage to one row."""
         if self._damaged and os.path.lexists(self.path):
-            original = aside(self.path, "damaged")
-            self.path.rename(original)
+            original = move_damaged(self.path)
             log.warning("rebuilt the damaged session index; the original is kept as %s", original)
         self._damaged = False
         lines = (b"  %b: %b" % (_encode(key), row) for key, row in rows.items())

@@ -2,7 +2,6 @@
 
 import json
 import logging
-import os
 import re
 import secrets
 from collections.abc import Iterator
@@ -11,7 +10,8 @@ from typing import Any
 
 from agentproc.sessions.entries import TREE_TYPES, TranscriptEntry, parse_entry
 from agentproc.shared.disk import replace_file
-from agentproc.stored import UNREADABLE_JSON, aside, open_regular, well_formed
+from agentproc.shared.set_aside import link_damaged
+from agentproc.stored import UNREADABLE_JSON, open_regular, well_formed
 
 log = logging.getLogger(__name__)
 
@@ -32,8 +32,7 @@ def repair_transcript(path: Path, header: bytes) -> None:
         records = [record for line in file if not line.isspace() for record in _records(line.strip())]
     own_header = next((line for line, entry in records if entry.type == "session" and entry.id), None)
     lines = [own_header or header, *_relinked([record for record in records if record[1].type != "session"])]
-    original = aside(path, "damaged")
-    os.link(path, original, follow_symlinks=False)
+    original = link_damaged(path)
     replace_file(path, b"\n".join([*lines, b""]))
     log.warning("mended the damaged transcript %s; the original is kept as %s", path.name, original.name)
 

@@ -22,7 +22,8 @@ from agentproc.sessions.listing import current_row, last_run
 from agentproc.sessions.pacing import DiskTask
 from agentproc.sessions.session import Session
 from agentproc.sessions.transcript import Header, Loaded, Transcript
-from agentproc.stored import aside, epoch_ms
+from agentproc.shared.set_aside import unused_name
+from agentproc.stored import epoch_ms
 
 log = logging.getLogger(__name__)
 
@@ -152,7 +153,7 @@ class SessionStore:
         inputs = {}
         if row := index.get(key):
             path = index.transcript(row)
-            archive = aside(path, "reset")
+            archive = unused_name(path, "reset")
             with contextlib.suppress(FileNotFoundError):
                 path.rename(archive)
             inputs = old.recent_inputs(archive.name) if old else {}

@@ -18,6 +18,7 @@ _MAX_MARKER_BYTES = 2048
 # Our line, which OpenClaw skips: the workspace held no bootstrap file, so finding none later is no sign of a wipe.
 _UNSEEDED = "clawherd:unseeded"
 _GENERATED = re.compile(r"^generated:[^:\n]+:[0-9a-f]{64}$", re.MULTILINE)
+_SKILL_DEPTH = 6  # as far down as skills are looked for
 _NOT_CONTENT = {".DS_Store", ".openclaw", "lost+found", "skills", STATE_FILE}
 
 
@@ -94,7 +95,12 @@ def has_content(root: Path) -> bool:
 
 
 def _has_skills(root: Path) -> bool:
-    return any("SKILL.md" in files for _, _, files in os.walk(root / "skills"))
+    for folder, inside, files in os.walk(root / "skills"):
+        if "SKILL.md" in files:
+            return True
+        if len(Path(folder).relative_to(root).parts) > _SKILL_DEPTH:  # `os.walk` recurses.
+            inside.clear()
+    return False
 
 
 def _read_marker(path: Path) -> str | None:

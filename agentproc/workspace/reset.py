@@ -1,10 +1,10 @@
 """Setting a workspace aside. Its folder stays, since other agents' confinement hides it by its inode."""
 
-import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
 from agentproc.protocol.workspace import ResetWorkspace
+from agentproc.shared.folders import move_tree
 from agentproc.workspace.attestation import Attestation
 from agentproc.workspace.files import names_in
 
@@ -15,7 +15,7 @@ def reset_workspace(request: ResetWorkspace) -> str | None:
     for path in own:
         target = request.destination / path.relative_to(root)
         target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        shutil.move(path, target)
+        move_tree(path, target)
     Attestation(request.workspace).clear()
     return request.destination if own else None
 

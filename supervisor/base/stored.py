@@ -1,14 +1,13 @@
 """Reading the supervisor's own small JSON files."""
 
-import logging
 from pathlib import Path
 from typing import TypeVar
 
 import msgspec
 
+from agentproc.shared.set_aside import move_damaged
+from supervisor.base.damage import report_damage
 from supervisor.base.errors import UserError
-
-log = logging.getLogger("gateway")
 
 
 class Versioned(msgspec.Struct):
@@ -35,7 +34,7 @@ def load_stored(path: Path, empty: StoredT) -> StoredT:
     try:
         return read_stored(path, empty)
     except ValueError as error:
-        log.warning("set aside %s: %s", path.replace(f"{path}.damaged"), error)
+        report_damage(path, move_damaged(path), error)
         return empty
 
 

@@ -20,6 +20,8 @@ def test_a_newer_file_is_refused_and_left_alone(tmp_path, rest):
 
 @pytest.mark.parametrize("content", [b"", b'{"version": 1, "cou', b"\xff", b"{}", b'{"version": 1, "counts": 3}'])
 def test_a_damaged_file_is_set_aside(tmp_path, content):
-    (file := tmp_path / "counts.json").write_bytes(content)
-    assert load_stored(file, Counts(1)) == Counts(1)
-    assert [(kept.name, kept.read_bytes()) for kept in tmp_path.iterdir()] == [("counts.json.damaged", content)]
+    for _ in range(2):
+        (file := tmp_path / "counts.json").write_bytes(content)
+        assert load_stored(file, Counts(1)) == Counts(1)
+    assert not file.exists()
+    assert [kept.read_bytes() for kept in tmp_path.glob("counts.json.damaged.*")] == [content, content]

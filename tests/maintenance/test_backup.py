@@ -1,13 +1,20 @@
 import io
+import json
 import os
+import shutil
 import sqlite3
+import subprocess
 import tarfile
 import threading
 from pathlib import Path
 
 import pytest
 
-from tests.support.gateway import Gateway, Home
+from agentproc.shared.folders import remove_tree
+from agentproc.workspace.attestation import _has_skills
+from supervisor.config.models.ledger import Ledger, Totals, UsageKey
+from tests.support.damage import zero_page
+from tests.support.gateway import CLAWHERD, Gateway, Home
 
 
 def create(home, *args):
@@ -139,3 +146,114 @@ def test_a_damaged_backup_restores_nothing(home, tmp_path, damage):
         (line,) = new_home.cli("backup", verb, archive, status=1).stderr.splitlines()
         assert "is damaged or is not a backup" in line
     assert not new_home.state.exists()
+
+
+def test_writable_folders_are_saved_or_named(home, tmp_path):
+    for folder in (recipes := home.path / "recipes", photos := tmp_path / "photos", usb := tmp_path / "usb"):
+        folder.mkdir()
+        (folder / "kept.txt").write_text(folder.name)
+    (recipes / "inner").symlink_to(tmp_path)  # as the agent could have made it
+    writable = ["~/recipes", "~/recipes/inner", str(photos), str(usb)]
+    home.write_config({"clawherd": {"agents": {"main": {"writable": writable}}}})
+    saved = home.json("backup", "create", "--verify", "--output", usb)
+    assert [each["path"] for each in saved["skipped"]] == [str(usb)]
+    assert f"Left out {photos}: --no-writable" in home.cli("backup", "create", "--no-writable").stdout
+
+    shutil.rmtree(recipes)
+    (photos / "kept.txt").write_text("newer")
+    restored = home.json("backup", "restore", saved["archivePath"], "--replace")
+    assert ((recipes / "kept.txt").read_text(), (recipes / "inner").is_symlink()) == ("recipes", True)
+    assert (photos / "kept.txt").read_text() == "newer"
+    assert Path(restored["writable"][str(photos)], "kept.txt").read_text() == "photos"
+    assert (restored["mended"], restored["skipped"]) == ([], saved["skipped"])
+
+
+def as_a_user(home, *args):
+    """Root's capabilities would open every file."""
+    limited = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] if os.geteuid() == 0 else []
+    done = subprocess.run([*limited, CLAWHERD, *map(str, args)], env=home.env, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+@pytest.fixture
+def litter(tmp_path):
+    """Leaves in a folder what is hard to copy or remove."""
+
+    def leave(folder):
+        (folder / "shut" / "inner").mkdir(parents=True)
+        (folder / "shut").chmod(0)
+        (folder / os.fsdecode(b"closed\xff")).touch(0)
+        with open(folder / "sparse", "wb") as file:
+            file.truncate(100 << 30)
+        subprocess.run(["mkdir", "-p", "d/" * 1200, ("w" * 250 + "/") * 15], cwd=folder, check=True)
+
+    yield leave
+    for entry in tmp_path.iterdir():  # pytest's own removal would overflow the stack.
+        remove_tree(entry)
+
+
+def test_what_cannot_be_copied_is_named_and_the_rest_is_saved(home, tmp_path, litter):
+    home.cli("setup")
+    litter(home.workspace)
+    (home.workspace / "zebra.txt").write_text("last")
+    with open(home.workspace / "small-holes", "wb") as file:
+        file.seek(1 << 20)
+        file.write(b"end")
+    archive = tmp_path / "backup.tar.gz"
+    created = as_a_user(home, "backup", "create", "--verify", "--output", archive).splitlines()
+    reasons = [line.rpartition(": ")[2] for line in created[1:]]
+    assert reasons == [
+        "Permission denied.",
+        "it is more than 100 folders deep.",
+        "Permission denied.",
+        "it is a sparse file of 107,374,182,400 bytes, 0 of them data.",
+        "its path is longer than 3,000 bytes.",
+    ]
+    assert home.cli("backup", "verify", archive).stdout.splitlines()[1:] == created[1:]
+    assert as_a_user(home, "backup", "restore", archive, "--replace").splitlines()[-5:] == created[1:]
+    assert (home.workspace / "zebra.txt").read_text() == "last"
+    assert (home.workspace / "small-holes").read_bytes() == bytes(1 << 20) + b"end"
+
+
+def test_such_files_stop_no_migration_or_reset(home, tmp_path, litter):
+    (old := Home(tmp_path / "old")).write_config({})
+    litter(old.workspace)
+    (old.workspace / "zebra.txt").write_text("last")
+    assert "sparse is not copied" in as_a_user(home, "migrate", "--from", old.state, "--yes")
+    assert (home.workspace / "zebra.txt").read_text() == "last"
+    assert "Moved the files" in as_a_user(old, "reset", "--agent", "main", "--yes")
+    assert not (old.workspace / "shut").exists()
+
+
+def test_such_files_stop_no_agent(gateway, home, litter):
+    gateway.start().ask("hello")
+    gateway.stop()
+    temporary = home.paths.own / "private" / "main" / "tmp"
+    litter(temporary)
+    litter(home.workspace / "skills")
+    assert not _has_skills(home.workspace)
+    litter(home.workspace / "memory")
+    (home.workspace / "memory" / "sparse").rename(home.workspace / "memory" / "sparse.md")
+    (home.workspace / "memory" / "bees.md").write_text("The hive is behind the shed.")
+    assert "behind the shed" in gateway.start().use_tool("memory_search", {"query": "hive"})
+    assert not {"d", "shut", "sparse"} & set(os.listdir(temporary))
+    assert any(each["topic"] == "stores" for each in home.json("doctor")["findings"])
+
+
+@pytest.mark.parametrize("page", [1, 3])
+def test_a_damaged_store_fails_verification_until_doctor_has_repaired_it(home, tmp_path, page):
+    home.cli("setup")
+    Ledger(home.paths).add({UsageKey("2020-01-01", "main", "key", "acme/swift-1"): Totals(calls=1)})
+    zero_page(store := home.paths.own / "usage.sqlite", page)
+    saved = home.json("backup", "create", "--verify", "--output", tmp_path / "damaged.tar.gz", status=1)
+    assert (saved["verified"], [each["path"] for each in saved["damaged"]]) == (False, [str(store)])
+    assert f"{store} is damaged" in home.cli("backup", "verify", saved["archivePath"], status=1).stdout
+    assert "is damaged" in Home(tmp_path / "new").cli("backup", "restore", saved["archivePath"]).stdout
+
+    def findings(*flags):
+        shown = subprocess.run([CLAWHERD, "doctor", "--json", *flags], env=home.env, capture_output=True).stdout
+        return [each["severity"] for each in json.loads(shown)["findings"] if each["topic"] == "stores"]
+
+    assert (findings(), findings("--fix")) == (["error"], ["warning"])
+    assert home.json("backup", "create", "--verify")["verified"]

@@ -1,11 +1,14 @@
 """Which files make up a set-up: the state directory, and what the config keeps outside it."""
 
+import os
 from fnmatch import fnmatchcase
+from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from supervisor.config.environment import gather_environment, inline_variables
+from supervisor.config.loading.confining import sandbox_folders
 from supervisor.config.loading.loader import settings_from
 from supervisor.config.paths import Paths
 from supervisor.config.settings import AgentSettings, Settings
@@ -13,7 +16,8 @@ from supervisor.config.settings import AgentSettings, Settings
 _PLACING_KEYS = ("id", "default", "workspace")
 
 # Below the state directory: what is made again when it is missing, and what belongs to one machine.
-_LEFT_BEHIND = (
+_EXCLUDED = (
+    "clawherd/.salvage-*",
     "clawherd/accepted-config.json",
     "clawherd/backups",
     "clawherd/gateway.lock",
@@ -28,14 +32,15 @@ _LEFT_BEHIND = (
 
 
 class Inventory(msgspec.Struct, frozen=True, rename="camel"):
-    """Absolute paths, as they were where it was taken."""
+    """The files and folders that a backup or a migration copies, by their absolute paths on the machine of origin."""
 
     home: str
     state: str
     config_files: tuple[str, ...]  # the config, then its includes
     workspaces: dict[str, str]  # by agent
     others: tuple[str, ...] = ()  # further files and folders
-    unwanted: tuple[str, ...] = ()  # further patterns to leave behind, below the state directory
+    unwanted: tuple[str, ...] = ()  # further patterns to exclude, below the state directory
+    writable: tuple[str, ...] = ()  # what agents and MCP servers may write to elsewhere; other programs may use it too
 
     @classmethod
     def of(cls, settings: Settings) -> "Inventory":
@@ -49,16 +54,49 @@ class Inventory(msgspec.Struct, frozen=True, rename="camel"):
 
         One that lies in another is listed all the same, since it may be a link to somewhere else.
         """
-        return list(dict.fromkeys([self.state, *self.config_files, *self.workspaces.values(), *self.others]))
+        named = [self.state, *self.config_files, *self.workspaces.values(), *self.others, *self.writable]
+        return list(dict.fromkeys(named))
 
-    def is_left_behind(self, path: str) -> bool:
+    def with_writable(self, settings: Settings, archive: Path, *, wanted: bool) -> tuple["Inventory", dict[str, str]]:
+        """Add the folders that the config opens for writing. Also returns why each of the others is left out."""
+        included: list[str] = []
+        left_out: dict[str, str] = {}
+        for folder in _writable_folders(settings):
+            # One within another is not made a root, since an agent could have replaced it with a link.
+            if any(map(Path(folder).is_relative_to, (*self.roots, *included, *left_out))):
+                continue
+            real = os.path.realpath(folder)
+            if not os.path.exists(real):
+                left_out[folder] = "it does not exist"
+            elif not wanted:
+                left_out[folder] = "--no-writable was given"
+            elif any(Path(os.path.realpath(path)).is_relative_to(real) for path in (self.home, self.state)):
+                left_out[folder] = "it is writable for an agent, but holds the whole home or state directory"
+            elif archive.resolve().is_relative_to(real):
+                left_out[folder] = "it is writable for an agent, but this backup is written into it"
+            else:
+                included.append(folder)
+        return msgspec.structs.replace(self, writable=tuple(included)), left_out
+
+    def is_excluded(self, path: str) -> bool:
         if not path.startswith(f"{self.state}/"):
             return False
         below_state = path.removeprefix(f"{self.state}/")
         return any(
             pattern.count("/") == below_state.count("/") and fnmatchcase(below_state, pattern)
-            for pattern in (*_LEFT_BEHIND, *self.unwanted)
+            for pattern in (*_EXCLUDED, *self.unwanted)
         )
+
+
+def _writable_folders(settings: Settings) -> list[str]:
+    """Sorted, so that each comes after any that holds it."""
+    typed = [path for server in settings.config.clawherd.mcp.values() for path in server.writable]
+    for agent in settings.agents.values():
+        typed += agent.own.writable or ()
+    folders = {str(settings.paths.expand(path)) for path in typed}
+    for agent in settings.agents.values():
+        folders.update(filter(os.path.exists, sandbox_folders(settings, agent)))
+    return sorted(folders)
 
 
 def agents_in(config: dict[str, Any], paths: Paths) -> dict[str, AgentSettings]:

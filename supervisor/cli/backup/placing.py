@@ -1,4 +1,4 @@
-"""Puts a set-up's files in a new place, and mends the paths in its config."""
+"""Puts a set-up's files in a new place, and updates the paths in its config."""
 
 import os
 import shutil
@@ -20,7 +20,10 @@ _UNFINISHED = ".clawherd-unfinished"
 
 
 class Move:
-    """Where each root goes. One in the home keeps its place there; one whose place is taken joins the state."""
+    """Chooses where each root of an inventory goes, writes its files there, and updates the config to match.
+
+    `/home/old/notes` goes to `~/notes`. If that holds anything, it goes to a folder in `<state>/moved/`.
+    """
 
     def __init__(self, inventory: Inventory, to: Paths, settled: Mapping[str, str] = {}) -> None:
         """`settled` has the places that an earlier move chose."""
@@ -28,8 +31,15 @@ class Move:
         self.to = to
         self.places = {root: Path(place) for root, place in settled.items()}
         self.places |= {inventory.state: to.state} | _config_places(inventory, to)
-        for root in sorted(set(inventory.roots) - self.places.keys()):
+        for root in sorted(set(inventory.roots) - self.places.keys() - set(inventory.writable)):
             self.places[root] = self.destination(root) or self._free_place(root)
+        # Other programs may use a writable folder, so the config goes on naming one that is still there.
+        self.copied_apart: set[str] = set()
+        for root in inventory.writable:
+            usual = self._usual_place(root)
+            self.places[root] = usual if _is_free(usual) else self._spare_place(root)
+            if self.places[root] != usual and os.path.exists(usual):
+                self.copied_apart.add(root)
 
     def destination(self, path: str) -> Path | None:
         """None for a path that does not move."""
@@ -65,10 +75,12 @@ class Move:
                 _stamp(place, item)
         sync_disks_of(self.places.values())
 
-    def mend_config(self) -> list[str]:
+    def update_config(self) -> list[str]:
         """Point the moved config at the moved files, and return the keys that changed."""
         with editing(self.to) as draft:
-            changed = [".".join(key) for key, value in texts_in(draft.written()) if self._mend(draft, key, value)]
+            changed = [
+                ".".join(key) for key, value in texts_in(draft.written()) if self._update_path(draft, key, value)
+            ]
             agents = agents_in(draft.written(), self.to)
             for name, old in self.inventory.workspaces.items():
                 # An agent with no `workspace` key may have found its folder through the home or a variable.
@@ -79,23 +91,32 @@ class Move:
             draft.save()
         return changed
 
-    def _mend(self, draft: ConfigDraft, key: tuple[str, ...], value: str) -> bool:
+    def _update_path(self, draft: ConfigDraft, key: tuple[str, ...], value: str) -> bool:
         if not value.startswith(("/", "~/")):
             return False
         written, colon, rest = value.partition(":")  # as in a sandbox's bind
         before = Paths(Path(self.inventory.home), Path(), Path()).expand(written)
         new = self.destination(str(before))
+        for root in self.copied_apart:
+            if new and new.is_relative_to(self.places[root]):
+                new = self._usual_place(str(before))
         if new is None or new == self.to.expand(written):
             return False
         draft.change(key, f"{new}{colon}{rest}")
         return True
 
-    def _free_place(self, root: str) -> Path:
+    def _usual_place(self, root: str) -> Path:
         place = Path(root)
-        if place.is_relative_to(self.inventory.home):
-            place = self.to.home / place.relative_to(self.inventory.home)
+        is_in_home = place.is_relative_to(self.inventory.home)
+        return self.to.home / place.relative_to(self.inventory.home) if is_in_home else place
+
+    def _free_place(self, root: str) -> Path:
+        place = self._usual_place(root)
         if _is_free(place) and not any(taken.is_relative_to(place) for taken in self.places.values()):
             return place
+        return self._spare_place(root)
+
+    def _spare_place(self, root: str) -> Path:
         return self.to.state / "moved" / f"{len(self.places) - 1}-{Path(root).name}"
 
 

@@ -1,11 +1,11 @@
 """Where files go that are in the way. No command of ours destroys them."""
 
 import os
-import shutil
 import time
 from collections.abc import Collection
 from pathlib import Path
 
+from agentproc.shared.folders import move_tree
 from supervisor.config.paths import Paths
 
 _FOLDER = "set-aside"
@@ -31,5 +31,5 @@ def set_aside(paths: Paths, entries: Collection[Path], folder: Path) -> Path | N
         else:
             target = folder / "config" / entry.relative_to(paths.config.parent)
         target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        shutil.move(entry, target)
+        move_tree(entry, target)
     return folder if entries else None

@@ -12,7 +12,7 @@ from supervisor.config.settings import Settings
 _SHORTEST_SECRET = 16
 
 
-def open_doors(settings: Settings) -> Iterator[Finding]:
+def findings(settings: Settings) -> Iterator[Finding]:
     yield from _http(settings)
     for account in resolve_accounts(settings.config, settings.environ).values():
         if account.enabled:

@@ -2,8 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from supervisor.cli.doctor import access as doors
-from supervisor.cli.doctor import host, setup
+from supervisor.cli.doctor import access, host, setup, stores
 from supervisor.cli.doctor.finding import Finding
 from supervisor.config.loading.loader import load_settings
 from supervisor.config.paths import Paths
@@ -18,13 +17,15 @@ _CHECKS: dict[str, tuple[Callable[[Settings], Iterator[Finding]], str]] = {
     "confinement": (host.confinement, ""),
     "docker": (host.docker, "the engine answers and has the sandbox images"),
     "channels": (setup.channels, "every account has what it needs"),
-    "doors": (doors.open_doors, "none is open to strangers"),
+    "doors": (access.findings, "none is open to strangers"),
+    "stores": (stores.stores, "none is damaged"),
     "disk": (host.disk, ""),
     "gateway": (setup.gateway, "running, with all its agents and channels"),
 }
 
 
 def examine(paths: Paths) -> dict[str, list[Finding]]:
+    """The findings by topic, at least one for each. A config that does not load is the only topic."""
     try:
         settings = load_settings(paths)
     except ConfigError as error:

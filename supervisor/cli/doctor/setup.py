@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from supervisor.base.damage import damaged_copies, describe_damage
 from supervisor.base.errors import UserError
 from supervisor.cli.doctor.finding import Finding
 from supervisor.cli.service.systemctl import is_system
@@ -12,12 +13,12 @@ from supervisor.gateway.control.client import NotRunning, call_gateway
 from supervisor.gateway.control.requests import Status
 
 _STATUS_SECONDS = 10
-_WELL = ("running", "stopped")
+_HEALTHY = ("running", "stopped")
 
 
 def config(settings: Settings) -> Iterator[Finding]:
     for problem in settings.warnings:
-        if problem.path != "gateway.auth.token":  # It is among the doors, with a fix.
+        if problem.path != "gateway.auth.token":  # The access check reports it, with a fix.
             yield Finding(
                 "error" if problem.stops_agent else "warning", str(problem), f"change or remove {problem.path}"
             )
@@ -51,10 +52,12 @@ def gateway(settings: Settings) -> Iterator[Finding]:
     except UserError as error:
         yield Finding("error", str(error), "clawherd gateway restart")
         return
+    repairs = tuple(map(describe_damage, damaged_copies(settings.paths.own)))  # The stores' check reports these.
     for warning in status["warnings"]:
-        yield Finding("warning", warning, "mend it, then run `clawherd reload`")
+        if not warning.startswith(repairs):
+            yield Finding("warning", warning, "fix it, then run `clawherd reload`")
     for worker in (*status["agents"], *status["channels"], *status["helpers"]):
-        if worker["state"] not in _WELL:
+        if worker["state"] not in _HEALTHY:
             message = f"{worker['id']} is {worker['state']}: {worker.get('reason') or 'no cause is known yet'}"
-            remedy = "see `clawherd logs`; once it is mended, run `clawherd reload`"
+            remedy = "see `clawherd logs`; once it is fixed, run `clawherd reload`"
             yield Finding("error" if worker["state"] in ("blocked", "backoff") else "warning", message, remedy)

@@ -121,6 +121,8 @@ def _left_outside(source: MigrationSource, written: dict[str, Any]) -> Iterator[
             yield Note(
                 f"{name} names {path}, which is not copied.", "Put it where this set-up can reach it, and mend the key."
             )
+    for path, reason in source.skipped.items():
+        yield Note(f"{path} is not copied: {reason}.", "Copy it yourself if you need it.")
     for link, target in source.dropped_links.items():
         yield Note(
             f"{link} is a link to {target}, and is not copied.", "Replace it with what it leads to, and run this again."

@@ -13,7 +13,7 @@ from pathlib import Path
 from supervisor.base.errors import UserError
 from supervisor.cli.backup.inventory import Inventory, agents_in
 from supervisor.cli.backup.placing import texts_in, workspace_key
-from supervisor.cli.backup.reading import BackupItem, read_items
+from supervisor.cli.backup.reading import BackupItem, Skipped, read_items
 from supervisor.cli.migration.newer import NewerState
 from supervisor.cli.migration.newer_config import convert_config
 from supervisor.config.editing.editor import ConfigDraft
@@ -43,6 +43,7 @@ class MigrationSource:
         self.draft = ConfigDraft(self.paths, {"HOME": str(self.paths.home)})
         self.is_newer = is_newer(self.paths)
         self.dropped_links: dict[str, str] = {}  # with their targets, once `items` has been read
+        self.skipped: Skipped = {}  # likewise
         if self.is_in_place:
             refuse_newer_state(self.paths)
         else:
@@ -75,9 +76,12 @@ class MigrationSource:
         for path, data in self._made_files():
             made.add(path)
             yield BackupItem(path, stat.S_IFREG | 0o600, time.time(), len(data), io.BytesIO(data))
-        for item in read_items(self.inventory, may_be_running=False):
+        for item in read_items(self.inventory, self.skipped, may_be_running=False):
             if item.path not in made and self._comes_along(item):
                 yield item
+        for root in (self.inventory.state, *self.inventory.workspaces.values()):
+            if root in self.skipped:
+                raise UserError(f"cannot read {root}: {self.skipped[root]}")
 
     def holds(self, path: str) -> bool:
         return any(map(Path(path).is_relative_to, self.inventory.roots))

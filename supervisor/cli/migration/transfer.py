@@ -63,7 +63,7 @@ class Transfer:
             self.move.write(map(self._mended, sender.items(wanted)))
         except tarfile.TarError as error:
             raise UserError(f"the copy broke off ({error}); see that OpenClaw is stopped, and run this again") from None
-        mended = self.move.mend_config() if new.intersection(inventory.config_files) else []
+        mended = self.move.update_config() if new.intersection(inventory.config_files) else []
         record.files |= {path: (self._survey.entries[path].digest, _digest(self.place(path))) for path in new}
         self._save()
         return mended

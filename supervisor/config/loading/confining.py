@@ -41,17 +41,27 @@ def _folders(settings: Settings, agent: AgentSettings) -> AgentFolders:
     def absolute(paths: tuple[str, ...] | None) -> list[str]:
         return [str(settings.paths.expand(path)) for path in paths or ()]
 
-    binds, folder = list(_binds(settings, agent)), own_folder(settings, agent)
+    binds = list(_binds(settings, agent))
     skills = [str(shelf)] if (shelf := sandbox_skills_folder(settings, agent)) else []
     return AgentFolders(
         agent.id,
         agent.spec.workspace.path,
         agent_dir=agent.config.agent_dir and str(settings.paths.expand(agent.config.agent_dir)),
         sandbox_root=str(workspace_root(settings, agent)),
-        sandbox_folders=[*([str(folder)] if folder else []), *(bind.host for bind in binds if bind.writable)],
+        sandbox_folders=_sandbox_folders(settings, agent, binds),
         writable=absolute(agent.own.writable),
         readable=[*absolute(agent.own.readable), *skills, *(bind.host for bind in binds if not bind.writable)],
     )
+
+
+def sandbox_folders(settings: Settings, agent: AgentSettings) -> list[str]:
+    """Where the agent's sandboxes can write, beside its workspace."""
+    return _sandbox_folders(settings, agent, list(_binds(settings, agent)))
+
+
+def _sandbox_folders(settings: Settings, agent: AgentSettings, binds: list[Mount]) -> list[str]:
+    folder = own_folder(settings, agent)
+    return [*([str(folder)] if folder else []), *(bind.host for bind in binds if bind.writable)]
 
 
 def _binds(settings: Settings, agent: AgentSettings) -> Iterator[Mount]:

@@ -1,33 +1,33 @@
 """What the models have used and cost, by day, agent, session and model."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterable, Mapping
 from datetime import date, datetime
 from operator import add
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar
 
 import msgspec
 
-from supervisor.base.errors import UserError
-from supervisor.base.stored import too_new
 from supervisor.config.paths import Paths
 
 if TYPE_CHECKING:
     import sqlite3
 
+    from agentproc.shared.sqlite import Schema
     from supervisor.config.settings import Settings
 
+T = TypeVar("T")
+
+USAGE_FILE = "usage.sqlite"
 _VERSION = 1
-_SCHEMA = f"""
-CREATE TABLE IF NOT EXISTS usage (
-    day TEXT, agent TEXT, session TEXT, model TEXT,
-    calls INTEGER, input INTEGER, output INTEGER, cache_read INTEGER, cache_write INTEGER, cost REAL,
-    PRIMARY KEY (day, agent, session, model)
-) WITHOUT ROWID;
-CREATE INDEX IF NOT EXISTS usage_by_session ON usage (session);
-CREATE TABLE IF NOT EXISTS budget_notices (agent TEXT PRIMARY KEY, day TEXT);
-PRAGMA user_version = {_VERSION};
-"""
+_TABLES = (
+    """CREATE TABLE IF NOT EXISTS usage (
+        day TEXT, agent TEXT, session TEXT, model TEXT,
+        calls INTEGER, input INTEGER, output INTEGER, cache_read INTEGER, cache_write INTEGER, cost REAL,
+        PRIMARY KEY (day, agent, session, model)
+    ) WITHOUT ROWID""",
+    "CREATE INDEX IF NOT EXISTS usage_by_session ON usage (session)",
+    "CREATE TABLE IF NOT EXISTS budget_notices (agent TEXT PRIMARY KEY, day TEXT)",
+)
 
 Column = Literal["day", "agent", "session", "model", "day || agent"]
 
@@ -72,19 +72,26 @@ def today(settings: "Settings") -> date:
     return datetime.now(ZoneInfo(zone)).date()
 
 
+def usage_schema() -> "Schema":
+    from agentproc.shared.sqlite import Schema
+
+    def check_usage(*row: object) -> None:
+        msgspec.convert(row, tuple[str, str, str, str, int, int, int, int, int, float])
+
+    return Schema(_VERSION, _TABLES, {"usage": check_usage, "budget_notices": lambda _agent, _day: None})
+
+
 class Ledger:
-    """Every method blocks, and raises `UserError` if the file cannot be used."""
+    """Every method blocks, repairs the file if it meets damage, and raises `UserError` if the file cannot be used."""
 
     def __init__(self, paths: Paths) -> None:
-        self._file = paths.own / "usage.sqlite"
+        self._file = paths.own / USAGE_FILE
 
     def add(self, entries: Mapping[UsageKey, Totals]) -> None:
         sums = ", ".join(f"{name} = {name} + excluded.{name}" for name in Totals.__struct_fields__)
         rows = [(*account, *msgspec.structs.astuple(totals)) for account, totals in entries.items()]
-        with self._open() as database:
-            database.executemany(
-                f"INSERT INTO usage VALUES (?,?,?,?,?,?,?,?,?,?) ON CONFLICT DO UPDATE SET {sums}", rows
-            )
+        query = f"INSERT INTO usage VALUES (?,?,?,?,?,?,?,?,?,?) ON CONFLICT DO UPDATE SET {sums}"
+        self._transact(lambda database: database.executemany(query, rows))
 
     def totals(self, by: Column, *, since: date | None = None, **matching: str | None) -> dict[str, Totals]:
         """`matching` gives columns and the values that they must have."""
@@ -94,29 +101,22 @@ class Ledger:
         conditions["day >= ?"] = str(since or "")
         sums = ", ".join(f"SUM({name})" for name in Totals.__struct_fields__)
         query = f"SELECT {by}, {sums} FROM usage WHERE {' AND '.join(conditions)} GROUP BY {by}"
-        with self._open() as database:
-            return {name: Totals(*row) for name, *row in database.execute(query, [*conditions.values()])}
+        rows = self._transact(lambda database: database.execute(query, [*conditions.values()]).fetchall(), writes=False)
+        return {name: Totals(*row) for name, *row in rows}
 
     def claim_notice(self, agent_id: str, day: date) -> bool:
         """True the first time that it is asked for this agent and day."""
         query = "INSERT INTO budget_notices VALUES (?1, ?2) ON CONFLICT DO UPDATE SET day = ?2 WHERE day != ?2"
-        with self._open() as database:
-            return database.execute(query, (agent_id, str(day))).rowcount > 0
+        return self._transact(lambda database: database.execute(query, (agent_id, str(day))).rowcount > 0)
 
-    @contextmanager
-    def _open(self) -> Iterator["sqlite3.Connection"]:
-        import sqlite3
+    def _transact(self, work: Callable[["sqlite3.Connection"], T], *, writes: bool = True) -> T:
+        from supervisor.base.database import retry_after_repair, transaction
 
-        try:
-            with closing(sqlite3.connect(self._file)) as database, database:
-                (version,) = database.execute("PRAGMA user_version").fetchone()
-                if version > _VERSION:
-                    raise too_new(self._file)
-                if version < _VERSION:
-                    database.executescript(_SCHEMA)
-                yield database
-        except sqlite3.Error as error:
-            raise UserError(f"cannot use {self._file}: {error}; mend it or move it away") from None
+        def attempt() -> T:
+            with transaction(self._file, usage_schema(), writes=writes) as database:
+                return work(database)
+
+        return retry_after_repair(attempt)
 
 
 def total(parts: Iterable[Totals]) -> Totals:

@@ -5,14 +5,13 @@ of the proxy that judges each address.
 """
 
 import os
-import shutil
 import socket
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from agentproc.protocol.tools import Mount
-from agentproc.shared.folders import open_folder
+from agentproc.shared.folders import open_folder, remove_tree
 from supervisor.base.errors import UserError
 from supervisor.config.policy.sandbox import BrowserSettings, DockerSettings, SandboxSettings
 from supervisor.config.settings import AgentSettings, Settings
@@ -92,7 +91,7 @@ def _source(blueprint: ContainerSpec, guest: str) -> str:
 
 
 def _make_link(folder: str) -> socket.socket:
-    shutil.rmtree(folder, ignore_errors=True)
+    remove_tree(folder)
     os.mkdir(folder, 0o700)
     for name in _PIPES:
         os.mkfifo(f"{folder}/{name}", 0o600)

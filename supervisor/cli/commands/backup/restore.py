@@ -17,27 +17,33 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from supervisor.cli.backup.archive import archived_items, verify_archive
     from supervisor.cli.backup.placing import Move, make_room
+    from supervisor.cli.backup.report import exception_lines, exceptions
     from supervisor.gateway.core.lock import hold_state
 
     paths = Paths.find()
-    manifest, files = verify_archive(args.archive)
+    manifest, contents = verify_archive(args.archive)
     if not args.replace and (paths.config.exists() or (paths.state / "agents").exists()):
         raise UserError(f"{paths.state} is in use; --replace sets what is there aside, and deletes nothing")
     with hold_state(paths):
         aside = make_room(manifest.inventory, paths)
         move = Move(manifest.inventory, paths)
         move.write(archived_items(args.archive))
-        mended = move.mend_config()
+        updated = move.update_config()
     workspaces = {name: move.destination(path) for name, path in manifest.inventory.workspaces.items()}
+    writable = {path: move.places[path] for path in manifest.inventory.writable}
     if args.json:
-        print_json(
-            {"state": paths.state, "files": files, "workspaces": workspaces, "mended": mended, "setAside": aside}
-        )
+        places = {"state": paths.state, "workspaces": workspaces, "writable": writable, "setAside": aside}
+        print_json(places | {"files": contents.files, "mended": updated} | exceptions(contents))
         return
-    lines = [f"Restored {files:,} files into {paths.state}."]
+    lines = [f"Restored {contents.files:,} files into {paths.state}."]
     lines += (f"The workspace of {name} is {place}." for name, place in workspaces.items())
-    if mended:
-        lines.append(f"Mended the paths in {', '.join(mended)}.")
+    for path, place in writable.items():
+        if path in move.copied_apart:
+            lines.append(f"The writable folder {path} is in use and was left as it is. The backup's copy is {place}.")
+        else:
+            lines.append(f"The writable folder {path} is {'back' if str(place) == path else place}.")
+    if updated:
+        lines.append(f"Updated the paths in {', '.join(updated)}.")
     if aside:
         lines.append(f"What was there is now in {aside}.")
-    print(printable("\n".join(lines)))
+    print(printable("\n".join(lines)), *exception_lines(contents), sep="\n")

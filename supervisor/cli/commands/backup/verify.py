@@ -12,11 +12,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_json_option(parser)
 
 
-def run(args: argparse.Namespace) -> None:
+def run(args: argparse.Namespace) -> int:
     from supervisor.cli.backup.archive import verify_archive
+    from supervisor.cli.backup.report import exception_lines, exceptions
 
-    manifest, files = verify_archive(args.archive)
+    manifest, contents = verify_archive(args.archive)
     if args.json:
-        print_json({"ok": True, "files": files, "manifest": manifest})
+        print_json({"ok": not contents.damaged, "files": contents.files, "manifest": manifest} | exceptions(contents))
     else:
-        print(f"The backup of {time.strftime('%F %R', time.localtime(manifest.created_at))} is whole: {files:,} files.")
+        taken = time.strftime("%F %R", time.localtime(manifest.created_at))
+        verdict = "holds a damaged store" if contents.damaged else "is whole"
+        print(f"The backup of {taken} {verdict}: {contents.files:,} files.", *exception_lines(contents), sep="\n")
+    return int(bool(contents.damaged))
