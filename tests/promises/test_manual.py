@@ -1,5 +1,6 @@
 """The manual's links lead somewhere, and what it gives to paste is accepted."""
 
+import io
 import re
 import shlex
 from pathlib import Path
@@ -78,5 +79,9 @@ def test_a_config_example_loads_and_has_no_unknown_key(text, tmp_path):
 
 
 @pytest.mark.parametrize("words", list(commands()))
-def test_a_command_example_is_accepted_by_the_parser(words):
+def test_a_command_example_is_accepted_by_the_parser(words, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(b"Hello")))
+    (tmp_path / "report.md").write_text("Hello")  # The parser itself reads a message.
+
     assert build_parser(words).parse_args(words).run
