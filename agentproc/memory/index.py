@@ -44,7 +44,10 @@ class Index:
         self.db.close()
 
     def refresh(self) -> None:
-        """Read again each note that has changed, and forget those that are gone."""
+        """Read again each note that has changed, and forget those that are gone.
+
+        Checking every note takes most of a search's time, but unlike inotify it works on a network disk too.
+        """
         known = dict(self.db.execute("SELECT path, signature FROM files"))
         changed = {}
         for path, status in notes.walk(self.notebook).items():
