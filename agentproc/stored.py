@@ -1,11 +1,7 @@
 """Reading state files that OpenClaw, the owner or the agent's own commands may have written."""
 
-import errno
 import json
-import os
-import stat
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
@@ -13,24 +9,6 @@ import msgspec
 T = TypeVar("T")
 
 UNREADABLE_JSON = (ValueError, msgspec.DecodeError, RecursionError)
-
-
-def open_regular(path: Path | str, flags: int = os.O_RDONLY, dir_fd: int | None = None) -> int:
-    """A descriptor of a regular file. A link in its place is not followed, and a pipe is not waited for."""
-    descriptor = os.open(path, flags | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY, 0o600, dir_fd=dir_fd)
-    try:
-        require_regular(os.fstat(descriptor), path)
-    except OSError:
-        os.close(descriptor)
-        raise
-    return descriptor
-
-
-def require_regular(status: os.stat_result, path: Path | str) -> None:
-    if stat.S_ISDIR(status.st_mode):
-        raise IsADirectoryError(errno.EISDIR, "Is a folder", str(path))
-    if not stat.S_ISREG(status.st_mode):
-        raise OSError(errno.EINVAL, "Not a regular file", str(path))
 
 
 def decode_json(data: bytes | msgspec.Raw, decoder: "msgspec.json.Decoder[T]") -> T:

@@ -46,7 +46,7 @@ def confine(plan: ConfinementPlan, in_namespaces: bool) -> Enforcer:
     except FileNotFoundError as error:
         raise CallFailed(f"{error.filename} went away while it was being confined") from None  # Worth another try.
     except (UnsafePlan, OSError, LandlockError, RuntimeError) as error:
-        message = f"cannot be confined: {error}. Mend that, or set {plan.off_switch} to run it with all your rights"
+        message = f"cannot be confined: {error}. Fix that, or set {plan.off_switch} to run it with all your rights"
         raise CallFailed(message, REFUSED) from None
     os.environ.update(HOME=plan.home, TMPDIR="/tmp" if in_namespaces else plan.tmp)
     tempfile.tempdir = None

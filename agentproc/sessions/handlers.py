@@ -20,7 +20,7 @@ from agentproc.protocol.sessions import (
     TidySessions,
 )
 from agentproc.sessions.listing import current_row, describe, list_sessions
-from agentproc.sessions.maintenance import tidy
+from agentproc.sessions.maintenance import clean_up
 from agentproc.sessions.store import SessionStore
 
 
@@ -40,7 +40,7 @@ def add_session_handlers(handlers: Handlers, store: SessionStore) -> None:
     handlers.add(ReadHistory, partial(_history, store))
     handlers.add(ReadMessages, partial(_messages, store))
     handlers.add(ResetSession, store.reset)
-    handlers.add(TidySessions, partial(tidy, store))
+    handlers.add(TidySessions, partial(clean_up, store))
 
 
 async def _describe(store: SessionStore, request: DescribeSession) -> SessionInfo | None:

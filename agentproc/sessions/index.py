@@ -12,9 +12,9 @@ import msgspec
 
 from agentproc.sessions.entries import KEY_ENTRY, parse_entry
 from agentproc.sessions.reader import TranscriptReader
-from agentproc.shared.disk import replace_file
+from agentproc.shared.disk import open_regular, replace_file
 from agentproc.shared.set_aside import move_damaged
-from agentproc.stored import UNREADABLE_JSON, decode_json, epoch_ms, open_regular, well_formed
+from agentproc.stored import UNREADABLE_JSON, decode_json, epoch_ms, well_formed
 
 log = logging.getLogger(__name__)
 
@@ -42,7 +42,7 @@ class _Pointer(msgspec.Struct, rename="camel", gc=False):
     session_file: Any = None
 
 
-class Glimpse(_Pointer):
+class RowSummary(_Pointer):
     """The fields of a row by which sessions are chosen for a list."""
 
     updated_at: Any = None
@@ -54,12 +54,15 @@ class Glimpse(_Pointer):
 _rows_decoder = msgspec.json.Decoder(dict[str, msgspec.Raw])
 _row_decoder = msgspec.json.Decoder(Row)
 _pointer_decoder = msgspec.json.Decoder(_Pointer)
-_glimpse_decoder = msgspec.json.Decoder(Glimpse)
+_summary_decoder = msgspec.json.Decoder(RowSummary)
 _encode = msgspec.json.Encoder().encode
 
 
 class SessionIndex:
-    """Rows stay encoded until they are asked for, so fields that we do not know pass through untouched."""
+    """The rows of `sessions.json` in memory. Changes reach the disk only through `save`.
+
+    Rows stay encoded until they are asked for, so fields that we do not know pass through untouched.
+    """
 
     def __init__(self, path: Path) -> None:
         """Blocks, to read the index and the headers of the transcripts that it lacks. Writes nothing."""
@@ -69,7 +72,7 @@ class SessionIndex:
         self.unsaved = False
         self._damaged = False
         intact = self._read()
-        self._adopt_strays(thorough=not intact)
+        self._adopt_unlisted(thorough=not intact)
 
     def get(self, key: str) -> Row | None:
         try:
@@ -78,19 +81,19 @@ class SessionIndex:
             return None
         return row if _is_id(row.get("sessionId")) else None
 
-    def glimpses(self) -> Iterator[tuple[str, Glimpse]]:
+    def summaries(self) -> Iterator[tuple[str, RowSummary]]:
         for key, row in self.rows.copy().items():
             try:
-                glimpse = decode_json(row, _glimpse_decoder)
+                summary = decode_json(row, _summary_decoder)
             except UNREADABLE_JSON:
                 continue
-            if _is_id(glimpse.session_id):
-                yield key, glimpse
+            if _is_id(summary.session_id):
+                yield key, summary
 
     def lagging(self) -> set[str]:
         """The keys whose transcripts may have grown since their rows were made. Blocks."""
         keys = set()
-        for key, row in (pair for pair in self.glimpses() if pair[1].size is not None):
+        for key, row in (pair for pair in self.summaries() if pair[1].size is not None):
             name = _file_name(row.session_file) or f"{row.session_id}.jsonl"
             try:
                 if os.lstat(f"{self.folder}/{name}").st_size != row.size:
@@ -160,10 +163,10 @@ class SessionIndex:
             if not self.get(key):
                 self.put(key, {"sessionId": session_id})
 
-    def _adopt_strays(self, *, thorough: bool) -> None:
+    def _adopt_unlisted(self, *, thorough: bool) -> None:
         """Take in transcripts made since the index was last written or, if `thorough`, lost with it."""
         try:
-            strays = {name for name in os.listdir(self.folder) if name.endswith(".jsonl")}
+            unlisted = {name for name in os.listdir(self.folder) if name.endswith(".jsonl")}
         except FileNotFoundError:
             return
         for row in self.rows.values():
@@ -172,10 +175,10 @@ class SessionIndex:
             except UNREADABLE_JSON:
                 pointer = _Pointer()
             if isinstance(pointer.session_id, str):
-                strays -= {f"{pointer.session_id}.jsonl", _file_name(pointer.session_file)}
+                unlisted -= {f"{pointer.session_id}.jsonl", _file_name(pointer.session_file)}
             else:
                 self._damaged = self.unsaved = thorough = True
-        for name in sorted(strays):
+        for name in sorted(unlisted):
             if not _NOT_A_TRANSCRIPT.search(name):
                 try:
                     self._adopt(name, thorough=thorough)

@@ -66,7 +66,7 @@ def list_sessions(index: SessionIndex, query: ListSessions, lagging: Container[s
     oldest = 0 if query.active_minutes is None else now_ms() - query.active_minutes * 60_000
     wanted = query.containing.casefold()
     times: dict[str, int] = {}
-    for key, row in index.glimpses():
+    for key, row in index.summaries():
         searched = f"{key} {row.label or ''} {row.display_name or ''} {row.session_id}"
         if wanted not in searched.casefold():
             continue

@@ -10,7 +10,7 @@ from msgspec import UNSET
 
 from agentproc.protocol.messages import Message
 from agentproc.sessions.entries import TREE_TYPES, TranscriptEntry, message_of, parse_entry
-from agentproc.stored import open_regular
+from agentproc.shared.disk import open_regular
 
 _BLOCK_BYTES = 64 * 1024
 _HEADER_BYTES = 64 * 1024

@@ -1,4 +1,4 @@
-"""Mending a damaged transcript, so that OpenClaw too finds every intact message in it."""
+"""Repairing a damaged transcript, so that OpenClaw too finds every intact message in it."""
 
 import json
 import logging
@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from agentproc.sessions.entries import TREE_TYPES, TranscriptEntry, parse_entry
-from agentproc.shared.disk import replace_file
+from agentproc.shared.disk import open_regular, replace_file
 from agentproc.shared.set_aside import link_damaged
-from agentproc.stored import UNREADABLE_JSON, open_regular, well_formed
+from agentproc.stored import UNREADABLE_JSON, well_formed
 
 log = logging.getLogger(__name__)
 
@@ -34,7 +34,7 @@ def repair_transcript(path: Path, header: bytes) -> None:
     lines = [own_header or header, *_relinked([record for record in records if record[1].type != "session"])]
     original = link_damaged(path)
     replace_file(path, b"\n".join([*lines, b""]))
-    log.warning("mended the damaged transcript %s; the original is kept as %s", path.name, original.name)
+    log.warning("repaired the damaged transcript %s; the original is kept as %s", path.name, original.name)
 
 
 def _records(line: bytes) -> Iterator[tuple[bytes, TranscriptEntry]]:

@@ -16,10 +16,10 @@ from agentproc.protocol.messages import now_ms
 from agentproc.protocol.sessions import ResetPolicy, ResetSession
 from agentproc.sessions.cache import SessionCache
 from agentproc.sessions.entries import Notes
-from agentproc.sessions.expiry import expired
 from agentproc.sessions.index import INDEX_NAME, SIZE, Row, SessionIndex
 from agentproc.sessions.listing import current_row, last_run
 from agentproc.sessions.pacing import DiskTask
+from agentproc.sessions.retention import archive_one_off, reset_is_due
 from agentproc.sessions.session import Session
 from agentproc.sessions.transcript import Header, Loaded, Transcript
 from agentproc.shared.set_aside import unused_name
@@ -32,7 +32,10 @@ _COUNTERS = ("compactionCount", "memoryFlushCompactionCount")
 
 
 class SessionStore:
-    """This process is the only writer of its sessions, so it takes no lock file and heeds none."""
+    """Owns an agent's session index and its cache of sessions, and lends each session to one task at a time.
+
+    This process is the only writer of its sessions, so it takes no lock file and heeds none.
+    """
 
     def __init__(self, spec: AgentSpec) -> None:
         self._spec = spec
@@ -72,16 +75,14 @@ class SessionStore:
                 self._put_back(index, session, row, reset)
 
     async def reset(self, request: ResetSession) -> str:
-        from agentproc.sessions.retention import shelve
-
         async with self._lock(request.key):
             index = await self.index()
             old = None
             with contextlib.suppress(OSError):  # A reset is the way out of a transcript that cannot be read.
                 old, _ = await self._take(index, request.key)
             try:
-                if request.one_off and (spent := index.get(request.key)):
-                    shelve(index.transcript(spent))
+                if request.one_off and (previous := index.get(request.key)):
+                    archive_one_off(index.transcript(previous))
                     old = None
                 session, row = self._renew(index, request.key, old)
             except OSError as error:
@@ -147,7 +148,7 @@ class SessionStore:
     def _is_due(self, session: Session, row: Row, policy: ResetPolicy) -> bool:
         started = epoch_ms(row.get("sessionStartedAt")) or session.started_ms
         last_input = epoch_ms(row.get("lastInteractionAt") or row.get("updatedAt")) or started
-        return expired(policy, started, last_input, now_ms())
+        return reset_is_due(policy, started, last_input, now_ms())
 
     def _renew(self, index: SessionIndex, key: str, old: Session | None) -> tuple[Session, Row]:
         inputs = {}

@@ -10,8 +10,8 @@ from agentproc.protocol.messages import Message
 from agentproc.sessions.entries import Notes, TranscriptEntry, message_of, summary_message
 from agentproc.sessions.reader import TranscriptReader
 from agentproc.sessions.repair import new_entry_id, repair_transcript
-from agentproc.shared.disk import sync_directory
-from agentproc.stored import epoch_ms, iso_now, open_regular
+from agentproc.shared.disk import open_regular, sync_directory
+from agentproc.stored import epoch_ms, iso_now
 
 FORMAT_VERSION = 3
 _encode = msgspec.json.Encoder().encode

@@ -1,8 +1,28 @@
-"""How both sides write a file that must never be seen half-written, and read one that a person typed."""
+"""How both sides open, write and read files that another process or a person may change."""
 
+import errno
 import os
 import secrets
+import stat
 from pathlib import Path
+
+
+def open_regular(path: Path | str, flags: int = os.O_RDONLY, dir_fd: int | None = None) -> int:
+    """A descriptor of a regular file. A link in its place is not followed, and a pipe is not waited for."""
+    descriptor = os.open(path, flags | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY, 0o600, dir_fd=dir_fd)
+    try:
+        require_regular(os.fstat(descriptor), path)
+    except OSError:
+        os.close(descriptor)
+        raise
+    return descriptor
+
+
+def require_regular(status: os.stat_result, path: Path | str) -> None:
+    if stat.S_ISDIR(status.st_mode):
+        raise IsADirectoryError(errno.EISDIR, "Is a folder", str(path))
+    if not stat.S_ISREG(status.st_mode):
+        raise OSError(errno.EINVAL, "Not a regular file", str(path))
 
 
 def replace_file(path: Path, data: bytes, mode: int = 0o600) -> None:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import BinaryIO
 
 from agentproc.protocol.frames import CallFailed
-from agentproc.stored import open_regular, require_regular
+from agentproc.shared.disk import open_regular, require_regular
 from agentproc.tools.places import DirectoryEntry, Intent, Places
 
 MAX_EDIT_BYTES = 16 * 1024 * 1024

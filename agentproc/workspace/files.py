@@ -5,7 +5,7 @@ import os
 from functools import cache
 from pathlib import Path
 
-from agentproc.stored import open_regular
+from agentproc.shared.disk import open_regular
 
 BOOTSTRAP = "BOOTSTRAP.md"
 MEMORY = "MEMORY.md"

@@ -9,9 +9,9 @@ import trio
 
 from agentproc.protocol.messages import now_ms
 from agentproc.protocol.sessions import DescribeSession, ListSessions, ResetPolicy, ResetSession
-from agentproc.sessions.expiry import expired
 from agentproc.sessions.index import SessionIndex
 from agentproc.sessions.maintenance import run_maintenance
+from agentproc.sessions.retention import reset_is_due
 from agentproc.sessions.store import SessionStore
 from tests.sessions.helpers import (
     KEY,
@@ -156,7 +156,7 @@ def ms(text):
 )
 def test_the_daily_reset_follows_the_owners_clock(local_zone, started, now, due):
     local_zone("Europe/Berlin")
-    assert expired(ResetPolicy(at_hour=4), ms(started), ms(now), ms(now)) == due
+    assert reset_is_due(ResetPolicy(at_hour=4), ms(started), ms(now), ms(now)) == due
 
 
 async def test_an_idle_session_is_archived_and_keeps_its_settings(spec, folder):
