@@ -34,11 +34,16 @@ def pytest_collection():
         gc.enable()
 
 
+def pytest_collection_modifyitems(items):
+    """Tests with a time limit of their own are long. Were one to start last, the other workers would stand idle."""
+    items.sort(key=lambda item: not item.get_closest_marker("timeout"))
+
+
 @pytest.fixture(scope="session")
 def _lasting_gateway(tmp_path_factory):
     lasting = SharedGateway(tmp_path_factory.mktemp("shared") / "home")
     yield lasting
-    lasting.close()
+    Gateway.close(lasting)
 
 
 @pytest.fixture
@@ -67,7 +72,7 @@ def gateway(home, model, _shared_gateway):
     if _shared_gateway:
         _shared_gateway.model = model
         yield _shared_gateway
-        _shared_gateway.clear()
+        _shared_gateway.close()
     else:
         yield (own := Gateway(home, model))
         own.close()

@@ -52,6 +52,7 @@ def test_a_limited_key_gives_way_for_that_model_alone(gateway, model, home):
     assert (cooling["key"], cooling["model"], cooling["reason"]) == ("GROQ_API_KEYS #1", "a", "rate_limit")
 
 
+@pytest.mark.shared_gateway
 def test_a_model_that_is_cooling_down_is_passed_over_only_for_a_better_one(gateway, model):
     gateway.start({"agents": {"defaults": {"model": {"fallbacks": ["acme/deep-2"]}}}})
     limited = Reply(status=429, headers={"Retry-After": 3000})
@@ -62,6 +63,7 @@ def test_a_model_that_is_cooling_down_is_passed_over_only_for_a_better_one(gatew
     assert [request.model for request in model.requests] == ["swift-1", "deep-2", "deep-2", "deep-2", "swift-1"]
 
 
+@pytest.mark.shared_gateway
 def test_the_model_that_writes_summaries_is_no_fallback(gateway, model):
     gateway.start({"agents": {"defaults": {"compaction": {"model": "acme/deep-2"}}}})
     model.script(Reply(status=429, headers={"Retry-After": 3000}), "Back")
@@ -69,6 +71,7 @@ def test_the_model_that_writes_summaries_is_no_fallback(gateway, model):
     assert gateway.ask("2") == "Back"
 
 
+@pytest.mark.shared_gateway
 def test_a_rotated_key_is_used_from_the_next_turn(gateway, model):
     gateway.start().ask("before")
     pid, model.key = gateway.agent()["pid"], "sk-rotated-0123456789"
@@ -77,6 +80,7 @@ def test_a_rotated_key_is_used_from_the_next_turn(gateway, model):
     assert gateway.agent()["pid"] == pid
 
 
+@pytest.mark.shared_gateway
 def test_no_redirect_is_followed_and_a_quoted_key_is_masked(gateway, model):
     gateway.start()
     moved = Reply(status=307, headers={"Location": f"{model.url}/chat/completions"})
@@ -101,6 +105,7 @@ def test_usage_by_session_and_agent(gateway, model, home):
     )
 
 
+@pytest.mark.shared_gateway
 def test_a_footer_goes_under_each_answer_and_not_to_the_model(gateway, model):
     gateway.start(acme(models=[PRICED]))
     model.script(*(Reply(text, input_tokens=100, output_tokens=10) for text in ("a", "b", "NO_REPLY", "d")))
@@ -187,6 +192,7 @@ def test_a_local_service_starts_on_first_use_stops_when_idle_and_dies_with_the_g
     eventually(lambda: is_gone(second))
 
 
+@pytest.mark.shared_gateway
 @pytest.mark.parametrize(
     ("command", "words"), [("/bin/false", "exited with status 1"), ("/absent", "cannot run /absent")]
 )

@@ -9,6 +9,8 @@ import pytest
 from agentproc.confinement import kernel, namespaces
 from tests.support.gateway import CLAWHERD, eventually, is_gone
 
+pytestmark = pytest.mark.shared_gateway
+
 MARKER = "sk-marker-7d41e0b6a9c3"
 TWO_AGENTS = {"list": [{"id": "main", "default": True}, {"id": "family"}]}
 
@@ -52,6 +54,7 @@ def test_tools_cannot_read_or_change_the_config_or_another_agents_data(gateway, 
         assert path.read_text() == before
 
 
+@pytest.mark.own_gateway
 def test_commands_reach_neither_the_control_socket_nor_a_sibling(gateway, home, enforcer):
     gateway.start(settings(enforcer))
     sibling = eventually(lambda: gateway.agent("family")["pid"])
@@ -80,6 +83,7 @@ def test_nothing_can_be_left_for_the_owner_or_another_agent_to_run(gateway, home
         assert run(gateway, f"test -w {sys.prefix} || echo read-only").strip() == "read-only"
 
 
+@pytest.mark.own_gateway
 @pytest.mark.parametrize("source", ["env", "file", "dotenv"])
 def test_a_key_given_by_reference_reaches_only_its_provider(gateway, home, model, enforcer, source):
     model.key = MARKER
@@ -179,6 +183,7 @@ def cover_part_of_proc():
     kernel.mount("tmpfs", "/proc/sys", kernel.READ_ONLY)
 
 
+@pytest.mark.own_gateway
 def test_where_namespaces_are_useless_landlock_takes_over_unless_they_are_required(gateway, home):
     gateway.start({}, preexec_fn=cover_part_of_proc)
     assert gateway.model.key not in run(gateway, f"cat {home.config}")
@@ -188,6 +193,7 @@ def test_where_namespaces_are_useless_landlock_takes_over_unless_they_are_requir
     assert "refuses user namespaces" in gateway.error("hello")
 
 
+@pytest.mark.own_gateway
 def test_the_env_file_beside_a_moved_config_is_used_and_hidden(gateway, home, model):
     home.config = home.path / "etc" / "claw.json"
     home.config.parent.mkdir()
@@ -206,6 +212,7 @@ def test_a_file_that_the_owner_adds_to_the_home_folder_is_seen(gateway, home):
     assert "milk" in read(gateway, home.path / "list.txt")
 
 
+@pytest.mark.own_gateway
 def test_opening_the_configs_folder_leaves_the_config_loadable(gateway, home):
     home.config = home.path / "etc" / "claw.json"
     home.config.parent.mkdir()

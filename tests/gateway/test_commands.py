@@ -1,9 +1,12 @@
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from supervisor.frontends.slash_commands import conversation
 from supervisor.frontends.slash_commands import model as model_commands
 from supervisor.gateway.turns.commands import CommandTable, is_stop_word
+
+pytestmark = pytest.mark.shared_gateway
 
 TABLE = CommandTable([*conversation.slash_commands(None), *model_commands.slash_commands()])
 NAMES = """activation approve compact context elevated help model models new queue reset skill status steer stop
@@ -70,6 +73,7 @@ def test_text_that_only_looks_like_a_command_goes_to_the_model():
     assert TABLE.parse(" /Think:  high\n") == ("think", "high")
 
 
+@pytest.mark.own_gateway
 @given(st.text().map(lambda text: f"/{text}") | st.text().map(lambda text: f"/new{text}"))
 def test_only_known_commands_are_parsed(text):
     command = TABLE.parse(text)

@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from supervisor.config.masking import MASK
 from supervisor.features.approvals.requests import AnswerApproval, ListApprovals
 from tests.support.gateway import TOKEN, eventually
@@ -18,6 +20,7 @@ def test_status_and_the_config_show_no_secret(gateway, model):
     assert gateway.use_tool("gateway", {"action": "config.get", "path": "gateway.auth.token"}) == f'"{MASK}"'
 
 
+@pytest.mark.shared_gateway
 def test_a_change_waits_for_the_owner(gateway, home):
     gateway.start({"agents": {"list": [{"id": "main"}, {"id": "other"}]}})
     home.config.write_text(before := f"// mine\n{home.config.read_text()}")

@@ -1,6 +1,10 @@
 """When a turn stops waiting for a model, and what it then says."""
 
+import pytest
+
 from tests.support.fake_model import Reply
+
+pytestmark = pytest.mark.shared_gateway
 
 
 def test_a_model_that_repeats_a_call_is_stopped(gateway, model):

@@ -9,6 +9,8 @@ from agentproc.protocol.turns import Notice
 from tests.support.fake_model import Reply
 from tests.support.gateway import eventually, is_gone, merged
 
+pytestmark = pytest.mark.shared_gateway
+
 
 def agents(**entries):
     return {"agents": {"list": [{"id": name, **entry} for name, entry in entries.items()]}}
@@ -32,6 +34,7 @@ def test_only_the_agents_that_changed_are_touched(gateway):
     assert gateway.model.requests[-1].model == "deep-2"
 
 
+@pytest.mark.own_gateway
 def test_a_changed_agent_finishes_its_turn_and_the_next_gets_the_new_process(gateway, model):
     gateway.start()
     before, go = pids(gateway), threading.Event()
@@ -136,6 +139,7 @@ def test_no_turn_fails_while_reloading_under_load(gateway):
     assert all(client.result() for client in clients)
 
 
+@pytest.mark.own_gateway
 def test_saving_the_file_or_sighup_rotates_a_key(gateway, home, model):
     gateway.start()
     before = pids(gateway)
@@ -178,6 +182,7 @@ def test_a_dry_run_prints_the_plan(gateway, home):
     assert pids(gateway) == before
 
 
+@pytest.mark.own_gateway
 def test_the_port_moves_only_if_the_new_one_is_free(gateway, home):
     gateway.configure({"gateway": {"port": free_port()}})
     gateway.start(port=None)
@@ -190,6 +195,7 @@ def test_the_port_moves_only_if_the_new_one_is_free(gateway, home):
     assert httpx2.get(f"http://127.0.0.1:{port}/readyz").status_code == 200
 
 
+@pytest.mark.own_gateway
 def test_the_address_changes_on_the_same_port(gateway, home):
     port = free_port()
 

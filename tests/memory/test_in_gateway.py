@@ -7,6 +7,8 @@ import pytest
 from tests.memory import minilm
 from tests.support.fake_model import Reply
 
+pytestmark = pytest.mark.shared_gateway
+
 KEY = "embedding-key-0123456789"
 TOPICS = (("dog", "puppy"), ("car", "vehicle"), ("tax", "revenue"))
 
@@ -53,6 +55,7 @@ def with_memory(**memory):
     return {"agents": {"defaults": {"memorySearch": memory}}}
 
 
+@pytest.mark.own_gateway
 def test_the_tools_and_the_command_line(gateway, home):
     write_notes(home)
     gateway.configure({})
@@ -164,6 +167,7 @@ def test_embeddings_from_a_provider(gateway, home, embeddings):
     assert not gateway.status()["warnings"]
 
 
+@pytest.mark.own_gateway
 @pytest.mark.llama
 def test_a_real_local_model(gateway, home):
     write_notes(home)

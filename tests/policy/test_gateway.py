@@ -9,6 +9,8 @@ from supervisor.features.approvals.requests import ListApprovals
 from tests.support.fake_model import Reply
 from tests.support.gateway import eventually
 
+pytestmark = pytest.mark.shared_gateway
+
 TOUCH = {"command": "touch made"}
 ASKING = {"tools": {"exec": {"mode": "ask"}}}
 
@@ -88,6 +90,7 @@ def waiting(gateway):
     return approval
 
 
+@pytest.mark.own_gateway
 def test_approving_from_the_command_line(gateway, home):
     gateway.start(ASKING)
     made = home.workspace / "made"

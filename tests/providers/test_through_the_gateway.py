@@ -8,6 +8,8 @@ import pytest
 from tests.providers.conversation import PROTOCOLS
 from tests.support.fake_model import Reply
 
+pytestmark = pytest.mark.shared_gateway
+
 AT_ONCE = {"Retry-After": 0}
 
 
@@ -35,6 +37,7 @@ def assistant_messages(home):
     return [entry["message"] for entry in entries if entry.get("message", {}).get("role") == "assistant"]
 
 
+@pytest.mark.own_gateway
 def test_one_session_uses_a_tool_over_every_protocol_and_comes_back(gateway, model, home):
     order = [*PROTOCOLS, *PROTOCOLS]
     gateway.start(with_every_protocol(model, order[0]))

@@ -6,13 +6,18 @@ import shutil
 import signal
 from pathlib import Path
 
+import pytest
+
 from tests.sessions.helpers import assert_linked, copy_recorded
 from tests.support.fake_model import Reply
 from tests.support.gateway import eventually
 
+pytestmark = pytest.mark.shared_gateway
+
 TWO_AGENTS = {"agents": {"defaults": {"workspace": "~/work"}, "list": [{"id": "main"}, {"id": "family"}]}}
 
 
+@pytest.mark.own_gateway
 def test_openclaws_sessions_are_listed_and_continued(gateway, home, model):
     folder = home.paths.sessions("main")
     copy_recorded(folder)
@@ -124,6 +129,7 @@ def test_new_archives_the_transcript_and_a_stop_writes_the_index(gateway, home, 
     assert len(list(folder.glob("*.jsonl.reset.*"))) == 1
 
 
+@pytest.mark.own_gateway
 def test_a_reply_that_is_all_thinking_is_explained_and_not_replayed(gateway, model):
     model.script(Reply(reasoning="hm", cut_short=True))
     body = gateway.start().post("hard one").json()

@@ -19,6 +19,8 @@ from tests.sessions.helpers import assert_acceptable, assert_linked, linked, rep
 from tests.support.fake_model import Reply
 from tests.support.gateway import base_config, eventually
 
+pytestmark = pytest.mark.shared_gateway
+
 WINDOW = 16_000
 
 
@@ -236,6 +238,7 @@ def test_pruning_clears_the_oldest_first_and_spares_denied_tools():
     assert {message.content[0].text for message in changed.values()} == {"gone"}
 
 
+@pytest.mark.own_gateway
 @given(st.lists(st.lists(st.integers(0, 4000), min_size=1, max_size=4), min_size=1, max_size=6), st.integers(0, 6000))
 def test_a_cut_never_parts_a_call_from_its_result(turns, window):
     messages = []

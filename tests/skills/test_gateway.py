@@ -51,6 +51,7 @@ async def test_unchanged_skills_are_not_read_again_nor_parsed_after_a_restart(ho
     assert await kits.get(settings, agent, sandboxed=False) is kit
 
 
+@pytest.mark.shared_gateway
 def test_skills_as_slash_commands(gateway, home, model):
     file = write_skill(home.state / "skills/make-tea", extra="disable-model-invocation: true\n")
     write_skill(home.state / "skills/quiet", extra="user-invocable: false\n")
@@ -65,6 +66,7 @@ def test_skills_as_slash_commands(gateway, home, model):
     assert "- make-tea: " in gateway.say("/skill").text
 
 
+@pytest.mark.shared_gateway
 @pytest.mark.parametrize("workspace_only", [False, True])
 def test_shared_skills_can_be_read_and_not_changed(gateway, home, workspace_only):
     files = [write_skill(home.state / "skills/managed"), write_skill(home.state / "hidden-otherwise/extra")]
@@ -80,6 +82,7 @@ def test_shared_skills_can_be_read_and_not_changed(gateway, home, workspace_only
         assert "changed" not in file.read_text()
 
 
+@pytest.mark.shared_gateway
 def test_a_secret_goes_only_to_agents_that_have_the_skill(gateway, home):
     write_skill(home.state / "skills/tea", primaryEnv="TEA_KEY")
     agents = [{"id": "main"}, {"id": "kid", "skills": ["homework"]}]
@@ -90,6 +93,7 @@ def test_a_secret_goes_only_to_agents_that_have_the_skill(gateway, home):
     assert gateway.use_tool("exec", SHOW, agent="kid") == LACKS
 
 
+@pytest.mark.shared_gateway
 def test_a_workspace_skill_keeps_its_secret_from_a_later_namesake(gateway, home):
     write_skill(home.workspace / "skills/tea", primaryEnv="TEA_KEY")
     agents = [{"id": "main"}, {"id": "kid"}]

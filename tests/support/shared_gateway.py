@@ -6,19 +6,21 @@ or that needs a first start, an empty usage ledger or no gateway at all, is mark
 """
 
 import shutil
+import sqlite3
+from contextlib import closing
 
 from supervisor.gateway.control.requests import Reload
-from tests.support.gateway import Gateway, Home, merged
+from tests.support.gateway import TIMEOUT, Gateway, Home, merged
 
 # With a lone agent, the gateway would close the template and have to start it again for the next test.
 _SPARES = [{"id": name, "workspace": f"~/.openclaw/workspace-{name}"} for name in ("spare", "spare-2")]
 # A reload that a save set off could fall into the next test.
 _UNWATCHED = {"gateway": {"reload": {"mode": "off"}}}
-# In the gateway's own folder. Whatever else appears there, the gateway may also hold in memory.
-_HARMLESS = {
-    *("accepted-config.json", "control.sock", "gateway.lock", "helpers", "logs", "private", "sessions-adopted"),
-    *("skill-cards.json", "usage.sqlite", "usage.sqlite-shm", "usage.sqlite-wal"),
-}
+# What a test may leave in the gateway's own folder. Anything else there, the gateway may also hold in memory.
+_EMPTIED = ("channels", "helpers", "private")
+_REMOVED = ("exec-approvals.lock", "terminal-history")
+_KEPT = ("accepted-config.json", "control.sock", "gateway.lock", "logs", "sessions-adopted", "skill-cards.json")
+_DATABASES = ("mailbox.sqlite", "usage.sqlite")
 
 
 class SharedGateway(Gateway):
@@ -47,12 +49,12 @@ class SharedGateway(Gateway):
         """Since this test began."""
         return super().log[self._log_start :]
 
-    def clear(self):
-        """Undo a test. Where it has left more than files and agent processes, the next test starts another gateway."""
+    def close(self):
+        """Undo a test. If it has left more than files, processes and chat history, the next starts another gateway."""
+        if not self.model:
+            return
         try:
-            if self._is_reusable():
-                self.home.write_config({"agents": {"list": _SPARES}, **_UNWATCHED})
-                self.call(Reload())
+            if self._is_idle() and self._park() and self._holds_only_the_usual() and self._empty_mailbox():
                 self._remove_files()
             else:
                 self.end()
@@ -60,19 +62,40 @@ class SharedGateway(Gateway):
             self.check_log()
         finally:
             self._log_start += len(self.log)
-            self.home, self.expects_tracebacks = Home(self.home.path), False
+            self.home, self.model, self.expects_tracebacks = Home(self.home.path), None, False
 
-    def _is_reusable(self):
-        if not self.is_running or {path.name for path in self.home.paths.own.iterdir()} - _HARMLESS:
-            return False
+    def _is_idle(self):
+        return self.is_running and not any(agent["running"] or agent["queued"] for agent in self.status()["agents"])
+
+    def _holds_only_the_usual(self):
+        usual = (*_EMPTIED, *_REMOVED, *_KEPT, *_DATABASES)
+        return all(path.name.startswith(usual) for path in self.home.paths.own.iterdir())
+
+    def _park(self):
+        """Leave only the spare agents. Returns whether that ended all of the test's processes."""
+        self.home.write_config({"agents": {"list": _SPARES}, **_UNWATCHED})
+        self.call(Reload())
         status = self.status()
-        return not (status["helpers"] or any(agent["running"] or agent["queued"] for agent in status["agents"]))
+        return not (status["helpers"] or status["warnings"]) and len(status["agents"]) == len(_SPARES)
+
+    def _empty_mailbox(self):
+        """Returns false, and does nothing, if a message is still on its way."""
+        if not (path := self.home.paths.own / "mailbox.sqlite").exists():
+            return True
+        with closing(sqlite3.connect(path, timeout=TIMEOUT)) as mailbox, mailbox:
+            if mailbox.execute("SELECT 1 FROM outbox UNION SELECT 1 FROM inbox WHERE letter IS NOT NULL").fetchone():
+                return False
+            for (table,) in mailbox.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall():
+                mailbox.execute(f"DELETE FROM {table}")
+        return True
 
     def _remove_files(self):
-        home, private = self.home, self.home.paths.own / "private"
+        home = self.home
+        for name in _REMOVED:
+            (home.paths.own / name).unlink(missing_ok=True)
         kept = {home.state, home.config, home.paths.own, home.state / "agents"}
-        for folder in (home.path, home.state, home.state / "agents", private):
-            for path in set(folder.iterdir()) - kept:
+        for folder in (home.path, home.state, home.state / "agents", *(home.paths.own / name for name in _EMPTIED)):
+            for path in set(folder.glob("*")) - kept:
                 if "spare" in path.name:
                     continue
                 if path.is_dir() and not path.is_symlink():

@@ -8,6 +8,8 @@ from tests.support.fake_model import Reply
 from tests.support.gateway import TIMEOUT, eventually
 from tests.support.terminal import at_terminal, exit_status
 
+pytestmark = pytest.mark.shared_gateway
+
 UP, CTRL_C, CTRL_D = "\x1b[A", "\x03", "\x04"
 
 
@@ -108,6 +110,7 @@ def test_it_can_move_to_another_agent(gateway, model):
         assert "family" in model.wait_for_requests(1).system
 
 
+@pytest.mark.own_gateway
 def test_it_survives_a_restart_of_the_gateway(chat, model, gateway):
     model.script(Reply(["Half", "way", "there"], stall_after=2), "Back")
     chat.send("one\r")

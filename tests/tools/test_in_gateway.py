@@ -9,6 +9,8 @@ from tests.support.gateway import eventually
 from tests.tools.bench import sleepers
 from tests.tools.shell_contract import FAMILY, telltale  # noqa: F401
 
+pytestmark = pytest.mark.shared_gateway
+
 
 @pytest.mark.parametrize("enforcer", ["auto", "landlock"])
 def test_commands_are_killed_reaped_and_given_terminals(gateway, telltale, enforcer):  # noqa: F811

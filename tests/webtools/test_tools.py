@@ -67,6 +67,7 @@ def test_fetch_reads_pages_and_is_bounded(gateway, site):
     assert "pdfium" not in libraries and "selectolax" not in libraries
 
 
+@pytest.mark.shared_gateway
 def test_local_addresses_are_refused_however_they_are_reached(gateway, site, tmp_path):
     (tmp_path / "note").write_text("private words")
     with Site() as private:
@@ -97,6 +98,7 @@ def test_a_certificate_is_checked_against_the_name(gateway, home):
         assert "CERTIFICATE_VERIFY_FAILED" in fetch(gateway, site.by_address)
 
 
+@pytest.mark.shared_gateway
 def test_search_with_each_provider(gateway, site):
     def plugin(name, **web_search):
         return config(site, {"plugins": {"entries": {name: {"config": {"webSearch": web_search}}}}})
