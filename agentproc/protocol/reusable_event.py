@@ -1,7 +1,5 @@
 """Trio's `Event` can be set only once."""
 
-from collections.abc import Callable
-
 import trio
 
 
@@ -30,7 +28,6 @@ class ReusableEvent:
     async def wait(self) -> None:
         await self._event.wait()
 
-    async def wait_until(self, condition: Callable[[], object]) -> None:
-        """Test `condition` now, and again after each `notify`."""
-        while not condition():
-            await self.wait()
+    def upcoming(self) -> trio.Event:
+        """The one-time event of the next `set` or `notify`, for a task that must miss none while it works."""
+        return self._event

@@ -43,7 +43,7 @@ class TooLarge(Rejected):
 
 
 class AccountFailed(NetworkError):
-    """Only the owner can mend it. The account stops, and `status` shows the message, so say what to do."""
+    """Only the owner can fix it. The account stops, and `status` shows the message, so say what to do."""
 
     KIND = "account-failed"
 

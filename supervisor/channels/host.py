@@ -10,6 +10,7 @@ import trio
 from agentproc.protocol.confinement import ConfinementPlan
 from agentproc.protocol.frames import CallFailed, ItemT, Request, ResultT
 from agentproc.protocol.link import Handlers, Link
+from agentproc.protocol.reusable_event import ReusableEvent
 from supervisor.base.chat_events import MAX_MEDIA_BYTES, Incoming
 from supervisor.base.logs.secrets import SECRETS
 from supervisor.channels.errors import NetworkError, Rejected, TryLater, network_error
@@ -53,7 +54,7 @@ class AccountHost:
         self._connection: Link | None = None  # while its process is connected to the network
         self._identity: str | None = None
         self._trouble: str | None = None
-        self._changed = trio.Event()
+        self._changed = ReusableEvent()
         self._switching = trio.StrictFIFOLock()
         self._signals = trio.CapacityLimiter(1)
         self._calls = 0
@@ -156,5 +157,4 @@ class AccountHost:
                 await self.call(request)
 
     def _notify(self) -> None:
-        self._changed.set()
-        self._changed = trio.Event()
+        self._changed.notify()

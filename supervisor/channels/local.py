@@ -5,8 +5,7 @@ from collections.abc import Awaitable, Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, TypeVar
 
-from agentproc.protocol.frames import Call, pack
-from agentproc.shared.blocking import BlockingFrames
+from agentproc.protocol.blocking_link import BlockingLink
 from supervisor.base.logs.secrets import SECRETS
 from supervisor.channels.connector import Connector
 from supervisor.channels.control import BorrowAccount
@@ -53,7 +52,6 @@ def borrowed(account: AccountSettings, paths: Paths) -> Iterator[None]:
     """A running gateway keeps the account stopped for this long, since a login has room for only one user."""
     with ExitStack() as held:
         with suppress(NotRunning):
-            frames = BlockingFrames(held.enter_context(connect(paths)))
-            frames.send(Call(1, BorrowAccount.__name__, pack(BorrowAccount(account.name))))
-            frames.receive()
+            connection = held.enter_context(connect(paths))
+            BlockingLink(connection).begin(BorrowAccount(account.name))
         yield

@@ -4,18 +4,15 @@ import subprocess
 import sys
 from collections.abc import Sequence
 
+from agentproc.protocol.calls import OutgoingCall
 from agentproc.protocol.frames import (
-    Call,
     CallFailed,
     Done,
     Failed,
     FrameReader,
     Request,
     ResultT,
-    answer_types,
     encode_frame,
-    pack,
-    unpack,
 )
 
 
@@ -26,17 +23,16 @@ def call_offline(request: Request[None, ResultT]) -> ResultT:
 
 def call_all_offline(requests: Sequence[Request[None, ResultT]]) -> list[ResultT]:
     """All in one process. Each is carried out, and then the first that failed raises."""
-    calls = b"".join(encode_frame(Call(n, type(each).__name__, pack(each))) for n, each in enumerate(requests, 1))
+    calls = [OutgoingCall(call_id, request) for call_id, request in enumerate(requests, 1)]
+    frames = b"".join(encode_frame(call.frame()) for call in calls)
     command = [sys.executable, "-I", "-X", "utf8", "-m", "agentproc.offline"]
-    process = subprocess.run(command, input=calls, stdout=subprocess.PIPE, env={}, cwd="/", check=False)
+    process = subprocess.run(command, input=frames, stdout=subprocess.PIPE, env={}, cwd="/", check=False)
     answers, results = FrameReader().feed(process.stdout), []
-    for request in requests:
-        match next(answers, None):
-            case Done(body=body):
-                results.append(unpack(body, answer_types(type(request))[1]))
-            case Failed(kind=kind, message=message):
-                raise CallFailed(message, kind)
-            case _:
-                name = type(request).__name__
-                raise CallFailed(f"the process for {name} ended with status {process.returncode} and no answer")
+    for request, call in zip(requests, calls, strict=True):
+        answer = next(answers, None)
+        if not isinstance(answer, Done | Failed):
+            name = type(request).__name__
+            raise CallFailed(f"the process for {name} ended with status {process.returncode} and no answer")
+        call.receive(answer)
+        results.append(call.result())
     return results

@@ -13,6 +13,7 @@ import msgspec
 import trio
 
 from agentproc.protocol.frames import CallFailed
+from agentproc.protocol.reusable_event import ReusableEvent
 from agentproc.protocol.tools import Mount, SandboxView
 from supervisor.config.policy.sandbox import PruneSettings, SandboxSettings, resolve_sandbox
 from supervisor.config.settings import AgentSettings, Settings
@@ -47,7 +48,7 @@ class Pool:
         self._users: Counter[str] = Counter()
         self._locks: WeakValueDictionary[str, trio.Lock] = WeakValueDictionary()
         self._spared: set[str] = set()  # due for removal, but in use
-        self._changed = trio.Event()
+        self._changed = ReusableEvent()
 
     @contextlib.contextmanager
     def using(self, name: str) -> Iterator[None]:
@@ -94,7 +95,7 @@ class Pool:
         while True:
             with trio.move_on_after(max(seconds, 1)):
                 await self._changed.wait()
-            self._changed = trio.Event()
+            self._changed.clear()
             try:
                 seconds = await self._prune() - time.time()
             except (CallFailed, OSError) as error:

@@ -10,7 +10,7 @@ import msgspec
 
 from agentproc.protocol.skills import MAX_FRONT_MATTER_BYTES
 from supervisor.config.features.skill_roots import Root
-from supervisor.features.skills.files import entries, is_within, open_regular
+from supervisor.features.skills.files import entries, is_within, open_without_links
 
 if TYPE_CHECKING:
     from supervisor.features.skills.watch import Watch
@@ -88,7 +88,7 @@ def read_skill(folder: str, real: str) -> Find:
     if not is_within(path := os.path.realpath(f"{real}/{SKILL_FILE}"), real):
         return Find(folder, real, fault="it is a link that leaves the skill's folder")
     try:
-        with open_regular(path) as file:
+        with open_without_links(path) as file:
             if os.fstat(file.fileno()).st_size > MAX_FILE_BYTES:
                 return Find(folder, real, fault=f"it is over the limit of {MAX_FILE_BYTES:,} bytes")
             head = file.read(MAX_FRONT_MATTER_BYTES)

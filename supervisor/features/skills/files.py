@@ -3,10 +3,9 @@
 import contextlib
 import itertools
 import os
-import stat
-from collections.abc import Iterator
 from typing import BinaryIO
 
+from agentproc.shared.disk import open_regular
 from agentproc.shared.folders import open_folder
 
 MAX_ENTRIES = 10_000
@@ -27,19 +26,11 @@ def entries(folder: str) -> dict[str, os.stat_result]:
     return dict(sorted(found.items()))
 
 
-@contextlib.contextmanager
-def open_regular(path: str) -> Iterator[BinaryIO]:
+def open_without_links(path: str) -> BinaryIO:
     """Raises `OSError` for anything but a regular file whose path holds no link."""
     folder, name = os.path.split(path)
     with open_folder(folder) as located:
-        descriptor = os.open(name, os.O_PATH | os.O_NOFOLLOW, dir_fd=located)
-    try:
-        if not stat.S_ISREG(os.fstat(descriptor).st_mode):
-            raise OSError(0, "it is not a regular file")
-        with open(f"/proc/self/fd/{descriptor}", "rb") as file:
-            yield file
-    finally:
-        os.close(descriptor)
+        return open(open_regular(name, dir_fd=located), "rb")
 
 
 def is_within(path: str, folder: str) -> bool:

@@ -6,7 +6,7 @@ import stat
 from collections.abc import Callable
 from pathlib import Path
 
-from supervisor.features.skills.files import entries, is_within, open_regular
+from supervisor.features.skills.files import entries, is_within, open_without_links
 
 MAX_BYTES = 256 << 20
 MAX_FILES = 20_000
@@ -62,7 +62,7 @@ def _copy_file(source: str, copy: Path, status: os.stat_result) -> None:
         old = copy.stat()
         if (old.st_mtime_ns, old.st_size) == (status.st_ctime_ns, status.st_size):
             return
-    with open_regular(source) as file:
+    with open_without_links(source) as file:
         data = file.read(status.st_size)
     _remove(copy)
     copy.write_bytes(data)

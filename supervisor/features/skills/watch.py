@@ -3,14 +3,15 @@
 import errno
 import logging
 import os
-from collections import defaultdict
 from collections.abc import Hashable
 
-from inotify_simple import INotify, flags
+from inotify_simple import flags
+
+from supervisor.base.inotify import FolderWatch
 
 log = logging.getLogger("skills")
 
-_NAMES = flags.CREATE | flags.DELETE | flags.MOVED_FROM | flags.MOVED_TO | flags.ONLYDIR | flags.MASK_ADD
+_NAMES = flags.CREATE | flags.DELETE | flags.MOVED_FROM | flags.MOVED_TO | flags.ONLYDIR
 _CONTENTS = _NAMES | flags.CLOSE_WRITE | flags.ATTRIB | flags.MOVE_SELF
 _NOT_THERE = (errno.ENOENT, errno.ENOTDIR, errno.EACCES, errno.ELOOP, errno.ENAMETOOLONG)
 
@@ -19,9 +20,7 @@ class Watch:
     """A subject is anything that was worked out from files. Watch each folder before reading it."""
 
     def __init__(self) -> None:
-        self._inotify: INotify | None = None
-        # For each folder, who cares about which name in it. None is every name.
-        self._interests: dict[int, set[tuple[str | None, Hashable]]] = defaultdict(set)
+        self._folders = FolderWatch()
         self._unwatchable: set[Hashable] = set()
         self._warned = False
 
@@ -36,25 +35,15 @@ class Watch:
 
     def take_changed(self) -> set[Hashable]:
         """The subjects that are out of date. They are no longer watched."""
-        changed, self._unwatchable = self._unwatchable, set()
-        for event in self._inotify.read(timeout=0) if self._inotify else ():
-            folders = self._interests.values() if event.mask & flags.Q_OVERFLOW else [self._interests.get(event.wd, ())]
-            for interests in folders:
-                changed.update(subject for name, subject in interests if not event.name or name in (None, event.name))
+        changed = self._unwatchable | self._folders.read_changed()
+        self._unwatchable = set()
         if changed:
-            self._forget(changed)
+            self._folders.forget(changed)
         return changed
-
-    def _forget(self, subjects: set[Hashable]) -> None:
-        for descriptor, interests in list(self._interests.items()):
-            interests -= {interest for interest in interests if interest[1] in subjects}
-            if not interests:
-                del self._interests[descriptor]
 
     def _add(self, subject: Hashable, folder: str, name: str | None, mask: int) -> bool:
         try:
-            self._inotify = self._inotify or INotify(nonblocking=True)
-            self._interests[self._inotify.add_watch(folder, mask)].add((name, subject))
+            self._folders.add(subject, folder, name, mask, folder_events=True)
         except OSError as error:
             if error.errno in _NOT_THERE:
                 return False

@@ -1,8 +1,7 @@
 """`tools.exec.notifyOnExit`: the end of a background command reaches its session as a report."""
 
-import trio
-
 from agentproc.protocol.frames import CallFailed, LinkClosed
+from agentproc.protocol.reusable_event import ReusableEvent
 from agentproc.protocol.sandbox import AwaitEnding, Ending
 from supervisor.features.approvals.rules import exec_config
 from supervisor.features.subagents.jobs import SessionRef, SubagentJob
@@ -20,7 +19,7 @@ class Commands:
         self._gateway = gateway
         self._manager = manager
         self._followed: set[SubagentJob] = set()
-        self._run_ended = trio.Event()
+        self._run_ended = ReusableEvent()
 
     def follow(self, run: Run, launch_id: str) -> None:
         config = exec_config(self._gateway.settings.config, run.agent.config)
@@ -40,8 +39,7 @@ class Commands:
                 job.close("stopped")
 
     def run_ended(self) -> None:
-        self._run_ended.set()
-        self._run_ended = trio.Event()
+        self._run_ended.notify()
 
     async def _report(self, job: SubagentJob, even_if_quiet: bool) -> None:
         try:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import trio
 
+from agentproc.protocol.reusable_event import ReusableEvent
 from agentproc.protocol.turns import Notice, TurnEvent, UserInput
 from supervisor.base.envelope import Outcome
 from supervisor.base.errors import UserError
@@ -50,7 +51,7 @@ class SubagentManager:
         self._submitted: dict[SubagentJob, Submission] = {}
         self._replies: dict[SubagentJob, str | None] = {}  # of the jobs that a tool call waits for
         self._yielding: set[SessionRef] = set()
-        self._changed = trio.Event()
+        self._changed = ReusableEvent()
 
     async def resume(self) -> None:
         """Take up what the last gateway left. A transcript that holds the answer gives it without a model."""
@@ -155,8 +156,7 @@ class SubagentManager:
             if job.is_open and job not in self._submitted and (not job.is_subagent or room > 0):
                 room -= job.is_subagent
                 self._start(job)
-        self._changed.set()
-        self._changed = trio.Event()
+        self._changed.notify()
 
     def _start(self, job: SubagentJob) -> None:
         worker, given = job.worker, UserInput(job.chain.input_id(job.id), job.text, job.created_ms)

@@ -9,6 +9,7 @@ import trio
 
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.messages import Usage
+from agentproc.protocol.reusable_event import ReusableEvent
 from agentproc.protocol.turns import MessageEnded, Notice, TextDelta, TurnEvent
 from supervisor.base.envelope import Outcome
 from supervisor.base.visible_text import VisibleEvents
@@ -82,7 +83,7 @@ class StreamedReply(WholeReply):
         self._in_a_line = False
         self._role_sent = False
         self._ended = False
-        self._news = trio.Event()
+        self._news = ReusableEvent()
 
     def event(self, event: TurnEvent) -> None:
         for shown in self._visible.of(event):
@@ -111,7 +112,7 @@ class StreamedReply(WholeReply):
         while True:
             with trio.move_on_after(_KEEP_ALIVE_SECONDS):
                 await self._news.wait()
-            self._news = trio.Event()
+            self._news.clear()
             if self._ended:
                 return
             await self._exchange.send_events(self._text_chunks() if self._unsent else b": working\n\n")

@@ -10,6 +10,7 @@ import trio
 
 from agentproc.protocol.frames import CallFailed, answer_types
 from agentproc.protocol.link import Handlers, Items
+from agentproc.protocol.reusable_event import ReusableEvent
 from supervisor.base.logs.secrets import SECRETS
 from supervisor.config.problems import ConfigError
 from supervisor.gateway.http.exchange import Exchange, HttpError
@@ -87,7 +88,7 @@ class _Events(Items[Any]):
     def __init__(self, exchange: Exchange) -> None:
         self._exchange = exchange
         self._unsent = bytearray()
-        self._has_unsent = trio.Event()
+        self._has_unsent = ReusableEvent()
         self._caught_up = trio.Event()
         self._ended = False
 
@@ -106,7 +107,8 @@ class _Events(Items[Any]):
         last = False
         while not last:
             data, last, caught_up = bytes(self._unsent) or b":\n\n", self._ended, self._caught_up
-            self._unsent, self._has_unsent, self._caught_up = bytearray(), trio.Event(), trio.Event()
+            self._unsent, self._caught_up = bytearray(), trio.Event()
+            self._has_unsent.clear()
             await self._exchange.send_events(data, last=last)
             caught_up.set()
             with trio.move_on_after(0 if last else _KEEP_ALIVE_SECONDS):

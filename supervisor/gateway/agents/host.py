@@ -11,6 +11,7 @@ import trio
 from agentproc.protocol.frames import CallFailed, ItemT, Request, ResultT, pack
 from agentproc.protocol.lifecycle import REFUSED, ForkAgent, StartAgent
 from agentproc.protocol.link import Handlers, Link
+from agentproc.protocol.reusable_event import ReusableEvent
 from agentproc.protocol.turns import RunStateChanged
 from agentproc.protocol.version import VERSION
 from supervisor.config.settings import AgentSettings
@@ -71,7 +72,7 @@ class AgentHost:
         self._make_way = make_way
         self._turns_began: list[float] = []
         self._is_overdue = False
-        self._changed = trio.Event()
+        self._changed = ReusableEvent()
 
     @asynccontextmanager
     async def in_use(self, on_delay: Callable[[], None], *, nested: bool = False) -> AsyncIterator[Link]:
@@ -143,5 +144,4 @@ class AgentHost:
                 await self._changed.wait()
 
     def _notify(self) -> None:
-        self._changed.set()
-        self._changed = trio.Event()
+        self._changed.notify()

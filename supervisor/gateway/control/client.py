@@ -5,21 +5,13 @@ import socket
 from collections.abc import Callable
 from contextlib import suppress
 
+from agentproc.protocol.blocking_link import BlockingLink
 from agentproc.protocol.frames import (
-    Call,
-    CallFailed,
-    Done,
-    Failed,
-    Item,
     ItemT,
     LinkClosed,
     Request,
     ResultT,
-    answer_types,
-    pack,
-    unpack,
 )
-from agentproc.shared.blocking import BlockingFrames
 from supervisor.base.debian_package import FOR_SERVICE
 from supervisor.base.errors import UserError
 from supervisor.config.paths import Paths
@@ -55,20 +47,11 @@ def call_gateway(
     on_item: Callable[[ItemT], None] | None = None,
     timeout: float | None = 60,
 ) -> ResultT:
-    item_type, result_type = answer_types(type(request))
     with connect(paths) as connection:
         connection.settimeout(timeout)
-        frames = BlockingFrames(connection)
         try:
-            frames.send(Call(1, type(request).__name__, pack(request)))
-            while isinstance(frame := frames.receive(), Item):
-                if on_item:
-                    on_item(unpack(frame.body, item_type))
+            return BlockingLink(connection).call(request, on_item)
         except TimeoutError:
             raise UserError(f"the gateway did not answer within {timeout:g} s") from None
         except (LinkClosed, ConnectionResetError):
             raise UserError("the gateway stopped before it answered") from None
-    if isinstance(frame, Failed):
-        raise CallFailed(frame.message, frame.kind)
-    assert isinstance(frame, Done)
-    return unpack(frame.body, result_type)  # type: ignore[no-any-return]

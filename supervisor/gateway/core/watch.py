@@ -5,7 +5,9 @@ import os
 from collections.abc import Iterable
 
 import trio
-from inotify_simple import INotify, flags
+from inotify_simple import flags
+
+from supervisor.base.inotify import FolderWatch
 
 log = logging.getLogger("config")
 
@@ -14,17 +16,15 @@ class FileWatch:
     """Watches the files' folders, since a file that is saved by renaming is a new file."""
 
     def __init__(self) -> None:
-        self._inotify: INotify | None = None
-        self._names: set[tuple[int, str]] = set()
+        self._folders = FolderWatch()
 
     def follow(self, files: Iterable[str]) -> None:
         """Watch these files, and only these."""
-        self._names = set()
+        self._folders.clear()
         for file in {spelling for path in files for spelling in (path, os.path.realpath(path))}:
             folder, name = os.path.split(file)
             try:
-                self._inotify = self._inotify or INotify(nonblocking=True)
-                self._names.add((self._inotify.add_watch(folder, flags.CLOSE_WRITE | flags.MOVED_TO), name))
+                self._folders.add(file, folder, name, flags.CLOSE_WRITE | flags.MOVED_TO, folder_events=False)
             except FileNotFoundError:
                 pass  # An optional file, in a folder that nobody has made.
             except OSError as error:
@@ -40,8 +40,8 @@ class FileWatch:
                 return
 
     async def _next_save(self) -> None:
-        while self._inotify:
-            await trio.lowlevel.wait_readable(self._inotify)
-            if any((event.wd, event.name) in self._names for event in self._inotify.read(timeout=0)):
+        while (descriptor := self._folders.descriptor) is not None:
+            await trio.lowlevel.wait_readable(descriptor)
+            if self._folders.read_changed():
                 return
         await trio.sleep_forever()

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import psutil
 import trio
 
+from agentproc.protocol.reusable_event import ReusableEvent
 from agentproc.shared.heap import return_freed_memory
 from agentproc.shared.prctl import adopt_orphans
 
@@ -34,7 +35,7 @@ class ProcessTable:
         self.tenants: dict[int, TrackedWorker] = {}
         # Workers adopt their own orphans, so a process stays in one tree for life and is looked up only once.
         self._root_of: dict[int, int | None] = {}
-        self._work_expected = trio.Event()
+        self._work_expected = ReusableEvent()
         self._last_trees: dict[int, list[int]] = {}
         self._last_trees_expire = -math.inf
 
@@ -54,7 +55,7 @@ class ProcessTable:
                 await self._work_expected.wait()
             if self._work_expected.is_set():
                 await trio.sleep(_BUSY_INTERVAL)
-            self._work_expected = trio.Event()
+            self._work_expected.clear()
             with suppress(OSError):  # Out of descriptors, say. The next round tries again.
                 self._enforce_caps()
             if not self._work_expected.is_set():
