@@ -112,16 +112,19 @@ class ChatReply(Reply):
             if self._writer:
                 self._writer.say(text, regenerated=regenerated)
             else:
-                self._channels.outbox.post(OutboundMessage(destination, text, regenerated=regenerated))
+                self._post_answer(OutboundMessage(destination, text, regenerated=regenerated))
         for file in files:
             if isinstance(file, File):
-                self._channels.outbox.post(OutboundMessage(destination, file_name=file.name), file)
+                self._post_answer(OutboundMessage(destination, file_name=file.name), file)
             else:
                 self.post_notice(file)
         if result.cut_short:
             self.post_notice("⚠️ The answer was cut off at the model's output limit.")
         elif not result.texts and not self.inbound.progress.told and self.inbound.source:
             self.post_notice("⚠️ The model gave no answer. Please try again.")
+
+    def _post_answer(self, outbound: OutboundMessage, file: File | None = None) -> None:
+        self._channels.outbox.post(outbound, file)
 
     def _unsaid(self, texts: list[str]) -> tuple[list[str], bool]:
         """The messages that are not in the outbox, and whether the chat has text that the transcript lost."""

@@ -10,7 +10,7 @@ from agentproc.protocol.messages import Usage
 from agentproc.protocol.turns import TurnResult
 from agentproc.workspace.files import template
 from supervisor.base.envelope import Outcome
-from supervisor.features.schedule import heartbeat_turn as beat
+from supervisor.features.schedule import heartbeat_turn
 from supervisor.features.schedule.checklist import Checklist, Task, read_checklist
 from supervisor.features.schedule.heartbeat import Heartbeat
 from supervisor.features.schedule.heartbeat_settings import heartbeat_settings_of
@@ -51,7 +51,7 @@ def play(wall, settings_for, monkeypatch):
         async def fetch(request):
             return checklist.encode()
 
-        monkeypatch.setattr(beat, "UnattendedTurn", Turn)
+        monkeypatch.setattr(heartbeat_turn, "UnattendedTurn", Turn)
         settings = settings_for({"agents": {"defaults": {"heartbeat": heartbeat or {}, "userTimezone": "Asia/Tokyo"}}})
         settings.paths.own.mkdir(exist_ok=True)
         channels = SimpleNamespace(service=SimpleNamespace(last_route=lambda key: None))

@@ -50,7 +50,7 @@ def test_an_older_file_is_read_and_a_missed_job_caught_up_once(gateway, home, mo
     gateway.stop()
     assert sorted(request.last_text.splitlines()[-1] for request in model.requests) == ["missed ?", "yearly"]
     assert "It was due at 2023-11-14" in model.requests[0].last_text
-    assert [job["id"] for job in home.json("cron", "list")["jobs"]] == ["c"]
+    assert [job["id"] for job in home.json("cron", "list")["jobs"]] == ["c", "a"]  # which had no chat
     assert files(folder) == before
 
 

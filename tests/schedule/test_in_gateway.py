@@ -190,7 +190,7 @@ def test_the_command_line(gateway, home, model):
     assert home.cli("cron", "run", "News", "--wait").stdout == "ok: first\n"
     job = home.json("cron", "edit", "News", "--every", "2h", "--message", "the weather")
     assert job["schedule"]["everyMs"] == 7_200_000 and job["payload"]["toolsAllow"] == ["group:fs"]
-    run(gateway, job["id"])
+    home.cli("cron", "run", "News", "--wait")
     assert len(model.requests[-1].texts("user")) == 1 and "the weather" in model.requests[-1].last_text
     assert set(model.requests[-1].tool_names) == {"read", "write", "edit", "apply_patch"}
     (earlier,) = home.paths.sessions("main").glob("one-off/*")  # which the agent clears after 30 days

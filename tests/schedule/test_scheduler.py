@@ -36,16 +36,16 @@ class Bench:
     async def up(self):
         """It ends as a killed gateway does."""
         async with trio.open_nursery() as nursery:
-            nursery.start_soon(Scheduler(lambda: self.settings, self.wall, self._perform).run)
+            nursery.start_soon(Scheduler(lambda: self.settings, self.wall, self).run)
             await trio.sleep(0.001)
             yield
             nursery.cancel_scope.cancel()
 
-    async def _perform(self, job, firing):
+    async def perform(self, job, pending):
         self.times.append(show_time(self.wall(), "Europe/Berlin")[5:16])
-        self.run_ids.append(firing.run_id)
+        self.run_ids.append(pending.run_id)
         await trio.sleep(self.seconds)
-        return RunRecord(job_id=job.id, run_id=firing.run_id, run_at_ms=self.wall(), status=self.status)
+        return RunRecord(job_id=job.id, run_id=pending.run_id, run_at_ms=self.wall(), status=self.status)
 
 
 @pytest.fixture
@@ -162,3 +162,37 @@ async def test_nothing_fires_while_cron_is_off(autojump_clock, bench, wall, sett
     async with bench.up():
         await wall.until("2027-01-12T23:00+01:00")
     assert bench.times == []
+
+
+async def test_a_reminder_survives_a_clock_that_was_ahead(autojump_clock, bench, wall):
+    bench.add({"at": "2027-01-12T09:00+01:00"})
+    wall.set("2028-02-14T12:00+01:00")
+    async with bench.up():
+        await trio.sleep(300)
+    wall.set("2027-01-10T13:00+01:00")
+    async with bench.up():
+        wall.set("2027-01-13T09:00+01:00")  # and again while it runs, by less
+        await trio.sleep(300)
+        wall.set("2027-01-10T14:00+01:00")
+        await wall.until("2027-01-14T00:00+01:00")
+    assert len(bench.times) == 3 and bench.times[-1] == "01-12T09:00"
+    assert bench.jobs() == []
+
+
+@pytest.mark.parametrize("back", ["2027-01-19T12:00+01:00", "2028-01-19T12:00+01:00"])
+async def test_a_server_that_was_off_sends_a_reminder_once(autojump_clock, bench, wall, back):
+    bench.add({"at": "1d"})
+    for start in (back, "2020-01-01T00:00Z", back.replace("T12", "T13"), back.replace("-01-", "-03-")):
+        wall.set(start)
+        async with bench.up():
+            await trio.sleep(300)
+    assert bench.times == ["01-19T12:00"] and bench.jobs() == []
+
+
+async def test_an_interval_that_began_under_a_wrong_clock_is_not_put_off(autojump_clock, bench, wall):
+    wall.set("2028-02-14T12:00+01:00")
+    bench.add({"everyMs": 3_600_000})
+    wall.set("2027-01-10T12:30+01:00")
+    async with bench.up():
+        await trio.sleep(3600)
+    assert bench.times == ["01-10T13:00"]

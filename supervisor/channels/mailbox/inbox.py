@@ -40,7 +40,9 @@ class Inbox:
             self._pruned_ms = now
             spent = "at_ms < ? AND letter IS NULL AND seq <= (SELECT max(seq) FROM inbox) - ?"
             self._database.write(f"DELETE FROM inbox WHERE {spent}", now - KEPT_MS, NEWEST_KEPT)
-            self._database.write("DELETE FROM history WHERE at_ms < ?", now - KEPT_MS)
+            # Age counts from a message of over a day ago, so a clock that has just jumped ahead deletes nothing.
+            settled = "SELECT max(at_ms) FROM inbox WHERE at_ms < ?"
+            self._database.write(f"DELETE FROM history WHERE at_ms < ({settled}) - ?", now - _DAY_MS, KEPT_MS)
 
     def add(self, inbound: InboundMessage) -> None:
         self.unfinished[inbound.input.id] = inbound

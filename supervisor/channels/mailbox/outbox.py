@@ -75,6 +75,26 @@ class Outbox:
     def waiting(self, account: str) -> list[PendingDelivery]:
         return [each for (name, _), queue in self._queues.items() if name == account for each in queue.waiting]
 
+    def track(self, delivery: PendingDelivery, tracking_id: str) -> None:
+        """Count a waiting message towards `outcome`."""
+        delivery.outbound.tracking_id = tracking_id
+        self._save(delivery.outbound)
+
+    def note_failure(self, tracking_id: str, reason: str) -> None:
+        self._database.write("INSERT INTO history VALUES (NULL, ?, ?, ?)", _failure_key(tracking_id), now_ms(), reason)
+
+    async def outcome(self, tracking_id: str) -> str | None:
+        """Wait until no message with this id is left, and return why one was given up, if one was.
+
+        The answer is the same after a restart, for a week.
+        """
+        waiting = [each for queue in self._queues.values() for each in queue.waiting]
+        for delivery in [each for each in waiting if each.outbound.tracking_id == tracking_id]:
+            await delivery.ended.wait()
+        await self._database.synced()
+        rows = self._database.read("SELECT line FROM history WHERE chat = ? ORDER BY seq", _failure_key(tracking_id))
+        return rows[0][0] if rows else None
+
     def is_full(self, outbound: OutboundMessage) -> bool:
         return len(self._queues.get(_chat(outbound), _Queue()).waiting) >= MAX_WAITING
 
@@ -119,6 +139,8 @@ class Outbox:
 
     def _give_up(self, delivery: PendingDelivery, why: CallFailed) -> None:
         outbound, delivery.failure = delivery.outbound, str(why)
+        if outbound.tracking_id:
+            self.note_failure(outbound.tracking_id, f"it could not be delivered to {outbound.destination.name}: {why}")
         if outbound.is_notice:
             return
         self.failures.append(f"a message to {outbound.destination.to.chat_id} on {outbound.destination.account}: {why}")
@@ -135,6 +157,10 @@ class Outbox:
 
 def _row(outbound: OutboundMessage) -> bytes:
     return msgspec.msgpack.encode(msgspec.structs.replace(outbound, text=""))
+
+
+def _failure_key(tracking_id: str) -> str:
+    return f"failure of {tracking_id}"
 
 
 def _chat(outbound: OutboundMessage) -> tuple[str, str]:

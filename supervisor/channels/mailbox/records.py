@@ -20,6 +20,10 @@ class Destination(msgspec.Struct, frozen=True):
     def account(self) -> str:
         return f"{self.channel}:{self.account_id}"
 
+    @property
+    def name(self) -> str:
+        return f"{self.account}:{self.to.chat_id}"
+
     def input_id(self, message_id: str, stamp: str = "") -> str:
         """The id, in the mailbox and the transcript, of a message that came from this chat."""
         return f"{self.account}:{self.to.chat_id}:{message_id}#{stamp}"
@@ -71,6 +75,7 @@ class OutboundMessage(msgspec.Struct, omit_defaults=True):
     attempted: bool = False  # the network may have this part already
     regenerated: bool = False  # the model wrote it again after a crash, and the chat has some of the first version
     unknown_outcomes: int = 0
+    tracking_id: str | None = None  # under which `Outbox.outcome` reports on it
 
 
 def digest(text: str) -> str:

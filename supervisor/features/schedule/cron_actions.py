@@ -13,11 +13,12 @@ from supervisor.config.features.schedule_paths import cron_is_on
 from supervisor.features.memory.privacy import is_for_group
 from supervisor.features.messaging.actions import ChatAction
 from supervisor.features.schedule.arguments import CronArguments
-from supervisor.features.schedule.editing import Fields, changed_job, new_job
+from supervisor.features.schedule.editing import changed_job, new_job
 from supervisor.features.schedule.jobs import Job, Rights
 from supervisor.features.schedule.managing import run_now
 from supervisor.features.schedule.permissions import chat_of, check_rights
 from supervisor.features.schedule.scheduler import Scheduler
+from supervisor.features.schedule.spellings import Fields, without_blanks
 from supervisor.features.schedule.store import Store
 from supervisor.features.schedule.times import show_time
 from supervisor.gateway.turns.tools import ToolUse
@@ -25,7 +26,7 @@ from supervisor.gateway.turns.tools import ToolUse
 _MAX_LISTED = 100
 _LISTED_CHARS = 100
 _MAX_RUNS = 20
-_WORDS = ("text", "message")
+_OWN_ARGUMENTS = ("action", "job", "jobId", "id", "patch", "mode")
 _NOT_THEIRS = ("agentId", "sessionKey")
 # Changing only these leaves a job with the words, and so the rights, of its maker.
 _TIMING = {"enabled", "schedule", "deleteAfterRun", "wakeMode"}
@@ -99,20 +100,18 @@ class CronAction:
         self._scheduler.look_again()
         channels = self._channels.service
         notes = [] if cron_is_on(self._settings) else ["It will not run while cron.enabled is false."]
-        if job.delivery.mode == "announce" and not (
-            job.rights.destination or channels.last_route(self._run.session_key)
-        ):
-            notes += [] if job.delivery.to else ["This is no chat, so only an open terminal will show its answer."]
+        has_chat = job.delivery.to or job.rights.destination or channels.last_route(self._run.session_key)
+        if job.delivery.mode == "announce" and not has_chat:
+            notes.append("This is no chat, so only an open terminal will show its answer.")
         return self._summary(job) | ({"note": " ".join(notes)} if notes else {})
 
     def _fields(self, given: Fields) -> Fields:
-        """Models often leave out a wrapper, and give the job's keys as arguments, or the payload's as the job's."""
-        fields = given or self._use.arguments
-        if not fields.get("payload") and (words := {key: fields[key] for key in _WORDS if fields.get(key)}):
-            fields = {name: value for name, value in fields.items() if name not in _WORDS} | {"payload": words}
+        """Models often leave out the wrapper, and give some or all of the job's keys as arguments."""
+        loose = {name: value for name, value in self._use.arguments.items() if name not in _OWN_ARGUMENTS}
+        fields = without_blanks(loose) | given
         if str(fields.get("agentId") or self._run.agent_id).lower() != self._run.agent_id:
             raise UserError("An agent can schedule work only for itself.", "denied")
-        return {name: value for name, value in fields.items() if name not in (*_NOT_THEIRS, "action", "jobId", "id")}
+        return {name: value for name, value in fields.items() if name not in _NOT_THEIRS}
 
     def _adopt(self, job: Job) -> None:
         """Make it this run's job. `main` then means this conversation, whichever that is."""
@@ -172,5 +171,6 @@ class CronAction:
             "schedule": job.schedule,
             "nextRun": state.next_run_at_ms and show_time(state.next_run_at_ms, zone_name),
             "lastRunStatus": state.last_run_status,
+            "lastError": state.last_error,
         }
         return {name: value for name, value in facts.items() if value is not None}

@@ -41,14 +41,20 @@ def if_sending_allowed(settings: Settings, session_key: str, chat: Destination |
     return chat if chat and may_send(settings.config.session.send_policy, session_key, chat.channel, kind) else None
 
 
+def owner_chat(settings: Settings) -> Destination | None:
+    """That of the first `channel:id` in `commands.ownerAllowFrom`."""
+    return _first_chat(settings, [str(owner) for owner in settings.config.commands.owner_allow_from or ()])
+
+
 def _first_guess(settings: Settings, session_key: str) -> Destination | None:
     """For a session that has had no message here, as after a move from OpenClaw: its group, or the first owner."""
     if group := group_of(session_key):
-        targets = [":".join(group)]
-    elif session_key == GLOBAL_KEY or session_key.split(":")[2:] == ["main"]:
-        targets = [str(owner) for owner in settings.config.commands.owner_allow_from or ()]
-    else:
-        return None
+        return _first_chat(settings, [":".join(group)])
+    is_main = session_key == GLOBAL_KEY or session_key.split(":")[2:] == ["main"]
+    return owner_chat(settings) if is_main else None
+
+
+def _first_chat(settings: Settings, targets: list[str]) -> Destination | None:
     for target in targets:
         with suppress(UserError):
             if ids.split_channel(target)[0] and not target.endswith(ids.ANY):

@@ -19,7 +19,7 @@ from supervisor.gateway.http.server import Routes
 from supervisor.gateway.state import Phase
 
 if TYPE_CHECKING:
-    from supervisor.features.schedule.jobs import Firing, Job, RunRecord
+    from supervisor.features.schedule.job_runner import JobRunner
     from supervisor.features.schedule.requests import JobRequest
     from supervisor.features.schedule.scheduler import Scheduler
     from supervisor.features.schedule.webhooks import Hooks
@@ -33,6 +33,7 @@ class Schedules(Feature):
         self.channels = channels
         self._terminal = terminal
         self._scheduler: Scheduler | None = None
+        self._runner: JobRunner | None = None
         self._heartbeats: dict[str, Heartbeat] = {}
         self._routes: Routes | None = None
         self._ready = trio.Event()
@@ -41,9 +42,11 @@ class Schedules(Feature):
     def scheduler(self) -> "Scheduler":
         """Started on first use."""
         if not self._scheduler:
+            from supervisor.features.schedule.job_runner import JobRunner
             from supervisor.features.schedule.scheduler import Scheduler
 
-            self._scheduler = Scheduler(lambda: self.gateway.settings, now_ms, self._perform)
+            self._runner = JobRunner(self.gateway, self.channels, self._terminal)
+            self._scheduler = Scheduler(lambda: self.gateway.settings, now_ms, self._runner)
             self._scheduler.stopping = self.gateway.phase == "stopping"
             self.gateway.tasks.keep_running(self._scheduler.run)
         return self._scheduler
@@ -66,6 +69,10 @@ class Schedules(Feature):
             while self._scheduler and self._scheduler.active:
                 await trio.sleep(0.01)
 
+    def answers_shown(self, session_key: str) -> None:
+        if self._runner:
+            self._runner.screens.answers_shown(session_key)
+
     def serve_control(self, handlers: Handlers) -> None:
         from supervisor.features.schedule.requests import JobRequest
 
@@ -77,25 +84,26 @@ class Schedules(Feature):
         self._add_hook_routes()
 
     async def status(self) -> dict[str, Any]:
-        beats = self._heartbeats.items()
-        warnings = [f"the heartbeat of agent {name} {beat.last}" for name, beat in beats if beat.failures]
+        warnings, rows = [], []
+        for name, heartbeat in self._heartbeats.items():
+            rows.append({"id": name, "everyMs": heartbeat.settings.every_ms, "last": heartbeat.last})
+            if heartbeat.failures:
+                warnings.append(f"the heartbeat of agent {name} {heartbeat.last}")
         if self._scheduler:
             warnings += await self._scheduler.problems()
-        rows = [{"id": name, "everyMs": beat.pulse.every_ms, "last": beat.last} for name, beat in beats]
         return {"heartbeats": rows, "warnings": warnings}
 
     def _review(self) -> None:
-        """A reload is also the owner's way to say that what made a heartbeat fail has been mended."""
+        """A reload is also the owner's way to say that what made a heartbeat fail has been fixed."""
         settings = self.gateway.settings
-        pulses = {
-            name: pulse for name, agent in settings.agents.items() if (pulse := heartbeat_settings_of(settings, agent))
-        }
-        for name, beat in list(self._heartbeats.items()):
-            if beat.pulse != pulses.get(name) or beat.failures:
+        wanted = {name: heartbeat_settings_of(settings, agent) for name, agent in settings.agents.items()}
+        for name, heartbeat in list(self._heartbeats.items()):
+            if heartbeat.settings != wanted.get(name) or heartbeat.failures:
                 self._heartbeats.pop(name).scope.cancel()
-        for name in pulses.keys() - self._heartbeats.keys():
-            self._heartbeats[name] = Heartbeat(self.gateway, self.channels, pulses[name], now_ms)
-            self.gateway.tasks.keep_running(self._heartbeats[name].run)
+        for name, own in wanted.items():
+            if own and name not in self._heartbeats:
+                self._heartbeats[name] = Heartbeat(self.gateway, self.channels, own, now_ms)
+                self.gateway.tasks.keep_running(self._heartbeats[name].run)
         if self._scheduler or may_have_jobs(settings):
             self.scheduler.look_again()
 
@@ -105,11 +113,6 @@ class Schedules(Feature):
         result = await self.scheduler.transact(partial(answer, request, self.gateway.settings))
         self.scheduler.look_again()
         return result
-
-    async def _perform(self, job: "Job", firing: "Firing") -> "RunRecord | None":
-        from supervisor.features.schedule.job_run import JobRun
-
-        return await JobRun(self.gateway, self.channels.service, self._terminal, job, firing).perform()
 
     @cached_property
     def _hooks(self) -> "Hooks":

@@ -1,7 +1,8 @@
-"""An agent's heartbeat settings, and when it beats."""
+"""An agent's heartbeat settings, and when its heartbeats are due."""
 
 import zlib
 from datetime import datetime
+from pathlib import Path
 
 import msgspec
 
@@ -12,6 +13,7 @@ from supervisor.config.schema.schedule import HeartbeatConfig
 from supervisor.config.settings import AgentSettings, Settings
 
 USUAL_INTERVAL = "30m"
+ALERT_WAITING = "its alert is waiting for the network"
 _MINUTE_MS = 60_000
 _DAY_MINUTES = 1440
 
@@ -30,6 +32,9 @@ class HeartbeatSettings(msgspec.Struct, frozen=True):
         tick = after_ms + self.every_ms - (after_ms - zlib.crc32(self.agent_id.encode()) * 1000) % self.every_ms
         minutes = range(tick - tick % _MINUTE_MS + _MINUTE_MS, tick + 2 * _DAY_MINUTES * _MINUTE_MS, _MINUTE_MS)
         return tick if self.is_active(tick) else next(filter(self.is_active, minutes), None)
+
+    def state_file(self, settings: Settings) -> Path:
+        return settings.paths.own / f"heartbeat-{self.agent_id}.json"
 
     def is_active(self, at_ms: int) -> bool:
         hours = self.config.active_hours

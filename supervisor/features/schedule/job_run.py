@@ -6,7 +6,7 @@ import trio
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.messages import now_ms
 from agentproc.protocol.sessions import ResetSession
-from agentproc.protocol.turns import SILENT_REPLY, Audience, UserInput
+from agentproc.protocol.turns import SILENT_REPLY, Audience, TurnResult, UserInput
 from supervisor.base.envelope import OPERATOR, Outcome, TurnOptions
 from supervisor.base.visible_text import visible
 from supervisor.channels.mailbox.records import InboundMessage
@@ -14,11 +14,11 @@ from supervisor.channels.service import ChannelService
 from supervisor.config.routing.keys import group_of
 from supervisor.config.settings import AgentSettings
 from supervisor.features.schedule.delivery import find_chat, if_sending_allowed
-from supervisor.features.schedule.jobs import At, Firing, Job, RunRecord, SystemEvent
+from supervisor.features.schedule.job_runner import Screens
+from supervisor.features.schedule.jobs import At, Job, PendingRun, RunRecord, SystemEvent
 from supervisor.features.schedule.permissions import check_rights, home_session, running_session, tool_limit
 from supervisor.features.schedule.reply import UnattendedTurn
 from supervisor.features.schedule.times import show_time
-from supervisor.features.terminal.feature import Terminal
 from supervisor.gateway.broker.spending import BUDGET, BUDGET_AGAIN
 from supervisor.gateway.feature import GatewayContext
 
@@ -26,23 +26,28 @@ MAX_STARTS = 3
 _USUAL_SECONDS = 3600
 _LATE_MS = 300_000
 _SUMMARY_CHARS = 500
+_DELIVERY_SECONDS = 5  # After this long the run is recorded as `queued`, and gives up its place to other jobs.
+_SCREEN_SECONDS = 2
+_NO_CHAT = "it has no chat to answer in; name one with `--to`, or use `--no-deliver`"
 _PASSING = ("rate_limit", "server", "network", "silent")
 
 
 class JobRun:
     def __init__(
-        self, gateway: GatewayContext, channels: ChannelService, terminal: Terminal, job: Job, firing: Firing
+        self, gateway: GatewayContext, channels: ChannelService, screens: Screens, job: Job, pending: PendingRun
     ) -> None:
-        self._gateway, self._job, self._firing = gateway, job, firing
+        self._gateway, self._job, self._pending = gateway, job, pending
         self._channels = channels
-        self._terminal = terminal
+        self._screens = screens
+        self._no_chat = _NO_CHAT  # why, if it turns out to have none
         self._home = ""  # the session that it belongs to
-        self._record = RunRecord(job_id=job.id, run_id=firing.run_id, run_at_ms=now_ms(), status="ok")
+        self._record = RunRecord(job_id=job.id, run_id=pending.run_id, run_at_ms=now_ms(), status="ok")
 
     async def perform(self) -> RunRecord | None:
         """None if the gateway is stopping, and the next one must take the run up."""
         record, began = self._record, trio.current_time()
-        if self._channels.inbox.knows(self._input_id):  # Only the record of it was lost.
+        if self._channels.inbox.knows(record.input_id):  # Only the record of it was lost.
+            await self._await_delivery()
             return record
         try:
             turn = UnattendedTurn(self._channels, self._inbound())
@@ -56,10 +61,6 @@ class JobRun:
         record.duration_ms = round((trio.current_time() - began) * 1000)
         return record
 
-    @property
-    def _input_id(self) -> str:
-        return f"cron:{self._firing.run_id}"
-
     def _inbound(self) -> InboundMessage:
         settings, job = self._gateway.settings, self._job
         agent = settings.agent(job.agent_id)
@@ -67,11 +68,14 @@ class JobRun:
         home = self._home = home_session(settings, agent, job)
         key = running_session(settings, agent, job)
         chat = job.rights.destination or find_chat(self._channels, job.delivery, home)
+        if chat:
+            self._no_chat = f"session.sendPolicy forbids sending to {chat.name}"
         self._record.session_key = key
+        sender = "a webhook" if job.from_hook else "the scheduler"
         return InboundMessage(
             agent.id,
             key,
-            UserInput(self._input_id, self._text(agent), now_ms(), "a webhook" if job.from_hook else "the scheduler"),
+            UserInput(self._record.input_id, self._text(agent), now_ms(), sender),
             job.rights.origin,
             if_sending_allowed(settings, home, chat),
             TurnOptions(
@@ -92,7 +96,7 @@ class JobRun:
         return "cron" if apart or self._job.payload.light_context else "private"
 
     def _text(self, agent: AgentSettings) -> str:
-        job, due = self._job, self._firing.due_at_ms
+        job, due = self._job, self._pending.due_at_ms
         if job.from_hook:
             return job.payload.text
         late = f" It was due at {show_time(due, agent.spec.timezone)}." if now_ms() - due > _LATE_MS else ""
@@ -104,9 +108,10 @@ class JobRun:
 
     async def _ask(self, turn: UnattendedTurn) -> Outcome:
         inbound, retry = turn.inbound, self._gateway.settings.config.cron.retry
-        if self._firing.starts > MAX_STARTS:
+        if self._pending.starts > MAX_STARTS:
             return Outcome("failed", f"it was interrupted {MAX_STARTS} times", cause="crashed")
-        if self._job.session_target == "isolated" and self._firing.starts == 1 and self._job.state.last_run_at_ms:
+        has_earlier_run = self._pending.starts == 1 and self._job.state.last_run_at_ms
+        if self._job.session_target == "isolated" and has_earlier_run:
             try:
                 await self._gateway.agents[inbound.agent_id].call(ResetSession(inbound.session_key, one_off=True))
             except CallFailed as error:
@@ -119,17 +124,14 @@ class JobRun:
         return await turn.ask()
 
     async def _conclude(self, turn: UnattendedTurn, outcome: Outcome) -> None:
-        job, record, chat = self._job, self._record, turn.inbound.destination
+        job, record = self._job, self._record
         # A reminder needs no model to be of use, and one that comes only once must not be lost.
         is_reminder = isinstance(job.payload, SystemEvent) and not job.from_hook
         must_arrive = is_reminder and isinstance(job.schedule, At)
         if result := outcome.result:
             if must_arrive and not visible(result.closing) and not turn.inbound.progress.told:
                 result = msgspec.structs.replace(result, texts=[f"⏰ {job.payload.text}"], asides=0)
-            await turn.deliver(result)
-            self._show(turn, answer := visible(result.closing))
-            record.summary = answer[:_SUMMARY_CHARS] or None
-            record.delivered_to = f"{chat.account}:{chat.to.chat_id}" if chat and record.summary else None
+            await self._deliver(turn, result)
             return
         over_budget = outcome.cause in (BUDGET, BUDGET_AGAIN)
         record.status = "error" if outcome.kind == "failed" and not over_budget else "skipped"
@@ -140,8 +142,35 @@ class JobRun:
             await turn.report(text := f"The job “{job.name}” failed: {record.error}{said}")
             self._show(turn, text)
 
+    async def _deliver(self, turn: UnattendedTurn, result: TurnResult) -> None:
+        record, answer = self._record, visible(result.closing)
+        record.summary = answer[:_SUMMARY_CHARS] or None
+        if chat := turn.inbound.destination:
+            await turn.deliver(result)
+            self._show(turn, answer)
+            record.queued_for = chat.name if answer or turn.inbound.progress.told else None
+            await self._await_delivery()
+        elif answer and self._job.delivery.mode == "announce":
+            await self._deliver_to_screen(turn, answer)
+
+    async def _await_delivery(self) -> None:
+        self._record.status = "queued"
+        with trio.move_on_after(_DELIVERY_SECONDS):
+            self._record.settle(await self._channels.outbox.outcome(self._record.input_id))
+
+    async def _deliver_to_screen(self, turn: UnattendedTurn, answer: str) -> None:
+        with self._screens.watching(self._home, turn.inbound.session_key) as shown:
+            self._show(turn, answer)
+            if self._pending.printed:
+                self._record.delivered_to = "the command line"
+                return
+            with trio.move_on_after(_SCREEN_SECONDS):
+                await shown.wait()
+        self._record.queued_for = "an open terminal or page"
+        self._record.settle(None if shown.is_set() else self._no_chat)
+
     def _show(self, turn: UnattendedTurn, text: str) -> None:
         """A job that was ordered at a terminal is heard there too."""
         job = self._job
         if job.delivery.mode == "announce" and (job.rights.origin == OPERATOR or not turn.inbound.destination):
-            self._terminal.tell(self._home, text)
+            self._screens.tell(self._home, text)

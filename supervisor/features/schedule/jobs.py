@@ -13,7 +13,8 @@ _DECADE_MS = 3660 * 86_400_000
 
 Text = Annotated[str, msgspec.Meta(pattern=r"\S", max_length=MAX_TEXT_CHARS)]
 Name = Annotated[str, msgspec.Meta(max_length=512)]
-Status = Literal["ok", "error", "skipped"]
+# `queued`: the turn is over, and its answer waits for the network. It becomes `ok` or `error`.
+Status = Literal["ok", "queued", "error", "skipped"]
 
 
 class _Part(msgspec.Struct, rename="camel", omit_defaults=True, tag_field="kind"):
@@ -72,24 +73,28 @@ class Rights(msgspec.Struct, rename="camel", omit_defaults=True):
     destination: Destination | None = None  # the one chat that it was found to be allowed
 
 
-class Firing(msgspec.Struct, rename="camel", omit_defaults=True):
+class PendingRun(msgspec.Struct, rename="camel", omit_defaults=True):
     """A run that has been ordered and has not ended. The next gateway takes it up."""
 
     run_id: str
     due_at_ms: int
     manual: bool = False
     starts: int = 0
+    printed: bool = False  # The command that ordered it waits to print its answer.
 
 
 class JobState(msgspec.Struct, rename="camel", omit_defaults=True):
     next_run_at_ms: int | None = None
     planned_at_ms: int = 0  # when that was worked out
     fired_at_ms: int | None = None  # when the schedule last came due
-    running: Firing | None = None
+    running: PendingRun | None = None
     last_run_at_ms: int | None = None
     last_run_status: Status | None = None
     last_error: str | None = None
+    undelivered: bool = False  # as in its last run's record
     consecutive_errors: int = 0
+    ended_by: str | None = None  # the id of the run that used up a one-time job
+    ran_late: bool = False  # That run came so long after its time that the clock may have been wrong.
 
 
 class Job(msgspec.Struct, rename="camel", omit_defaults=True, kw_only=True):
@@ -121,3 +126,15 @@ class RunRecord(msgspec.Struct, rename="camel", omit_defaults=True, kw_only=True
     summary: str | None = None
     delivered_to: str | None = None
     session_key: str | None = None
+    queued_for: str | None = None  # the chat that its answer is on its way to
+    undelivered: bool = False  # The error is that its answer reached nobody.
+
+    @property
+    def input_id(self) -> str:
+        """Of its turn's message, in the transcript and the mailbox."""
+        return f"cron:{self.run_id}"
+
+    def settle(self, failure: str | None) -> None:
+        """Note how the delivery of its answer ended."""
+        self.status, self.error, self.undelivered = "error" if failure else "ok", failure, bool(failure)
+        self.delivered_to, self.queued_for = None if failure else self.queued_for, None

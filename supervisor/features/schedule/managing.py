@@ -7,6 +7,7 @@ from supervisor.features.schedule.editing import changed_job, new_job, order_run
 from supervisor.features.schedule.jobs import Job
 from supervisor.features.schedule.permissions import running_session
 from supervisor.features.schedule.requests import JobRequest, ListJobRuns, ListJobs, RemoveJob, RunJob, SaveJob
+from supervisor.features.schedule.spellings import normalized
 from supervisor.features.schedule.store import Store
 
 
@@ -42,7 +43,7 @@ def save(store: Store, settings: Settings, request: SaveJob) -> Job:
         job = changed_job(find(store, request.id), request.fields, settings, now_ms())
     if job.enabled:
         running_session(settings, settings.agent(job.agent_id), job)
-    if "delivery" in request.fields and job.delivery.mode == "announce" and job.delivery.to:
+    if "delivery" in normalized(request.fields) and job.delivery.mode == "announce" and job.delivery.to:
         from supervisor.features.schedule.delivery import named_chat
 
         named_chat(settings, job.delivery)
@@ -50,7 +51,7 @@ def save(store: Store, settings: Settings, request: SaveJob) -> Job:
     return job
 
 
-def run_now(store: Store, job: Job) -> str:
-    run_id = order_run(job.state, now_ms(), manual=True).run_id
+def run_now(store: Store, job: Job, *, printed: bool = False) -> str:
+    run_id = order_run(job.state, now_ms(), manual=True, printed=printed).run_id
     store.put(job)
     return run_id

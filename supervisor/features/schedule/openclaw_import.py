@@ -12,8 +12,9 @@ from supervisor.base.errors import UserError
 from supervisor.base.foreign_database import foreign_database, has_table
 from supervisor.config.features.schedule_paths import openclaw_database, openclaw_file
 from supervisor.config.settings import Settings
-from supervisor.features.schedule.editing import Fields, plan, read_job
+from supervisor.features.schedule.editing import plan, read_job
 from supervisor.features.schedule.jobs import At, Job
+from supervisor.features.schedule.spellings import Fields, normalized
 from supervisor.features.schedule.store import Store
 from supervisor.features.schedule.times import next_time
 
@@ -87,13 +88,10 @@ def _take_over(store: Store, job_id: str, fields: Fields, settings: Settings, no
 def _converted(job_id: str, fields: Fields, settings: Settings, now_ms: int) -> Job:
     # Lone surrogates, which JavaScript leaves when it cuts a string, could not be stored.
     fields = json.loads(json.dumps(fields, ensure_ascii=False).encode(errors="replace"))
-    schedule, payload, state = (fields.get(name) or {} for name in ("schedule", "payload", "state"))
-    created = int(fields.get("createdAtMs") or now_ms)
-    # Before `delivery` existed, its keys stood in the payload.
-    older = {"mode": "none" if payload.get("deliver") is False else "announce", "to": payload.get("to")}
-    delivery = fields.get("delivery") or older | {"channel": payload.get("channel") or payload.get("provider")}
-    zone_name = "UTC" if "at" in schedule else None
-    job = read_job(fields | {"delivery": delivery}, zone_name, created)
+    state, created = fields.get("state") or {}, int(fields.get("createdAtMs") or now_ms)
+    fields = normalized(fields)
+    zone_name = "UTC" if "at" in fields.get("schedule", {}) else None
+    job = read_job(fields, zone_name, created)
     job = msgspec.convert(msgspec.to_builtins(job) | {"id": job_id}, Job)
     job.agent_id = job.agent_id and job.agent_id.strip().lower()
     last, pending = state.get("lastRunAtMs"), state.get("nextRunAtMs")

@@ -3,9 +3,10 @@
 import msgspec
 
 from agentproc.protocol.turns import Notice, TurnEvent, TurnResult
+from supervisor.base.chat_events import File
 from supervisor.base.envelope import Outcome
 from supervisor.base.visible_text import visible
-from supervisor.channels.mailbox.records import InboundMessage, OutboundMessage
+from supervisor.channels.mailbox.records import InboundMessage, OutboundMessage, digest
 from supervisor.channels.reply import ChatReply
 from supervisor.channels.service import ChannelService
 from supervisor.gateway.turns.run import AwaitedReply, Run, Submission
@@ -29,13 +30,22 @@ class UnattendedTurn(ChatReply):
         return outcome
 
     async def deliver(self, result: TurnResult) -> None:
+        """Store the answer in the outbox, whose `outcome` then reports on it under the input's id."""
+        if not (chat := self.inbound.destination):
+            return
+        outbox = self._channels.outbox
+        for delivery in outbox.waiting(chat.account):  # What the `message` tool has queued is part of the answer.
+            outbound = delivery.outbound
+            if outbound.destination == chat and digest(outbound.text) in self.inbound.progress.told:
+                outbox.track(delivery, self.inbound.input.id)
         await self._answer(msgspec.structs.replace(result, texts=[result.closing]))
         # Also from the chat's own session: the day's first message resets that, and may be an answer to this.
-        if self.inbound.destination:
-            self._channels.inbox.add_unasked(self.inbound.destination, visible(result.closing))
+        self._channels.inbox.add_unasked(chat, visible(result.closing))
         await self._done()
 
     async def report(self, text: str) -> None:
+        """Tell the chat that the turn failed."""
+        self._channels.outbox.note_failure(self.inbound.input.id, text)
         if self.inbound.destination:
             self._channels.outbox.post(OutboundMessage(self.inbound.destination, f"⚠️ {text}"))
         await self._done()
@@ -49,6 +59,10 @@ class UnattendedTurn(ChatReply):
 
     async def finish(self, outcome: Outcome) -> None:
         await self._ended.finish(outcome)
+
+    def _post_answer(self, outbound: OutboundMessage, file: File | None = None) -> None:
+        outbound.tracking_id = self.inbound.input.id
+        super()._post_answer(outbound, file)
 
     async def _submit(self) -> Outcome:
         inbound, self._ended = self.inbound, AwaitedReply()

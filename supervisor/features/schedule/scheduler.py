@@ -1,17 +1,25 @@
-"""Fires each job when it is due. Between runs it holds one number, however many jobs there are."""
+"""Runs each job when it is due. Between runs it holds one number, however many jobs there are."""
 
 import logging
 import math
-from collections.abc import Awaitable, Callable
-from typing import TypeVar
+from collections.abc import Callable
+from typing import Protocol, TypeVar
 
 import trio
 
 from supervisor.base.errors import UserError
 from supervisor.config.features.schedule_paths import cron_is_on
 from supervisor.config.settings import Settings
-from supervisor.features.schedule.editing import order_run, plan
-from supervisor.features.schedule.jobs import At, Firing, Job, RunRecord
+from supervisor.features.schedule.editing import order_run
+from supervisor.features.schedule.job_state import (
+    LATE_MS,
+    end_delivery,
+    end_run,
+    follow_clock,
+    remove_late_jobs,
+    replan,
+)
+from supervisor.features.schedule.jobs import Job, PendingRun, RunRecord
 from supervisor.features.schedule.openclaw_import import import_jobs
 from supervisor.features.schedule.store import Store, open_store
 from supervisor.features.schedule.times import next_time
@@ -20,20 +28,32 @@ log = logging.getLogger("cron")
 
 # Sleep goes by the monotonic clock, so this is how long a change of the wall clock can pass unnoticed.
 _LONGEST_SLEEP = 60
-# A job waits out a smaller step back, so as not to run twice. After a larger one, its times were simply wrong.
-_CORRECTION_MS = 86_400_000
-_PAUSES_MS = (30_000, 60_000, 300_000, 900_000, 3_600_000)  # after so many failures in a row
+_TIDY_MS = 86_400_000
+_WARNINGS_SHOWN = 5
 
 T = TypeVar("T")
-Perform = Callable[[Job, Firing], Awaitable[RunRecord | None]]
+
+
+class Runner(Protocol):
+    async def perform(self, job: Job, pending: PendingRun) -> RunRecord | None:
+        """None if the gateway is stopping, and the next one must take the run up."""
+
+    async def delivery_failure(self, record: RunRecord) -> str | None:
+        """Wait until the answer of a `queued` run has arrived, or return why it never will."""
+
+    async def tell_author(self, job: Job, record: RunRecord) -> None:
+        """Say that the answer reached nobody."""
 
 
 class Scheduler:
-    def __init__(self, settings: Callable[[], Settings], now_ms: Callable[[], int], perform: Perform) -> None:
+    """Owns the store's runs: each is on disk before it starts, and is followed until its answer has arrived."""
+
+    def __init__(self, settings: Callable[[], Settings], now_ms: Callable[[], int], runner: Runner) -> None:
         self._fault: str | None = None
+        self._tidied_ms = 0
         self.stopping = False
         self.active: set[str] = set()
-        self._settings, self._now, self._perform = settings, now_ms, perform
+        self._settings, self._now, self._runner = settings, now_ms, runner
         self._changed = trio.Event()
 
     async def transact(self, work: Callable[[Store], T]) -> T:
@@ -48,19 +68,23 @@ class Scheduler:
 
     async def problems(self) -> list[str]:
         try:
-            return [self._fault] if self._fault else await self.transact(Store.import_problems)
+            return [self._fault] if self._fault else await self.transact(_problems)
         except UserError as error:
             return [str(error)]
 
     async def run(self) -> None:
+        self.active.clear()  # After a failure, the runs that were going are taken up again.
         await self._persist(lambda store: import_jobs(store, self._settings(), self._now()))
+        queued = await self._persist(Store.queued_runs)
         async with trio.open_nursery() as nursery:
+            for record in queued:
+                nursery.start_soon(self._follow_delivery, record)
             while True:
                 self._changed = trio.Event()
                 jobs, wake_ms = await self._persist(self._claim) if not self.stopping else ([], None)
                 for job in jobs:
                     self.active.add(job.id)
-                    nursery.start_soon(self._fire, job)
+                    nursery.start_soon(self._run_job, job)
                 await self._sleep_until(wake_ms)
 
     async def _persist(self, work: Callable[[Store], T]) -> T:
@@ -76,84 +100,86 @@ class Scheduler:
                 await trio.sleep(_LONGEST_SLEEP)
 
     async def _sleep_until(self, wake_ms: int | None) -> None:
-        earliest = self._now() - _CORRECTION_MS
-        while not self._changed.is_set() and earliest < (now := self._now()) < (wake_ms or math.inf):
-            with trio.move_on_after(min((wake_ms - now) / 1000, _LONGEST_SLEEP) if wake_ms else math.inf):
+        """Also returns when something has changed, or the clock has been set back."""
+        latest = self._now()
+        while not self._changed.is_set() and latest - LATE_MS < (now := self._now()) < (wake_ms or math.inf):
+            latest = max(latest, now)
+            with trio.move_on_after(min(((wake_ms or math.inf) - now) / 1000, _LONGEST_SLEEP)):
                 await self._changed.wait()
 
     def _claim(self, store: Store) -> tuple[list[Job], int | None]:
-        """That a run has been ordered is on disk before it starts."""
+        """Order the runs that are due. Returns their jobs, and when to look again."""
         settings, now, active = self._settings(), self._now(), set(self.active)
-        for job in store.planned_after(now + _CORRECTION_MS):
-            _replan(job, settings, now)
-            store.put(job)
+        follow_clock(store, settings, now)
+        if abs(now - self._tidied_ms) > _TIDY_MS:
+            self._tidied_ms = now
+            remove_late_jobs(store, now)
         claimed: list[Job] = []
         room = max(settings.config.cron.max_concurrent_runs - len(active), 0)
         # With cron off, the runs that were ordered by hand or by a webhook are still made.
         horizon = now if cron_is_on(settings) else 0
         due = [job for job in store.due(horizon, room + len(active)) if job.id not in active][:room]
         for job in due:
-            if not job.state.running and _has_fired(job, now):
-                _replan(job, settings, now)
+            if not job.state.running and _has_run(job, now):
+                replan(job, settings, now)
             else:
-                firing = job.state.running or _order(job, now)
-                firing.starts += 1
+                pending = job.state.running or _order(job, now)
+                pending.starts += 1
                 claimed.append(job)
             store.put(job)
         if len(claimed) < len(due):  # There is room for those behind them.
             return claimed, now
         return claimed, store.next_wake(now) if horizon else None
 
-    async def _fire(self, job: Job) -> None:
-        firing = job.state.running
-        assert firing
+    async def _run_job(self, job: Job) -> None:
+        pending = job.state.running
+        assert pending
         log.info("job %s (%s) runs", job.id, job.name)
         try:
-            record = await self._perform(job, firing)
+            record = await self._runner.perform(job, pending)
         except Exception:
             log.exception("job %s failed", job.id)
             error = "internal error; see `clawherd logs`"
-            record = RunRecord(job_id=job.id, run_id=firing.run_id, run_at_ms=self._now(), status="error", error=error)
-        if record and record.error:
-            log.warning("job %s (%s): %s", job.id, job.name, record.error)
-        await self._persist(lambda store: self._close(store, job, record))
+            record = RunRecord(job_id=job.id, run_id=pending.run_id, run_at_ms=self._now(), status="error", error=error)
+        if record is None:
+            await self._persist(lambda store: _postpone(store, job.id))
+        else:
+            await self._end_run(job, record)
         self.active.remove(job.id)
         self.look_again()
+        if record and record.status == "queued":
+            await self._follow_delivery(record)
 
-    def _close(self, store: Store, fired: Job, record: RunRecord | None) -> None:
-        """The job may have been changed or removed while it ran."""
-        settings, now = self._settings(), self._now()
-        if record:
-            store.record(record, settings.config.cron.run_log.keep_lines)
-        if not (job := store.get(fired.id)) or not (firing := job.state.running):
-            return
-        if record is None:
-            firing.starts = max(firing.starts - 1, 1)  # An orderly stop is no crash.
-            store.put(job)
-            return
-        state = job.state
-        state.running, state.last_run_at_ms = None, record.run_at_ms
-        state.last_run_status, state.last_error = record.status, record.error
-        state.consecutive_errors = {"ok": 0, "error": state.consecutive_errors + 1}.get(
-            record.status, state.consecutive_errors
-        )
-        is_over = isinstance(job.schedule, At) and job.schedule == fired.schedule and not firing.manual
-        job.enabled = job.enabled and not is_over
-        if not firing.manual:
-            pause = _PAUSES_MS[min(state.consecutive_errors, len(_PAUSES_MS)) - 1] if record.status == "error" else 0
-            _replan(job, settings, max(now + pause, firing.due_at_ms))
-        if is_over and (job.from_hook or (job.delete_after_run and record.status == "ok")):
-            store.remove(job.id)
-        else:
-            store.put(job)
+    async def _end_run(self, job: Job, record: RunRecord) -> None:
+        if record.error:
+            log.warning("job %s (%s): %s", job.id, job.name, record.error)
+        if await self._persist(lambda store: end_run(store, self._settings(), job, record, self._now())):
+            await self._runner.tell_author(job, record)
+
+    async def _follow_delivery(self, record: RunRecord) -> None:
+        record.settle(await self._runner.delivery_failure(record))
+        if job := await self._persist(lambda store: end_delivery(store, record)):
+            await self._runner.tell_author(job, record)
 
 
-def _order(job: Job, now_ms: int) -> Firing:
+def _problems(store: Store) -> list[str]:
+    failed = [job for job in store.failed() if job.state.last_error][:_WARNINGS_SHOWN]
+    lines = [f"the answer of job {job.name!r} ({job.id[:8]}) reached nobody: {job.state.last_error}" for job in failed]
+    return store.import_problems() + lines
+
+
+def _postpone(store: Store, job_id: str) -> None:
+    if (job := store.get(job_id)) and (pending := job.state.running):
+        pending.starts = max(pending.starts - 1, 1)  # An orderly stop is no crash.
+        store.put(job)
+
+
+def _order(job: Job, now_ms: int) -> PendingRun:
     job.state.fired_at_ms = now_ms
     return order_run(job.state, job.state.next_run_at_ms or now_ms)
 
 
-def _has_fired(job: Job, now_ms: int) -> bool:
+def _has_run(job: Job, now_ms: int) -> bool:
     """Whether it looks due only because it was planned while the clock was far behind, as after a power cut."""
     fired = job.state.fired_at_ms
     if fired is None or not job.state.planned_at_ms < fired <= now_ms:
@@ -162,11 +188,3 @@ def _has_fired(job: Job, now_ms: int) -> bool:
         return (next_time(job.schedule, fired) or math.inf) > now_ms
     except UserError:
         return False
-
-
-def _replan(job: Job, settings: Settings, after_ms: int) -> None:
-    try:
-        plan(job, settings, after_ms)
-    except UserError as error:  # Its time zone has gone from the system.
-        job.enabled, job.state.last_error = False, str(error)
-        plan(job, settings, after_ms)

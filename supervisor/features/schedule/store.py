@@ -12,7 +12,7 @@ from supervisor.config.features.schedule_paths import store_file
 from supervisor.config.settings import Settings
 from supervisor.features.schedule.jobs import Job, RunRecord
 
-VERSION = 1
+VERSION = 2  # Its tables are those of version 1, whose runs are never `queued`.
 MAX_JOBS = 10_000
 MAX_RUNS = 50_000  # of all jobs together
 _SCHEMA = (
@@ -24,7 +24,6 @@ _SCHEMA = (
     "CREATE INDEX by_job ON runs (job_id, seq)",
     # OpenClaw's jobs that have been seen, each with the reason why it could not be taken over.
     "CREATE TABLE imported (id TEXT PRIMARY KEY, problem TEXT)",
-    f"PRAGMA user_version = {VERSION}",
 )
 _BUSY_SECONDS = 20
 
@@ -42,6 +41,15 @@ class Store:
 
     def planned_after(self, time_ms: int) -> list[Job]:
         return self._jobs("WHERE planned_ms > ?", time_ms)
+
+    def ended(self) -> list[Job]:
+        """The one-time jobs that have run and are still kept, the latest first."""
+        has_ended = f"{_field('job', 'state.endedBy')} IS NOT NULL"
+        return self._jobs(f"WHERE wake_ms IS NULL AND {has_ended} ORDER BY planned_ms DESC")
+
+    def failed(self) -> list[Job]:
+        """The jobs whose latest answer reached nobody."""
+        return self._jobs(f"WHERE {_field('job', 'state.undelivered')}")
 
     def next_wake(self, after_ms: int) -> int | None:
         (wake,) = self._db.execute("SELECT min(wake_ms) FROM jobs WHERE wake_ms > ?", [after_ms]).fetchone()
@@ -78,6 +86,14 @@ class Store:
         rows = self._db.execute(query, {"id": job_id, "limit": min(limit, MAX_RUNS)})
         return [msgspec.json.decode(record, type=RunRecord) for (record,) in rows]
 
+    def queued_runs(self) -> list[RunRecord]:
+        rows = self._db.execute(f"SELECT record FROM runs WHERE {_field('record', 'status')} = 'queued' ORDER BY seq")
+        return [msgspec.json.decode(record, type=RunRecord) for (record,) in rows]
+
+    def update_run(self, run: RunRecord) -> None:
+        update = f"UPDATE runs SET record = ? WHERE job_id = ? AND {_field('record', 'runId')} = ?"
+        self._db.execute(update, [msgspec.json.encode(run), run.job_id, run.run_id])
+
     def imported(self) -> dict[str, str | None]:
         return dict(self._db.execute("SELECT id, problem FROM imported"))
 
@@ -90,6 +106,10 @@ class Store:
     def _jobs(self, clause: str, *values: object) -> list[Job]:
         rows = self._db.execute(f"SELECT job FROM jobs {clause}", values)
         return [msgspec.json.decode(job, type=Job) for (job,) in rows]
+
+
+def _field(column: str, path: str) -> str:
+    return f"json_extract(CAST({column} AS TEXT), '$.{path}')"
 
 
 @contextmanager
@@ -107,6 +127,8 @@ def open_store(settings: Settings) -> Iterator[Store]:
                 raise too_new(path)
             for statement in () if version else _SCHEMA:
                 db.execute(statement)
+            if version < VERSION:
+                db.execute(f"PRAGMA user_version = {VERSION}")
             yield Store(db)
             db.execute("COMMIT")
     except (sqlite3.Error, OSError, msgspec.DecodeError) as error:

@@ -11,11 +11,12 @@ from supervisor.base.errors import UserError
 from supervisor.config.ids import normalize_agent_id
 from supervisor.config.settings import AgentSettings, Settings
 from supervisor.features.schedule.delivery import heartbeat_delivery, named_chat
-from supervisor.features.schedule.editing import Fields, new_job, order_run
+from supervisor.features.schedule.editing import new_job, order_run
 from supervisor.features.schedule.heartbeat_settings import heartbeat_config
 from supervisor.features.schedule.jobs import Job, Name, Rights, Text
 from supervisor.features.schedule.mappings import find_mapping, has_own_session, mapped_body
 from supervisor.features.schedule.permissions import running_session
+from supervisor.features.schedule.spellings import Fields
 from supervisor.features.schedule.store import Store
 from supervisor.features.webtools.untrusted import mark_untrusted
 from supervisor.gateway.feature import GatewayContext
@@ -57,7 +58,7 @@ class _Task(msgspec.Struct, rename="camel"):
 class Hooks:
     def __init__(self, gateway: GatewayContext, scheduler: "Scheduler") -> None:
         self._gateway, self._scheduler = gateway, scheduler
-        self._doorman = Authenticator()
+        self._authenticator = Authenticator()
 
     async def answer(self, name: str, exchange: Exchange) -> None:
         """`name` is the part of the path after `hooks.path`."""
@@ -110,7 +111,7 @@ class Hooks:
             settings, http=msgspec.structs.replace(settings.http, secret=hooks.token)
         )
         try:
-            self._doorman.check_secret(caller_of(exchange, settings.config.gateway), given, with_hook_token)
+            self._authenticator.check_secret(caller_of(exchange, settings.config.gateway), given, with_hook_token)
         except HttpError as error:
             if error.status != 401:
                 raise

@@ -8,7 +8,7 @@ from supervisor.base.output import add_json_option, print_json, print_table, pri
 from supervisor.cli.commands.cron._jobs import opened, when
 
 if TYPE_CHECKING:
-    from supervisor.features.schedule.jobs import Schedule
+    from supervisor.features.schedule.jobs import Job, Schedule
 
 _UNITS = {"d": 86_400_000, "h": 3_600_000, "m": 60_000, "s": 1000, "ms": 1}
 
@@ -21,7 +21,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     with opened() as (settings, store):
-        jobs, problems = [job for job in store.all() if args.all or job.enabled], store.import_problems()
+        jobs, problems = [job for job in store.all() if args.all or _is_current(job)], store.import_problems()
     if args.agent:
         jobs = [job for job in jobs if (job.agent_id or settings.default_agent) == settings.agent(args.agent).id]
     for problem in problems:
@@ -32,14 +32,26 @@ def run(args: argparse.Namespace) -> None:
         rows = [
             (
                 *(job.id, job.name, job.agent_id or settings.default_agent, _in_words(job.schedule)),
-                "running" if job.state.running else when(settings, job.state.next_run_at_ms) or "disabled",
+                "running" if job.state.running else when(settings, job.state.next_run_at_ms) or _why_idle(job),
                 job.state.last_run_status,
             )
             for job in jobs
         ]
         print_table(("id", "name", "agent", "schedule", "next", "last"), rows)
+        for job in jobs:
+            if job.state.last_error:
+                print(printable(f"{job.name}: {job.state.last_error}"))
     else:
         print("There are no jobs. `clawherd cron add` makes one.")
+
+
+def _is_current(job: "Job") -> bool:
+    """A one-time job is not over until its answer has arrived."""
+    return job.enabled or bool(job.state.ended_by and job.state.last_run_status != "ok")
+
+
+def _why_idle(job: "Job") -> str:
+    return "none" if job.state.ended_by else "disabled"
 
 
 def _in_words(schedule: "Schedule") -> str:

@@ -25,25 +25,28 @@ def run(args: argparse.Namespace) -> int:
     from supervisor.features.schedule.store import open_store
     from supervisor.gateway.control.client import connect
 
-    if (patience := parse_duration(args.wait_timeout)) is None:
+    if (timeout := parse_duration(args.wait_timeout)) is None:
         raise UserError("--wait-timeout takes a duration such as 10m")
     with opened(changes=True) as (settings, store):
         job = find(store, args.id)
         connect(settings.paths).close()
-        run_id = run_now(store, job)
+        run_id = run_now(store, job, printed=args.wait)
     if not args.wait:
         _show(
             args, {"ok": True, "enqueued": True, "runId": run_id}, f"Started; see `clawherd cron runs --id {job.id}`."
         )
         return 0
-    deadline = time.monotonic() + patience
+    deadline = time.monotonic() + timeout
+    record = None
     while time.monotonic() < deadline:
         time.sleep(_POLL_SECONDS)
         with open_store(settings) as store:
             record = next((each for each in store.runs(job.id, _RECENT_RUNS) if each.run_id == run_id), None)
-        if record:
+        if record and record.status != "queued":
             _show(args, record, f"{record.status}: {record.error or record.summary or 'it had nothing to say'}")
             return int(record.status != "ok")
+    if record:
+        raise UserError(f"the answer is still waiting for the network after {args.wait_timeout}; it stays queued")
     raise UserError(f"the run has not ended after {args.wait_timeout}; it goes on")
 
 

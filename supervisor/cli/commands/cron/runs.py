@@ -29,7 +29,7 @@ def run(args: argparse.Namespace) -> None:
     elif runs:
         rows = [
             (
-                *(when(settings, each.run_at_ms), each.job_id[:8], each.status, each.delivered_to),
+                *(when(settings, each.run_at_ms), each.job_id[:8], each.status, each.delivered_to or each.queued_for),
                 each.error or (each.summary or "")[:_SHOWN_CHARS],
             )
             for each in runs

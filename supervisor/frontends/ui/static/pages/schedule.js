@@ -6,7 +6,7 @@ import { dateTime, exactDuration, relative } from "../lib/format.js";
 import { button, empty, facts, failure, heading, input, notice, pill, prose, toast } from "../lib/widgets.js";
 import { editJob } from "./schedule/job-form.js";
 
-const TONES = { ok: "good", error: "bad", skipped: "warn" };
+const TONES = { ok: "good", queued: "warn", error: "bad", skipped: "warn" };
 const REFRESH_SECONDS = 2;
 const MAX_RUNS = 20;
 const MAX_CARDS = 60;
@@ -72,7 +72,7 @@ function jobCard(job, agents, draw) {
   const remove = () => confirm(`Remove “${name}”?`) && act("RemoveJob", {}, "Removed.")();
   // The card outlives a change that it does not show, so the form reads the job afresh.
   const edit = async () => editJob((await call("ListJobs")).find((each) => each.id === id) ?? job, agents, draw);
-  const status = state.running ? pill("running", "warn") : enabled ? pill("on", "good") : pill("paused");
+  const status = statusPill(job);
   const next = state.nextRunAtMs && h("span", { title: dateTime(state.nextRunAtMs) }, relative(state.nextRunAtMs));
   return h(
     "section.card",
@@ -93,6 +93,14 @@ function jobCard(job, agents, draw) {
       button("Remove", remove, { kind: "quiet" }),
     ),
   );
+}
+
+function statusPill({ enabled, state = {} }) {
+  if (state.running) return pill("running", "warn");
+  if (state.lastRunStatus === "queued") return pill("waiting for the network", "warn");
+  if (state.undelivered) return pill("not delivered", "bad");
+  if (enabled) return pill("on", "good");
+  return pill(state.endedBy ? "ended" : "paused");
 }
 
 function inWords({ kind, at, everyMs, expr, tz }) {
