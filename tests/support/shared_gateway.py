@@ -40,6 +40,7 @@ class SharedGateway(Gateway):
             self.stop()
         if self.is_running:
             self.reload(config or {})
+            self.url = self.http.base_url = self._ready_url()  # The config may move it.
             return self
         self._started_with = dict(self.home.env)
         return super().start(config)
