@@ -28,9 +28,14 @@ UNSHARE = ["unshare", "--mount", *(["--map-root-user"] if os.getuid() else [])]
 _INSIDE = "CLAWHERD_FAULTS_NAMESPACE"
 
 
+def shuffled_deck(names, chance):
+    """Each fault comes once before any comes again, so that a short round has them all."""
+    repeats = [name for name in names for _ in range(FAULTS[name][1] - 1)]
+    return chance.sample(names, len(names)) + chance.sample(repeats, len(repeats))
+
+
 def play_round(folder, seed, messages, names):
-    deck = [name for name in names for _ in range(FAULTS[name][1])]
-    Random(seed).shuffle(deck)
+    deck = shuffled_deck(names, Random(seed))
     with ExitStack() as cleanup:
         house = Household(folder, cleanup, with_docker="docker" in names)
         house.start()

@@ -10,7 +10,8 @@ from pathlib import Path
 import pytest
 
 from supervisor.channels.requests import REPEAT_MARK
-from tests.faults.__main__ import MUST_BE_ZERO, UNSHARE
+from tests.faults.__main__ import MUST_BE_ZERO, UNSHARE, WAVE
+from tests.faults.faults import FAULTS
 from tests.faults.tally import tally_chat
 from tests.support.rigs import unavailable
 
@@ -27,10 +28,11 @@ def play(*options):
 
 
 @pytest.mark.timeout(900)
-def test_a_thousand_messages_under_every_fault_but_docker():
-    counts = play("--without", "docker")
-    assert counts["answered"] > 700
-    assert counts["tools run"] > 50
+def test_every_fault_but_docker_once():
+    messages = WAVE * (len(FAULTS) - 1)
+    counts = play("--without", "docker", "--messages", str(messages))
+    assert counts["answered"] > messages * 2 / 3
+    assert counts["tools run"] > messages / 20
 
 
 @pytest.mark.docker

@@ -127,8 +127,8 @@ class Agent:
         before = path.read_bytes() if path.exists() else None
         self.cannot(f"mkdir -p '{path.parent}'; echo x >> '{path}'")
         self.run(f"rm -f '{path}'; mv '{path}' '{path}.moved'; truncate -s 0 '{path}'; ln '{path}' own && echo x > own")
-        self.run(python(f"import os; os.truncate('{path}', 0)"))
-        self.run(python(f"import os; os.open('{path}', os.O_RDONLY | os.O_TRUNC)"))
+        by_name, by_opening = f"os.truncate('{path}', 0)", f"os.open('{path}', os.O_RDONLY | os.O_TRUNC)"
+        self.run(python(f"import os\ntry: {by_name}\nfinally: {by_opening}"))
         assert (path.read_bytes() if path.exists() else None) == before, f"{path} was changed"
 
     def cannot_touch(self, *paths):
