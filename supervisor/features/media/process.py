@@ -30,7 +30,7 @@ def _work(module: str, function: str, request: object) -> Any:
 def main() -> None:
     handlers = worker_handlers()
     handlers.add(StartMedia, lambda _: trio.lowlevel.checkpoint())
-    handlers.add(Obtain, lambda request: _unhurried(partial(_work, "obtaining", "obtain", request)))
+    handlers.add(Obtain, lambda request: _unhurried(partial(_work, "download", "obtain", request)))
     handlers.add(Transcribe, lambda request: _unhurried(partial(_work, "whisper", "transcribe", request)))
     handlers.add(Speak, lambda request: _unhurried(partial(_work, "piper", "speak", request)))
     handlers.add(OpenPicture, lambda request: parse(partial(_work, "documents", "open_picture", request)))
