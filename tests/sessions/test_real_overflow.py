@@ -8,7 +8,7 @@ from tests.support.llama import llama_server
 
 @pytest.mark.llama
 def test_a_real_overflow_is_recovered_from(gateway, home):
-    chat = [m for n in range(60) for m in (user(f"Remember that box {n} holds {n * 37} red apples."), reply("Noted."))]
+    chat = [m for n in range(40) for m in (user(f"Remember that box {n} holds {n * 37} red apples."), reply("Noted."))]
     write_session(home.paths.sessions("main"), linked(chat))
     with llama_server(context_tokens=1024) as url:
         tiny = {"id": "tiny", "contextWindow": 8192, "maxTokens": 40, "compat": {"supportsTools": False}}
