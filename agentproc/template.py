@@ -13,6 +13,8 @@ import signal
 import socket
 import traceback
 import warnings
+from contextlib import suppress
+from typing import NoReturn
 
 from agentproc.confinement import enforce
 from agentproc.protocol.frames import LinkClosed, Request, answer_types, decoder_for
@@ -20,6 +22,8 @@ from agentproc.protocol.lifecycle import AgentSpec
 from agentproc.shared.heap import return_freed_memory, use_one_heap
 from agentproc.shared.worker import become_worker
 from agentproc.spawn import fork_agent
+
+_AT_PROCESS_LIMIT = b"it cannot start: the limit on processes has been reached\n"
 
 
 def main() -> None:
@@ -29,7 +33,8 @@ def main() -> None:
     warnings.filterwarnings("ignore", ".* is multi-threaded", DeprecationWarning)
     use_one_heap()
     _build_decoders()
-    enforce.prepare()
+    with suppress(BlockingIOError):  # At the process limit, each agent does it for itself.
+        enforce.prepare()
     gc.freeze()
     return_freed_memory()
     # Under `nohup` or `&` these arrive ignored, and every command would inherit that.
@@ -38,20 +43,30 @@ def main() -> None:
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     supervisor = socket.socket(fileno=0)
     while descriptors := socket.recv_fds(supervisor, 1, 2)[1]:
-        if os.fork() == 0:
-            try:
-                signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+        try:
+            if os.fork() == 0:
                 supervisor.detach()
-                fork_agent(*descriptors)
-            except (ConnectionError, LinkClosed):
-                pass  # The supervisor no longer wants it.
-            except BaseException:
-                traceback.print_exc()
-            finally:
-                os._exit(1)
+                _become_agent(*descriptors)
+        except BlockingIOError:  # The supervisor sees the socket close, and asks again later.
+            with suppress(OSError):
+                os.write(descriptors[1], _AT_PROCESS_LIMIT)
         for descriptor in descriptors:
             os.close(descriptor)
     os._exit(0)
+
+
+def _become_agent(connection: int, log: int) -> NoReturn:
+    try:
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+        fork_agent(connection, log)
+    except (ConnectionError, LinkClosed):
+        pass  # The supervisor no longer wants it.
+    except BlockingIOError:
+        os.write(2, _AT_PROCESS_LIMIT)
+    except BaseException:
+        traceback.print_exc()
+    finally:
+        os._exit(1)
 
 
 def _build_decoders() -> None:

@@ -23,8 +23,12 @@ def main() -> None:
     supervisor = socket.socket(fileno=int(sys.argv[2]))
     supervisor.setblocking(True)
     supervisor.set_inheritable(False)
-    in_namespaces = launch.plan is not None and enter_namespaces(launch.plan)
-    if pid := os.fork():
+    try:
+        in_namespaces = launch.plan is not None and enter_namespaces(launch.plan)
+        pid = os.fork()
+    except BlockingIOError:
+        sys.exit("it cannot start: the limit on processes has been reached")
+    if pid:
         supervisor.send(str(pid).encode())
         os._exit(0)
     if not supervisor.recv(1):

@@ -1,6 +1,7 @@
 """The stronger enforcer: new user, mount, PID and IPC namespaces, with the layout made of mounts."""
 
 import contextlib
+import errno
 import itertools
 import os
 import resource
@@ -30,7 +31,7 @@ def available() -> bool:
     """Whether namespaces work here. A throw-away child tries them, since a process cannot leave them again.
 
     AppArmor lets them be made and then refuses mounts, and a container or a unit that covers part of `/proc` refuses
-    a new one, so the trial goes that far.
+    a new one, so the trial goes that far. Raises `BlockingIOError` at the process limit, which says nothing of them.
     """
     reader, writer = os.pipe()
     if (child := os.fork()) == 0:
@@ -42,14 +43,18 @@ def available() -> bool:
                 os.write(writer, b"y")
             else:
                 os.wait()
+        except BlockingIOError:
+            os.write(writer, b"?")
         finally:
             os._exit(0)
     os.close(writer)
     with open(reader, "rb") as answer:
-        works = bool(answer.read())
+        verdict = answer.read()
     with contextlib.suppress(ChildProcessError):  # The caller may have the kernel reap its children.
         os.waitpid(child, 0)
-    return works
+    if verdict == b"?":
+        raise BlockingIOError(errno.EAGAIN, os.strerror(errno.EAGAIN))
+    return bool(verdict)
 
 
 def enter(kinds: int = _ALL) -> None:

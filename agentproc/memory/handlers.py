@@ -4,6 +4,7 @@ import trio
 
 from agentproc.protocol.link import Handlers
 from agentproc.protocol.memory import MEMORY_REQUESTS, MemoryRequest
+from agentproc.shared.threads import run_in_thread
 
 
 def add_memory_handlers(handlers: Handlers) -> None:
@@ -12,7 +13,7 @@ def add_memory_handlers(handlers: Handlers) -> None:
     async def handle(request: MemoryRequest) -> object:
         from agentproc.memory.service import answer
 
-        return await trio.to_thread.run_sync(answer, request, limiter=one_at_a_time)
+        return await run_in_thread(answer, request, limiter=one_at_a_time)
 
     for request_type in MEMORY_REQUESTS:
         handlers.add(request_type, handle)

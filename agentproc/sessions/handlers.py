@@ -3,8 +3,6 @@
 from functools import partial
 from pathlib import Path
 
-import trio
-
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.link import Handlers
 from agentproc.protocol.sessions import (
@@ -22,6 +20,7 @@ from agentproc.protocol.sessions import (
 from agentproc.sessions.listing import current_row, describe, list_sessions
 from agentproc.sessions.maintenance import clean_up
 from agentproc.sessions.store import SessionStore
+from agentproc.shared.threads import run_in_thread
 
 
 def add_session_handlers(handlers: Handlers, store: SessionStore) -> None:
@@ -32,8 +31,8 @@ def add_session_handlers(handlers: Handlers, store: SessionStore) -> None:
         nonlocal lagging
         index = await store.index()
         if lagging is None:
-            lagging = await trio.to_thread.run_sync(index.lagging)
-        return await trio.to_thread.run_sync(list_sessions, index, request, {*lagging, *store.in_use})
+            lagging = await run_in_thread(index.lagging)
+        return await run_in_thread(list_sessions, index, request, {*lagging, *store.in_use})
 
     handlers.add(ListSessions, list_)
     handlers.add(DescribeSession, partial(_describe, store))
@@ -44,7 +43,7 @@ def add_session_handlers(handlers: Handlers, store: SessionStore) -> None:
 
 
 async def _describe(store: SessionStore, request: DescribeSession) -> SessionInfo | None:
-    row = await trio.to_thread.run_sync(current_row, await store.index(), request.key)
+    row = await run_in_thread(current_row, await store.index(), request.key)
     return describe(request.key, row) if row else None
 
 
@@ -52,13 +51,13 @@ async def _history(store: SessionStore, request: ReadHistory) -> History:
     from agentproc.sessions.recall.views import read_history
 
     path, _ = await _locate(store, request.key)
-    return await trio.to_thread.run_sync(read_history, path, request)
+    return await run_in_thread(read_history, path, request)
 
 
 async def _messages(store: SessionStore, request: ReadMessages) -> MessagePage:
     from agentproc.sessions.recall.views import read_messages
 
-    return await trio.to_thread.run_sync(read_messages, *await _locate(store, request.key), request)
+    return await run_in_thread(read_messages, *await _locate(store, request.key), request)
 
 
 async def _locate(store: SessionStore, key: str) -> tuple[Path, str]:

@@ -16,6 +16,7 @@ from agentproc.sessions.retention import (
     older_single_calls,
 )
 from agentproc.sessions.store import SessionStore
+from agentproc.shared.threads import run_in_thread
 
 log = logging.getLogger(__name__)
 
@@ -50,7 +51,7 @@ async def clean_up(store: SessionStore, request: TidySessions) -> list[str]:
     index, retention, gone = await store.index(), request.retention, []
     before = index.rows.copy()
     try:
-        expired = await trio.to_thread.run_sync(expired_sessions, index, retention, time.time())
+        expired = await run_in_thread(expired_sessions, index, retention, time.time())
         if request.dry_run:
             return list(expired)
         for key, file in expired.items():
@@ -60,8 +61,8 @@ async def clean_up(store: SessionStore, request: TidySessions) -> list[str]:
                 store.forget(index, key)
                 gone.append(key)
             await trio.lowlevel.checkpoint()
-        await trio.to_thread.run_sync(delete_expired_archives, index.folder, retention, time.time())
-        await trio.to_thread.run_sync(delete_expired_one_offs, index.folder, retention, time.time())
+        await run_in_thread(delete_expired_archives, index.folder, retention, time.time())
+        await run_in_thread(delete_expired_one_offs, index.folder, retention, time.time())
     except OSError as error:
         raise CallFailed(f"cannot tidy the sessions: {error}") from None
     return gone

@@ -6,6 +6,8 @@ from typing import TypeVar
 
 import trio
 
+from agentproc.shared.threads import run_in_thread
+
 _QUICK_SECONDS = 0.003
 
 T = TypeVar("T")
@@ -23,7 +25,7 @@ class DiskTask:
 
     async def do(self, work: Callable[[], T]) -> T:
         if self._is_slow:
-            return await trio.to_thread.run_sync(self._time, work)
+            return await run_in_thread(self._time, work)
         await trio.lowlevel.checkpoint_if_cancelled()
         return self._time(work)
 

@@ -23,6 +23,7 @@ from agentproc.sessions.retention import archive_one_off, reset_is_due
 from agentproc.sessions.session import Session
 from agentproc.sessions.transcript import Header, Loaded, Transcript
 from agentproc.shared.set_aside import unused_name
+from agentproc.shared.threads import run_in_thread
 from agentproc.stored import epoch_ms
 
 log = logging.getLogger(__name__)
@@ -115,7 +116,7 @@ class SessionStore:
 
     async def _read_index(self) -> SessionIndex:
         if len(os.listdir(self._folder)) > _FILES_READ_IN_PLACE:
-            return await trio.to_thread.run_sync(SessionIndex, self._folder / INDEX_NAME)
+            return await run_in_thread(SessionIndex, self._folder / INDEX_NAME)
         return SessionIndex(self._folder / INDEX_NAME)
 
     def _lock(self, key: str) -> trio.Lock:
@@ -125,9 +126,9 @@ class SessionStore:
         session = self._cache.take(key)
         if session and not session.transcript.changed_on_disk() and (row := index.get(key)):
             return session, row
-        if key not in index.rows or not (row := await trio.to_thread.run_sync(current_row, index, key)):
+        if key not in index.rows or not (row := await run_in_thread(current_row, index, key)):
             return self._begin(index, key, {})
-        return await trio.to_thread.run_sync(self._load, index, key, row), row
+        return await run_in_thread(self._load, index, key, row), row
 
     def _load(self, index: SessionIndex, key: str, row: Row) -> Session:
         header = Header(id=row["sessionId"], cwd=self._spec.workspace.path, clawherd=Notes(session_key=key))

@@ -6,13 +6,12 @@ import re
 import unicodedata
 from contextlib import suppress
 
-import trio
-
 from agentproc.protocol.frames import MAX_FRAME_BYTES, CallFailed
 from agentproc.protocol.lifecycle import AgentSpec
 from agentproc.protocol.link import Handlers
 from agentproc.protocol.tools import FetchFile, Mount, SandboxView, SaveFile
 from agentproc.protocol.turns import Attachment
+from agentproc.shared.threads import run_in_thread
 from agentproc.tools import file_browser as browsing
 from agentproc.tools import files
 from agentproc.tools.places import DirectoryEntry, MountedPlaces, scan
@@ -30,7 +29,7 @@ def add_handlers(handlers: Handlers, spec: AgentSpec) -> None:
         places = run_places(spec, request.sandbox, request.private_paths)
         limit = min(request.max_bytes, _MAX_FETCH_BYTES)
         try:
-            data, _ = await trio.to_thread.run_sync(files.load, places, request.path, limit, abandon_on_cancel=True)
+            data, _ = await run_in_thread(files.load, places, request.path, limit, abandon_on_cancel=True)
         except OSError as error:
             raise CallFailed(f"{request.path}: {error.strerror}") from None
         except ValueError:
@@ -39,7 +38,7 @@ def add_handlers(handlers: Handlers, spec: AgentSpec) -> None:
 
     async def save(request: SaveFile) -> str:
         file = Attachment(request.name, request.mime_type, request.data)
-        return await trio.to_thread.run_sync(save_attachment, spec.workspace.path, request.sandbox, file)
+        return await run_in_thread(save_attachment, spec.workspace.path, request.sandbox, file)
 
     handlers.add(FetchFile, fetch)
     handlers.add(SaveFile, save)

@@ -20,6 +20,7 @@ from agentproc.protocol.file_browser import (
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.link import Handlers
 from agentproc.protocol.tools import Mount
+from agentproc.shared.threads import run_in_thread
 from agentproc.tools import files
 from agentproc.tools.places import MountedPlaces, Places, scan
 
@@ -35,7 +36,7 @@ def add_handlers(handlers: Handlers, workspace: str) -> None:
         places = MountedPlaces([mount], workspace, workspace, "the workspace")
         try:
             async with one_at_a_time:
-                return await trio.to_thread.run_sync(work, places, request)
+                return await run_in_thread(work, places, request)
         except OSError as error:
             raise CallFailed(f"{request.path}: {error.strerror}") from None
         except UnicodeDecodeError:

@@ -15,6 +15,7 @@ from trio.lowlevel import FdStream
 from agentproc.confinement.explain import explain_output
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.sandbox import COMMAND_MARK, END_OF_INPUT, TERMINAL_SIZE, CommandLaunch
+from agentproc.shared.threads import run_in_thread
 from agentproc.tools.children import ProcessTree, Reaper
 from agentproc.tools.shell import Feed
 
@@ -56,12 +57,12 @@ class HostShell:
         return child.returncode if child.returncode >= 0 else 128 - child.returncode
 
     async def _stop(self, tree: ProcessTree, ended: trio.Event) -> None:
-        await trio.to_thread.run_sync(tree.send, signal.SIGTERM)
+        await run_in_thread(tree.send, signal.SIGTERM)
         with trio.move_on_after(_GRACE_SECONDS):
             while not ended.is_set():
                 await trio.sleep(_GRACE_SECONDS / 50)
                 self._reaper.collect()  # When the agent is shutting down, the reaper's own task is already gone.
-        await trio.to_thread.run_sync(tree.kill)
+        await run_in_thread(tree.kill)
 
 
 class _Pump:
