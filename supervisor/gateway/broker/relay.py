@@ -9,6 +9,7 @@ from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.models import ModelRefusal
 from supervisor.base.logs.secrets import SECRETS
 from supervisor.gateway.broker.client import HttpClient, Outgoing, Response, TransportError
+from supervisor.gateway.broker.keep_alives import ContentDetector
 
 _PROBE_SECONDS = 2
 _MAX_REFUSAL_BYTES = 64 * 1024
@@ -18,16 +19,22 @@ _QUOTED_CHARS = 200
 async def relay(
     client: HttpClient, request: Outgoing, silence_seconds: float, send: Callable[[bytes], Awaitable[None]]
 ) -> ModelRefusal | None:
+    """Fails once no content has come for `silence_seconds`, however many keep-alives have."""
+    has_kept_alive = False
     try:
         with trio.fail_after(silence_seconds) as silence:
             async with client.open(request) as response:
                 if not response.is_success:
                     return await _refusal(response)
+                content = ContentDetector(response.headers.get("content-type", ""))
                 while chunk := await response.read_some():
-                    silence.relative_deadline = silence_seconds
+                    has_kept_alive = not content.feed(chunk)
+                    if not has_kept_alive:
+                        silence.relative_deadline = silence_seconds
                     await send(chunk)
     except trio.TooSlowError:
-        raise CallFailed(f"{request.host} sent nothing for {silence_seconds:g} s", "silent") from None
+        what = "nothing but keep-alives" if has_kept_alive else "nothing"
+        raise CallFailed(f"{request.host} sent {what} for {silence_seconds:g} s", "silent") from None
     except TransportError as error:
         raise CallFailed(SECRETS.mask(f"the connection to {request.host} failed: {error}"), "network") from None
     return None
