@@ -137,6 +137,24 @@ async def test_tls_checks_the_issuer_and_the_name(nursery, tls, monkeypatch):
     assert server.connections == 3
 
 
+@pytest.mark.parametrize("scheme", ["socks5", "socks5h", "socks"])
+async def test_a_socks_proxy_is_used_and_looks_up_the_host(nursery, monkeypatch, scheme):
+    asked = []
+
+    async def socks(stream):
+        await stream.receive_some()
+        await stream.send_all(b"\5\0")
+        asked.append(await stream.receive_some())
+        await stream.send_all(b"\5\0\0\1" + bytes(6))
+        await stream.receive_some()
+        await stream.send_all(OK)
+
+    listeners = await nursery.start(partial(trio.serve_tcp, socks, 0, host="127.0.0.1"))
+    monkeypatch.setenv("http_proxy", f"{scheme}://127.0.0.1:{listeners[0].socket.getsockname()[1]}")
+    assert await post(HttpClient(), "http://provider.test:81/v1") == b"ok"
+    assert asked == [b"\5\1\0\3\x0dprovider.test\0\x51"]
+
+
 async def test_the_environments_proxy_is_used_and_sees_no_key_under_tls(nursery, tls, monkeypatch):
     proxy = Server(context=tls[0])
     for name in ("http_proxy", "https_proxy"):

@@ -8,12 +8,13 @@ import socket
 from collections import defaultdict
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from functools import cache
+from functools import cache, partial
 from typing import TYPE_CHECKING, NamedTuple
 
 import h11
 import trio
 
+from agentproc.shared.threads import when_thread_starts
 from supervisor.gateway.broker.routes import ProxyRoute, UrlOrigin, route_to
 
 if TYPE_CHECKING:
@@ -157,7 +158,7 @@ class _Connection:
 async def _connect(route: ProxyRoute) -> _Connection:
     first = route.proxy or route.origin
     with trio.move_on_after(_CONNECT_SECONDS):
-        connection = _Connection(await trio.open_tcp_stream(first.host, first.port))
+        connection = _Connection(await when_thread_starts(partial(_open_stream, first, route.socks)))
         connection.secure(first)
         if route.tunnel:
             try:
@@ -170,6 +171,20 @@ async def _connect(route: ProxyRoute) -> _Connection:
             connection.secure(route.origin)
         return connection
     raise TransportError(f"{first.host} did not accept within {_CONNECT_SECONDS} s")
+
+
+async def _open_stream(to: UrlOrigin, socks: str | None) -> trio.SocketStream:
+    if not socks:
+        return await trio.open_tcp_stream(to.host, to.port)
+    from python_socks import ProxyError
+    from python_socks.async_.trio import Proxy
+
+    try:
+        return trio.SocketStream(await Proxy.from_url(socks).connect(to.host, to.port))
+    except ValueError:
+        raise TransportError("the SOCKS proxy's address needs a host and a port") from None
+    except ProxyError as error:
+        raise TransportError(f"the SOCKS proxy refused: {error}") from None
 
 
 @cache

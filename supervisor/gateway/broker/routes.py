@@ -1,12 +1,12 @@
 """How a URL is reached: directly, or through the proxy that the environment names."""
 
 import base64
-import os
 from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import SplitResult, quote, unquote, urlsplit
 
-_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+from supervisor.base.proxies import environment_proxy, is_socks
+
 _LEFT_AS_WRITTEN = "/?:@!$&'()*+,;=%~"
 
 
@@ -22,19 +22,22 @@ class ProxyRoute(NamedTuple):
     headers: dict[str, str]
     proxy: UrlOrigin | None = None
     tunnel: dict[str, str] | None = None  # the headers of the CONNECT request
+    socks: str | None = None  # the URL of a SOCKS proxy, in place of `proxy`
 
 
 @lru_cache(maxsize=256)
 def route_to(url: str) -> ProxyRoute:
-    """Raises `OSError` for a URL, or a proxy, that is not http or https."""
+    """Raises `OSError` for a URL that is not http or https, or a proxy that is neither that nor SOCKS."""
     address, origin = _parse(url)
     host = f"[{origin.host}]" if ":" in origin.host else origin.host
     authority = f"{host}:{address.port}" if address.port else host
     target = quote(f"{address.path or '/'}?{address.query}".removesuffix("?"), _LEFT_AS_WRITTEN)
     headers = {"host": authority, **_credentials(address, "authorization")}
-    if not (proxy_url := _proxy_for(address)):
+    if not (proxy_url := environment_proxy(url)):
         return ProxyRoute(origin, target, headers)
-    proxy_address, proxy = _parse(proxy_url if "://" in proxy_url else f"http://{proxy_url}")
+    if is_socks(proxy_url):
+        return ProxyRoute(origin, target, headers, socks=proxy_url)
+    proxy_address, proxy = _parse(proxy_url)
     for_proxy = _credentials(proxy_address, "proxy-authorization")
     if origin.tls:
         return ProxyRoute(origin, target, headers, proxy, {"host": f"{host}:{origin.port}", **for_proxy})
@@ -51,15 +54,6 @@ def _parse(url: str) -> tuple[SplitResult, UrlOrigin]:
     except ValueError:
         pass
     raise OSError("its address, or the proxy's, is not an http or https URL")
-
-
-def _proxy_for(address: SplitResult) -> str | None:
-    if address.hostname in _LOOPBACK or not any(name.lower().endswith("_proxy") for name in os.environ):
-        return None
-    from urllib.request import getproxies, proxy_bypass
-
-    proxies = getproxies()
-    return None if proxy_bypass(address.netloc.rpartition("@")[2]) else proxies.get(address.scheme, proxies.get("all"))
 
 
 def _credentials(address: SplitResult, header: str) -> dict[str, str]:

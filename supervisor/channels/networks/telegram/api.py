@@ -8,13 +8,13 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import quote
-from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 import msgspec
 from yarl import URL
 
 from supervisor.base.chat_events import File
+from supervisor.base.proxies import environment_proxy, is_socks, proxy_url
 from supervisor.channels.errors import (
     AccountFailed,
     FormatRefused,
@@ -71,7 +71,8 @@ class BotApi:
         self._timeout = timeout
         self._socks_errors: tuple[type[Exception], ...] = ()
         try:
-            self._session = self._open_session(proxy or _proxy_of_environment(URL(root)))
+            # aiohttp's `trust_env` would look the proxy up in a thread for each request.
+            self._session = self._open_session(proxy_url(proxy) if proxy else environment_proxy(root))
         except ValueError as problem:
             raise AccountFailed(f"its apiRoot or its proxy cannot be used: {problem}") from None
 
@@ -128,7 +129,7 @@ class BotApi:
             raise classify_transport(error, "Telegram") or OutcomeUnknown(str(error)) from None
 
     def _open_session(self, proxy: str | None) -> aiohttp.ClientSession:
-        if not proxy or proxy.startswith(("http://", "https://")):
+        if not (proxy and is_socks(proxy)):
             return aiohttp.ClientSession(proxy=URL(proxy) if proxy else None)
         import aiohttp_socks  # Few accounts need it.
 
@@ -137,7 +138,7 @@ class BotApi:
             aiohttp_socks.ProxyConnectionError,
             aiohttp_socks.ProxyTimeoutError,
         )
-        connector = aiohttp_socks.ProxyConnector.from_url(proxy.replace("socks5h:", "socks5:"))
+        connector = aiohttp_socks.ProxyConnector.from_url(proxy)
         return aiohttp.ClientSession(connector=connector)
 
 
@@ -185,12 +186,3 @@ def _read_local(path: Path, max_bytes: int) -> bytes:
         return path.read_bytes()
     except OSError as error:
         raise Rejected(f"the Bot API server's copy cannot be read: {error.strerror}") from None
-
-
-def _proxy_of_environment(root: URL) -> str | None:
-    """aiohttp's `trust_env` would look it up in a thread for each request."""
-    proxies = getproxies()
-    proxy = proxies.get(root.scheme, proxies.get("all"))
-    if not proxy or proxy_bypass(f"{root.host}:{root.port}"):
-        return None
-    return proxy if "://" in proxy else f"http://{proxy}"

@@ -1,0 +1,30 @@
+"""Which proxy an outgoing request takes. Calls to providers and to chat networks follow the same rules."""
+
+import os
+from urllib.parse import urlsplit
+
+_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+
+
+def environment_proxy(url: str) -> str | None:
+    """The `proxy_url` that `https_proxy`, `http_proxy` or `all_proxy` names. Loopback and `no_proxy` go direct."""
+    address = urlsplit(url)
+    if address.hostname in _LOOPBACK or not any(name.lower().endswith("_proxy") for name in os.environ):
+        return None
+    from urllib.request import getproxies, proxy_bypass
+
+    proxies = getproxies()
+    written = proxies.get(address.scheme, proxies.get("all"))
+    return proxy_url(written) if written and not proxy_bypass(address.netloc.rpartition("@")[2]) else None
+
+
+def proxy_url(written: str) -> str:
+    """As our clients take it. A bare address is an HTTP proxy, and a SOCKS5 proxy always looks up the host itself."""
+    scheme, has_scheme, rest = written.partition("://")
+    if not has_scheme:
+        return f"http://{written}"
+    return f"{'socks5' if scheme.lower() in ('socks', 'socks5h') else scheme.lower()}://{rest}"
+
+
+def is_socks(url: str) -> bool:
+    return url.startswith("socks")
