@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 from hypothesis import given
@@ -6,13 +7,14 @@ from hypothesis import strategies as st
 
 from supervisor.base.errors import UserError
 from supervisor.config.file.syntax import Document, parse
-from supervisor.frontends.ui.redaction import HiddenText
+from supervisor.frontends.ui.redaction import HiddenText, restore
+from tests.support.gateway import TOKEN
 from tests.ui.visitor import Caller
 
 
-def hidden(text, known=()):
+def hidden(text, known=(), key=b"key"):
     document = Document("openclaw.json", text)
-    return HiddenText(document, parse(document), known)
+    return HiddenText(document, parse(document), known, key)
 
 
 @pytest.mark.parametrize(
@@ -35,7 +37,7 @@ def hidden(text, known=()):
 def test_a_secret_is_hidden_and_comes_back(text):
     shown = hidden(text, ["known-hunter2"])
     assert "hunter2" not in shown.text
-    assert shown.restore(shown.text) == text
+    assert restore(shown.text, shown.secrets) == text
 
 
 def test_references_and_ordinary_values_are_shown():
@@ -46,16 +48,49 @@ def test_references_and_ordinary_values_are_shown():
 @given(st.dictionaries(st.sampled_from(["token", "name", "env", "password"]), st.text() | st.integers(0, 10**9)))
 def test_an_unedited_file_is_saved_as_it_was(config):
     shown = hidden(text := json.dumps(config, ensure_ascii=False))
-    assert shown.restore(shown.text) == text
+    assert restore(shown.text, shown.secrets) == text
 
 
 def test_a_placeholder_may_move_or_go_but_not_be_altered():
     shown = hidden("{a: {token: 'one'}, b: {token: 'two'}}")
-    assert shown.restore("{c: {token: '__HIDDEN_2__'}}") == "{c: {token: 'two'}}"
-    assert shown.removed_by("{c: {token: '__HIDDEN_2__'}}") == 1
-    for altered in ("__HIDDEN_1_", "_HIDDEN_1__", "__HIDDEN_3__", "__HIDDEN_0__", "__HIDEN_1__", "__HIDDEN___"):
+    _, second = shown.secrets
+    assert restore(f"{{token: '{second}'}}", shown.secrets) == "{token: 'two'}"
+    assert shown.removed_by(f"{{token: '{second}'}}") == 1
+    assert list(hidden("{password: 'two'}").secrets) == [second]
+    assert list(hidden("{password: 'two'}", key=b"another gateway's").secrets) != [second]
+    for altered in (second[:-1], second[1:], second[:-3] + "__", "__HIDDEN_2__", "__HIDEN_1__", "__HIDDEN___"):
         with pytest.raises(UserError, match="was altered"):
-            shown.restore(f"{{token: '{altered}'}}")
+            restore(f"{{token: '{altered}'}}", shown.secrets)
+
+
+def test_a_placeholder_names_one_secret_for_good(gateway, home):
+    def save(text, **which):
+        return caller.post("EditConfig", **caller.call("ReadConfig", **which) | {"text": text}, save=True)
+
+    home.state.mkdir()
+    (include := home.state / "env.json5").write_text("{}")
+    gateway.start({"env": {"$include": "env.json5"}})
+    caller, original = Caller(gateway), home.config.read_text()
+    copy = caller.call("ReadConfig")["text"]
+    config = json.loads(copy)
+    first = {"baseUrl": "http://127.0.0.1:9/v1", "apiKey": "key-of-the-newcomer", "models": []}
+    save(json.dumps({"models": {"providers": {"first": first} | config.pop("models")["providers"]}} | config))
+    assert "key-of-the-newcomer" in home.config.read_text()
+    with_newcomer = caller.call("ReadConfig")["text"]
+    gateway.stop()
+    gateway.start()
+    assert save(copy).status_code == 200
+    assert home.config.read_text() == original
+
+    assert "names no secret" in save(with_newcomer).json()["error"]["message"]
+    placeholder = json.loads(copy)["models"]["providers"]["acme"]["apiKey"]
+    save(copy.replace(placeholder, "a-replacement-key"))
+    replaced = home.config.read_text()
+    assert f"{placeholder} names no secret" in save(copy).json()["error"]["message"]
+    assert home.config.read_text() == replaced
+
+    save(json.dumps({"MOVED": config["gateway"]["auth"]["token"]}), file=str(include))
+    assert json.loads(include.read_text()) == {"MOVED": TOKEN}
 
 
 def test_an_include_is_edited_and_another_editors_change_is_kept(gateway, home):
@@ -64,8 +99,8 @@ def test_an_include_is_edited_and_another_editors_change_is_kept(gateway, home):
     gateway.start({"env": {"$include": "env.json5"}})
     caller = Caller(gateway)
     opened = caller.call("ReadConfig", file=str(include))
-    assert opened["text"] == "{ PLAIN_NAME: '__HIDDEN_1__' }"
-    caller.call("EditConfig", **opened | {"text": "{ RENAMED: '__HIDDEN_1__' }"}, save=True)
+    assert re.fullmatch(r"{ PLAIN_NAME: '__HIDDEN_\d+__' }", opened["text"])
+    caller.call("EditConfig", **opened | {"text": opened["text"].replace("PLAIN_NAME", "RENAMED")}, save=True)
     assert include.read_text() == "{ RENAMED: 'hunter2' }"
 
     opened = caller.call("ReadConfig")

@@ -1,24 +1,35 @@
 """Editing the config's files as text. No secret is shown or lost, and no other editor's change is overwritten."""
 
 import hashlib
-from collections.abc import Sequence
+import os
+import threading
+from collections.abc import Iterable, Sequence
 from functools import partial
+from pathlib import Path
 
 import msgspec
-import trio
 
 from agentproc.protocol.file_browser import CONFLICT
 from agentproc.protocol.frames import Request
 from agentproc.protocol.link import Handlers
+from agentproc.shared.disk import replace_file
+from agentproc.shared.threads import run_in_thread
 from supervisor.base.errors import UserError
+from supervisor.base.stored import Versioned, load_stored
 from supervisor.config.editing.editor import editing
 from supervisor.config.file.sources import Sources, read_text
 from supervisor.config.file.syntax import Document
 from supervisor.config.problems import ConfigError, Problem
 from supervisor.config.settings import Settings
-from supervisor.frontends.ui.redaction import HiddenText
+from supervisor.frontends.ui.redaction import HiddenText, restore
 from supervisor.gateway.core.reload import Reloader
 from supervisor.gateway.feature import GatewayContext
+
+_making_key = threading.Lock()
+
+
+class _StoredKey(Versioned):
+    key: bytes = b""
 
 
 class ConfigFile(msgspec.Struct):
@@ -48,27 +59,28 @@ class EditConfig(Request[None, Preview]):
 
 
 def add_handlers(handlers: Handlers, gateway: GatewayContext, reloader: Reloader) -> None:
-    handlers.add(ReadConfig, lambda request: trio.to_thread.run_sync(_show, gateway.settings, request.file))
+    handlers.add(ReadConfig, lambda request: run_in_thread(_show, gateway.settings, request.file))
     handlers.add(EditConfig, partial(_edit, gateway, reloader))
 
 
 def _show(settings: Settings, file: str | None) -> ConfigFile:
     file = file or str(settings.paths.config)
-    sources = _sources(settings)
-    hidden = _hide(settings, sources, file)
-    return ConfigFile(file, hidden.text, _revision(hidden), list(sources.texts))
+    files = _hidden_files(settings, file)
+    return ConfigFile(file, files[file].text, _revision(files[file]), list(files))
 
 
 async def _edit(gateway: GatewayContext, reloader: Reloader, edit: EditConfig) -> Preview:
-    hidden = await trio.to_thread.run_sync(_as_opened, gateway.settings, edit)
-    text = hidden.restore(edit.text)
+    files = await run_in_thread(_as_opened, gateway.settings, edit)
+    secrets = {placeholder: secret for hidden in files.values() for placeholder, secret in hidden.secrets.items()}
+    text = restore(edit.text, secrets)
     try:
         new, changes = await reloader.preview(lambda f: text if f == edit.file else read_text(f))
     except ConfigError as error:
-        raise ConfigError([_without_secrets(problem, hidden) for problem in error.problems]) from None
+        raise ConfigError([_without_secrets(problem, secrets.values()) for problem in error.problems]) from None
     if edit.save:
-        await trio.to_thread.run_sync(_save, gateway.settings, edit, text)
-    return Preview(changes, [_without_secrets(each, hidden) for each in new.warnings], hidden.removed_by(edit.text))
+        await run_in_thread(_save, gateway.settings, edit, text)
+    warnings = [_without_secrets(each, secrets.values()) for each in new.warnings]
+    return Preview(changes, warnings, files[edit.file].removed_by(edit.text))
 
 
 def _save(settings: Settings, edit: EditConfig, text: str) -> None:
@@ -81,34 +93,47 @@ def _save(settings: Settings, edit: EditConfig, text: str) -> None:
         raise UserError(f"cannot write {edit.file}: {error.strerror}") from None
 
 
-def _as_opened(settings: Settings, edit: EditConfig) -> HiddenText:
-    hidden = _hide(settings, _sources(settings), edit.file)
-    if _revision(hidden) != edit.revision:
+def _as_opened(settings: Settings, edit: EditConfig) -> dict[str, HiddenText]:
+    files = _hidden_files(settings, edit.file)
+    if _revision(files[edit.file]) != edit.revision:
         raise UserError(f"{edit.file} has changed since you opened it, so nothing was saved", CONFLICT)
-    return hidden
+    return files
 
 
-def _sources(settings: Settings) -> Sources:
+def _hidden_files(settings: Settings, wanted: str) -> dict[str, HiddenText]:
+    """The config and its includes, by path. `wanted` must be among them."""
     try:
-        return Sources(settings.paths.config, settings.environ)
+        sources = Sources(settings.paths.config, settings.environ)
     except ConfigError as error:
         raise UserError(f"{error}. Mend that on the server: until then its secrets cannot be hidden") from None
+    if wanted not in sources.texts:
+        raise UserError(f"{wanted[:200]} is not part of the config")
+    key = _placeholder_key(settings.paths.own / "placeholder-key.json")
+    documents = (Document(file, text) for file, text in sources.texts.items())
+    return {each.path: HiddenText(each, sources.root, settings.secrets, key) for each in documents}
 
 
-def _hide(settings: Settings, sources: Sources, file: str) -> HiddenText:
-    if file not in sources.texts:
-        raise UserError(f"{file[:200]} is not part of the config")
-    return HiddenText(Document(file, sources.texts[file]), sources.root, settings.secrets)
+def _placeholder_key(file: Path) -> bytes:
+    """Made on first use. If it is lost, placeholders that were copied earlier are refused."""
+    with _making_key:
+        stored = load_stored(file, _StoredKey(1))
+        if not stored.key:
+            stored.key = os.urandom(32)
+            try:
+                replace_file(file, msgspec.json.encode(stored))
+            except OSError as error:
+                raise UserError(f"cannot write {file}: {error.strerror}") from None
+        return stored.key
 
 
-def _without_secrets(problem: Problem, hidden: HiddenText) -> Problem:
+def _without_secrets(problem: Problem, secrets: Iterable[str]) -> Problem:
     """A message may quote a value, and a placeholder may have been moved there."""
     message = problem.message
-    for secret in hidden.secrets:
+    for secret in secrets:
         message = message.replace(secret, "***") if len(secret) > 3 else message
     return msgspec.structs.replace(problem, message=message)
 
 
 def _revision(hidden: HiddenText) -> str:
-    """The same only if the file is, and each placeholder stands for what it did."""
-    return hashlib.sha256(msgspec.json.encode((hidden.text, hidden.secrets))).hexdigest()
+    """It changes with a secret too, since the placeholder does."""
+    return hashlib.sha256(hidden.text.encode(errors="surrogatepass")).hexdigest()

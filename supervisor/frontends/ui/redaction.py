@@ -1,14 +1,20 @@
-"""Takes the secrets out of a config file's text for the editor, and puts them back."""
+"""Takes the secrets out of a config file's text for the editor, and puts them back.
 
+A placeholder is a keyed digest of its secret. So it means the same in any file and at any time, and without the key,
+which never leaves the server, it cannot be used to test a guess.
+"""
+
+import hmac
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 from supervisor.base.errors import UserError
 from supervisor.config.file.sources import walk
 from supervisor.config.file.syntax import Document, Node, parse
 from supervisor.config.masking import MASK, masked
 
-_PLACEHOLDER = re.compile(r"__HIDDEN_([0-9]{1,6})__")
+_DIGITS = 12
+_PLACEHOLDER = re.compile(r"__HIDDEN_[0-9]{1,20}__")
 _REMNANT = re.compile(r"__HID\w*+|HIDDEN_?[0-9]++_|_HIDDEN_?[0-9]")
 # For what no tree holds: a setting in a comment, or the first of two with one key.
 _SETTING = re.compile(r"""(?<!\w)(\w++)["']?[ \t]*+[:=][ \t]*+(?=(["'])((?>(?:\\.|(?!\2)[^\\\n])+))\2)""")
@@ -24,33 +30,54 @@ Span = tuple[int, int]
 class HiddenText:
     """`root` is the whole config, which knows under which key an included file stands."""
 
-    def __init__(self, document: Document, root: Node, known: Iterable[str]) -> None:
+    def __init__(self, document: Document, root: Node, known: Iterable[str], key: bytes) -> None:
         text = document.text
         spans = [*_in_tree(root, document), *_in_tree(parse(document), document), *_in_text(text)]
         for secret in {*known, *(text[start:end] for start, end in spans)}:
             if len(secret) >= _SHORTEST_KNOWN:
                 spans += (found.span() for found in re.finditer(re.escape(secret), text))
-        self.secrets: list[str] = []
+        self.secrets: dict[str, str] = {}  # by placeholder
         self.text, done = "", 0
-        for start, end in sorted(spans, key=lambda span: (span[0], -span[1])):
-            if start >= done:
-                self.secrets.append(text[start:end])
-                self.text += f"{text[done:start]}__HIDDEN_{len(self.secrets)}__"
-            elif end > done:
-                self.secrets[-1] += text[done:end]
-            done = max(done, end)
+        for start, end in _merged(spans):
+            placeholder = _placeholder(text[start:end], key)
+            self.secrets[placeholder] = text[start:end]
+            self.text += text[done:start] + placeholder
+            done = end
         self.text += text[done:]
-
-    def restore(self, edited: str) -> str:
-        """The text to save. A placeholder may have been moved, copied or removed, but not altered."""
-        numbers = map(int, _PLACEHOLDER.findall(edited))
-        if _REMNANT.search(_PLACEHOLDER.sub(" ", edited)) or not all(0 < n <= len(self.secrets) for n in numbers):
-            raise UserError("a __HIDDEN_n__ placeholder was altered; put it back as it was, or replace all of it")
-        return _PLACEHOLDER.sub(lambda found: self.secrets[int(found[1]) - 1], edited)
 
     def removed_by(self, edited: str) -> int:
         """How many of the secrets the edited text no longer holds."""
-        return len(set(self.secrets) - {self.secrets[int(n) - 1] for n in _PLACEHOLDER.findall(edited)})
+        return len(self.secrets.keys() - _PLACEHOLDER.findall(edited))
+
+
+def restore(edited: str, secrets: Mapping[str, str]) -> str:
+    """The text to save. A placeholder may have been moved, copied or removed, but must be one of `secrets`."""
+    if _REMNANT.search(_PLACEHOLDER.sub(" ", edited)):
+        raise UserError("a __HIDDEN_n__ placeholder was altered; put it back as it was, or replace all of it")
+    for found in _PLACEHOLDER.finditer(edited):
+        if found[0] not in secrets:
+            line = edited.count("\n", 0, found.start()) + 1
+            raise UserError(
+                f"line {line}: {found[0]} names no secret of this config, so nothing was saved. "
+                "It was altered, or its secret has been replaced or removed; type the secret in its place"
+            )
+    return _PLACEHOLDER.sub(lambda found: secrets[found[0]], edited)
+
+
+def _placeholder(secret: str, key: bytes) -> str:
+    number = int.from_bytes(hmac.digest(key, secret.encode(errors="surrogatepass"), "sha256")) % 10**_DIGITS
+    return f"__HIDDEN_{number:0{_DIGITS}}__"
+
+
+def _merged(spans: Iterable[Span]) -> list[Span]:
+    """In order, with those that overlap joined."""
+    merged: list[Span] = []
+    for start, end in sorted(spans):
+        if merged and start < merged[-1][1]:
+            merged[-1] = (merged[-1][0], max(end, merged[-1][1]))
+        else:
+            merged.append((start, end))
+    return merged
 
 
 def _in_tree(root: Node, document: Document) -> Iterator[Span]:

@@ -27,7 +27,7 @@ export default async function config(root, page) {
       h(
         "p.hint",
         prose(
-          "Secrets stand as `__HIDDEN_1__`. Leave one to keep it, or type over it. Nothing is saved before you have seen what it would restart.",
+          "Secrets stand as `__HIDDEN_…__`. Leave one to keep it, or type over it. Nothing is saved before you have seen what it would restart.",
         ),
       ),
     );
