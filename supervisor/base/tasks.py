@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import TypeVarTuple
@@ -12,7 +12,7 @@ import trio
 log = logging.getLogger("gateway")
 
 _FIRST_PAUSE_SECONDS = 0.1
-_LONGEST_PAUSE_SECONDS = 60
+_LONGEST_PAUSE_SECONDS = 30
 # How long `status` shows a failure after it last happened.
 _SHOWN_SECONDS = 3600
 
@@ -41,7 +41,7 @@ class Tasks:
         self._nursery.start_soon(self.call, function, *args, name=_name_of(function))
 
     def keep_running(self, function: Callable[[*ArgsT], Awaitable[object]], *args: *ArgsT) -> None:
-        """Run it until it returns: after a failure it starts again, with a pause that doubles up to a minute."""
+        """Run it until it returns: after a failure it starts again, with a pause that doubles up to 30 s."""
 
         async def supervise() -> None:
             pause = _FIRST_PAUSE_SECONDS
@@ -64,15 +64,21 @@ class Tasks:
         return False
 
     @contextmanager
-    def guard(self, name: str) -> Iterator[None]:
-        """Contain an exception in the block. Cancellation passes."""
+    def guard(self, name: str, *, passing: tuple[type[Exception], ...] = ()) -> Iterator[None]:
+        """Contain an exception in the block. Cancellation passes, as do the types in `passing`."""
         try:
             yield
+        except passing:
+            raise
         except Exception as error:
             log.exception("%s failed", name)
             earlier = self._failures.get(name)
             count = earlier.count + 1 if earlier else 1
             self._failures[name] = _Failure(type(error).__name__, count, trio.current_time())
+
+    def guard_hook(self, hook: Callable[..., object], *passing: type[Exception]) -> AbstractContextManager[None]:
+        """`guard`, for a block that calls a feature's `hook`."""
+        return self.guard(_name_of(hook), passing=passing)
 
     def warnings(self) -> list[str]:
         """A line for each task that has failed in the last hour."""

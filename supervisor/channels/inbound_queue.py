@@ -17,6 +17,7 @@ from supervisor.channels.mailbox.records import Destination, InboundMessage
 from supervisor.channels.presence import acknowledge
 from supervisor.channels.reply import ChatReply
 from supervisor.channels.requests import Download
+from supervisor.gateway.turns.lane import INTERNAL_ERROR
 from supervisor.gateway.turns.run import Submission
 
 log = logging.getLogger("mailbox")
@@ -81,17 +82,25 @@ class InboundQueue:
     async def _work(self, line: object) -> None:
         queue = self._queues[line]
         while queue:
-            waiting = queue[0]
-            with waiting.scope:
-                acknowledge(self._channels, waiting.inbound)
-                while waiting.is_held:
-                    await trio.sleep_until(waiting.until)
-                await self._channels.database.synced()
-                await self._submit(waiting.inbound)
-            if waiting.scope.cancelled_caught:
-                self._channels.inbox.finish(waiting.inbound)
+            tasks = self._channels.gateway.tasks
+            if not await tasks.call(self._pass_on, queue[0]):
+                # If even this fails, the message stays in the inbox for the next start.
+                await tasks.call(self._report_failure, queue[0].inbound)
             queue.popleft()
         del self._queues[line]
+
+    async def _pass_on(self, waiting: _Waiting) -> None:
+        with waiting.scope:
+            acknowledge(self._channels, waiting.inbound)
+            while waiting.is_held:
+                await trio.sleep_until(waiting.until)
+            await self._channels.database.synced()
+            await self._submit(waiting.inbound)
+        if waiting.scope.cancelled_caught:
+            self._channels.inbox.finish(waiting.inbound)
+
+    async def _report_failure(self, inbound: InboundMessage) -> None:
+        await ChatReply(self._channels, inbound).finish(INTERNAL_ERROR)
 
     async def _submit(self, inbound: InboundMessage) -> None:
         reply = ChatReply(self._channels, inbound)

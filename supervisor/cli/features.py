@@ -24,39 +24,39 @@ from supervisor.frontends.slash_commands.feature import SlashCommands
 from supervisor.frontends.ui.feature import ControlUi
 from supervisor.gateway.broker.feature import Broker
 from supervisor.gateway.core.operations import Operations
-from supervisor.gateway.feature import Feature, GatewayContext
+from supervisor.gateway.feature import Feature, GatewayContext, construct
 
 
 def build_features(gateway: GatewayContext, operations: Operations) -> list[Feature]:
     """Each feature with those that it uses, in the order in which their hooks are called."""
-    approvals = Approvals(gateway)
-    broker = Broker(gateway)
-    channels = Channels(gateway)
-    sandboxes = Sandboxes(gateway)
-    terminal = Terminal(gateway)
-    web = WebTools(gateway)
+    approvals = construct(Approvals, gateway)
+    broker = construct(Broker, gateway)
+    channels = construct(Channels, gateway)
+    sandboxes = construct(Sandboxes, gateway)
+    terminal = construct(Terminal, gateway)
+    web = construct(WebTools, gateway)
     features = [
         sandboxes,  # first, since others' `prepare` looks at `turn.sandbox`
-        Skills(gateway, sandboxes),
+        construct(Skills, gateway, sandboxes),
         broker,  # checks the budget before anything is paid for
-        Admin(gateway, operations, approvals),
-        Browsers(gateway),
+        construct(Admin, gateway, operations, approvals),
+        construct(Browsers, gateway),
         channels,
-        EmbeddedModels(gateway, broker),
-        McpServers(gateway),
-        Memory(gateway, broker),
-        Metrics(gateway, operations, broker),
-        Adoption(gateway, channels),
-        OpenAiApi(gateway),
-        Schedules(gateway, channels, terminal),
-        Sessions(gateway),
-        SlashCommands(gateway),
-        Subagents(gateway, channels, terminal),
+        construct(EmbeddedModels, gateway, broker),
+        construct(McpServers, gateway),
+        construct(Memory, gateway, broker),
+        construct(Metrics, gateway, operations, broker),
+        construct(Adoption, gateway, channels),
+        construct(OpenAiApi, gateway),
+        construct(Schedules, gateway, channels, terminal),
+        construct(Sessions, gateway),
+        construct(SlashCommands, gateway),
+        construct(Subagents, gateway, channels, terminal),
         terminal,
-        ControlUi(gateway, operations, approvals, broker),
+        construct(ControlUi, gateway, operations, approvals, broker),
         web,
         approvals,
-        MediaFeature(gateway, broker, channels, web),
-        Systemd(gateway, operations),  # last, so that it says "ready" last
+        construct(MediaFeature, gateway, broker, channels, web),
+        construct(Systemd, gateway, operations),  # last, so that it says "ready" last
     ]
-    return [Toolbox(gateway, features), *features]
+    return [construct(Toolbox, gateway, features), *features]

@@ -53,7 +53,8 @@ class Toolbox(Feature):
     def __init__(self, gateway: GatewayContext, features: Sequence[Feature]) -> None:
         super().__init__(gateway)
         services = {type(service): service for service in (gateway, *features)}
-        self._runners = {tool.name: partial(tool.run, services[tool.service]) for tool in TOOLS}
+        usable = (tool for tool in TOOLS if tool.service in services)  # A feature may have failed to start.
+        self._runners = {tool.name: partial(tool.run, services[tool.service]) for tool in usable}
         self._settings = gateway.settings
         self._by_agent: dict[str, dict[str, SupervisorTool]] = {}
 
@@ -63,6 +64,8 @@ class Toolbox(Feature):
         if agent.id not in self._by_agent:
             tools = available_tools(self._settings, agent).items()
             self._by_agent[agent.id] = {
-                name: SupervisorTool(tool.definition, self._runners[name]) for name, tool in tools
+                name: SupervisorTool(tool.definition, self._runners[name])
+                for name, tool in tools
+                if name in self._runners
             }
         return self._by_agent[agent.id]

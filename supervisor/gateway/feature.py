@@ -1,9 +1,12 @@
 """How a feature joins the gateway. `supervisor/cli/features.py` lists the features and hands each what it needs."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NoReturn, TypeVar, TypeVarTuple, cast
 
+from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.link import Handlers
+from agentproc.protocol.turns import RunTurn
+from supervisor.base.errors import UserError
 from supervisor.base.tasks import Tasks
 from supervisor.config.settings import Settings
 from supervisor.gateway.agents.registry import Agents
@@ -15,6 +18,10 @@ from supervisor.gateway.processes.template import Template
 from supervisor.gateway.state import GatewayState, Phase
 from supervisor.gateway.turns.dispatcher import Dispatcher
 from supervisor.gateway.turns.hooks import TurnHooks
+from supervisor.gateway.turns.run import Run
+
+ArgsT = TypeVarTuple("ArgsT")
+FeatureT = TypeVar("FeatureT", bound="Feature")
 
 
 class GatewayContext(GatewayState):
@@ -35,6 +42,8 @@ class GatewayContext(GatewayState):
 
 class Feature(TurnHooks):
     """One part of the product. Every hook is optional; `TurnHooks` has those that concern turns.
+
+    An exception in a hook is logged and shown by `status`, and the other features go on.
 
     Its module is imported at each start, so it keeps heavy imports inside the methods that need them.
     """
@@ -72,11 +81,37 @@ class Feature(TurnHooks):
         return {}
 
 
+class _Unavailable(Feature):
+    """Stands in for a feature whose constructor failed. Other features fail only where they use it."""
+
+    def __init__(self, gateway: GatewayContext, kind: type[Feature]) -> None:
+        super().__init__(gateway)
+        self._is_needed = kind.guards_turns
+        self._reason = f"{kind.__name__} failed to start; see `clawherd logs`, then restart the gateway"
+
+    def __getattr__(self, name: str) -> NoReturn:
+        raise CallFailed(self._reason, "unavailable")
+
+    async def prepare(self, run: Run, turn: RunTurn) -> None:
+        if self._is_needed:
+            raise CallFailed(self._reason, "unavailable")
+
+    async def status(self) -> dict[str, Any]:
+        return {"warnings": [self._reason]}
+
+
+def construct(kind: Callable[[GatewayContext, *ArgsT], FeatureT], gateway: GatewayContext, *uses: *ArgsT) -> FeatureT:
+    """The feature, or a stand-in if its constructor fails. A `UserError` refuses the start, as for newer state."""
+    with gateway.tasks.guard_hook(kind, UserError):
+        return kind(gateway, *uses)
+    return cast(FeatureT, _Unavailable(gateway, cast(type[Feature], kind)))
+
+
 def enter_phase(gateway: GatewayContext, features: Sequence[Feature], phase: Phase) -> None:
     """Tell every feature. `stopping` is final."""
     if gateway.phase == "stopping":
         return
     gateway.phase = phase
     for feature in features:
-        with gateway.tasks.guard(f"{type(feature).__name__}.announce"):
+        with gateway.tasks.guard_hook(feature.announce):
             feature.announce(phase)

@@ -115,13 +115,15 @@ class OnDemand(Feature):
         return running
 
     async def _keep(self, name: str, running: _Running) -> None:
-        async with trio.open_nursery() as nursery:
-            nursery.start_soon(running.worker.run)
-            with running.idle:
-                await trio.sleep_forever()
-            await running.worker.stop()
-        del self._running[name]
-        running.gone.set()
+        try:
+            async with trio.open_nursery() as nursery:
+                nursery.start_soon(running.worker.run)
+                with running.idle:
+                    await trio.sleep_forever()
+                await running.worker.stop()
+        finally:
+            del self._running[name]
+            running.gone.set()
 
     async def _stop_all(self, names: list[str]) -> None:
         async with trio.open_nursery() as nursery:

@@ -6,6 +6,7 @@ import msgspec
 import trio
 
 from agentproc.shared.disk import replace_file
+from agentproc.shared.threads import run_in_thread
 from supervisor.base.errors import UserError
 from supervisor.base.stored import Versioned, load_stored
 
@@ -33,7 +34,7 @@ class Preferences:
             if kept := {name: value for name, value in merged.items() if value is not None}:
                 changed.sessions[session_key] = kept
             try:
-                await trio.to_thread.run_sync(replace_file, self._path, msgspec.json.encode(changed))
+                await run_in_thread(replace_file, self._path, msgspec.json.encode(changed))
             except OSError as error:
                 raise UserError(f"Nothing was changed: cannot write {self._path}: {error.strerror}.", "error") from None
             self._stored = changed

@@ -1,6 +1,7 @@
-"""The disk, the clock and the Docker engine of one household. Nothing here touches the machine's own."""
+"""The disk, the clock, the process limit and the Docker engine of one household. None is the machine's own."""
 
 import errno
+import resource
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -13,12 +14,30 @@ from tests.support.rigs import SCRIPTS, exclusively
 
 DISK_MIB = 64
 _LAUNCHER = f"""#!{sys.executable}
-import sys
+import runpy, sys
 from supervisor.cli.main import main
 from supervisor.gateway.processes import environment
 environment._PASSED |= {{"LD_PRELOAD"}}
+runpy.run_path("{Path(__file__).with_name("broken_hooks.py")}")["install"](__file__ + ".broken")
 sys.exit(main())
 """
+
+
+def break_hooks(launcher, *patterns):
+    """In a gateway started through `launcher`, hooks now raise if they match, as with `*.status`."""
+    (draft := Path(f"{launcher}.draft")).write_text(" ".join(patterns))
+    draft.replace(f"{launcher}.broken")
+
+
+@contextmanager
+def no_descriptors(pid):
+    """That one process can open nothing more."""
+    limits = resource.prlimit(pid, resource.RLIMIT_NOFILE)
+    resource.prlimit(pid, resource.RLIMIT_NOFILE, (3, limits[1]))
+    try:
+        yield
+    finally:
+        resource.prlimit(pid, resource.RLIMIT_NOFILE, limits)
 
 
 class Disk:
@@ -63,6 +82,30 @@ class Clock:
     def set_ahead(self, seconds):
         with self._offset.open("r+b") as file:
             file.write(seconds.to_bytes(8, sys.byteorder, signed=True))
+
+
+class ProcessLimit:
+    """As if it had been reached, for only the processes that preload `library`."""
+
+    def __init__(self, folder):
+        self._flags, self.library = folder / "limit", folder / "limit.so"
+        self._flags.write_bytes(bytes(2))
+        source = Path(__file__).with_name("process_limit.c")
+        command = ["cc", "-shared", "-fPIC", f'-DFLAGS_FILE="{self._flags}"', "-o", self.library, source]
+        subprocess.run(command, check=True)
+
+    @contextmanager
+    def reached(self, *, forks=True):
+        """No thread can start, and unless `forks` is false, no process."""
+        self._set(True, forks)
+        try:
+            yield
+        finally:
+            self._set(False, False)
+
+    def _set(self, *flags):
+        with self._flags.open("r+b") as file:
+            file.write(bytes(flags))
 
 
 class Engine:

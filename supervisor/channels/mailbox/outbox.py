@@ -101,7 +101,7 @@ class Outbox:
     def _enqueue(self, outbound: OutboundMessage) -> PendingDelivery:
         if (chat := _chat(outbound)) not in self._queues:
             self._queues[chat] = _Queue()
-            self._tasks.start_soon(self._work, chat)
+            self._tasks.keep_running(self._work, chat)
         self._queues[chat].waiting.append(delivery := PendingDelivery(outbound, _deadline(outbound)))
         self._queues[chat].changed.set()
         return delivery

@@ -3,6 +3,7 @@
 import os
 import socket
 import sys
+from functools import partial
 
 import msgspec
 import trio
@@ -10,6 +11,7 @@ import trio
 from agentproc.protocol.confinement import Launch
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.lifecycle import REFUSED
+from agentproc.shared.threads import when_thread_starts
 
 _LAUNCHER = (sys.executable, "-I", "-X", "utf8", "-m", "agentproc.confinement.launch")
 _MESSAGE_BYTES = 8192
@@ -46,7 +48,8 @@ class HelperStart:
             file.write(msgspec.msgpack.encode(self._launch))
             file.seek(0)
             descriptors = (file.fileno(), self._their_socket.fileno())
-            launcher = await trio.run_process(
+            run_launcher = partial(
+                trio.run_process,
                 [*_LAUNCHER, *map(str, descriptors)],
                 stdin=stdin,
                 stdout=stdout,
@@ -57,5 +60,6 @@ class HelperStart:
                 env={},
                 process_group=0,
             )
+            launcher = await when_thread_starts(run_launcher)
         if launcher.returncode:
             raise CallFailed(f"its launcher exited with status {launcher.returncode}")

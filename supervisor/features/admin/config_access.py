@@ -7,18 +7,20 @@ from functools import partial
 from typing import Any
 
 import json5
-import trio
 
+from agentproc.shared.threads import run_in_thread
 from supervisor.base.errors import UserError
 from supervisor.base.logs.secrets import Secrets
 from supervisor.config.editing.editor import REMOVE, ConfigDraft, KeyPath, edit_config, written_config
 from supervisor.config.file.key_paths import parse_key_path, value_at
 from supervisor.config.loading.unknown_keys import PASSED_OVER
 from supervisor.config.masking import MASK, masked
+from supervisor.config.problems import ConfigError, Problem
 from supervisor.config.settings import Settings
 from supervisor.features.admin.feature import Admin
 from supervisor.features.approvals.prompt import announce
 from supervisor.features.approvals.requests import Approval
+from supervisor.gateway.http.listening import serving_problems
 from supervisor.gateway.turns.tools import ToolUse
 
 MAX_PATCH_CHARS = 8000  # what a person can be asked to read
@@ -27,16 +29,16 @@ Changes = dict[KeyPath, Any]
 
 
 async def read_config(settings: Settings, path: str) -> Any:
-    config = await trio.to_thread.run_sync(written_config, settings.paths)
+    config = await run_in_thread(written_config, settings.paths)
     return value_at(masked(config), parse_key_path(path) if path else ())
 
 
 async def patch_config(admin: Admin, use: ToolUse, raw: str | dict[str, Any]) -> dict[str, Any]:
     settings = use.gateway.settings
-    changes = await trio.to_thread.run_sync(_checked_changes, settings, raw)
+    changes = await run_in_thread(_checked_changes, settings, raw)
     await _get_approval(admin, use, changes)
     use.run.check_tool(use.model_ref, "gateway")  # The config may have changed during the wait.
-    await trio.to_thread.run_sync(edit_config, settings.paths, changes)
+    await run_in_thread(edit_config, settings.paths, changes)
     return {"saved": True, "effects": await admin.operations.reloader.reload()}
 
 
@@ -48,8 +50,11 @@ def _checked_changes(settings: Settings, raw: str | dict[str, Any]) -> Changes:
         raise UserError("The config is like that already.")
     known = {(problem.path, problem.message) for problem in settings.warnings}
     try:
+        obstacles = _serving_problems(draft)
         for path, value in changes.items():
             draft.change(path, value)
+        if new := [problem for problem in serving_problems(draft.settings()) if problem not in obstacles]:
+            raise ConfigError(new)
         for problem in draft.settings().warnings:
             if PASSED_OVER in problem.message and (problem.path, problem.message) not in known:
                 raise UserError(f"{problem.path}: {problem.message.replace(PASSED_OVER, '')}")
@@ -59,6 +64,14 @@ def _checked_changes(settings: Settings, raw: str | dict[str, Any]) -> Changes:
         variables.add(value for name, value in settings.environ.items() if name in written)
         raise UserError(f"The config was not changed: {variables.mask(str(error))}") from None
     return changes
+
+
+def _serving_problems(draft: ConfigDraft) -> list[Problem]:
+    """None are known of a config that does not load."""
+    try:
+        return serving_problems(draft.settings())
+    except ConfigError:
+        return []
 
 
 def _parsed(raw: str | dict[str, Any]) -> dict[str, Any]:

@@ -4,9 +4,8 @@ import logging
 from functools import partial
 from typing import TYPE_CHECKING
 
-import trio
-
 from agentproc.protocol.sandbox import AuthorizeCommand, Placement
+from agentproc.shared.threads import run_in_thread
 from supervisor.base.logs.secrets import SECRETS
 from supervisor.features.approvals.pending import EXPIRY_SECONDS, PendingApprovals
 from supervisor.features.approvals.placement import check_sandbox_command, denied, runs_in_sandbox
@@ -85,4 +84,4 @@ async def _get_approval(
         raise denied(f"nobody approved it within {EXPIRY_SECONDS // 60} minutes")
     if decision == "allow-always" and approval.can_remember:
         remember = partial(add_entries, run.gateway.settings.paths, run.agent_id, verdict.remember, source=decision)
-        await trio.to_thread.run_sync(remember)
+        await run_in_thread(remember)

@@ -5,9 +5,10 @@ from functools import partial
 
 import trio
 
-from agentproc.protocol.frames import CallFailed
+from agentproc.protocol.frames import CallFailed, describe_unexpected
 from agentproc.protocol.messages import Text
 from agentproc.protocol.tools import ToolDefinition, ToolResult
+from agentproc.shared.threads import run_in_thread
 from supervisor.base.errors import UserError
 from supervisor.base.logs.secrets import SECRETS
 from supervisor.config.policy.catalog import tool_names
@@ -103,10 +104,13 @@ class Registry:
             answer = await self._helpers.call(helper, ListTools(), lambda _: tasks.start_soon(end_grace))
         except CallFailed as error:
             answer = SECRETS.mask(str(error))
+        except Exception as error:
+            log.exception("server %s could not be asked for its tools", name)
+            answer = describe_unexpected(error)
         if self._inquiries.get(name) is inquiry:  # Otherwise a later one has taken its place.
             del self._inquiries[name]
             if self._gateway.phase != "stopping":
-                await self._record(name, server, answer)
+                await tasks.call(self._record, name, server, answer)
         inquiry.grace_over.set()
         inquiry.ended.set()
 
@@ -115,7 +119,7 @@ class Registry:
             log.warning("server %s: %s", name, answer)
         self._catalog.record(name, server, answer)
         self._tools_for = None
-        await trio.to_thread.run_sync(self._catalog.save, limiter=self._saving)
+        await run_in_thread(self._catalog.save, limiter=self._saving)
 
     async def _call(self, offer: Offer, use: ToolUse) -> ToolResult:
         settings = self._gateway.settings

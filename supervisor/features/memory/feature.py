@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 
 class Memory(OnDemand):
+    guards_turns = True
     _searcher: "MemorySearcher | None" = None
     _reviewed: Settings | None = None
     _group_agents: set[str]

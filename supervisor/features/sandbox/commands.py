@@ -11,6 +11,7 @@ import trio
 
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.sandbox import COMMAND_MARK, END_OF_INPUT, TERMINAL_SIZE, CommandLaunch
+from agentproc.shared.threads import run_in_thread
 from supervisor.features.sandbox.engine import Engine
 
 # Its processes are not marked or killed: they stay when a container is adopted, and go with one that failed.
@@ -24,7 +25,7 @@ ResultT = TypeVar("ResultT")
 
 
 async def in_thread(function: Callable[..., ResultT], *args: object) -> ResultT:
-    return await trio.to_thread.run_sync(function, *args, abandon_on_cancel=True)
+    return await run_in_thread(function, *args, abandon_on_cancel=True)
 
 
 @cache

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 
 class Sandboxes(Feature):
+    guards_turns = True
+
     def __init__(self, gateway: GatewayContext) -> None:
         super().__init__(gateway)
         # Other features append to this. Each source names more host folders to mount, read-only; it must be quick,

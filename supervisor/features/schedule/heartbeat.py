@@ -39,6 +39,9 @@ class Heartbeat:
         self._channels = channels
 
     async def run(self) -> None:
+        if self.scope.cancel_called:
+            return
+        self.scope = trio.CancelScope()  # A scope is entered only once, and after a failure this is called again.
         with self.scope:
             async with trio.open_nursery() as nursery:
                 if self.settings.state_file(self._gateway.settings).exists():

@@ -7,6 +7,7 @@ from typing import Protocol, TypeVar
 
 import trio
 
+from agentproc.shared.threads import run_in_thread
 from supervisor.base.errors import UserError
 from supervisor.config.features.schedule_paths import cron_is_on
 from supervisor.config.settings import Settings
@@ -61,7 +62,7 @@ class Scheduler:
             with open_store(self._settings()) as store:
                 return work(store)
 
-        return await trio.to_thread.run_sync(in_thread)
+        return await run_in_thread(in_thread)
 
     def look_again(self) -> None:
         self._changed.set()

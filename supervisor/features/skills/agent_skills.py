@@ -6,6 +6,7 @@ import math
 import msgspec
 import trio
 
+from agentproc.shared.threads import run_in_thread
 from supervisor.base.logs.secrets import SECRETS
 from supervisor.config.features.skill_roots import Root, sandbox_skills_folder, skill_roots
 from supervisor.config.settings import AgentSettings, Settings
@@ -51,7 +52,7 @@ class AgentSkillsCache:
     async def adopt(self, settings: Settings) -> None:
         async with self._busy:
             self._drop_outdated()
-            await trio.to_thread.run_sync(self._adopt, settings)
+            await run_in_thread(self._adopt, settings)
 
     async def get(self, settings: Settings, agent: AgentSettings, *, sandboxed: bool) -> AgentSkills:
         key = agent.id, sandboxed
@@ -65,7 +66,7 @@ class AgentSkillsCache:
             async with self._busy:
                 patience.deadline = math.inf
                 self._drop_outdated()
-                return await trio.to_thread.run_sync(self._current, settings, agent, sandboxed)
+                return await run_in_thread(self._current, settings, agent, sandboxed)
         assert had
         return had
 

@@ -10,6 +10,7 @@ import trio
 
 from agentproc.protocol.messages import now_ms
 from agentproc.shared.disk import replace_file
+from agentproc.shared.threads import run_in_thread
 from supervisor.base.envelope import Origin, TurnOptions
 from supervisor.base.stored import Versioned, load_stored
 from supervisor.channels.mailbox.records import Destination
@@ -118,6 +119,6 @@ class SubagentJobs:
     async def save(self) -> None:
         async with self._saving:
             try:
-                await trio.to_thread.run_sync(replace_file, self._path, msgspec.json.encode(self._stored))
+                await run_in_thread(replace_file, self._path, msgspec.json.encode(self._stored))
             except OSError as error:
                 log.error("subagents will not survive a restart, since %s cannot be written: %s", self._path, error)

@@ -10,6 +10,7 @@ from agentproc.protocol.link import Handlers, Items
 from agentproc.protocol.messages import AssistantMessage, Message, UserMessage, now_ms
 from agentproc.protocol.sessions import ListSessions, MessagePage, ReadMessages, SessionList
 from agentproc.protocol.turns import Attachment, UserInput
+from agentproc.shared.threads import run_in_thread
 from supervisor.base.envelope import OPERATOR
 from supervisor.base.errors import UserError
 from supervisor.config.routing.keys import GLOBAL_KEY, main_key
@@ -182,7 +183,7 @@ async def _entries(
     page: MessagePage, conversation: Conversation, inputs: list[Submission], view: DraftView
 ) -> list[ChatEntry]:
     outputs, draft, thought = dict(conversation.outputs), conversation.draft, conversation.thought
-    entries = await trio.to_thread.run_sync(transcript_entries, page.messages, outputs)
+    entries = await run_in_thread(transcript_entries, page.messages, outputs)
     oldest = page.messages[0].timestamp if page.earlier else 0
     for note in list(conversation.notes):
         if note.time >= oldest:
@@ -190,7 +191,7 @@ async def _entries(
     if not _is_stored(draft, thought, page.messages, has_calls=bool(outputs)):
         if thought:
             entries.append(ChatEntry("thought", "thinking", 0, thought, state="running"))
-        if draft and (markdown := await trio.to_thread.run_sync(view.markdown, draft)):
+        if draft and (markdown := await run_in_thread(view.markdown, draft)):
             entries.append(ChatEntry("draft", "assistant", 0, markdown=markdown, state="running"))
     stored = {name for message in page.messages if isinstance(message, UserMessage) for name in message.source_ids}
     for given in (each.input for each in inputs if not each.options.chore):

@@ -4,6 +4,7 @@ import trio
 
 from agentproc.protocol.frames import Request
 from agentproc.protocol.link import Handlers, Items
+from agentproc.shared.threads import run_in_thread
 from supervisor.base.logs.reader import LogReader
 from supervisor.base.logs.record import LogLine
 from supervisor.gateway.feature import GatewayContext
@@ -19,10 +20,10 @@ class FollowLog(Request[list[LogLine], None]):
 def add_handlers(handlers: Handlers, gateway: GatewayContext) -> None:
     async def follow(_: FollowLog, batches: Items[list[LogLine]]) -> None:
         reader = LogReader(gateway.settings.paths.log_file)
-        await batches.send(await trio.to_thread.run_sync(reader.tail, MAX_LINES))
+        await batches.send(await run_in_thread(reader.tail, MAX_LINES))
         while True:
             await trio.sleep(_POLL_SECONDS)
-            if lines := await trio.to_thread.run_sync(reader.fresh):
+            if lines := await run_in_thread(reader.fresh):
                 await batches.send(lines[-MAX_LINES:])
 
     handlers.add_streaming(FollowLog, follow)

@@ -14,6 +14,7 @@ import trio
 
 from agentproc.protocol.frames import CallFailed, Request
 from agentproc.protocol.link import Handlers, Items
+from agentproc.shared.threads import run_in_thread
 from supervisor.config.accounts.pending import pending
 from supervisor.features.approvals.pending import PendingApprovals
 from supervisor.features.approvals.prompt import command_line
@@ -38,7 +39,7 @@ class LinkAccount(Request[str, str]):
 
 def add_handlers(handlers: Handlers, gateway: GatewayContext, commands: PendingApprovals) -> None:
     async def waiting(_: Waiting) -> dict[str, Any]:
-        pairings = await trio.to_thread.run_sync(pending, gateway.settings, None, None)
+        pairings = await run_in_thread(pending, gateway.settings, None, None)
         return {
             "commands": [msgspec.to_builtins(each) | {"command": command_line(each)} for each in commands],
             "pairings": [msgspec.to_builtins(request) | {"channel": channel} for channel, request in pairings],

@@ -13,6 +13,7 @@ import msgspec
 import trio
 
 from agentproc.shared.disk import replace_file
+from agentproc.shared.threads import run_in_thread
 from supervisor.base.errors import UserError
 from supervisor.base.stored import Versioned, load_stored
 from supervisor.frontends.ui.requests import LINK_MINUTES
@@ -80,7 +81,7 @@ class SignIns:
         async with self._saving:
             stored = msgspec.json.encode(_Stored(expiries=self._passes))
             try:
-                await trio.to_thread.run_sync(replace_file, self._file, stored)
+                await run_in_thread(replace_file, self._file, stored)
             except OSError as error:
                 raise UserError(f"cannot write {self._file}: {error.strerror}") from None
 

@@ -88,6 +88,7 @@ class Site:
             await exchange.respond_json(await self._sign_ins.admit(caller, credentials))
             return
         self._sign_ins.require(exchange.bearer)
+        exchange.mark_authenticated()
         if name == "SignOut":
             await self._sign_ins.revoke(exchange.bearer)
             self.api.end_streams()

@@ -4,10 +4,10 @@ import re
 from typing import Any
 
 import msgspec
-import trio
 
 from agentproc.protocol.frames import Request
 from agentproc.protocol.link import Handlers
+from agentproc.shared.threads import run_in_thread
 from supervisor.config.accounts.people import People, router_for
 from supervisor.config.routing import ids
 from supervisor.config.routing.bindings import BindingIndex, Inbound
@@ -46,9 +46,9 @@ class WhySender(Request[None, dict[str, Any]]):
 
 
 def add_handlers(handlers: Handlers, gateway: GatewayContext) -> None:
-    handlers.add(KnownSenders, lambda _: trio.to_thread.run_sync(_known_senders, gateway.settings))
-    handlers.add(WhySession, lambda asked: trio.to_thread.run_sync(_explain_session, gateway.settings, asked))
-    handlers.add(WhySender, lambda asked: trio.to_thread.run_sync(_explain_sender, gateway.settings, asked))
+    handlers.add(KnownSenders, lambda _: run_in_thread(_known_senders, gateway.settings))
+    handlers.add(WhySession, lambda asked: run_in_thread(_explain_session, gateway.settings, asked))
+    handlers.add(WhySender, lambda asked: run_in_thread(_explain_sender, gateway.settings, asked))
 
 
 def _known_senders(settings: Settings) -> dict[str, list[str]]:

@@ -64,7 +64,7 @@ class Agents:
                 host.slots.total_tokens = agent.max_concurrent
             if host.hold in (None, Hold.EXPOSED) and (agent is None or self._is_stale(agent)):
                 self._outgoing[name] = host.program.agent
-                self._tasks.start_soon(self._replace, name)
+                self._tasks.keep_running(self._replace, name)
         if self._outgoing:
             self._hold_outgoing()
         self._start_new()
@@ -102,6 +102,12 @@ class Agents:
             host.set_hold(Hold.DATED if agent and is_fit_for(host.program.agent, agent) else Hold.MUST_RESTART)
 
     async def _replace(self, name: str) -> None:
+        """Safe to call again after an exception, which must not leave an agent held back for good."""
+        if name in self._outgoing:
+            await self._end_outgoing(name)
+        self._start_new()
+
+    async def _end_outgoing(self, name: str) -> None:
         host = self.hosts[name]
         while True:
             await host.wait_idle()
@@ -118,7 +124,6 @@ class Agents:
             self._outgoing[name] = agent
         del self._outgoing[name]
         host.set_hold(Hold.EXPOSED if name in self.hosts else None)
-        self._start_new()
 
     def _start_new(self) -> None:
         for name, agent in self._wanted.items():

@@ -37,6 +37,8 @@ _FORBIDDEN = 403
 
 
 class Broker(Feature):
+    guards_turns = True
+
     def __init__(self, gateway: GatewayContext) -> None:
         super().__init__(gateway)
         # By provider id: for providers that we run ourselves, starts the server and addresses a request to it.

@@ -9,6 +9,7 @@ import trio
 
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.models import ModelSpec
+from agentproc.shared.threads import run_in_thread
 from supervisor.base.errors import UserError
 from supervisor.config.models.ledger import Column, Ledger, Totals, UsageKey, dollars, today, total
 from supervisor.config.settings import AgentSettings
@@ -56,15 +57,15 @@ class Spending:
             try:
                 if entries:
                     with trio.CancelScope(shield=True):  # SQLite's own time-out bounds it.
-                        await trio.to_thread.run_sync(self._ledger.add, entries)
-            except UserError as error:
+                        await run_in_thread(self._ledger.add, entries)
+            except (UserError, OSError) as error:
                 log.error("usage is not being stored: %s", error)
                 for account, used in entries.items():
                     self._unwritten[account] += used
 
     async def totals(self, by: Column, *, since: date | None = None, **matching: str | None) -> dict[str, Totals]:
         await self.write()
-        return await trio.to_thread.run_sync(partial(self._ledger.totals, by, since=since, **matching))
+        return await run_in_thread(partial(self._ledger.totals, by, since=since, **matching))
 
     async def session_facts(self, agent: AgentSettings, session_key: str) -> dict[str, str]:
         try:
@@ -81,7 +82,7 @@ class Spending:
             return
         if agent.id not in self._told:
             self._told[agent.id] = None
-            if await trio.to_thread.run_sync(self._ledger.claim_notice, agent.id, self._today()):
+            if await run_in_thread(self._ledger.claim_notice, agent.id, self._today()):
                 self._told[agent.id] = run.id
                 log.warning("%s", reason)
         raise CallFailed(reason, BUDGET if self._told.get(agent.id) == run.id else BUDGET_AGAIN)
@@ -105,7 +106,7 @@ class Spending:
         day = self._today()
         if agent_id not in self._used:
             async with self._file:
-                stored = await trio.to_thread.run_sync(partial(self._ledger.totals, "agent", since=day, agent=agent_id))
+                stored = await run_in_thread(partial(self._ledger.totals, "agent", since=day, agent=agent_id))
                 waiting = (used for account, used in self._unwritten.items() if account[:2] == (str(day), agent_id))
                 used = sum(waiting, stored.get(agent_id, Totals()))
                 if day != self._day:

@@ -5,6 +5,7 @@ from typing import Any
 from agentproc.protocol.frames import Request
 from agentproc.protocol.turns import TurnEvent
 from supervisor.base.envelope import Outcome, QueueMode, TurnOptions
+from supervisor.config.problems import Problem
 
 
 class Status(Request[None, dict[str, Any]]):
@@ -15,6 +16,13 @@ class Reload(Request[None, list[str]]):
     """The answer comes once the config on disk is live, and lists what changed."""
 
     dry_run: bool = False
+
+
+class CheckAddress(Request[None, Problem | None]):
+    """Why the gateway could not move its HTTP port there. The port that it has is not in its way."""
+
+    host: str
+    port: int
 
 
 class RestartAgent(Request[None, None]):

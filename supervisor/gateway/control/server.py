@@ -2,12 +2,12 @@
 
 import socket
 from collections.abc import Callable
-from functools import cache
 from typing import Self
 
 import trio
 
 from agentproc.protocol.link import Handlers, Link
+from supervisor.gateway.accepting import accept
 from supervisor.gateway.control.address import socket_address
 from supervisor.gateway.state import GatewayState
 
@@ -18,7 +18,7 @@ class ControlServer:
     def __init__(self, gateway: GatewayState, handlers: Callable[[], Handlers]) -> None:
         self._tasks = gateway.tasks
         self._path = gateway.settings.paths.control_socket
-        self._handlers = cache(handlers)  # Features load their requests only once somebody calls.
+        self._handlers = handlers  # Called for each connection, so features load their requests only when needed.
 
     def __enter__(self) -> Self:
         return self
@@ -26,17 +26,17 @@ class ControlServer:
     def __exit__(self, *_: object) -> None:
         self._path.unlink(missing_ok=True)
 
-    async def listen(self) -> None:
+    def listen(self) -> None:
         self._path.unlink(missing_ok=True)  # We hold the lock, so it is a dead gateway's.
-        listener = trio.socket.socket(socket.AF_UNIX)
+        listener = socket.socket(socket.AF_UNIX)  # Trio's `bind` would need a thread.
         with socket_address(self._path) as address:
-            await listener.bind(address)
+            listener.bind(address)
         listener.listen()
-        self._tasks.keep_running(self._accept, trio.SocketListener(listener))
+        self._tasks.keep_running(self._accept, trio.SocketListener(trio.socket.from_stdlib_socket(listener)))
 
     async def _accept(self, listener: trio.SocketListener) -> None:
         while True:
-            self._tasks.start_soon(self._serve, await listener.accept())
+            self._tasks.start_soon(self._serve, await accept(listener))
 
     async def _serve(self, stream: trio.SocketStream) -> None:
         with socket.socket(fileno=stream.socket.detach()) as connection:

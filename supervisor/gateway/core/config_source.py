@@ -3,6 +3,7 @@
 import logging
 import os
 
+from supervisor.base.errors import UserError
 from supervisor.base.logs.secrets import SECRETS
 from supervisor.config.file.sources import Reader, read_text
 from supervisor.config.flags import GatewayFlags
@@ -12,6 +13,8 @@ from supervisor.config.paths import Paths
 from supervisor.config.problems import ConfigError
 from supervisor.config.settings import Settings
 from supervisor.gateway.core.watch import FileWatch
+from supervisor.gateway.http.listening import listen
+from supervisor.gateway.http.tls import tls_context
 from supervisor.gateway.logging import configure_logging
 
 log = logging.getLogger("config")
@@ -39,7 +42,24 @@ class ConfigSource:
             self.rejection = str(error)
             return accepted
 
-    def accept(self, settings: Settings) -> None:
+    def servable(self, settings: Settings) -> Settings:
+        """`settings` or, if their port or certificate cannot be used, the last accepted ones if theirs can."""
+        try:
+            _try_serving(settings)
+        except UserError as error:
+            accepted = load_accepted(self._paths, flags=self._flags)
+            if accepted is None or accepted.sources == settings.sources:
+                raise
+            try:
+                _try_serving(accepted)
+            except UserError:
+                raise error from None
+            self.rejection = str(error)
+            return accepted
+        return settings
+
+    def adopt(self, settings: Settings) -> None:
+        """These settings are about to run."""
         SECRETS.add(settings.secrets)
         configure_logging(settings.config.logging)
         self._watch.follow([str(self._paths.config), *settings.files])
@@ -49,6 +69,10 @@ class ConfigSource:
                 log.warning("%s", warning)
         if self.rejection:
             log.error("the config is invalid, so the last accepted one is running: %s", self.rejection)
+
+    def remember(self, settings: Settings) -> None:
+        """These settings are being served, so a later start may fall back on them."""
+        if self.rejection:
             return
         try:
             remember_accepted(settings)
@@ -62,3 +86,8 @@ class ConfigSource:
     async def changed(self, quiet_seconds: float) -> None:
         """Returns once a file has been saved and then left alone for that long."""
         await self._watch.changed(quiet_seconds)
+
+
+def _try_serving(settings: Settings) -> None:
+    tls_context(settings)
+    listen(settings.http.host, settings.http.port).close()

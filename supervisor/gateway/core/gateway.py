@@ -13,6 +13,7 @@ from supervisor.gateway.control.server import ControlServer
 from supervisor.gateway.core.config_source import ConfigSource
 from supervisor.gateway.core.operations import Operations
 from supervisor.gateway.feature import Feature, GatewayContext, enter_phase
+from supervisor.gateway.http.listening import listen
 from supervisor.gateway.processes.template import Template
 
 log = logging.getLogger("gateway")
@@ -33,6 +34,7 @@ class Gateway:
     def __init__(
         self, settings: Settings, source: ConfigSource, template: Template, tasks: Tasks, build: FeatureFactory
     ) -> None:
+        self._source = source
         self._features: list[Feature] = []
         self._context = GatewayContext(settings, tasks, template, self._agent_handlers)
         self._operations = Operations(self._context, self._features, source)
@@ -56,14 +58,15 @@ class Gateway:
 
     async def _start(self, control: ControlServer) -> None:
         context, tasks = self._context, self._context.tasks
-        context.endpoint.serve(context.endpoint.listen(context.settings.http))
+        context.endpoint.serve(listen(context.settings.http.host, context.settings.http.port))
         context.agents.apply(context.settings)
-        await control.listen()
+        control.listen()
         tasks.keep_running(context.processes.watch_memory)
         for feature in self._features:
             tasks.keep_running(feature.run)
         with trio.move_on_after(_START_TIMEOUT):
             await context.agents.settled()
+        self._source.remember(context.settings)
         log.info("ready on %s", context.endpoint.url)
         enter_phase(context, self._features, "ready")
         tasks.keep_running(self._operations.reloader.watch)
@@ -85,5 +88,6 @@ class Gateway:
         handlers = Handlers()
         self._context.turns.serve_agent(agent_id, handlers)
         for feature in self._features:
-            feature.serve_agent(agent_id, handlers)
+            with self._context.tasks.guard_hook(feature.serve_agent):
+                feature.serve_agent(agent_id, handlers)
         return handlers

@@ -37,7 +37,8 @@ def run_gateway(template: Template, features: FeatureFactory, flags: GatewayFlag
 
     with hold_state(settings.paths):
         start_logging(settings.paths.log_file, verbose=verbose)
-        source.accept(settings)
+        settings = source.servable(settings)  # only now, or a second gateway would complain of the first one's port
+        source.adopt(settings)
         try:
             trio.run(serve)
         except ExceptionGroup as group:  # Before Python 3.11.4, what is raised under `except*` is wrapped again.

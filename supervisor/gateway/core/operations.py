@@ -13,9 +13,10 @@ from agentproc.protocol.version import VERSION
 from supervisor.base.envelope import OPERATOR, Outcome
 from supervisor.base.errors import UserError
 from supervisor.base.visible_text import VisibleEvents
+from supervisor.config.problems import Problem
 from supervisor.config.settings import AgentSettings
 from supervisor.gateway.agents.host import AgentHost
-from supervisor.gateway.control.requests import Chat, Reload, RestartAgent, Status
+from supervisor.gateway.control.requests import Chat, CheckAddress, Reload, RestartAgent, Status
 from supervisor.gateway.core.config_source import ConfigSource
 from supervisor.gateway.core.reload import Reloader
 from supervisor.gateway.feature import Feature, GatewayContext
@@ -62,7 +63,7 @@ class Operations:
         if error := self.config_error:
             status["warnings"].append(f"the config on disk is invalid, so the last accepted one is running: {error}")
         for feature in self._features:
-            with gateway.tasks.guard(f"{type(feature).__name__}.status"):
+            with gateway.tasks.guard_hook(feature.status):
                 for key, value in (await feature.status()).items():
                     status[key] = status.get(key, []) + value if isinstance(value, list) else value
         status["warnings"] += gateway.tasks.warnings()
@@ -73,11 +74,16 @@ class Operations:
         handlers = Handlers()
         handlers.add(Status, lambda _request: self.status())
         handlers.add(Reload, lambda request: self.reloader.reload(dry_run=request.dry_run))
+        handlers.add(CheckAddress, self._check_address)
         handlers.add(RestartAgent, self._restart_agent)
         handlers.add_streaming(Chat, self._chat)
         for feature in self._features:
-            feature.serve_control(handlers)
+            with self._gateway.tasks.guard_hook(feature.serve_control):
+                feature.serve_control(handlers)
         return handlers
+
+    async def _check_address(self, request: CheckAddress) -> Problem | None:
+        return await self._gateway.endpoint.address_problem(request.host, request.port)
 
     async def _restart_agent(self, request: RestartAgent) -> None:
         worker = self._gateway.agents[self._gateway.settings.agent(request.agent_id).id].worker

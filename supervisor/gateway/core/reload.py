@@ -3,19 +3,17 @@
 import logging
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 import trio
 
+from agentproc.shared.threads import run_in_thread
 from supervisor.base.errors import UserError
 from supervisor.config.file.sources import Reader, read_text
+from supervisor.config.problems import ConfigError
 from supervisor.config.settings import Settings
 from supervisor.gateway.core.config_source import ConfigSource
 from supervisor.gateway.feature import Feature, GatewayContext, enter_phase
-from supervisor.gateway.http.tls import tls_context
-
-if TYPE_CHECKING:
-    pass
+from supervisor.gateway.http.tls import tls_context, tls_problem
 
 log = logging.getLogger("config")
 
@@ -50,7 +48,10 @@ class Reloader:
 
     async def preview(self, read: Reader = read_text) -> tuple[Settings, list[str]]:
         """The settings that a reload would load if the files held what `read` gives, and what it would change."""
-        new = await trio.to_thread.run_sync(self._source.load, read)
+        new = await run_in_thread(self._source.load, read)
+        address = await self._gateway.endpoint.address_problem(new.http.host, new.http.port)
+        if problems := [*filter(None, (address, await run_in_thread(tls_problem, new)))]:
+            raise ConfigError(problems)
         return new, self._changes(new)
 
     async def reload_quietly(self) -> None:
@@ -66,8 +67,8 @@ class Reloader:
 
     async def _replace(self) -> list[str]:
         gateway = self._gateway
-        new = await trio.to_thread.run_sync(self._source.load)
-        tls = await trio.to_thread.run_sync(tls_context, new)
+        new = await run_in_thread(self._source.load)
+        tls = await run_in_thread(tls_context, new)
         if gateway.phase == "stopping":
             raise UserError("the gateway is stopping")
         changes = self._changes(new)
@@ -76,11 +77,12 @@ class Reloader:
         # Nothing can be refused from here on, and a caller that goes away must not leave it half done.
         with trio.move_on_after(_SETTLE_SECONDS, shield=True):
             old, gateway.settings, self._source.rejection = gateway.settings, new, None
-            self._source.accept(new)
+            self._source.adopt(new)
             gateway.endpoint.tls = tls
             if listener:
                 gateway.endpoint.serve(listener)
             gateway.agents.apply(new)
+            self._source.remember(new)
             async with trio.open_nursery() as nursery:
                 for feature in self._features:
                     nursery.start_soon(gateway.tasks.call, feature.apply, old)
@@ -94,7 +96,10 @@ class Reloader:
         if (secure := new.config.gateway.tls.enabled) != old.config.gateway.tls.enabled:
             changes.append(f"serve {'HTTPS' if secure else 'plain HTTP'}")
         changes += self._gateway.agents.changes(new)
-        return changes + [change for feature in self._features for change in feature.changes(new)]
+        for feature in self._features:
+            with self._gateway.tasks.guard_hook(feature.changes, UserError):
+                changes += feature.changes(new)
+        return changes
 
 
 def _moves(old: Settings, new: Settings) -> bool:

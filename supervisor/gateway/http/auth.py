@@ -31,6 +31,7 @@ class Authenticator:
         elif "origin" in exchange.headers:
             # With no credential to ask for, any web page could post here. Only browsers send this header.
             raise HttpError(403, "browsers are refused while gateway.auth.mode is none")
+        exchange.mark_authenticated()
 
     def check_secret(self, caller: Caller, given: str, settings: Settings) -> None:
         if not settings.http.secret:

@@ -1,16 +1,19 @@
 """The gateway's HTTP port."""
 
-import os
 import socket
 from collections.abc import Callable
 from contextlib import suppress
 
 import trio
 
+from agentproc.shared.threads import run_in_thread
 from supervisor.base.errors import UserError
+from supervisor.config.problems import Problem
 from supervisor.config.settings import HttpSettings
+from supervisor.gateway.accepting import accept
 from supervisor.gateway.http.auth import Authenticator
 from supervisor.gateway.http.exchange import Exchange
+from supervisor.gateway.http.listening import address_problem, listen
 from supervisor.gateway.http.server import HttpServer, Routes
 from supervisor.gateway.http.tls import tls_context
 from supervisor.gateway.state import GatewayState
@@ -25,6 +28,7 @@ class Endpoint:
         self.route_sources: list[Callable[[Routes], None]] = []  # each adds its routes when serving begins
         self._gateway = gateway
         self._address = ""
+        self._port: int | None = None
         self._server: HttpServer | None = None
         self._stop_accepting = trio.Event()
         self._listener_closed = trio.Event()
@@ -33,32 +37,28 @@ class Endpoint:
     def url(self) -> str:
         return f"{'https' if self.tls else 'http'}://{self._address}"
 
-    def listen(self, http: HttpSettings) -> socket.socket:
-        """The step that can fail, apart from `serve`, so that a reload can back out."""
-        family = socket.AF_INET6 if ":" in http.host else socket.AF_INET
-        try:
-            return socket.create_server((http.host, http.port), family=family, backlog=socket.SOMAXCONN)
-        except OSError as error:
-            cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error
-            raise UserError(f"cannot listen on {http.host}:{http.port}: {cause} (see gateway.port)") from None
+    async def address_problem(self, host: str, port: int) -> Problem | None:
+        """Why a reload could not listen there. Our own port would be given up, so of that only the host is tried."""
+        return await run_in_thread(address_problem, host, 0 if port == self._port else port)
 
     async def listen_instead(self, old: HttpSettings, new: HttpSettings) -> socket.socket:
-        """As `listen`. Our own listener would stand in the way on the same port, so it goes first, and may return."""
+        """A socket for `serve`, or `UserError`. On the same port our own listener goes first, and may return."""
         if old.port != new.port or not new.port:
-            return self.listen(new)
+            return listen(new.host, new.port)
         self._stop_accepting.set()
         with trio.CancelScope(shield=True):
             await self._listener_closed.wait()
         try:
-            return self.listen(new)
+            return listen(new.host, new.port)
         except UserError:
-            self.serve(self.listen(old))
+            self.serve(listen(old.host, old.port))
             raise
 
     def serve(self, listener: socket.socket) -> None:
         """Accept on `listener` in place of any earlier one. Open connections are kept."""
         self._server = self._server or HttpServer(self._routes())
         host, port = listener.getsockname()[:2]
+        self._port = port
         self._address = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
         self._stop_accepting.set()
         self._stop_accepting, self._listener_closed = trio.Event(), trio.Event()
@@ -71,11 +71,13 @@ class Endpoint:
             await trio.sleep(0.01)
 
     async def _accept(self, listener: trio.SocketListener, stop: trio.Event, closed: trio.Event) -> None:
-        """Until `stop` is set. An error, such as having no descriptor left, leaves the socket open for another try."""
+        """Until `stop` is set. An error leaves the socket open for another try."""
+        assert self._server
+        make_room = self._server.make_room
 
         async def accept_forever() -> None:
             while True:
-                self._gateway.tasks.start_soon(self._attend, await listener.accept())
+                self._gateway.tasks.start_soon(self._attend, await accept(listener, make_room))
 
         async with trio.open_nursery() as nursery:
             nursery.start_soon(accept_forever)
@@ -97,7 +99,8 @@ class Endpoint:
         for path in ("/readyz", "/ready"):
             routes.add("GET", path, self._readyz)
         for add_routes in self.route_sources:
-            add_routes(routes)
+            with self._gateway.tasks.guard_hook(add_routes):
+                add_routes(routes)
         return routes
 
     async def _healthz(self, exchange: Exchange) -> None:

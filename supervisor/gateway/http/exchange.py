@@ -3,7 +3,8 @@
 Hypercorn with Starlette would cost 9 MiB, 70 ms of start-up and 0.6 ms a request, for a handful of routes.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from http import HTTPStatus
 from urllib.parse import unquote
 
@@ -35,24 +36,41 @@ class HttpError(Exception):
 
 
 class Connection:
+    """One client. While it keeps us waiting and has shown no credentials, cancelling `scope` drops it safely."""
+
     def __init__(self, stream: trio.abc.Stream, peer: str) -> None:
         self.stream = stream
         self.peer = peer
         self.protocol = h11.Connection(h11.SERVER)
+        self.scope = trio.CancelScope()
+        self.is_authenticated = False  # for the request in hand
+        self.waiting_since: float | None = None  # for it to send, to read, or to finish its TLS handshake
+
+    async def receive(self) -> bytes:
+        with self._waiting():
+            return bytes(await self.stream.receive_some(_RECEIVE_BYTES))
 
     async def next_event(self) -> object:
         while (event := self.protocol.next_event()) is h11.NEED_DATA:
-            self.protocol.receive_data(bytes(await self.stream.receive_some(_RECEIVE_BYTES)))
+            self.protocol.receive_data(await self.receive())
         return event
 
     async def send(self, *events: h11.Event) -> None:
         data = b"".join([self.protocol.send(event) or b"" for event in events])
-        with trio.fail_after(CLIENT_SECONDS):
+        with trio.fail_after(CLIENT_SECONDS), self._waiting():
             await self.stream.send_all(data)
 
     async def respond(self, status: int, body: bytes, headers: Headers, *, head_only: bool = False) -> None:
         head = response_head(status, [*headers, ("content-length", str(len(body)))])
         await self.send(head, h11.Data(b"" if head_only else body), h11.EndOfMessage())
+
+    @contextmanager
+    def _waiting(self) -> Iterator[None]:
+        self.waiting_since = trio.current_time()
+        try:
+            yield
+        finally:
+            self.waiting_since = None
 
 
 class Exchange:
@@ -73,6 +91,10 @@ class Exchange:
     def bearer(self) -> str:
         scheme, _, credential = self.headers.get("authorization", "").partition(" ")
         return credential.strip() if scheme.lower() == "bearer" else ""
+
+    def mark_authenticated(self) -> None:
+        """From here to the end of the response, a slow client is not dropped to make room for others."""
+        self._connection.is_authenticated = True
 
     async def body(self, limit: int) -> bytes:
         too_large = HttpError(413, f"the request body is over the limit of {limit} bytes")

@@ -42,30 +42,38 @@ class HttpServer:
     def __init__(self, routes: Routes) -> None:
         self.open_requests = 0
         self._routes = routes
-        self._connections = 0
-        self._idle: dict[Connection, trio.CancelScope] = {}
+        self._connections: set[Connection] = set()
+
+    def make_room(self) -> bool:
+        """Drop the client without credentials that has kept us waiting longest. False if there is none."""
+        stalled = {each: each.waiting_since for each in self._connections if each.waiting_since is not None}
+        if longest := min(
+            (each for each in stalled if not each.is_authenticated), key=stalled.__getitem__, default=None
+        ):
+            self._connections.remove(longest)
+            longest.scope.cancel()
+        return longest is not None
 
     async def attend(self, stream: trio.abc.Stream, peer: str) -> None:
-        # Idle connections make way, so that holding many open cannot lock others out.
-        if self._connections >= MAX_CONNECTIONS:
-            if not self._idle:
-                return
-            self._idle.pop(next(iter(self._idle))).cancel()
-        self._connections += 1
+        if len(self._connections) >= MAX_CONNECTIONS and not self.make_room():
+            return
+        self._connections.add(connection := Connection(stream, peer))
         try:
-            await self._serve_requests(Connection(stream, peer))
+            with connection.scope:
+                await self._serve_requests(connection)
         except* (trio.BrokenResourceError, trio.TooSlowError):
             pass
         except* Exception:
             log.exception("a connection from %s failed", peer)
         finally:
-            self._connections -= 1
+            self._connections.discard(connection)
 
     async def _serve_requests(self, connection: Connection) -> None:
         protocol = connection.protocol
         try:
             while request := await self._next_request(connection):
                 await self._answer(Exchange(connection, request))
+                connection.is_authenticated = False
                 if protocol.their_state is h11.SEND_BODY:
                     protocol.next_event()  # ends a request that has no body
                 if (protocol.our_state, protocol.their_state) != (h11.DONE, h11.DONE):
@@ -78,16 +86,13 @@ class HttpServer:
         if protocol.their_state in (h11.SEND_BODY, h11.ERROR):
             # Closing with bytes unread would reset the connection, and the client would never see our refusal.
             with trio.move_on_after(_LINGER_SECONDS):
-                while await connection.stream.receive_some():
+                while await connection.receive():
                     pass
 
     async def _next_request(self, connection: Connection) -> h11.Request | None:
-        try:
-            with trio.move_on_after(IDLE_SECONDS) as self._idle[connection]:
-                event = await connection.next_event()
-                return event if isinstance(event, h11.Request) else None
-        finally:
-            self._idle.pop(connection, None)
+        with trio.move_on_after(IDLE_SECONDS):
+            event = await connection.next_event()
+            return event if isinstance(event, h11.Request) else None
         return None
 
     async def _answer(self, exchange: Exchange) -> None:

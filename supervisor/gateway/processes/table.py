@@ -18,6 +18,7 @@ _BUSY_INTERVAL = 0.25
 _IDLE_INTERVAL = 20
 _TREES_FRESH_SECONDS = 0.25
 _REAP_SECONDS = 5
+_POLL_SECONDS = 0.01
 
 
 @dataclass
@@ -68,7 +69,8 @@ class ProcessTable:
                 return await _kill_and_reap(pid)
             finally:
                 self.tenants.pop(pid, None)
-                await self._end_strays()
+                with suppress(OSError):  # Out of descriptors, say. They are ended with the next worker.
+                    await self._end_strays()
         return "did not die when killed"
 
     def _enforce_caps(self) -> None:
@@ -149,8 +151,14 @@ def _proportional_bytes(pid: int) -> int:
 
 
 async def wait_for_exit(pid: int) -> None:
-    with suppress(ProcessLookupError), open(os.pidfd_open(pid), "rb", buffering=0) as process:
-        await trio.lowlevel.wait_readable(process)
+    """Wait for a child to exit, and leave it to be reaped."""
+    try:
+        with suppress(ProcessLookupError), open(os.pidfd_open(pid), "rb", buffering=0) as process:
+            await trio.lowlevel.wait_readable(process)
+    except OSError:  # No descriptor is left to wait on.
+        with suppress(ChildProcessError):
+            while not os.waitid(os.P_PID, pid, os.WEXITED | os.WNOHANG | os.WNOWAIT):
+                await trio.sleep(_POLL_SECONDS)
 
 
 async def _kill_and_reap(child: int) -> str:

@@ -165,9 +165,11 @@ class Worker:
                     log_relay.cancel_scope.deadline = trio.current_time() + 1
         except OSError as error:
             return CallFailed(f"it could not be started: {error}")
-        except ExceptionGroup as group:  # No fault in looking after one worker may end the gateway.
+        except Exception as error:  # Whatever goes wrong in looking after it, it is started again.
+            if isinstance(cause := _first_leaf(error), OSError):  # Out of descriptors, say.
+                return CallFailed(f"it could not be looked after: {cause}")
             self._log.exception("its supervision failed")
-            return CallFailed(describe_unexpected(_first_leaf(group)))
+            return CallFailed(describe_unexpected(cause))
         finally:
             self._link = None
         return self._fault or CallFailed(

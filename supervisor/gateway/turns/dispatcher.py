@@ -3,7 +3,8 @@
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cached_property, partial
+from functools import partial
+from itertools import chain
 
 import trio
 
@@ -14,9 +15,9 @@ from agentproc.protocol.turns import TakeSteering, UserInput
 from supervisor.base.envelope import Outcome
 from supervisor.config.settings import AgentSettings
 from supervisor.gateway.state import GatewayState
-from supervisor.gateway.turns.commands import CommandCall, CommandTable, after_reset_trigger, is_stop_word
+from supervisor.gateway.turns.commands import CommandCall, CommandTable, SlashCommand, after_reset_trigger, is_stop_word
 from supervisor.gateway.turns.hooks import TurnHooks
-from supervisor.gateway.turns.lane import Lane
+from supervisor.gateway.turns.lane import INTERNAL_ERROR, Lane
 from supervisor.gateway.turns.run import AwaitedReply, Run, Submission
 from supervisor.gateway.turns.runner import TurnRunner
 from supervisor.gateway.turns.tools import ToolUse
@@ -36,10 +37,18 @@ class Dispatcher:
         self._gateway = gateway
         self._runners: dict[str, TurnRunner] = {}  # by run id
         self._lane_closed = trio.Event()
+        self._commands = CommandTable(())
+        self._commands_of: dict[TurnHooks, list[SlashCommand]] = {}
 
-    @cached_property
+    @property
     def commands(self) -> CommandTable:
-        return CommandTable(command for hooks in self.hooks for command in hooks.commands())
+        """A feature that fails to list its commands is asked again the next time."""
+        if unasked := [hooks for hooks in self.hooks if hooks not in self._commands_of]:
+            for hooks in unasked:
+                with self._gateway.tasks.guard_hook(hooks.commands):
+                    self._commands_of[hooks] = list(hooks.commands())
+            self._commands = CommandTable(chain.from_iterable(self._commands_of.values()))
+        return self._commands
 
     def parse_command(self, text: str | None) -> tuple[str, str] | None:
         """The name and the argument, if the text is a slash command or one of the config's words for `/new`."""
@@ -58,6 +67,13 @@ class Dispatcher:
         lane = self.lanes[key]
         lane.stamp(submission)
         log.info("%s from %s goes to %s", origin.channel, origin.sender_id or "the owner", key)
+        with self._gateway.tasks.guard_hook(self.submit):
+            self._route(lane, submission)
+            return
+        lane.dismiss(submission, INTERNAL_ERROR)
+
+    def _route(self, lane: Lane, submission: Submission) -> None:
+        origin = submission.origin
         if self._gateway.phase == "stopping":
             lane.dismiss(submission, _POSTPONED)
         elif command := self.parse_command(submission.command_text):
@@ -97,18 +113,24 @@ class Dispatcher:
 
     async def stop_session(self, agent_id: str, session_key: str) -> int:
         """End what the session has left running outside its turns. Returns how many things that was."""
-        return sum([await hooks.stop_session(agent_id, session_key) for hooks in self.hooks])
+        stopped = 0
+        for hooks in self.hooks:
+            with self._gateway.tasks.guard_hook(hooks.stop_session):
+                stopped += await hooks.stop_session(agent_id, session_key)
+        return stopped
 
     def answers_shown(self, session_key: str) -> None:
         """A screen has the session's latest answers, so no later caller needs to be told them."""
         for hooks in self.hooks:
-            hooks.answers_shown(session_key)
+            with self._gateway.tasks.guard_hook(hooks.answers_shown):
+                hooks.answers_shown(session_key)
 
     async def session_facts(self, agent: AgentSettings, session_key: str) -> dict[str, str]:
         """What the features know of a session, by label."""
         facts: dict[str, str] = {}
         for hooks in self.hooks:
-            facts |= await hooks.session_facts(agent, session_key)
+            with self._gateway.tasks.guard_hook(hooks.session_facts):
+                facts |= await hooks.session_facts(agent, session_key)
         return facts
 
     def load(self, agent_id: str) -> tuple[int, int]:
@@ -149,7 +171,7 @@ class Dispatcher:
         finally:
             del self._runners[run.id]
             for hooks in self.hooks:
-                with self._gateway.tasks.guard(f"{type(hooks).__name__}.finished"):
+                with self._gateway.tasks.guard_hook(hooks.finished):
                     hooks.finished(run)
         return run.outcome
 
@@ -159,7 +181,8 @@ class Dispatcher:
         run.submissions += joining
         inputs = [submission.input for submission in joining]
         for hooks in self.hooks if inputs else ():
-            await hooks.steer(run, inputs)
+            with self._gateway.tasks.guard_hook(hooks.steer):
+                await hooks.steer(run, inputs)
         return inputs
 
     async def _check_tool(self, agent_id: str, request: CheckTool) -> None:

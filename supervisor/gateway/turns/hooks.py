@@ -1,6 +1,7 @@
 """The points at which features take part in a turn."""
 
 from collections.abc import Iterable
+from typing import ClassVar
 
 from agentproc.protocol.turns import RunTurn, UserInput
 from supervisor.config.settings import AgentSettings
@@ -10,10 +11,17 @@ from supervisor.gateway.turns.tools import SupervisorTool
 
 
 class TurnHooks:
-    """Each hook is called on every feature, in the order of their list."""
+    """Each hook is called on every feature, in the order of their list.
+
+    `CallFailed` from `tools` or `prepare` fails the turn. Any other exception is logged, and the turn goes on without
+    that feature's part, unless it `guards_turns`.
+    """
+
+    # Its `prepare` restricts a turn, so no turn may run without it.
+    guards_turns: ClassVar[bool] = False
 
     def commands(self) -> Iterable[SlashCommand]:
-        """Its slash commands. Asked once, when they are first needed."""
+        """Its slash commands. Asked when they are first needed."""
         return ()
 
     async def tools(self, agent: AgentSettings) -> dict[str, SupervisorTool]:

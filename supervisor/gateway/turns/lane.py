@@ -19,6 +19,7 @@ log = logging.getLogger("routing")
 # Whatever the session's own cap.
 MAX_WAITING = 1000
 _ABRIDGED_CHARS = 200
+INTERNAL_ERROR = Outcome("failed", "internal error; see `clawherd logs`", cause="error")
 _QUEUE_FULL = Outcome("dropped", "Too many messages are waiting in this conversation, so one was dropped.")
 
 
@@ -112,16 +113,23 @@ class Lane:
             self._on_idle(self)
 
     async def _work(self) -> None:
+        if not await self._gateway.tasks.call(self._run_waiting):
+            self.run = None
+            self.dismiss_waiting(lambda _: True, INTERNAL_ERROR)
+        self._working = False
+        self._wake()
+
+    async def _run_waiting(self) -> None:
         while self.waiting and not self._commands:
             if trio.current_time() < self._quiet_at:
                 await trio.sleep_until(self._quiet_at)
                 continue
             self.run = run = Run(self._gateway, self._next_batch())
-            outcome = await self._execute(self, run)
+            outcome = INTERNAL_ERROR
+            with self._gateway.tasks.guard_hook(self._execute):
+                outcome = await self._execute(self, run)
             self.run = None
             await self._conclude(run, outcome)
-        self._working = False
-        self._wake()
 
     async def _conclude(self, run: Run, outcome: Outcome) -> None:
         """The first message stores the outcome, so no crash leaves another done with and nothing to show for it."""
@@ -133,12 +141,13 @@ class Lane:
             await _finish(other, Outcome("merged") if outcome.result else outcome)
 
     def _next_batch(self) -> list[Submission]:
-        batch = [self.waiting.popleft()]
-        while self.waiting and self.waiting[0].can_share_turn(batch[0]):
-            if not (batch[-1].abridged or {self._mode(batch[0]), self._mode(self.waiting[0])} <= {"steer", "collect"}):
+        batch = [self.waiting[0]]
+        for later in itertools.islice(self.waiting, 1, None):
+            joins = batch[-1].abridged or {self._mode(batch[0]), self._mode(later)} <= {"steer", "collect"}
+            if not (joins and later.can_share_turn(batch[0])):
                 break
-            batch.append(self.waiting.popleft())
-        return batch
+            batch.append(later)
+        return [self.waiting.popleft() for _ in batch]
 
     def _make_room(self, newcomer: Submission, rules: QueueRules) -> bool:
         if len(self.waiting) >= MAX_WAITING:

@@ -88,10 +88,12 @@ class TurnRunner:
         nudges = -1 if self._has_waiting() else run.gateway.agents[run.agent_id].nudges
         self.tools = {}
         for hooks in self._hooks:
-            self.tools |= await hooks.tools(run.agent)
+            with run.gateway.tasks.guard_hook(hooks.tools, CallFailed):
+                self.tools |= await hooks.tools(run.agent)
         turn = plan_turn(run, self.tools, nudges)
         for hooks in self._hooks:
-            await hooks.prepare(run, turn)
+            with run.gateway.tasks.guard_hook(hooks.prepare, Exception if hooks.guards_turns else CallFailed):
+                await hooks.prepare(run, turn)
         first = turn.choices[0]
         tools_log.info("%s on %s may use: %s", run.session_key, first.model.ref, ", ".join(first.tools) or "none")
         return turn

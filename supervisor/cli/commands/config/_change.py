@@ -7,6 +7,7 @@ from supervisor.base.output import printable
 from supervisor.config.editing.editor import ConfigDraft, KeyPath
 from supervisor.config.loading.unknown_keys import PASSED_OVER
 from supervisor.config.problems import ConfigError, Problem
+from supervisor.gateway.http.listening import serving_problems
 
 
 def change(draft: ConfigDraft, path: KeyPath, value: Any) -> list[Problem]:
@@ -14,9 +15,10 @@ def change(draft: ConfigDraft, path: KeyPath, value: Any) -> list[Problem]:
 
     Returns what is worth saying: new warnings, and the errors that are left.
     """
-    before = _problems(draft)
+    try_serving = not path or path[0] in ("gateway", "env")  # `env` can set the port
+    before = _problems(draft, try_serving)
     draft.change(path, value)
-    after = _problems(draft)
+    after = _problems(draft, try_serving)
     new = [problem for key, problem in after.items() if key not in before]
     typed = ".".join(map(str, path))
     # A fault elsewhere may have been hidden by the one just mended.
@@ -37,9 +39,10 @@ def finish(draft: ConfigDraft, problems: list[Problem], outcome: str, *, dry_run
     print(f"Would {outcome}." if dry_run else f"{outcome[0].upper()}{outcome[1:]}.")
 
 
-def _problems(draft: ConfigDraft) -> dict[tuple[str, str], Problem]:
+def _problems(draft: ConfigDraft, try_serving: bool) -> dict[tuple[str, str], Problem]:
     try:
-        problems = draft.settings().warnings
+        settings = draft.settings()
+        problems = (*settings.warnings, *(serving_problems(settings) if try_serving else ()))
     except ConfigError as error:
         problems = error.problems + error.warnings
     return {(problem.path, problem.message): problem for problem in problems}

@@ -1,4 +1,4 @@
-"""Check the config as the gateway would, secrets included. Exits 78 if it is not valid."""
+"""Check the config as the gateway would, with its secrets, port and certificate. Exits 78 if it is not valid."""
 
 import argparse
 import sys
@@ -14,11 +14,13 @@ def run(args: argparse.Namespace) -> int:
     from supervisor.config.loading.loader import load_settings
     from supervisor.config.paths import Paths
     from supervisor.config.problems import ConfigError, Problem
+    from supervisor.gateway.http.listening import serving_problems
 
     paths = Paths.find()
     errors: tuple[Problem, ...] = ()
     try:
-        warnings = load_settings(paths).warnings
+        settings = load_settings(paths)
+        errors, warnings = tuple(serving_problems(settings)), settings.warnings
     except ConfigError as error:
         errors, warnings = error.problems, error.warnings
     if args.json:
