@@ -64,7 +64,7 @@ class OutgoingCall(Generic[ResultT]):
             self._result = unpack(frame.body, self._result_type)
             self.end()
         elif isinstance(frame, Failed):
-            self.end(CallFailed(frame.message, frame.kind))
+            self.end(CallFailed(frame.message, frame.kind, frame.retry_after))
         else:
             item = unpack(frame.body, self._item_type)
             try:
@@ -144,7 +144,7 @@ def done_frame(call: Call, result: object) -> Done:
 def failed_frame(call: Call, error: Exception) -> Failed:
     """A `CallFailed` crosses as it is. Anything else is logged as a bug, and its text stays on this side."""
     if isinstance(error, CallFailed):
-        return Failed(call.call_id, error.kind, str(error))
+        return Failed(call.call_id, error.kind, str(error), error.retry_after)
     log.error("%s failed", call.name, exc_info=error)
     return Failed(call.call_id, "error", describe_unexpected(error))
 

@@ -2,9 +2,9 @@
 
 import msgspec
 
-from agentproc.protocol.frames import Request
+from agentproc.protocol.frames import FailureKind, Request
 
-CONFLICT = "conflict"  # the kind of failure when a file has changed since it was read
+CONFLICT: FailureKind = "conflict"  # the kind of failure when a file has changed since it was read
 
 
 class FolderItem(msgspec.Struct, rename="camel"):

@@ -5,7 +5,7 @@ Nothing here imports Trio, so that the command line can speak it and still start
 
 from collections.abc import Iterator
 from functools import cache
-from typing import Any, Generic, TypeVar, get_args, get_origin
+from typing import Any, Generic, Literal, TypeVar, get_args, get_origin
 
 import msgspec
 
@@ -16,6 +16,41 @@ _MAX_FAILURE_CHARS = 64 * 1024
 ItemT = TypeVar("ItemT")
 ResultT = TypeVar("ResultT")
 
+# Why a call failed. The Control UI's API shows these values, and outcomes store them, so none may be renamed.
+FailureKind = Literal[
+    "error",  # anything else, bugs included
+    "closed",  # the other process went away
+    "unknown",  # it has no handler for the request
+    "invalid",  # the request is wrong
+    "denied",  # by policy
+    "refused",  # a worker cannot start until the owner fixes the cause
+    "unavailable",  # an agent, a model or a service is not there now
+    "timeout",
+    "crashed",  # the agent died during the run
+    "loop",  # the model kept repeating a tool call
+    "conflict",  # a file has changed since it was read
+    "stuck",  # a parser ran out of time
+    "unknown-session",
+    "stale-page",  # the transcript was replaced between two pages
+    "budget",  # a spending limit was reached
+    "budget_again",  # likewise, and the owner has been told
+    # From a model's provider:
+    "overflow",  # the request does not fit the context window
+    "rate_limit",
+    "auth",
+    "billing",
+    "not_found",
+    "filtered",
+    "server",
+    "network",
+    "silent",  # it sent nothing for too long
+    # From a chat network:
+    "later",  # nothing was done, so it is safe to try again
+    "unknown-outcome",
+    "rejected",
+    "account-failed",
+]
+
 
 class Request(msgspec.Struct, Generic[ItemT, ResultT]):
     """A call that streams any number of `ItemT` and ends in one `ResultT`. Its class name is its name on the wire."""
@@ -24,9 +59,10 @@ class Request(msgspec.Struct, Generic[ItemT, ResultT]):
 class CallFailed(Exception):
     """A call ended without a result. `str()` is fit to show a person; `kind` is for code to branch on."""
 
-    def __init__(self, message: str, kind: str = "error") -> None:
+    def __init__(self, message: str, kind: FailureKind = "error", retry_after: float | None = None) -> None:
         super().__init__(message)
-        self.kind = kind
+        self.kind: FailureKind = kind
+        self.retry_after = retry_after  # seconds, if whoever refused asked for a pause
 
 
 class LinkClosed(CallFailed):
@@ -65,8 +101,9 @@ class Done(_Frame, tag=2):
 
 
 class Failed(_Frame, tag=3):
-    kind: str
+    kind: FailureKind
     message: str
+    retry_after: float | None = None
 
     def __post_init__(self) -> None:
         """It must fit in a frame whatever it quotes, such as a name that is not UTF-8: or the process would end."""

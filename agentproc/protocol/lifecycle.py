@@ -3,13 +3,13 @@
 import msgspec
 
 from agentproc.protocol.confinement import ConfinementPlan
-from agentproc.protocol.frames import Request
+from agentproc.protocol.frames import FailureKind, Request
 from agentproc.protocol.sessions import SessionsSpec
 from agentproc.protocol.tools import ToolsSpec
 from agentproc.protocol.workspace import WorkspaceSpec
 
 # A handshake that fails with this kind is not retried: only the owner can fix its cause.
-REFUSED = "refused"
+REFUSED: FailureKind = "refused"
 
 
 class AgentSpec(msgspec.Struct, frozen=True):

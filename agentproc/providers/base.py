@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from agentproc.protocol.frames import CallFailed
+from agentproc.protocol.frames import CallFailed, FailureKind
 from agentproc.protocol.messages import Message
 from agentproc.protocol.models import Sampling
 from agentproc.protocol.tools import ToolDefinition
@@ -33,7 +33,6 @@ class ModelError(CallFailed):
     and `silent`, and any with which the broker refuses a call, such as `unavailable` or `denied`.
     """
 
-    def __init__(self, message: str, kind: str, retry_after: float | None = None) -> None:
-        super().__init__(message, kind)
-        self.retry_after = retry_after
+    def __init__(self, message: str, kind: FailureKind, retry_after: float | None = None) -> None:
+        super().__init__(message, kind, retry_after)
         self.partial = ""  # the text that had already gone to `on_delta`

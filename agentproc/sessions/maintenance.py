@@ -33,7 +33,7 @@ async def run_maintenance(store: SessionStore, retention: Retention | None) -> N
     while True:
         await store.changed.wait()
         await trio.sleep(max(_INDEX_DELAY_SECONDS, cost * _INDEX_DELAY_PER_CPU_SECOND))
-        store.changed = trio.Event()
+        store.changed.clear()
         if retention and trio.current_time() >= cleanup_at:
             cleanup_at = trio.current_time() + 86_400
             try:

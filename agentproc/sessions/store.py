@@ -13,6 +13,7 @@ import trio
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.lifecycle import AgentSpec
 from agentproc.protocol.messages import now_ms
+from agentproc.protocol.reusable_event import ReusableEvent
 from agentproc.protocol.sessions import ResetPolicy, ResetSession
 from agentproc.sessions.cache import SessionCache
 from agentproc.sessions.entries import Notes
@@ -45,7 +46,7 @@ class SessionStore:
         self._loading = trio.Lock()
         self._cache = SessionCache()
         self._syncing = DiskTask()
-        self.changed = trio.Event()  # the index. Whoever writes it puts a new event here.
+        self.changed = ReusableEvent()  # set while the index needs writing
         self.in_use: weakref.WeakValueDictionary[str, trio.Lock] = weakref.WeakValueDictionary()
 
     def flush(self) -> None:

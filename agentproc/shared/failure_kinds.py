@@ -2,9 +2,11 @@
 
 import re
 
+from agentproc.protocol.frames import FailureKind
+
 # Wording is tried before the status, in this order: providers send an empty account as 400, 403 or 429,
 # a limit on tokens a minute as 413, and an overflow as 400, 413 or 500.
-_KIND_BY_WORDING = {
+_KIND_BY_WORDING: dict[FailureKind, str] = {
     "billing": r"insufficient.(quota|credits|balance|funds)|credit balance|billing.(error|hard.limit)|more credits",
     "rate_limit": r"rate.?limit|per (min|day)|\b[tr]pm\b|too many requests|resource.exhausted|throttl|please wait",
     "server": r"context (deadline|cancell?ed)",  # Go's word for a time-out
@@ -20,7 +22,7 @@ _KIND_BY_WORDING = {
     "auth": r"api.key.(not valid|invalid|expired)|invalid.(x.)?api.key|authentication.error|permission.(error|denied)",
     "filtered": r"content.(filter|policy)",
 }
-_KIND_BY_STATUS = {
+_KIND_BY_STATUS: dict[int, FailureKind] = {
     401: "auth",
     402: "billing",
     403: "auth",
@@ -32,7 +34,7 @@ _KIND_BY_STATUS = {
 }
 
 
-def failure_kind(wording: str, status: int) -> str:
+def failure_kind(wording: str, status: int) -> FailureKind:
     """A kind of `_KIND_BY_WORDING` or `_KIND_BY_STATUS`, else `server` or `invalid`. `wording` is the error's body."""
     if status == 401:
         return "auth"

@@ -5,7 +5,7 @@ import logging
 import os
 from pathlib import Path
 
-from agentproc.protocol.frames import CallFailed
+from agentproc.protocol.frames import CallFailed, FailureKind
 from agentproc.protocol.lifecycle import REFUSED
 from agentproc.protocol.workspace import WorkspaceSpec
 from agentproc.workspace.attestation import Attestation, has_content
@@ -32,7 +32,7 @@ def prepare_workspace(spec: WorkspaceSpec, *, restore_all: bool = False) -> list
     except OSError as error:
         cause = "it is not a folder" if error.errno == errno.EEXIST else error
         # Room comes back without a reload, so that start is tried again.
-        kind = "error" if error.errno in (errno.ENOSPC, errno.EDQUOT) else REFUSED
+        kind: FailureKind = "error" if error.errno in (errno.ENOSPC, errno.EDQUOT) else REFUSED
         raise CallFailed(f"cannot prepare the workspace {root}: {cause}", kind) from None
     return written
 

@@ -1,6 +1,6 @@
 """Failures that a person can mend. They are shown as one line, never as a traceback."""
 
-from agentproc.protocol.frames import CallFailed
+from agentproc.protocol.frames import CallFailed, FailureKind
 
 
 class UserError(CallFailed):
@@ -8,5 +8,5 @@ class UserError(CallFailed):
 
     exit_status = 1
 
-    def __init__(self, message: str, kind: str = "invalid") -> None:
+    def __init__(self, message: str, kind: FailureKind = "invalid") -> None:
         super().__init__(message, kind)

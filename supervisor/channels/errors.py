@@ -1,10 +1,10 @@
 """What can go wrong on a network. A connector names the kind, and never retries: the mailbox decides that."""
 
-from agentproc.protocol.frames import CallFailed
+from agentproc.protocol.frames import CallFailed, FailureKind
 
 
 class NetworkError(CallFailed):
-    KIND = ""
+    KIND: FailureKind = "error"
 
     def __init__(self, message: str) -> None:
         super().__init__(message, self.KIND)
@@ -17,8 +17,11 @@ class TryLater(NetworkError):
 
     def __init__(self, message: str, seconds: float = 0) -> None:
         super().__init__(message)
-        self.seconds = seconds
-        self.kind = f"{self.KIND} {seconds}"
+        self.retry_after = seconds
+
+    @property
+    def seconds(self) -> float:
+        return self.retry_after or 0
 
 
 class OutcomeUnknown(NetworkError):
@@ -50,7 +53,11 @@ class AccountFailed(NetworkError):
 
 def network_error(error: CallFailed) -> NetworkError:
     """The error that a worker raised, from what crossed its link. Any other failure leaves the outcome unknown."""
-    kind, _, seconds = error.kind.partition(" ")
-    if kind == TryLater.KIND:
-        return TryLater(str(error), float(seconds or 0))
-    return {Rejected.KIND: Rejected, AccountFailed.KIND: AccountFailed}.get(kind, OutcomeUnknown)(str(error))
+    match error.kind:
+        case TryLater.KIND:
+            return TryLater(str(error), error.retry_after or 0)
+        case Rejected.KIND:
+            return Rejected(str(error))
+        case AccountFailed.KIND:
+            return AccountFailed(str(error))
+    return OutcomeUnknown(str(error))

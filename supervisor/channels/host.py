@@ -83,7 +83,7 @@ class AccountHost:
         try:
             return await self._connection.call(request)
         except CallFailed as error:
-            masked = CallFailed(SECRETS.mask(str(error)), error.kind)
+            masked = CallFailed(SECRETS.mask(str(error)), error.kind, error.retry_after)
             # A bug in a connector would only recur, and hold up the chat.
             raise (Rejected(str(masked)) if error.kind == "error" else network_error(masked)) from None
         finally:

@@ -8,13 +8,13 @@ from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_add
 import psutil
 import trio
 
-from agentproc.protocol.frames import CallFailed
+from agentproc.protocol.frames import CallFailed, FailureKind
 from supervisor.features.webtools.requests import AddressRules
 
 Address = IPv4Address | IPv6Address
 Network = IPv4Network | IPv6Network
 
-REFUSED_ADDRESS = "denied"
+REFUSED_ADDRESS: FailureKind = "denied"
 CONNECT_SECONDS = 10  # to each address of a host
 
 _NAT64 = IPv6Network("64:ff9b::/96")

@@ -5,12 +5,12 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta
 
-from agentproc.protocol.frames import Request
+from agentproc.protocol.frames import FailureKind, Request
 from agentproc.shared.tool_arguments import UNLISTED
 from supervisor.config.schema.web_tools import FetchConfig, SearchProviderConfig
 
 # A failure of this kind leaves a parser running, so the helper must be ended.
-STUCK = "stuck"
+STUCK: FailureKind = "stuck"
 
 _Unlisted = Annotated[str, Meta(extra=UNLISTED)]
 

@@ -137,7 +137,7 @@ class Chats:
         view = DraftView()
         sent: dict[str, ChatEntry] = {}
         while True:
-            changed, began = conversation.changed, trio.current_time()
+            changed, began = conversation.changed.upcoming(), trio.current_time()
             if version != conversation.transcript_version:
                 version, asked_ms = conversation.transcript_version, now_ms()
                 page = await self._read(request)

@@ -4,9 +4,8 @@ import itertools
 from collections import deque
 from typing import Literal
 
-import trio
-
 from agentproc.protocol.messages import now_ms
+from agentproc.protocol.reusable_event import ReusableEvent
 from agentproc.protocol.turns import Notice, TextDelta, ThinkingDelta, ToolEnded, ToolOutput, ToolStarted, TurnEvent
 from supervisor.base.envelope import Outcome
 from supervisor.base.visible_text import Directives, visible
@@ -20,7 +19,7 @@ _MAX_NOTES = 20
 class Conversation:
     def __init__(self) -> None:
         self.watchers = 0
-        self.changed = trio.Event()  # replaced each time that it is set
+        self.changed = ReusableEvent()
         self.transcript_version = 0  # grows whenever the transcript may have
         self.notes: deque[ChatEntry] = deque(maxlen=_MAX_NOTES)
         self.outputs: dict[str, str] = {}  # of the run's tool calls
@@ -55,8 +54,7 @@ class Conversation:
 
     def touch(self, *, transcript: bool) -> None:
         self.transcript_version += transcript
-        self.changed.set()
-        self.changed = trio.Event()
+        self.changed.notify()
 
     def _hear(self, event: TurnEvent) -> None:
         was_open, self._draft_open = self._draft_open, isinstance(event, TextDelta | ThinkingDelta)

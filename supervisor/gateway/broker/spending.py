@@ -7,8 +7,9 @@ from functools import partial
 
 import trio
 
-from agentproc.protocol.frames import CallFailed
+from agentproc.protocol.frames import CallFailed, FailureKind
 from agentproc.protocol.models import ModelSpec
+from agentproc.protocol.reusable_event import ReusableEvent
 from agentproc.shared.threads import run_in_thread
 from supervisor.base.errors import UserError
 from supervisor.config.models.ledger import Column, Ledger, Totals, UsageKey, dollars, today, total
@@ -19,8 +20,8 @@ from supervisor.gateway.turns.run import Run
 log = logging.getLogger("models")
 
 # The kinds of a refusal. Only the day's first is worth a notice that nobody asked for.
-BUDGET = "budget"
-BUDGET_AGAIN = "budget_again"
+BUDGET: FailureKind = "budget"
+BUDGET_AGAIN: FailureKind = "budget_again"
 
 _WRITE_DELAY = 1
 
@@ -30,7 +31,7 @@ class Spending:
         self._gateway = gateway
         self._ledger = Ledger(gateway.settings.paths)
         self._unwritten: dict[UsageKey, Totals] = defaultdict(Totals)
-        self._has_unwritten = trio.Event()
+        self._has_unwritten = ReusableEvent()
         self._file = trio.Lock()
         # For agents with a budget: what they have used on `_day`, and the run that heard first of its end.
         self._day: date | None = None
@@ -47,7 +48,7 @@ class Spending:
         while True:
             await self._has_unwritten.wait()
             await trio.sleep(_WRITE_DELAY)
-            self._has_unwritten = trio.Event()
+            self._has_unwritten.clear()
             await self.write()
 
     async def write(self) -> None:

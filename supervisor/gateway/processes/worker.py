@@ -8,9 +8,10 @@ from enum import StrEnum
 
 import trio
 
-from agentproc.protocol.frames import CallFailed, LinkClosed, Request, describe_unexpected
+from agentproc.protocol.frames import CallFailed, FailureKind, LinkClosed, Request, describe_unexpected
 from agentproc.protocol.lifecycle import REFUSED, Ping
 from agentproc.protocol.link import Link
+from agentproc.protocol.reusable_event import ReusableEvent
 from supervisor.config.settings import WorkerLimits
 from supervisor.gateway.processes.program import Program
 from supervisor.gateway.processes.table import ProcessTable, TrackedWorker, next_beat, wait_for_exit
@@ -45,7 +46,7 @@ class Worker:
         self._table = table
         self._log = logging.getLogger(name)
         self._link: Link | None = None
-        self._changed = trio.Event()
+        self._changed = ReusableEvent()
         self._wanted = True
         self._pause = trio.CancelScope()  # cancelled by a request to stop or restart
         self._fault: CallFailed | None = None
@@ -126,8 +127,7 @@ class Worker:
 
     def _enter(self, state: WorkerState, reason: str | None) -> None:
         self.state, self.reason = state, reason
-        self._changed.set()
-        self._changed = trio.Event()
+        self._changed.notify()
 
     async def _pause_after(self, fault: CallFailed) -> None:
         with self._pause:
@@ -209,7 +209,7 @@ class Worker:
             if trio.current_time() - started > HEALTHY_AFTER:
                 self._failures = 0
 
-    def _evict(self, reason: str, kind: str = "error") -> None:
+    def _evict(self, reason: str, kind: FailureKind = "error") -> None:
         self._fault = self._fault or CallFailed(reason, kind)
         if self._link:
             self._link.close(reason)

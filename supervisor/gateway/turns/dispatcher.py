@@ -10,6 +10,7 @@ import trio
 
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.link import Handlers, Items
+from agentproc.protocol.reusable_event import ReusableEvent
 from agentproc.protocol.tools import CallTool, CheckTool, ToolResult
 from agentproc.protocol.turns import TakeSteering, UserInput
 from supervisor.base.envelope import Outcome
@@ -36,7 +37,7 @@ class Dispatcher:
         self.hooks: list[TurnHooks] = []  # the features, in order
         self._gateway = gateway
         self._runners: dict[str, TurnRunner] = {}  # by run id
-        self._lane_closed = trio.Event()
+        self._lane_closed = ReusableEvent()
         self._commands = CommandTable(())
         self._commands_of: dict[TurnHooks, list[SlashCommand]] = {}
 
@@ -202,8 +203,7 @@ class Dispatcher:
 
     def _close_lane(self, lane: Lane) -> None:
         del self.lanes[lane.session_key]
-        self._lane_closed.set()
-        self._lane_closed = trio.Event()
+        self._lane_closed.notify()
 
 
 def _asks_to_stop(submission: Submission, run: Run | None) -> bool:
