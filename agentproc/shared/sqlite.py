@@ -19,6 +19,7 @@ class Schema(NamedTuple):
     statements: tuple[str, ...]  # that create the tables and indexes
     # By table: called with a row's values, it raises `ValueError` or `TypeError` if they cannot be used.
     row_checks: Mapping[str, Callable[..., object]] = {}
+    upgrades: Mapping[int, tuple[str, ...]] = {}  # by earlier version: the statements that bring it to this one
     auto_vacuum: bool = False
 
 
@@ -27,14 +28,14 @@ class OtherVersion(sqlite3.DatabaseError):
 
 
 def connect(path: Path | str, schema: Schema, *, timeout: float = 5) -> sqlite3.Connection:
-    """Open it, and create its tables if it is new. An existing file is not written to, so a full disk is no obstacle.
+    """Open it, and create or upgrade its tables. A current file is not written to, so a full disk is no obstacle.
 
     The caller closes the connection, and may use it from any one thread at a time.
     """
     connection = sqlite3.connect(path, timeout=timeout, check_same_thread=False)
     try:
-        if version_of(connection) == 0:
-            _create(connection, schema)
+        if version_of(connection) in (0, *schema.upgrades):
+            _bring_up_to_date(connection, schema)
         if (version := version_of(connection)) != schema.version:
             raise OtherVersion(f"it is of version {version}")
     except BaseException:
@@ -47,13 +48,14 @@ def version_of(connection: sqlite3.Connection) -> int:
     return int(connection.execute("PRAGMA user_version").fetchone()[0])
 
 
-def _create(connection: sqlite3.Connection, schema: Schema) -> None:
+def _bring_up_to_date(connection: sqlite3.Connection, schema: Schema) -> None:
     if schema.auto_vacuum:
         connection.execute("PRAGMA auto_vacuum = FULL")
+    steps = {0: schema.statements, **schema.upgrades}
     with connection:
         connection.execute("BEGIN IMMEDIATE")
-        if version_of(connection) == 0:  # Another process may have come first.
-            for statement in (*schema.statements, f"PRAGMA user_version = {schema.version}"):
+        if (version := version_of(connection)) in steps:  # Another process may have come first.
+            for statement in (*steps[version], f"PRAGMA user_version = {schema.version}"):
                 connection.execute(statement)
 
 

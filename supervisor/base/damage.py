@@ -20,6 +20,7 @@ _AT_STAKE = {
     "usage.sqlite": "records of tokens and cost",
     "preferences.json": "choices made with slash commands",
     "subagents.json": "subagents' jobs",
+    "spool": "a message from that chat network",
     "sign-ins.json": "Control UI sign-ins",
 }
 
@@ -41,6 +42,6 @@ def damaged_copies(own: Path) -> list[Path]:
 
 def describe_damage(kept: Path) -> str:
     name = kept.name.partition(f".{DAMAGED}.")[0]
-    outcome = "was rebuilt from what could be read" if name.endswith(".sqlite") else "was started afresh"
+    outcome = "was rebuilt from what could be read" if name.endswith((".sqlite", ".db")) else "was set aside"
     at_stake = f"; {_AT_STAKE[name]} may be missing" if name in _AT_STAKE else ""
     return f"{name} was damaged and {outcome}{at_stake}. The original is kept as {kept}"

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from agentproc.shared.disk import sync_directory
-from agentproc.shared.set_aside import link_damaged
+from agentproc.shared.set_aside import link_damaged, move_damaged
 from agentproc.shared.sqlite import READ_ERRORS, OtherVersion, Schema, connect, may_be_damage, version_of
 from supervisor.base.damage import report_damage
 from supervisor.base.errors import UserError
@@ -144,6 +144,20 @@ def repair(path: Path, schema: Schema) -> bool:
     sync_directory(path.parent)
     report_damage(path, kept, fault, f"{rows:,} rows were saved")
     return True
+
+
+def repair_foreign(path: Path) -> None:
+    """As `repair`, for a library's file, which gives its own schema. If that is lost too, the file is moved aside."""
+    if not (fault := find_damage(path)):
+        return
+    query = "SELECT sql FROM sqlite_master WHERE name NOT LIKE 'sqlite_%' ORDER BY type != 'table'"
+    try:
+        with closing(sqlite3.connect(path)) as connection:
+            schema = Schema(version_of(connection), tuple(sql for (sql,) in connection.execute(query)))
+    except sqlite3.DatabaseError:
+        report_damage(path, move_damaged(path), fault)
+    else:
+        repair(path, schema)
 
 
 def _copy_with_log_applied(path: Path, copy: Path) -> Path:

@@ -3,12 +3,13 @@
 import sqlite3
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from agentproc.shared.sqlite import Schema
 from supervisor.base.sqlite_pages import Cell, PageReader
 
 _SCHEMA_ROOT = 1
-_TYPES = {"INTEGER": int, "REAL": int | float, "TEXT": str, "BLOB": bytes}
+_TYPES: dict[str, Any] = {"INTEGER": int, "REAL": int | float, "TEXT": str, "BLOB": bytes}
 
 
 def salvage(damaged: Path, rebuilt: sqlite3.Connection, schema: Schema) -> int:
@@ -37,12 +38,19 @@ def _roots(pages: PageReader) -> dict[str, int]:
     return roots
 
 
+def _python_type(declared: str, *, nullable: bool) -> Any:
+    kind = _TYPES.get(declared, object)
+    return kind | None if nullable else kind
+
+
 class _Table:
+    """Takes the rows that fit one table of the new file."""
+
     def __init__(self, connection: sqlite3.Connection, name: str, check: Callable[..., object] | None) -> None:
         self._connection = connection
         self._check = check
         columns = connection.execute('SELECT type, pk, "notnull" FROM pragma_table_info(?)', [name]).fetchall()
-        self._types = [_TYPES[kind] if key or required else _TYPES[kind] | None for kind, key, required in columns]
+        self._types = [_python_type(kind, nullable=not (key or required)) for kind, key, required in columns]
         self._starts_with_rowid = [kind for kind, key, _ in columns if key] == ["INTEGER"]
         (sql,) = connection.execute("SELECT sql FROM sqlite_master WHERE name = ?", [name]).fetchone()
         self._has_rowid = "WITHOUT ROWID" not in sql

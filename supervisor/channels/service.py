@@ -1,4 +1,4 @@
-"""The accounts and the mailbox of a running gateway. Made only when there is a channel, or a letter to keep."""
+"""The accounts and the mailbox of a running gateway. Made only when there is a channel, or a message to keep."""
 
 from collections import Counter
 from collections.abc import AsyncIterator, Mapping
@@ -8,13 +8,17 @@ from typing import Any
 
 import trio
 
+from supervisor.base.chat_events import Incoming
 from supervisor.base.errors import UserError
+from supervisor.channels.errors import TryLater
 from supervisor.channels.host import Launch
 from supervisor.channels.inbound_handler import InboundHandler
 from supervisor.channels.inbound_queue import InboundQueue
 from supervisor.channels.io import ChannelIO
 from supervisor.channels.launch import greeting_for
-from supervisor.channels.mailbox.records import InboundMessage
+from supervisor.channels.mailbox.database import MailboxError
+from supervisor.channels.mailbox.records import InboundMessage, OutboundMessage
+from supervisor.channels.owners import owner_chats
 from supervisor.config.accounts.settings import AccountSettings, resolve_accounts
 from supervisor.config.confinement.plan import plan_helper
 from supervisor.config.settings import Settings
@@ -27,7 +31,7 @@ class ChannelService(ChannelIO):
     """Adds the way in from chats to agents, and keeps the accounts' processes in step with the settings."""
 
     def __init__(self, gateway: GatewayContext, mailbox: Path) -> None:
-        super().__init__(gateway, mailbox, lambda account, message: self._handler.receive(account, message))
+        super().__init__(gateway, mailbox, self._take_in)
         self._queue = InboundQueue(self)
         self._handler: InboundHandler = InboundHandler(self, self._queue)
         self._lent: Counter[str] = Counter()
@@ -35,10 +39,32 @@ class ChannelService(ChannelIO):
             self._queue.resume(inbound)
 
     async def submit(self, inbound: InboundMessage) -> None:
-        """Returns once it is on disk. It will then be answered, or its destination told why not, across restarts."""
+        """Returns once it is on disk. It will then be answered, or its destination told why not, across restarts.
+
+        Raises `MailboxError` if it cannot be stored.
+        """
         if not self.inbox.knows(inbound.input.id):
             self._queue.accept(inbound)
-        await self.database.synced()
+        await self.inbox.confirm(inbound.input.id)
+
+    async def _take_in(self, account: AccountSettings, message: Incoming) -> None:
+        """Raises `TryLater` if any commit failed meanwhile. A message that was stored all the same is skipped then."""
+        failed_before = self.database.failed_commits
+        try:
+            await self._handler.receive(account, message)
+        except MailboxError as error:
+            raise TryLater(str(error)) from None
+        if self.database.failed_commits != failed_before:
+            raise TryLater(str(self.database.not_stored()))
+
+    async def tell_owners(self, text: str, *, notice_id: str) -> None:
+        """Send it to each owner's chat, unless a notice of that id has been sent in the last week."""
+        chats = owner_chats(self.gateway.settings)
+        if chats and not self.inbox.knows(key := f"notice:{notice_id}"):
+            self.inbox.note(key, None)
+            for chat in chats:
+                self.outbox.post(OutboundMessage(chat, text, is_notice=True))
+            await self.database.synced()
 
     def changes(self, settings: Settings) -> dict[str, Launch | None]:
         """The accounts whose process would differ under `settings`, and those that a reload gives another try."""

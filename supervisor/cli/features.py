@@ -13,6 +13,7 @@ from supervisor.features.sandbox.feature import Sandboxes
 from supervisor.features.schedule.feature import Schedules
 from supervisor.features.sessions.feature import Sessions
 from supervisor.features.skills.feature import Skills
+from supervisor.features.stores.feature import Stores
 from supervisor.features.subagents.feature import Subagents
 from supervisor.features.systemd.feature import Systemd
 from supervisor.features.terminal.feature import Terminal
@@ -51,6 +52,7 @@ def build_features(gateway: GatewayContext, operations: Operations) -> list[Feat
         construct(Schedules, gateway, channels, terminal),
         construct(Sessions, gateway),
         construct(SlashCommands, gateway),
+        construct(Stores, gateway, channels),
         construct(Subagents, gateway, channels, terminal),
         terminal,
         construct(ControlUi, gateway, operations, approvals, broker),

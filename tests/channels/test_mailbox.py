@@ -10,6 +10,7 @@ from agentproc.protocol.turns import UserInput
 from supervisor.base.chat_events import Address
 from supervisor.base.envelope import OPERATOR
 from supervisor.base.errors import UserError
+from supervisor.base.tasks import Tasks
 from supervisor.channels.errors import OutcomeUnknown, Rejected, TryLater
 from supervisor.channels.mailbox import inbox
 from supervisor.channels.mailbox.database import Database
@@ -60,14 +61,14 @@ class AccountConnection:
 
 @pytest.fixture
 def opened(tmp_path, nursery, monkeypatch):
-    async def at_once(function, *args):  # The clock would skip ahead while a thread works.
+    async def at_once(function, *args, **_):  # The clock would skip ahead while a thread works.
         await trio.lowlevel.checkpoint()
         return function(*args)
 
     monkeypatch.setattr(trio.to_thread, "run_sync", at_once)
 
     def open_outbox(carrier, within=nursery):
-        return Outbox(Database(tmp_path / "mailbox", within), lambda _: carrier, within)
+        return Outbox(Database(tmp_path / "mailbox", within), lambda _: carrier, Tasks(within))
 
     return open_outbox
 
@@ -183,7 +184,7 @@ async def test_opening_it_again_needs_no_room(tmp_path, nursery):
     assert {file: file.stat().st_size for file in tmp_path.iterdir()} == before
 
 
-async def test_old_rows_are_pruned_but_no_unfinished_letter(tmp_path, nursery, monkeypatch):
+async def test_old_rows_are_pruned_but_no_unfinished_message(tmp_path, nursery, monkeypatch):
     box = inbox.Inbox(database := Database(tmp_path / "mailbox", nursery))
     box.add(InboundMessage("main", "key", UserInput("waits", "", 0), OPERATOR, None))
     box.note(HERE.input_id("7", "stamp"), "alice")
@@ -204,7 +205,7 @@ async def test_old_rows_are_pruned_but_no_unfinished_letter(tmp_path, nursery, m
 async def test_a_damaged_file_is_set_aside_and_a_newer_one_refused(tmp_path, nursery):
     (path := tmp_path / "mailbox").write_text("not a database " * 100)
     assert Database(path, nursery).read("SELECT * FROM inbox") == []
-    assert (tmp_path / "damaged-mailbox").read_text().startswith("not a database")
+    assert next(tmp_path.glob("mailbox.damaged.*Z")).read_text().startswith("not a database")
     assert path.stat().st_mode & 0o777 == 0o600
     sqlite3.connect(path).execute("PRAGMA user_version = 2")
     with pytest.raises(UserError, match="newer clawherd"):

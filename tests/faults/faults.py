@@ -14,6 +14,7 @@ import psutil
 from agentproc.protocol.frames import Call, encode_frame, pack
 from supervisor.gateway.control.requests import Chat
 from tests.faults.household import FLOOD, HANG_SECONDS
+from tests.support.damage import page_numbers, root_pages, zero_page
 from tests.support.fake_model import Reply
 from tests.support.gateway import TOKEN, eventually
 
@@ -63,6 +64,22 @@ def fill_disk(house, _chance, *, restart=False):
         if restart:
             house.restart()
         time.sleep(0.5)
+
+
+@contextmanager
+def damage_pages(house, chance):
+    """Kill the gateway, and zero any page of the usage and a page of the mailbox that holds no waiting message."""
+    own = house.gateway.home.paths.own
+    house.gateway.stop(signal.SIGKILL)
+    earlier = set(own.glob("mailbox.sqlite.damaged.*Z"))
+    roots = root_pages(mailbox := own / "mailbox.sqlite")
+    spare = [page for name, page in roots.items() if name not in ("inbox", "outbox", "contents")]
+    zero_page(mailbox, chance.choice([1, *spare]))
+    if (usage := own / "usage.sqlite").exists() and page_numbers(usage):
+        zero_page(usage, chance.choice(page_numbers(usage)))
+    house.gateway.start(executable=house.clock.launcher)
+    yield
+    eventually(lambda: set(own.glob("mailbox.sqlite.damaged.*Z")) - earlier, "the mailbox's repair")
 
 
 @contextmanager
@@ -167,6 +184,7 @@ FAULTS = {
     "stop-supervisor": (stop_supervisor, 1),
     "full-disk": (fill_disk, 1),
     "full-disk-restart": (partial(fill_disk, restart=True), 1),
+    "damaged-pages": (damage_pages, 1),
     "clock": (jump_clock, 2),
     "model-stalls": (partial(spoil_model, _stalls), 1),
     "model-fails": (partial(spoil_model, _failures), 1),

@@ -25,7 +25,7 @@ class Wall:
 
 @pytest.fixture
 def wall(monkeypatch):
-    async def in_place(function, *args):  # The mock clock would jump while a thread works.
+    async def in_place(function, *args, **_):  # The mock clock would jump while a thread works.
         return function(*args)
 
     monkeypatch.setattr(trio.to_thread, "run_sync", in_place)

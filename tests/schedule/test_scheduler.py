@@ -144,7 +144,7 @@ async def test_next_heartbeat_waits_for_the_active_hours(autojump_clock, bench, 
 async def test_waiting_jobs_are_not_looked_at(autojump_clock, bench, wall, monkeypatch):
     bench.add(NIGHTLY, count=1000)
     async with bench.up():
-        monkeypatch.setattr(module, "open_store", lambda _: pytest.fail("the store was opened"))
+        monkeypatch.setattr(module, "transact", lambda *_: pytest.fail("the store was opened"))
         await wall.until("2027-01-10T21:59+01:00")
 
 

@@ -2,115 +2,224 @@
 
 import logging
 import sqlite3
-from collections.abc import Sequence
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
+import msgspec
 import trio
 
+from agentproc.shared.sqlite import READ_ERRORS, is_disk_full, is_passing, may_be_damage
+from agentproc.shared.threads import run_in_thread
+from supervisor.base.database import find_damage, inode_of, open_database, repair
 from supervisor.base.errors import UserError
-from supervisor.base.stored import too_new
 from supervisor.base.tasks import Tasks
+from supervisor.channels.mailbox.schema import SCHEMA
 
 log = logging.getLogger("mailbox")
 
-VERSION = 1
-_SCHEMA = f"""
-BEGIN;
--- A finished message keeps its row, without the letter, so that the network cannot deliver it twice.
-CREATE TABLE inbox (seq INTEGER PRIMARY KEY, id TEXT UNIQUE NOT NULL, at_ms INTEGER NOT NULL, sender TEXT, letter BLOB);
-CREATE INDEX unfinished ON inbox (seq) WHERE letter IS NOT NULL;
-CREATE TABLE outbox (seq INTEGER PRIMARY KEY, key TEXT UNIQUE NOT NULL, parcel BLOB NOT NULL);
--- A parcel's text or file. It stands apart, since the parcel is written again for each message that it takes.
-CREATE TABLE contents (key TEXT PRIMARY KEY, content BLOB NOT NULL);
-CREATE TABLE routes (session_key TEXT PRIMARY KEY, destination BLOB NOT NULL);
-CREATE TABLE history (seq INTEGER PRIMARY KEY, chat TEXT NOT NULL, at_ms INTEGER NOT NULL, line TEXT NOT NULL);
-CREATE INDEX by_chat ON history (chat, seq);
-PRAGMA user_version = {VERSION};
-COMMIT;
-"""
+T = TypeVar("T")
+
 _RETRY_SECONDS = 1
+_PASSING_SECONDS = 30  # after which a lock or an I/O error no longer counts as passing
+_PRAGMAS = """PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
+    PRAGMA journal_size_limit = 4194304; PRAGMA cache_size = -512;"""
+
+
+class MailboxError(UserError):
+    """Something could not be stored in the mailbox, or read from it."""
+
+
+@dataclass
+class _Change:
+    """What one task wrote with no `await` in between."""
+
+    task: trio.lowlevel.Task
+    statements: list[tuple[str, Sequence[Any]]] = field(default_factory=list)
+    on_failure: list[Callable[[], object]] = field(default_factory=list)
 
 
 class Database:
-    """What is written with no `await` in between is committed together or not at all."""
+    """Queues writes, and commits what a task writes with no `await` in between together or not at all.
+
+    A full disk is waited out, and another passing error for half a minute. Damage, whether found at the start or met
+    later, is repaired on the spot. After any other error the change is dropped: see `if_not_stored`.
+    """
 
     def __init__(self, path: Path, tasks: Tasks) -> None:
-        self.fault: str | None = None  # why writes are waiting
+        """Raises `UserError` if the file cannot be opened."""
+        self.fault: str | None = None  # why writes are waiting or failing
+        self.failed_commits = 0
+        # Called when the file may lack something that is in memory, so that its holder writes it again.
+        self.rewriters: list[Callable[[], None]] = []
+        self._path = path
         self._tasks = tasks
-        try:
-            self._writer = _open_or_replace(path)
-            self._reader = sqlite3.connect(path, isolation_level=None)
-        except (sqlite3.Error, OSError) as error:
-            raise UserError(f"cannot open {path}: {error}") from None
-        self._queued: list[tuple[str, Sequence[Any]]] = []
+        self._queued: list[_Change] = []
         self._committed = trio.Event()  # of the latest write
         self._committed.set()
         self._writing = False
+        self._dropped_a_change = False
+        self._connections = ExitStack()
+        self._writer_in_use = threading.Lock()
+        try:
+            if not self._open_if_intact():
+                self._reopen()
+        except (sqlite3.Error, OSError) as error:
+            raise UserError(f"cannot open {path}: {error}") from None
 
     def read(self, query: str, *values: object) -> list[Any]:
-        """What has been committed. A look-up by key takes microseconds and never waits for the writer."""
-        return self._reader.execute(query, values).fetchall()
+        """What has been committed. Raises `MailboxError`.
+
+        A look-up by key takes microseconds and never waits for the writer.
+        """
+        return self._reading(lambda: self._reader.execute(query, values).fetchall())
+
+    def read_records(self, kind: type[T], query: str, *values: object) -> list[T]:
+        """As `read`, for one column of msgpack."""
+
+        def decoded() -> list[T]:
+            rows = self._reader.execute(query, values).fetchall()
+            return [msgspec.msgpack.decode(record, type=kind) for (record,) in rows]
+
+        return self._reading(decoded)
 
     def write(self, statement: str, *values: object) -> None:
+        self._change().statements.append((statement, values))
+
+    def if_not_stored(self, undo: Callable[[], object]) -> None:
+        """Call `undo`, before `synced` returns, if what this task has just written cannot be committed."""
+        self._change().on_failure.append(undo)
+
+    async def synced(self) -> None:
+        """Wait until all that has been written is on disk, or has failed. On a full disk, that is until it has room."""
+        await self._committed.wait()
+
+    def not_stored(self) -> MailboxError:
+        """The error to raise in place of an acknowledgement."""
+        return MailboxError(self.fault or "the mailbox could not store it; see `clawherd logs`")
+
+    def close(self) -> None:
+        self._connections.close()
+
+    def _change(self) -> _Change:
+        task = trio.lowlevel.current_task()
         if not self._queued:
             self._committed = trio.Event()
-        self._queued.append((statement, values))
+        if not self._queued or self._queued[-1].task is not task:
+            self._queued.append(_Change(task))
         if not self._writing:
             self._writing = True
             self._tasks.start_soon(self._commit_all)
-
-    async def synced(self) -> None:
-        """Wait until all that has been written is on disk. While the disk is full, that is until it has room."""
-        await self._committed.wait()
+        return self._queued[-1]
 
     async def _commit_all(self) -> None:
         while self._queued:
             await trio.lowlevel.checkpoint()  # What the tasks that were woken with this one write shares its sync.
             batch, self._queued, committed = self._queued, [], self._committed
-            while fault := await trio.to_thread.run_sync(self._commit, batch):
-                if fault != self.fault:
-                    log.error("%s", fault)
-                self.fault = fault
-                await trio.sleep(_RETRY_SECONDS)
-            self.fault = None
+            await self._store(batch)
             committed.set()
         self._writing = False
 
-    def _commit(self, batch: list[tuple[str, Sequence[Any]]]) -> str | None:
-        try:
-            with self._writer:
-                for statement, values in batch:
+    async def _store(self, batch: list[_Change]) -> None:
+        error = await self._commit_patiently(batch)
+        if error and may_be_damage(error) and self._recover():
+            error = await self._commit_patiently(batch)
+        if not error:
+            self.fault = None
+            if self._dropped_a_change:
+                self._rewrite()
+        elif len(batch) > 1 and not is_passing(error):  # One bad change must not take the others with it.
+            for change in batch:
+                await self._store([change])
+        else:
+            self._note_fault(f"the mailbox cannot be written, so new messages are refused: {error}")
+            self.failed_commits += 1
+            self._dropped_a_change = True
+            for undo in (undo for change in batch for undo in change.on_failure):
+                undo()
+
+    async def _commit_patiently(self, batch: list[_Change]) -> Exception | None:
+        """Returns the error on which it gave up."""
+        deadline = trio.current_time() + _PASSING_SECONDS
+        while True:
+            try:
+                await run_in_thread(self._commit, batch)
+                return None
+            except Exception as error:
+                if is_disk_full(error):
+                    deadline = trio.current_time() + _PASSING_SECONDS
+                elif not is_passing(error) or trio.current_time() > deadline:
+                    return error
+                self._note_fault(f"the mailbox cannot be written, so chats are waiting: {error}")
+            await trio.sleep(_RETRY_SECONDS)
+
+    def _commit(self, batch: list[_Change]) -> None:
+        with self._writer_in_use, self._writer:
+            if self._was_replaced():  # The next gateway would not find what is written.
+                raise sqlite3.DatabaseError("its file was removed or replaced")
+            for change in batch:
+                for statement, values in change.statements:
                     self._writer.execute(statement, values)
+
+    def _reading(self, read: Callable[[], T]) -> T:
+        try:
+            try:
+                return read()
+            except READ_ERRORS as error:
+                if not (may_be_damage(error) and self._recover()):
+                    raise
+            return read()
+        except READ_ERRORS as error:
+            raise MailboxError(f"the mailbox cannot be read: {error}") from None
+
+    def _recover(self) -> bool:
+        """Returns whether the file is open again. It blocks the event loop, since any read would need the file."""
+        was_replaced = self._was_replaced()
+        try:
+            with self._writer_in_use:
+                was_damaged = self._reopen()
+        except (sqlite3.Error, OSError, UserError) as error:
+            self._note_fault(f"{self._path} cannot be repaired: {error}")
+            return False
+        if was_replaced or was_damaged:
+            self._rewrite()
+        return True
+
+    def _was_replaced(self) -> bool:
+        return inode_of(self._path) != self._inode
+
+    def _rewrite(self) -> None:
+        self._dropped_a_change = False
+        for rewrite in self.rewriters:
+            rewrite()
+
+    def _open_if_intact(self) -> bool:
+        """It is checked while open, since closing it would free the room of its log, which a full disk cannot spare."""
+        try:
+            self._open()
         except sqlite3.Error as error:
-            return f"the mailbox cannot be written, so chats are waiting: {error}"
-        return None
+            if not may_be_damage(error):
+                raise
+            return False
+        return not find_damage(self._path, SCHEMA)
 
+    def _reopen(self) -> bool:
+        """Returns whether it had to be repaired."""
+        self.close()
+        was_damaged = repair(self._path, SCHEMA)
+        self._open()
+        return was_damaged
 
-def _open_or_replace(path: Path) -> sqlite3.Connection:
-    try:
-        return _open(path)
-    except sqlite3.DatabaseError as error:
-        if error.sqlite_errorcode not in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
-            raise
-        for part in path.parent.glob(f"{path.name}*"):
-            part.replace(part.with_name(f"damaged-{part.name}"))
-        log.error("set aside %s, with the messages that waited in it: %s", path, error)
-        return _open(path)
+    def _open(self) -> None:
+        self._writer = self._connections.enter_context(closing(open_database(self._path, SCHEMA)))
+        self._writer.executescript(_PRAGMAS)
+        self._reader = self._connections.enter_context(closing(sqlite3.connect(self._path, isolation_level=None)))
+        self._inode: int | None = inode_of(self._path)
 
-
-def _open(path: Path) -> sqlite3.Connection:
-    path.touch(0o600)
-    connection = sqlite3.connect(path, check_same_thread=False)
-    (version,) = connection.execute("PRAGMA user_version").fetchone()
-    if version > VERSION:
-        raise too_new(path)
-    if version == 0:  # It writes each time, which would keep the gateway from starting on a full disk.
-        connection.execute("PRAGMA auto_vacuum = FULL")
-    connection.executescript(
-        """PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
-        PRAGMA journal_size_limit = 4194304; PRAGMA cache_size = -512;"""
-    )
-    if version == 0:
-        connection.executescript(_SCHEMA)
-    return connection
+    def _note_fault(self, fault: str) -> None:
+        if fault != self.fault:
+            log.error("%s", fault)
+        self.fault = fault

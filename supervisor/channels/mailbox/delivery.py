@@ -1,4 +1,4 @@
-"""Takes one parcel to its network. Every decision to try again is made here."""
+"""Sends one outbound message to its network. Every decision to try again is made here."""
 
 import logging
 from collections.abc import Awaitable, Callable
@@ -39,7 +39,16 @@ class AccountConnection(Protocol):
         """Raises `NetworkError`."""
 
 
+def stored_content(database: Database, outbound: OutboundMessage) -> bytes:
+    """Its text or its encoded file. Raises `Rejected` if that was lost."""
+    for (content,) in database.read("SELECT content FROM contents WHERE key = ?", outbound.key):
+        return bytes(content)
+    raise Rejected("it was lost to a fault of the gateway's disk")
+
+
 class DeliveryWorker:
+    """Sends one message part by part, and records its progress through `save`, so that a restart resumes it."""
+
     def __init__(
         self,
         outbound: OutboundMessage,
@@ -134,7 +143,7 @@ class DeliveryWorker:
         if not outbound.file_name:
             markdown = None if self._worker_has_text else outbound.text
             return SendText(posting, markdown, outbound.part, maybe_repeat or outbound.regenerated)
-        ((file,),) = self._database.read("SELECT content FROM contents WHERE key = ?", outbound.key)
+        file = stored_content(self._database, outbound)
         return SendFile(posting, msgspec.msgpack.decode(file, type=File), maybe_repeat)
 
     async def _replace_preview(self) -> Sent:

@@ -1,4 +1,4 @@
-"""Letters, from before they are acknowledged until their answer is in the outbox, and what is kept about chats."""
+"""Inbound messages, until their answer is in the outbox, and what is kept about chats."""
 
 import msgspec
 
@@ -15,17 +15,26 @@ _UNASKED_CHARS = 4000
 
 
 class Inbox:
-    """Every change is only queued: wait for `Database.synced` before relying on it."""
+    """Holds each inbound message until it is answered, and the ids of those seen, so that none is taken in twice.
+
+    Every change is only queued. Wait for `confirm` before acknowledging a message.
+    """
 
     def __init__(self, database: Database) -> None:
         self._database = database
-        rows = database.read("SELECT letter FROM inbox WHERE letter IS NOT NULL ORDER BY seq")
-        letters = (msgspec.msgpack.decode(inbound, type=InboundMessage) for (inbound,) in rows)
-        self.unfinished = {inbound.input.id: inbound for inbound in letters}
+        stored = database.read_records(InboundMessage, "SELECT letter FROM inbox WHERE letter IS NOT NULL ORDER BY seq")
+        self.unfinished = {inbound.input.id: inbound for inbound in stored}
+        database.rewriters.append(self._rewrite)
         self._pruned_ms = 0
 
     def knows(self, input_id: str) -> bool:
         return input_id in self.unfinished or bool(self._database.read("SELECT 1 FROM inbox WHERE id = ?", input_id))
+
+    async def confirm(self, input_id: str) -> None:
+        """Wait until a message that was added or noted is on disk. Raises `MailboxError` if it could not be stored."""
+        await self._database.synced()
+        if not self.knows(input_id):
+            raise self._database.not_stored()
 
     def sender_of(self, chat: Destination, message_id: str) -> str | None:
         stamps = chat.input_id(message_id), chat.input_id(message_id, "\U0010ffff")
@@ -48,6 +57,7 @@ class Inbox:
         self.unfinished[inbound.input.id] = inbound
         self.note(inbound.input.id, inbound.origin.sender_id)
         self.update(inbound)
+        self._database.if_not_stored(lambda: self.unfinished.pop(inbound.input.id, None))
 
     def update(self, inbound: InboundMessage) -> None:
         if inbound.input.id in self.unfinished:
@@ -66,8 +76,8 @@ class Inbox:
         )
 
     def route(self, session_key: str) -> Destination | None:
-        rows = self._database.read("SELECT destination FROM routes WHERE session_key = ?", session_key)
-        return msgspec.msgpack.decode(rows[0][0], type=Destination) if rows else None
+        query = "SELECT destination FROM routes WHERE session_key = ?"
+        return next(iter(self._database.read_records(Destination, query, session_key)), None)
 
     def add_history(self, chat: Destination, line: str, limit: int) -> None:
         self._add_line(_history_key(chat), line, limit)
@@ -83,6 +93,13 @@ class Inbox:
 
     def take_unasked(self, chat: Destination) -> list[str]:
         return self._take_lines(_unasked_key(chat))
+
+    def _rewrite(self) -> None:
+        """Make the stored unfinished messages those that are in memory."""
+        self._database.write("UPDATE inbox SET letter = NULL WHERE letter IS NOT NULL")
+        for inbound in self.unfinished.values():
+            row = (inbound.input.id, now_ms(), inbound.origin.sender_id, msgspec.msgpack.encode(inbound))
+            self._database.write("INSERT OR REPLACE INTO inbox VALUES (NULL, ?, ?, ?, ?)", *row)
 
     def _add_line(self, key: str, line: str, limit: int) -> None:
         self._database.write("INSERT INTO history VALUES (NULL, ?, ?, ?)", key, now_ms(), line)

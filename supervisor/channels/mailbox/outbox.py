@@ -1,4 +1,4 @@
-"""Parcels, from when they are written until the network has them. Each chat's go out one at a time, in order."""
+"""Outbound messages, from when they are written until the network has them."""
 
 import logging
 from collections import deque
@@ -14,7 +14,7 @@ from supervisor.base.chat_events import File
 from supervisor.base.tasks import Tasks
 from supervisor.channels.errors import Rejected
 from supervisor.channels.mailbox.database import Database
-from supervisor.channels.mailbox.delivery import KEPT_DAYS, AccountConnection, DeliveryWorker
+from supervisor.channels.mailbox.delivery import KEPT_DAYS, AccountConnection, DeliveryWorker, stored_content
 from supervisor.channels.mailbox.records import OutboundMessage
 
 log = logging.getLogger("mailbox")
@@ -22,15 +22,20 @@ log = logging.getLogger("mailbox")
 MAX_WAITING = 2000  # for one chat
 _FAILURES_KEPT = 3
 _MIN_TIMEOUT = 3600
+_ORPHANED = "key NOT IN (SELECT key FROM outbox)"
 
 
 @dataclass(eq=False)
 class PendingDelivery:
+    """A message in the outbox. `ended` is set once the network has it, or `failure` says why it never will."""
+
     outbound: OutboundMessage
     deadline: float
     ended: trio.Event = field(default_factory=trio.Event)
     message_id: str | None = None  # of its first message
     failure: str | None = None
+    must_be_stored: bool = False
+    is_withdrawn: bool = False  # because it could not be
     # For a draft: what its preview shows, and when that may change next.
     previewed: str = ""
     next_preview: float = 0
@@ -43,26 +48,44 @@ class _Queue:
 
 
 class Outbox:
+    """Sends each chat's messages one at a time, in order, across restarts. A chat is told of one that is given up."""
+
     def __init__(self, database: Database, connections: Callable[[str], AccountConnection], tasks: Tasks) -> None:
         self.failures: deque[str] = deque(maxlen=_FAILURES_KEPT)
         self._database = database
         self._connections = connections
         self._tasks = tasks
         self._queues: dict[tuple[str, str], _Queue] = {}
-        for (body,) in database.read("SELECT parcel FROM outbox ORDER BY seq"):
-            outbound = msgspec.msgpack.decode(body, type=OutboundMessage)
-            if not (outbound.is_draft or outbound.file_name):
-                ((content,),) = database.read("SELECT content FROM contents WHERE key = ?", outbound.key)
-                outbound.text = content.decode()
-            outbound.is_draft = False
-            self._enqueue(outbound)
+        for outbound in database.read_records(OutboundMessage, "SELECT parcel FROM outbox ORDER BY seq"):
+            self._resume(outbound)
+        database.rewriters.append(self._rewrite)
+        if database.read(f"SELECT 1 FROM contents WHERE {_ORPHANED}"):  # as after a salvage
+            database.write(f"DELETE FROM contents WHERE {_ORPHANED}")
 
     def post(self, outbound: OutboundMessage, file: File | None = None) -> PendingDelivery:
-        """It is on disk after the next `Database.synced`, and is not sent before."""
+        """It is on disk after the next `Database.synced`, and is not sent before.
+
+        If it cannot be stored, a text is still sent from memory, so that the answer is not lost.
+        """
         content = msgspec.msgpack.encode(file) if file else outbound.text.encode()
         self._database.write("INSERT INTO outbox VALUES (NULL, ?, ?)", outbound.key, _row(outbound))
         self._database.write("INSERT INTO contents VALUES (?, ?)", outbound.key, content)
         return self._enqueue(outbound)
+
+    async def store(self, outbound: OutboundMessage, file: File | None = None) -> PendingDelivery:
+        """Post it, and return once it is on disk. If it cannot be stored, raise `MailboxError` and send nothing."""
+        delivery = self.post(outbound, file)
+        delivery.must_be_stored = True
+
+        def withdraw() -> None:
+            delivery.is_withdrawn = True
+            delivery.failure = "it could not be stored"
+
+        self._database.if_not_stored(withdraw)
+        await self._database.synced()
+        if delivery.is_withdrawn:
+            raise self._database.not_stored()
+        return delivery
 
     def revise(self, draft: PendingDelivery, text: str, *, final: bool) -> None:
         """Give a draft more text. One that ends with none is withdrawn."""
@@ -98,6 +121,27 @@ class Outbox:
     def is_full(self, outbound: OutboundMessage) -> bool:
         return len(self._queues.get(_chat(outbound), _Queue()).waiting) >= MAX_WAITING
 
+    def _resume(self, outbound: OutboundMessage) -> None:
+        """One that the last gateway left. A draft is left without text, which withdraws it."""
+        try:
+            if not (outbound.is_draft or outbound.file_name):
+                outbound.text = stored_content(self._database, outbound).decode(errors="replace")
+        except Rejected as loss:
+            self._give_up(PendingDelivery(outbound, deadline=0), loss)
+        outbound.is_draft = False
+        self._enqueue(outbound)
+
+    def _rewrite(self) -> None:
+        """Make the stored messages those that are in memory. A file's content is only on disk."""
+        self._database.write("DELETE FROM outbox")
+        waiting = (each for queue in self._queues.values() for each in queue.waiting)
+        for outbound in (each.outbound for each in waiting if not each.is_withdrawn):
+            if not outbound.file_name:
+                content = outbound.text.encode()
+                self._database.write("INSERT OR REPLACE INTO contents VALUES (?, ?)", outbound.key, content)
+            self._database.write("INSERT INTO outbox VALUES (NULL, ?, ?)", outbound.key, _row(outbound))
+        self._database.write(f"DELETE FROM contents WHERE {_ORPHANED}")
+
     def _enqueue(self, outbound: OutboundMessage) -> PendingDelivery:
         if (chat := _chat(outbound)) not in self._queues:
             self._queues[chat] = _Queue()
@@ -127,7 +171,10 @@ class Outbox:
     async def _deliver(self, delivery: PendingDelivery) -> None:
         outbound = delivery.outbound
         try:
-            delivery.message_id = await self._worker(outbound).deliver(delivery.deadline)
+            if delivery.must_be_stored:
+                await self._database.synced()
+            if not delivery.is_withdrawn:
+                delivery.message_id = await self._worker(outbound).deliver(delivery.deadline)
         except Rejected as refusal:
             self._give_up(delivery, refusal)
         except Exception:

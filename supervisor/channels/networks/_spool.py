@@ -10,6 +10,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from agentproc.shared.disk import sync_directory
+from agentproc.shared.set_aside import DAMAGED, unused_name
+from supervisor.base.damage import report_damage
 from supervisor.channels.errors import NetworkError
 
 log = logging.getLogger("channel")
@@ -25,6 +27,7 @@ class Spool:
         self._folder.mkdir(0o700, exist_ok=True)
         files = sorted(self._folder.glob(f"*{_SUFFIX}"))
         self._waiting = deque((file, file.read_bytes()) for file in files)
+        self._from_disk = set(files)
         self._numbers = itertools.count(int(files[-1].stem) + 1 if files else 1)
 
     def add(self, data: bytes) -> None:
@@ -47,6 +50,9 @@ class Spool:
                     raise
                 except Exception as error:  # Torn by a power cut, or malformed. It must not hold up the rest for ever.
                     log.warning("a message cannot be read (%s)", type(error).__name__)
+                    if file in self._from_disk:
+                        kept = file.rename(unused_name(self._folder, DAMAGED))
+                        report_damage(file, kept, type(error).__name__, "its message is skipped")
                 file.unlink(missing_ok=True)
                 self._waiting.popleft()
         finally:

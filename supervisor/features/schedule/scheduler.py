@@ -22,7 +22,7 @@ from supervisor.features.schedule.job_state import (
 )
 from supervisor.features.schedule.jobs import Job, PendingRun, RunRecord
 from supervisor.features.schedule.openclaw_import import import_jobs
-from supervisor.features.schedule.store import Store, open_store
+from supervisor.features.schedule.store import Store, transact
 from supervisor.features.schedule.times import next_time
 
 log = logging.getLogger("cron")
@@ -58,11 +58,7 @@ class Scheduler:
         self._changed = trio.Event()
 
     async def transact(self, work: Callable[[Store], T]) -> T:
-        def in_thread() -> T:
-            with open_store(self._settings()) as store:
-                return work(store)
-
-        return await run_in_thread(in_thread)
+        return await run_in_thread(transact, self._settings(), work)
 
     def look_again(self) -> None:
         self._changed.set()

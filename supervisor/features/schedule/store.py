@@ -1,21 +1,25 @@
 """The SQLite file of jobs and their runs, which the gateway and the command line share. It blocks."""
 
 import sqlite3
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TypeVar
 
 import msgspec
 
+from agentproc.shared.sqlite import Schema
+from supervisor.base.database import retry_after_repair, transaction
 from supervisor.base.errors import UserError
-from supervisor.base.stored import too_new
 from supervisor.config.features.schedule_paths import store_file
 from supervisor.config.settings import Settings
 from supervisor.features.schedule.jobs import Job, RunRecord
 
-VERSION = 2  # Its tables are those of version 1, whose runs are never `queued`.
+T = TypeVar("T")
+
+VERSION = 2
 MAX_JOBS = 10_000
 MAX_RUNS = 50_000  # of all jobs together
-_SCHEMA = (
+_TABLES = (
     # `wake_ms` is 0 while a run is in hand, and null for a job that waits for nothing.
     "CREATE TABLE jobs (id TEXT PRIMARY KEY, wake_ms INTEGER, planned_ms INTEGER, job BLOB NOT NULL)",
     "CREATE INDEX by_wake ON jobs (wake_ms)",
@@ -25,7 +29,16 @@ _SCHEMA = (
     # OpenClaw's jobs that have been seen, each with the reason why it could not be taken over.
     "CREATE TABLE imported (id TEXT PRIMARY KEY, problem TEXT)",
 )
-_BUSY_SECONDS = 20
+SCHEMA = Schema(
+    VERSION,
+    _TABLES,
+    row_checks={
+        "jobs": lambda _id, _wake, _planned, job: msgspec.json.decode(job, type=Job),
+        "runs": lambda _seq, _job_id, record: msgspec.json.decode(record, type=RunRecord),
+        "imported": lambda _id, _problem: None,
+    },
+    upgrades={1: ()},  # Version 1 has the same tables, but its runs are never `queued`.
+)
 
 
 class Store:
@@ -114,22 +127,16 @@ def _field(column: str, path: str) -> str:
 
 @contextmanager
 def open_store(settings: Settings) -> Iterator[Store]:
-    """One transaction, on disk when the block ends, and undone if it raises."""
-    path = store_file(settings.paths)
-    try:
-        if not path.exists():
-            path.parent.mkdir(0o700, parents=True, exist_ok=True)
-            path.touch(0o600)
-        with closing(sqlite3.connect(path, timeout=_BUSY_SECONDS, isolation_level=None)) as db:
-            db.execute("BEGIN IMMEDIATE")
-            (version,) = db.execute("PRAGMA user_version").fetchone()
-            if version > VERSION:
-                raise too_new(path)
-            for statement in () if version else _SCHEMA:
-                db.execute(statement)
-            if version < VERSION:
-                db.execute(f"PRAGMA user_version = {VERSION}")
-            yield Store(db)
-            db.execute("COMMIT")
-    except (sqlite3.Error, OSError, msgspec.DecodeError) as error:
-        raise UserError(f"the jobs in {path} cannot be used ({error}); make room, or restore that file") from None
+    """One transaction, on disk when the block ends, and undone if it raises. See `transaction` for its errors."""
+    with transaction(store_file(settings.paths), SCHEMA) as db:
+        yield Store(db)
+
+
+def transact(settings: Settings, work: Callable[[Store], T]) -> T:
+    """Do `work` in one transaction, and once more if it met damage, which is then repaired."""
+
+    def attempt() -> T:
+        with open_store(settings) as store:
+            return work(store)
+
+    return retry_after_repair(attempt)

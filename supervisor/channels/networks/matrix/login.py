@@ -7,6 +7,7 @@ from pathlib import Path
 import msgspec
 
 from agentproc.shared.disk import replace_file
+from supervisor.base.database import repair_foreign
 from supervisor.base.stored import Versioned, load_stored
 from supervisor.channels.errors import AccountFailed, TryLater
 from supervisor.channels.networks.matrix.client import Client, Refused, TokenRefused
@@ -45,6 +46,7 @@ async def start_encryption(client: Client, config: MatrixConfig, folder: Path) -
     if client.device_id:
         known = await client.call("POST", "keys", "query", body={"device_keys": {client.user_id: [client.device_id]}})
         published = known.get("device_keys", {}).get(client.user_id, {}).get(client.device_id, {}).get("keys", {})
+        repair_foreign(folder / f"{client.user_id}_{client.device_id}.db")  # as nio names its store
         client.load_store()
         if not published or client.olm.account.identity_keys["ed25519"] in published.values():
             client.olm.account.shared = client.olm.account.shared and bool(published)

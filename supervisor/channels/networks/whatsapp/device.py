@@ -19,6 +19,7 @@ from neonize.proto.Neonize_pb2 import LogEntry
 from neonize.proto.waCompanionReg.WAWebProtobufsCompanionReg_pb2 import DeviceProps
 from neonize.utils.log import stream_handler
 
+from supervisor.base.database import find_damage
 from supervisor.channels.errors import AccountFailed, NetworkError, TryLater
 from supervisor.channels.networks.whatsapp.arrivals import Arrivals
 from supervisor.channels.networks.whatsapp.ids import Login, person_id
@@ -56,6 +57,8 @@ def stored_login(folder: Path) -> Login | None:
     if not (folder / _STORE).exists():
         return None
     try:
+        if fault := find_damage(folder / _STORE):  # With some of its keys gone, it would drop messages unseen.
+            raise sqlite3.DatabaseError(fault)
         with closing(sqlite3.connect(folder / _STORE)) as store:
             if not store.execute("SELECT 1 FROM sqlite_master WHERE name = 'whatsmeow_device'").fetchone():
                 return None

@@ -23,14 +23,17 @@ def add_job_argument(parser: argparse.ArgumentParser) -> None:
 @contextmanager
 def opened(*, changes: bool = False) -> Iterator[tuple["Settings", "Store"]]:
     from agentproc.protocol.messages import now_ms
+    from supervisor.base.database import repair_shared
+    from supervisor.config.features.schedule_paths import store_file
     from supervisor.config.loading.loader import inspect_settings
     from supervisor.config.paths import Paths
     from supervisor.features.schedule.openclaw_import import import_jobs
     from supervisor.features.schedule.requests import JobsChanged
-    from supervisor.features.schedule.store import open_store
+    from supervisor.features.schedule.store import SCHEMA, open_store
     from supervisor.gateway.control.client import NotRunning, call_gateway
 
     settings = inspect_settings(Paths.find())
+    repair_shared(store_file(settings.paths), SCHEMA)  # first, since the caller's block cannot be run again
     try:
         with open_store(settings) as store:
             import_jobs(store, settings, now_ms())
