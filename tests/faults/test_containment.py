@@ -8,6 +8,7 @@ import threading
 from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from types import SimpleNamespace
 from urllib.parse import urlsplit
 
 import httpx2
@@ -16,8 +17,11 @@ import pytest
 import trio
 
 from agentproc.shared.threads import run_in_thread
+from supervisor.base.envelope import OPERATOR, Outcome
 from supervisor.base.tasks import Tasks
 from supervisor.gateway.http.server import MAX_CONNECTIONS
+from supervisor.gateway.turns.lane import Lane
+from supervisor.gateway.turns.run import AwaitedReply, Submission, new_input
 from tests.faults.broken_hooks import FEATURES, HOOKS
 from tests.faults.machine import Clock, ProcessLimit, break_hooks, no_descriptors
 from tests.support.fake_model import Reply
@@ -69,13 +73,35 @@ async def test_work_that_itself_cannot_start_a_thread_is_not_repeated():
     assert len(runs) == 1
 
 
+async def test_an_exception_in_a_sessions_queue_gives_each_message_an_outcome(nursery):
+    async def execute(_lane, run):
+        if run.lead.input.text == "raise":
+            raise KeyError
+        return Outcome("command")
+
+    async def outcomes(*texts, mode):
+        closed = trio.Event()
+        lane = Lane(state, "main", "key", execute, lambda _: closed.set())
+        sent = [Submission("main", "key", new_input(text), OPERATOR, AwaitedReply(), queue_mode=mode) for text in texts]
+        lane.command_began()
+        lane.waiting += sent
+        lane.command_ended()
+        await closed.wait()
+        return [(await submission.reply.outcome()).kind for submission in sent]
+
+    state = SimpleNamespace(tasks=Tasks(nursery), settings=None)
+    assert await outcomes("raise", "fine", mode="followup") == ["failed", "command"]
+    # With no settings, looking up the session's queue mode raises.
+    assert await outcomes("one", "two", mode=None) == ["failed", "failed"]
+
+
 def test_every_hook_of_every_feature_can_fail(gateway, model, launcher):
     gateway.start(executable=launcher)
     others = [f"*.{hook}" for hook in HOOKS if hook != "prepare"]
     break_hooks(launcher, *others, *(f"{name}.prepare" for name in NAMES - GUARDS))
     model.script("one", "two", "three")
     assert gateway.ask("hello") == "one"
-    assert gateway.reload({"logging": {"level": "info"}}) == []
+    assert "Channels failed to take up the new config" in "".join(gateway.reload({"logging": {"level": "info"}}))
     shown = warnings(gateway)
     for hook in ("tools", "finished", "changes", "apply", "announce", "status", "serve_control"):
         assert [name for name in NAMES if f"{name}.{hook} failed with InjectedFault" not in shown] == []

@@ -104,7 +104,8 @@ def test_the_least_config_is_valid(home):
         {"agents": {"defaults": {"workspace": "~/w"}}, "channels": {"whatsapp": EVERY_CHANNEL["whatsapp"]}}
     )
     report = home.json("config", "validate")
-    assert (report["valid"], report["errors"], report["warnings"]) == (True, [], [])
+    warnings = [each for each in report["warnings"] if each["path"] != "gateway.port"]  # A gateway may be running.
+    assert (report["valid"], report["errors"], warnings) == (True, [], [])
 
 
 @pytest.mark.parametrize("provider", ["telegram", "slack"])

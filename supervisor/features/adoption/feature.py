@@ -16,14 +16,15 @@ class Adoption(Feature):
         if not self._done.exists():
             from supervisor.features.adoption.rows import read_rows
 
-            self._rows = {name: read_rows(paths.sessions(name) / "sessions.json") for name in gateway.settings.agents}
+            with gateway.tasks.guard_hook(read_rows):  # Even then, this start is the only one that may read them.
+                for name in gateway.settings.agents:
+                    self._rows[name] = read_rows(paths.sessions(name) / "sessions.json")
 
     async def run(self) -> None:
         if any(self._rows.values()):
             from supervisor.features.adoption.preferences import adopt
 
-            for agent, rows in self._rows.items():
-                await adopt(self.gateway, self._channels, agent, rows)
-        if self._rows:
-            self._rows = {}
+            while self._rows:  # Each is tried once: a later try would undo what users have chosen since.
+                await self.gateway.tasks.call(adopt, self.gateway, self._channels, *self._rows.popitem())
+        if not self._done.exists():
             self._done.touch()

@@ -85,10 +85,14 @@ class Reloader:
             self._source.remember(new)
             async with trio.open_nursery() as nursery:
                 for feature in self._features:
-                    nursery.start_soon(gateway.tasks.call, feature.apply, old)
+                    nursery.start_soon(self._apply, feature, old, changes)
             await gateway.agents.settled()
         log.info("reloaded: %s", "; ".join(changes) or "no process needed a restart")
         return changes
+
+    async def _apply(self, feature: Feature, old: Settings, changes: list[str]) -> None:
+        if not await self._gateway.tasks.call(feature.apply, old):
+            changes.append(f"{type(feature).__name__} failed to take up the new config; see `clawherd logs`")
 
     def _changes(self, new: Settings) -> list[str]:
         old = self._gateway.settings

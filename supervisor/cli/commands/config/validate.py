@@ -11,16 +11,24 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from supervisor.config.editing.editor import written_config
     from supervisor.config.loading.loader import load_settings
     from supervisor.config.paths import Paths
-    from supervisor.config.problems import ConfigError, Problem
+    from supervisor.config.problems import ConfigError, Problem, warning
     from supervisor.gateway.http.listening import serving_problems
 
     paths = Paths.find()
     errors: tuple[Problem, ...] = ()
     try:
         settings = load_settings(paths)
-        errors, warnings = tuple(serving_problems(settings)), settings.warnings
+        warnings = settings.warnings
+        names_port = "port" in (written_config(paths).get("gateway") or {})
+        for problem in serving_problems(settings):
+            # The usual port is often another gateway's, which is no fault of a config that does not ask for it.
+            if problem.path == "gateway.port" and not names_port:
+                warnings += (warning(problem.path, problem.message),)
+            else:
+                errors += (problem,)
     except ConfigError as error:
         errors, warnings = error.problems, error.warnings
     if args.json:
