@@ -13,7 +13,7 @@ from agentproc.protocol.frames import CallFailed, LinkClosed
 from agentproc.protocol.lifecycle import REFUSED, AgentSpec
 from agentproc.protocol.link import Items, Link
 from agentproc.protocol.models import AskModel
-from agentproc.protocol.sandbox import AwaitEnding
+from agentproc.protocol.sandbox import AwaitEnding, StopCommands
 from agentproc.protocol.turns import RunStateChanged, RunTurn, TurnEvent, TurnResult
 from agentproc.protocol.workspace import ContextFile, DescribeWorkspace
 from agentproc.providers.one_shot import ask_model
@@ -58,6 +58,7 @@ async def serve_agent(spec: AgentSpec, connection: socket.socket) -> None:
         handlers.add_streaming(RunTurn, run_turn)
         handlers.listen(RunStateChanged, agent.note)
         handlers.add(AwaitEnding, agent.toolbox.jobs.await_ending)
+        handlers.add(StopCommands, agent.toolbox.jobs.stop)
         add_session_handlers(handlers, sessions)
         fetch.add_handlers(handlers, spec)
         add_memory_handlers(handlers)

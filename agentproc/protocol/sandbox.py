@@ -49,6 +49,17 @@ class AwaitEnding(Request[None, Ending | None]):
     launch_id: str
 
 
+class StoppedCommands(msgspec.Struct):
+    killed: int
+    detached: list[str]  # the pid and name of each process that a finished command left running on the host
+
+
+class StopCommands(Request[None, StoppedCommands]):
+    """Asked of an agent: kill the session's background commands. Answered once they are dead."""
+
+    session_key: str
+
+
 class CommandLaunch(msgspec.Struct, frozen=True):
     id: str
     command: str

@@ -79,3 +79,15 @@ class ProcessTree:
             with contextlib.suppress(ProcessLookupError, PermissionError):
                 os.killpg(self._leader, signal.SIGKILL)
             time.sleep(_KILL_PAUSE_SECONDS)
+
+
+def marked_processes(launch_ids: set[str]) -> list[str]:
+    """The name and pid of each living process of these commands. Blocks."""
+    import psutil
+
+    found = []
+    for process in psutil.process_iter():
+        with contextlib.suppress(psutil.Error, OSError):
+            if process.environ().get(COMMAND_MARK) in launch_ids:
+                found.append(f"{process.name()} (pid {process.pid})")
+    return found

@@ -49,6 +49,7 @@ class Executor:
             launch = msgspec.structs.replace(launch, takes_input=True)
         timeout = self._settings.timeout_seconds if args.timeout is None else args.timeout
         job = CommandJob(shell, launch, Output(turn.secret_env.values(), context.on_output), timeout)
+        self._jobs.note_launch(turn.session_key, job)
         self._nursery.start_soon(job.run)
         try:
             await job.started.wait()

@@ -1,16 +1,19 @@
 """A command from its start to its end, and the table of those that were left running."""
 
 import math
+from collections import deque
 
 import trio
 
 from agentproc.protocol.frames import CallFailed
-from agentproc.protocol.sandbox import AwaitEnding, CommandLaunch, Ending
+from agentproc.protocol.sandbox import AwaitEnding, CommandLaunch, Ending, StopCommands, StoppedCommands
+from agentproc.tools.children import marked_processes
 from agentproc.tools.output import Output
 from agentproc.tools.shell import Feed, Shell
 
 MAX_RUNNING = 32  # in one session
 MAX_FINISHED = 64  # in one agent
+_LAUNCHES_REMEMBERED = 1000  # in one agent
 _INPUT_SECONDS = 10
 _ENDING_BYTES = 2000
 
@@ -93,6 +96,7 @@ class CommandJobs:
     def __init__(self, keep_seconds: float) -> None:
         self._keep_seconds = keep_seconds
         self._jobs: dict[tuple[str, str], CommandJob] = {}
+        self._launches: deque[tuple[str, str, trio.Event]] = deque(maxlen=_LAUNCHES_REMEMBERED)
 
     def of(self, session_key: str) -> dict[str, CommandJob]:
         self._forget_old()
@@ -100,6 +104,22 @@ class CommandJobs:
 
     def has_room(self, session_key: str) -> bool:
         return sum(not job.ended.is_set() for job in self.of(session_key).values()) < MAX_RUNNING
+
+    def note_launch(self, session_key: str, job: CommandJob) -> None:
+        """So that `stop` can name what the command leaves running, as with `&` or `nohup`."""
+        self._launches.append((session_key, job.launch.id, job.ended))
+
+    async def stop(self, request: StopCommands) -> StoppedCommands:
+        """A detached process is only named: it may be a server that others use by now."""
+        running = [job for job in self.of(request.session_key).values() if not job.ended.is_set()]
+        async with trio.open_nursery() as nursery:
+            for job in running:
+                nursery.start_soon(job.kill)
+        launch_ids = {
+            launch_id for owner, launch_id, ended in self._launches if owner == request.session_key and ended.is_set()
+        }
+        detached = await trio.to_thread.run_sync(marked_processes, launch_ids) if launch_ids else []
+        return StoppedCommands(len(running), detached)
 
     def add(self, session_key: str, job: CommandJob) -> None:
         self._jobs[session_key, job.launch.id] = job

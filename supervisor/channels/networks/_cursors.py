@@ -35,6 +35,7 @@ class Cursors:
         return sorted(self._saved.chats, key=self._saved.chats.__getitem__, reverse=True)
 
     def after(self, chat: str) -> float:
+        self._undo_wrong_clock()
         return max(self._saved.chats.get(chat, 0), self._saved.since, time.time() - _LOOK_BACK_SECONDS)
 
     async def advance(self, chat: str, sent: float) -> None:
@@ -48,8 +49,14 @@ class Cursors:
 
     async def caught_up(self, began: float) -> None:
         """Every chat has been read up to the time, by our clock, at which the catching up began."""
+        self._undo_wrong_clock()
         self._saved.since = max(self._saved.since, began - _CLOCK_SKEW_SECONDS)
         await self._save()
+
+    def _undo_wrong_clock(self) -> None:
+        """A `since` in the future would hide every message until then. The newest that was read has a true time."""
+        if self._saved.since > (now := time.time()) + _CLOCK_SKEW_SECONDS:
+            self._saved.since = max(self._saved.chats.values(), default=now)
 
     async def _save(self) -> None:
         async with self._writing:

@@ -73,8 +73,9 @@ class Pairing:
         return [entry for entry in found if str(entry).strip() != ids.ANY]
 
     def pending(self) -> list[PairingRequest]:
-        oldest = datetime.now(UTC) - LIFETIME
-        return [each for each in _read(self._pending_file, _Pending).requests if each.created_at.astimezone() > oldest]
+        """One from the future was made under a wrong clock, and would otherwise hold its place until then."""
+        now, requests = datetime.now(UTC), _read(self._pending_file, _Pending).requests
+        return [each for each in requests if abs(now - each.created_at.astimezone()) < LIFETIME]
 
     def request(self, account_id: str, sender: Person) -> str | None:
         """A new code. None if the sender has one, or too many others do."""

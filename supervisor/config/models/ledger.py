@@ -1,7 +1,7 @@
 """What the models have used and cost, by day, agent, session and model."""
 
 from collections.abc import Callable, Iterable, Mapping
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from operator import add
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar
 
@@ -99,6 +99,8 @@ class Ledger:
             return {}
         conditions = {f"{name} = ?": value for name, value in matching.items() if value}
         conditions["day >= ?"] = str(since or "")
+        if since:  # What was counted under a clock that was ahead must not use up each day's budget until then.
+            conditions["day <= ?"] = str(date.today() + timedelta(days=2))  # No time zone is further ahead.
         sums = ", ".join(f"SUM({name})" for name in Totals.__struct_fields__)
         query = f"SELECT {by}, {sums} FROM usage WHERE {' AND '.join(conditions)} GROUP BY {by}"
         rows = self._transact(lambda database: database.execute(query, [*conditions.values()]).fetchall(), writes=False)

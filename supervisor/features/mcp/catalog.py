@@ -30,7 +30,7 @@ class Listing(msgspec.Struct, frozen=True):
     @property
     def is_due(self) -> bool:
         """Whether to ask again."""
-        return time.time() - self.asked_at > (_RETRY_SECONDS if self.error else _STALE_SECONDS)
+        return abs(time.time() - self.asked_at) > (_RETRY_SECONDS if self.error else _STALE_SECONDS)
 
 
 class Offer(msgspec.Struct, frozen=True):

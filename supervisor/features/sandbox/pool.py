@@ -26,6 +26,8 @@ from supervisor.gateway.state import GatewayState
 
 log = logging.getLogger("sandbox")
 
+_LONG_OVERDUE_SECONDS = 7 * 86_400
+_CORRECTION_SECONDS = 86_400
 _RETRY_SECONDS = 3600
 
 MountSource = Callable[[AgentSettings, SandboxSettings], Sequence[Mount]]
@@ -47,6 +49,7 @@ class Pool:
         self._ready: dict[str, Ready] = {}
         self._users: Counter[str] = Counter()
         self._locks: WeakValueDictionary[str, trio.Lock] = WeakValueDictionary()
+        self._overdue_since: dict[str, float] = {}  # by container id, on the monotonic clock
         self._spared: set[str] = set()  # due for removal, but in use
         self._changed = ReusableEvent()
 
@@ -114,7 +117,7 @@ class Pool:
         for container in (each for each in containers if not each.is_browser):
             name = DRAFT_ENDING.sub("", container.name)
             prune = await in_thread(self._prune_rules, container)
-            if prune and (due := container.expires(prune)) > time.time():
+            if prune and (due := self._due(container, prune)) > time.time():
                 next_due = min(next_due, due)
             elif name in self._users:
                 self._spared.add(name)
@@ -122,11 +125,21 @@ class Pool:
                 await self._remove(container, name, "has expired" if prune else "the config no longer asks for")
         return next_due
 
+    def _due(self, container: Container, prune: PruneSettings) -> float:
+        """One that seems to have expired long ago may show a wrong clock, which gets a day to be corrected."""
+        now, expires = time.time(), container.expires(prune)
+        if now - expires < _LONG_OVERDUE_SECONDS:
+            self._overdue_since.pop(container.id, None)
+            return expires
+        waited = trio.current_time() - self._overdue_since.setdefault(container.id, trio.current_time())
+        return now + _CORRECTION_SECONDS - waited
+
     async def _remove(self, container: Container, name: str, reason: str) -> None:
         async with self._lock(name):
             if (ready := self._ready.get(name)) and ready.container == container.id:
                 self._forget(name)
             await in_thread(remove_container, self.engine, self._gateway.settings.paths, container)
+        self._overdue_since.pop(container.id, None)
         log.info("removed %s, which %s", container.name, reason)
 
     def _prune_rules(self, container: Container) -> PruneSettings | None:

@@ -17,6 +17,7 @@ from supervisor.features.subagents.prompts import reply_of, report_text
 from supervisor.features.subagents.reports import PASSED_UP, JobsReply, ReportReply, Reports
 from supervisor.features.terminal.feature import Terminal
 from supervisor.gateway.feature import GatewayContext
+from supervisor.gateway.turns.background_commands import stop_commands
 from supervisor.gateway.turns.run import Run, Submission
 
 MAX_JOBS_IN_CHAIN = 50
@@ -135,6 +136,8 @@ class SubagentManager:
                 job.close("stopped")
                 stopped += 1
                 self._cancel(job)
+                if job.is_subagent:
+                    self.gateway.tasks.start_soon(stop_commands, self.gateway, *job.worker.session)
             job.report = job.unheard = None
             # What a message's recipient set going belongs to this job only if it is of the same chain.
             below = self.jobs.given_by(job.worker.session)

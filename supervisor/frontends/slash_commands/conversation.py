@@ -5,10 +5,13 @@ from functools import partial
 from agentproc.protocol.sessions import ResetSession
 from supervisor.base.errors import UserError
 from supervisor.config.models.choice import is_offered
+from supervisor.gateway.turns.background_commands import stop_commands
 from supervisor.gateway.turns.commands import CommandCall, SlashCommand
 from supervisor.gateway.turns.dispatcher import Dispatcher
 from supervisor.gateway.turns.plan import is_verbose, session_models, session_thinking, switch_model
 from supervisor.gateway.turns.queueing import queue_rules
+
+_NAMED_PROCESSES = 10
 
 
 def slash_commands(turns: Dispatcher) -> list[SlashCommand]:
@@ -19,7 +22,7 @@ def slash_commands(turns: Dispatcher) -> list[SlashCommand]:
             partial(_new, turns),
         ),
         SlashCommand(
-            "stop", "Stop the running turn and its subagents, and drop the messages that wait.", partial(_stop, turns)
+            "stop", "Stop the turn, its commands and subagents, and the messages that wait.", partial(_stop, turns)
         ),
         SlashCommand("steer", "Add to the running turn, whatever the queue mode.", _steer, aliases=("tell",)),
         SlashCommand("status", "Show this conversation's agent, model, size and queue.", partial(_status, turns)),
@@ -43,7 +46,16 @@ async def _new(turns: Dispatcher, call: CommandCall) -> str | None:
 
 
 async def _stop(turns: Dispatcher, call: CommandCall) -> str:
-    return "Stopped." if await _stop_earlier(turns, call) else "Nothing was running."
+    stopped = await _stop_earlier(turns, call)
+    commands = await stop_commands(call.gateway, call.submission.agent_id, call.session_key)
+    sentences = ["Stopped."] if stopped or commands.killed else []
+    if commands.killed:
+        sentences.append(f"Background commands ended: {commands.killed}.")
+    if commands.detached:
+        names = ", ".join(commands.detached[:_NAMED_PROCESSES])
+        more = " and more" if len(commands.detached) > _NAMED_PROCESSES else ""
+        sentences.append(f"Still running, detached by an earlier command: {names}{more}. Ask me to kill them.")
+    return " ".join(sentences) or "Nothing was running."
 
 
 async def _steer(call: CommandCall) -> None:
