@@ -15,6 +15,7 @@ from agentproc.sessions.retention import (
     expired_sessions,
     older_single_calls,
 )
+from agentproc.sessions.settled_time import settled_time
 from agentproc.sessions.store import SessionStore
 from agentproc.shared.threads import run_in_thread
 
@@ -37,8 +38,9 @@ async def run_maintenance(store: SessionStore, retention: Retention | None) -> N
         if retention and trio.current_time() >= cleanup_at:
             cleanup_at = trio.current_time() + 86_400
             try:
-                await clean_up(store, TidySessions(retention, dry_run=False))
-            except CallFailed as error:
+                now = await run_in_thread(settled_time, (await store.index()).folder, time.time())
+                await clean_up(store, TidySessions(retention, dry_run=False), now)
+            except (CallFailed, OSError) as error:
                 log.warning("%s", error)
         if len((index := await store.index()).rows) >= archive_at:
             await _archive_single_calls(store)
@@ -46,12 +48,13 @@ async def run_maintenance(store: SessionStore, retention: Retention | None) -> N
         cost = await flushing.do(lambda: _timed_flush(store))
 
 
-async def clean_up(store: SessionStore, request: TidySessions) -> list[str]:
+async def clean_up(store: SessionStore, request: TidySessions, now: float | None = None) -> list[str]:
     """Delete expired sessions and archives, and return the sessions' keys. A session in use is kept."""
     index, retention, gone = await store.index(), request.retention, []
+    now = time.time() if now is None else now
     before = index.rows.copy()
     try:
-        expired = await run_in_thread(expired_sessions, index, retention, time.time())
+        expired = await run_in_thread(expired_sessions, index, retention, now)
         if request.dry_run:
             return list(expired)
         for key, file in expired.items():
@@ -61,8 +64,8 @@ async def clean_up(store: SessionStore, request: TidySessions) -> list[str]:
                 store.forget(index, key)
                 gone.append(key)
             await trio.lowlevel.checkpoint()
-        await run_in_thread(delete_expired_archives, index.folder, retention, time.time())
-        await run_in_thread(delete_expired_one_offs, index.folder, retention, time.time())
+        await run_in_thread(delete_expired_archives, index.folder, retention, now)
+        await run_in_thread(delete_expired_one_offs, index.folder, retention, now)
     except OSError as error:
         raise CallFailed(f"cannot tidy the sessions: {error}") from None
     return gone

@@ -1,8 +1,9 @@
-"""From the inbox to the agents' door. A chat's letters wait here, in order, for the rest of a burst and their files."""
+"""Debounces stored inbound messages per chat, downloads their files, and submits them as turns."""
 
 import logging
 from collections import deque
 from dataclasses import dataclass, field
+from functools import partial
 
 import msgspec
 import trio
@@ -17,13 +18,14 @@ from supervisor.channels.mailbox.records import Destination, InboundMessage
 from supervisor.channels.presence import acknowledge
 from supervisor.channels.reply import ChatReply
 from supervisor.channels.requests import Download
+from supervisor.gateway.turns.batching import MAX_BATCH_CHARS, MAX_BATCH_MESSAGES, MAX_WAITING_BYTES, StoredSubmission, fetch_files, total_bytes
 from supervisor.gateway.turns.lane import INTERNAL_ERROR
-from supervisor.gateway.turns.run import Submission
 
 log = logging.getLogger("mailbox")
 
 MAX_STARTS = 3
 _LONGEST_HOLD = 10  # times the debounce, for someone who never pauses
+_ALBUM = 10  # files of unknown size that are taken to fit in one message
 _DOWNLOAD_PAUSES = (1, 5, 15)
 _DOWNLOAD_SECONDS = 600
 _PARKED = Outcome("failed", f"it was interrupted {MAX_STARTS} times", cause="crashed")
@@ -50,7 +52,7 @@ class InboundQueue:
         """Store it, and submit it once it is on disk. One that follows a held letter of its sender joins that."""
         queue, now = self._queues.get(_line(inbound), ()), trio.current_time()
         last = queue[-1] if queue and queue[-1].is_held else None
-        if last and not inbound.command_text and _belong_together(last.inbound, inbound):
+        if last and not inbound.command_text and self._can_merge(last.inbound, inbound):
             inbound_builder.merge(last.inbound, inbound)
             self._channels.inbox.update(last.inbound)
             last.until = min(now + hold_seconds, last.at_latest)
@@ -65,13 +67,23 @@ class InboundQueue:
 
     def resume(self, inbound: InboundMessage) -> None:
         """A letter that the last gateway left. Each gets a turn of its own, which its transcript may already hold."""
-        inbound.queue_mode = "followup"
-        self._enqueue(_Waiting(inbound))
+        if not inbound.from_page:  # The Control UI takes up its own.
+            inbound.queue_mode = "followup"
+            self._enqueue(_Waiting(inbound))
 
     def held(self, chat: Destination, sender_id: str) -> InboundMessage | None:
         """The sender's newest letter that waits for the rest of its burst."""
         held = (waiting.inbound for waiting in reversed(self._queues.get(chat, ())) if waiting.is_held)
         return next((inbound for inbound in held if inbound.origin.sender_id == sender_id), None)
+
+    def _can_merge(self, first: InboundMessage, later: InboundMessage) -> bool:
+        """The limits on one message hold for the merged one, so a burst that would pass them stays several."""
+        if (first.session_key, first.origin, first.options) != (later.session_key, later.origin, later.options):
+            return False
+        limit, media = self._channels.host(_account(first)).media_bytes, first.media + later.media
+        files_fit = len(media) <= MAX_BATCH_MESSAGES and sum(each.size or limit // _ALBUM for each in media) <= limit
+        text_fits = len(first.input.text) + len(later.input.text) <= MAX_BATCH_CHARS
+        return text_fits and (files_fit or not later.media)
 
     def _enqueue(self, waiting: _Waiting) -> None:
         if (line := _line(waiting.inbound)) not in self._queues:
@@ -107,24 +119,28 @@ class InboundQueue:
         if inbound.progress.starts >= MAX_STARTS:
             await reply.finish(_PARKED)
             return
-        submission = Submission(
+        submission = StoredSubmission(
             inbound.agent_id,
             inbound.session_key,
-            await self._with_files(inbound) if inbound.media else inbound.input,
+            inbound.input,
             inbound.origin,
             reply,
             inbound.options,
             command_text=inbound.command_text,
             queue_mode=inbound.queue_mode,
             resumes=MAX_STARTS - 1 - inbound.progress.starts,
+            fetch_files=partial(self._with_files, inbound) if inbound.media else None,
         )
+        lane = self._channels.gateway.turns.lanes.get(inbound.session_key)
+        if inbound.media and (not lane or total_bytes(lane.waiting) < MAX_WAITING_BYTES):
+            await fetch_files(submission)
         if inbound.input.id in self._channels.inbox.unfinished:  # or a resumed run has answered it meanwhile
             self._channels.gateway.turns.submit(submission)
 
-    async def _with_files(self, inbound: InboundMessage) -> UserInput:
+    async def _with_files(self, inbound: InboundMessage, given: UserInput) -> UserInput:
         """A file that cannot be had becomes a line that says so: the rest of the message still deserves its answer."""
-        account = f"{inbound.origin.channel}:{inbound.origin.account_id}"
-        lines, attachments, room = [inbound.input.text], [], self._channels.host(account).media_bytes
+        account = _account(inbound)
+        lines, attachments, room = [given.text], [], self._channels.host(account).media_bytes
         for media in inbound.media:
             try:
                 data = await self._download(account, media, room)
@@ -135,7 +151,7 @@ class InboundQueue:
                 attachments.append(Attachment(media.name, media.mime_type, data))
                 lines += ["[Voice note]"] if media.is_voice else []
                 room -= len(data)
-        return msgspec.structs.replace(inbound.input, text="\n".join(filter(None, lines)), attachments=attachments)
+        return msgspec.structs.replace(given, text="\n".join(filter(None, lines)), attachments=attachments)
 
     async def _download(self, account: str, media: Media, room: int) -> bytes:
         if (media.size or 0) > room:
@@ -157,5 +173,5 @@ def _line(inbound: InboundMessage) -> object:
     return inbound.destination or inbound.session_key
 
 
-def _belong_together(first: InboundMessage, later: InboundMessage) -> bool:
-    return (first.session_key, first.origin, first.options) == (later.session_key, later.origin, later.options)
+def _account(inbound: InboundMessage) -> str:
+    return f"{inbound.origin.channel}:{inbound.origin.account_id}"

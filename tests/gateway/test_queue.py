@@ -81,7 +81,7 @@ def test_interrupt_replaces_the_running_turn(gateway):
     [
         ("new", ["answered", "answered", "dropped"]),
         ("old", ["dropped", "answered", "answered"]),
-        ("summarize", ["answered", "merged", "answered"]),
+        ("summarize", ["answered", "answered", "answered"]),
     ],
 )
 def test_a_full_queue_follows_its_drop_policy(gateway, model, drop, kinds):
@@ -90,7 +90,7 @@ def test_a_full_queue_follows_its_drop_policy(gateway, model, drop, kinds):
     busy.go.set()
     assert [turn.result().kind for turn in turns] == kinds
     assert (b"oldest" in model.requests[-1].raw) == (drop != "old")
-    assert (b"tail-end" in model.requests[-1].raw) == (drop == "new")
+    assert (b"tail-end" in model.requests[-1].raw) == (drop != "old")
 
 
 def test_stop_ends_the_turn_and_what_waits(gateway):

@@ -215,10 +215,11 @@ def test_nothing_from_before_a_stop_or_a_new_conversation_wakes_or_haunts_it(gat
 
     model.responder = lambda request: request.last_text
     gateway.start()
-    for name in ("stop", "new"):
-        leave_running(name)
-        gateway.say(f"/{name}")
-        end(name)
+    leave_running("stop")
+    gateway.say("/stop")
+    leave_running("new")
+    gateway.say("/new")
+    end("new")
     leave_running("last")
     end("last")
     record = gateway.home.paths.own / "subagents.json"

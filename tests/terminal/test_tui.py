@@ -147,3 +147,15 @@ def test_piped_lines_are_answered_in_turn(gateway, model):
 def test_without_a_gateway_it_says_so(home):
     (line,) = home.cli("tui", status=1).stderr.splitlines()
     assert "no gateway is running" in line
+
+
+def test_a_message_that_a_stop_leaves_unread_returns_to_the_input_line(chat, model, gateway):
+    model.script(Reply(gate=threading.Event()), "Afresh")
+    chat.send("a story\r")
+    model.wait_for_requests(1)
+    chat.send("about owls\r")
+    eventually(lambda: gateway.agent()["queued"])
+    chat.send(CTRL_C)
+    chat.expect_exact("Stopped.")
+    eventually(lambda: chat.send("\r") and len(model.requests) > 1)
+    assert sent(model, 2).endswith("about owls")

@@ -36,6 +36,7 @@ class Progress(msgspec.Struct, omit_defaults=True):
     posted: list[str] = []  # the digest of each of the model's messages that is wholly in the outbox
     partial: bool = False  # some of a further one is too
     told: list[str] = []  # the digest of each text that the `message` tool sent to the same chat
+    returned: bool = False  # No agent will read it: it waits for its page to take it back.
 
 
 class InboundMessage(msgspec.Struct, omit_defaults=True):
@@ -53,6 +54,7 @@ class InboundMessage(msgspec.Struct, omit_defaults=True):
     media: tuple[Media, ...] = ()  # to download before it is submitted
     ack: str | None = None  # the emoji that tells its sender it has arrived
     from_self: bool = False  # in a chat with oneself, where both sides look alike
+    from_page: bool = False  # written in the Control UI
     progress: Progress = msgspec.field(default_factory=Progress)
 
 

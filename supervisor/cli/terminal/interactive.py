@@ -128,15 +128,24 @@ class InteractiveChat:
         def on_event(event: turns.TurnEvent) -> None:
             loop.call_soon_threadsafe(self._show_event, event)
 
-        async with self._turn_to_send:
-            while not is_running(self._conversation.paths):
-                self._screen.show_status("waiting for the gateway to come back; Ctrl-C gives up", busy=True)
-                await asyncio.sleep(_RECONNECT_SECONDS)
-            self._screen.show_status(_WORKING, busy=True)
-            self._unsent.discard(asyncio.current_task())
-            outcome = _in_thread(partial(self._conversation.say, text, on_event, live=True))
-            await asyncio.sleep(_SPACING_SECONDS)
-        self._show_outcome(await outcome)
+        is_queued = len(self._tasks) > 1
+        try:
+            async with self._turn_to_send:
+                while not is_running(self._conversation.paths):
+                    self._screen.show_status("waiting for the gateway to come back; Ctrl-C gives up", busy=True)
+                    await asyncio.sleep(_RECONNECT_SECONDS)
+                self._screen.show_status(_WORKING, busy=True)
+                self._unsent.discard(asyncio.current_task())
+                answer = _in_thread(partial(self._conversation.say, text, on_event, live=True))
+                await asyncio.sleep(_SPACING_SECONDS)
+            outcome = await answer
+        except (CallFailed, OSError):
+            self._screen.put_back(text)
+            raise
+        self._show_outcome(outcome)
+        # Whoever stops a turn means to drop its message, but not those typed since.
+        if outcome.kind in ("postponed", "dropped") or (outcome.kind == "stopped" and is_queued):
+            self._screen.put_back(text)
         if text.strip() == "/help":
             self._screen.stream("".join(f"- /{name}: {summary}\n" for name, summary in _OWN_COMMANDS.items()))
 

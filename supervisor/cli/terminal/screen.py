@@ -84,6 +84,12 @@ class Screen:
         if not self._app.is_done:
             self._app.exit()
 
+    def put_back(self, text: str) -> None:
+        """Add it to what is being typed."""
+        buffer = self._session.default_buffer
+        buffer.text = f"{buffer.text}\n{text}" if buffer.text else text
+        buffer.cursor_position = len(buffer.text)
+
     def echo(self, text: str) -> None:
         """Show what the user said."""
         self.gap()

@@ -59,14 +59,16 @@ class SignIns:
         elif self._codes.pop(self._digest(credentials.code), 0) < time.time():
             raise HttpError(401, "this link has been used or has expired; run `clawherd dashboard` for a new one")
         issued = secrets.token_urlsafe(32)
-        self._passes = dict(list(_unexpired(self._passes).items())[1 - MAX_PASSES :])
+        # Only the count removes a pass: one that looks expired may have met a wrong clock.
+        self._passes = dict(list(self._passes.items())[1 - MAX_PASSES :])
         self._passes[self._digest(issued)] = time.time() + PASS_DAYS * 86_400
         await self._save()
         log.info("a browser at %s signed in to the Control UI", caller.address)
         return issued
 
     def require(self, given: str) -> None:
-        if self._passes.get(self._digest(given), 0) < time.time():
+        days_left = (self._passes.get(self._digest(given), 0) - time.time()) / 86_400
+        if not 0 < days_left < PASS_DAYS + 1:  # With more, it was issued under a clock that was ahead.
             raise HttpError(401, "sign in first")
 
     async def revoke(self, given: str) -> None:

@@ -2,23 +2,21 @@
 
 import itertools
 import logging
-import textwrap
 from collections import deque
 from collections.abc import Awaitable, Callable
 
-import msgspec
 import trio
 
 from supervisor.base.envelope import Outcome, QueueMode
 from supervisor.gateway.state import GatewayState
+from supervisor.gateway.turns.batching import StoredSubmission, fitting
 from supervisor.gateway.turns.queueing import QueueRules, queue_rules
 from supervisor.gateway.turns.run import Run, Submission
 
 log = logging.getLogger("routing")
 
-# Whatever the session's own cap.
+# Beyond this, a caller who waits for its answer is refused.
 MAX_WAITING = 1000
-_ABRIDGED_CHARS = 200
 INTERNAL_ERROR = Outcome("failed", "internal error; see `clawherd logs`", cause="error")
 _QUEUE_FULL = Outcome("dropped", "Too many messages are waiting in this conversation, so one was dropped.")
 
@@ -101,7 +99,9 @@ class Lane:
     def take_steering(self, run: Run) -> list[Submission]:
         if self._commands:
             return []
-        return self._take(lambda later: self._mode(later) == "steer" and later.can_share_turn(run.lead))
+        steering = (later for later in self.waiting if self._mode(later) == "steer" and later.can_share_turn(run.lead))
+        joining = fitting(steering, run.submissions)
+        return self._take(joining.__contains__)
 
     def _wake(self) -> None:
         if self._working or self._commands:
@@ -141,25 +141,27 @@ class Lane:
             await _finish(other, Outcome("merged") if outcome.result else outcome)
 
     def _next_batch(self) -> list[Submission]:
-        batch = [self.waiting[0]]
-        for later in itertools.islice(self.waiting, 1, None):
-            joins = batch[-1].abridged or {self._mode(batch[0]), self._mode(later)} <= {"steer", "collect"}
-            if not (joins and later.can_share_turn(batch[0])):
-                break
-            batch.append(later)
+        first = self.waiting[0]
+
+        def joins(later: Submission) -> bool:
+            may_share = {self._mode(first), self._mode(later)} <= {"steer", "collect"}
+            return later is first or (may_share and later.can_share_turn(first))
+
+        batch = fitting(itertools.takewhile(joins, self.waiting))
         return [self.waiting.popleft() for _ in batch]
 
     def _make_room(self, newcomer: Submission, rules: QueueRules) -> bool:
-        if len(self.waiting) >= MAX_WAITING:
+        """Only `drop: old` and `drop: new` give up a message that has been stored."""
+        if len(self.waiting) >= MAX_WAITING and not isinstance(newcomer, StoredSubmission):
             return False
-        counted = [waiting for waiting in self.waiting if waiting.queue_mode is None and not waiting.abridged]
-        if newcomer.queue_mode or len(counted) < rules.cap:
+        if newcomer.queue_mode or rules.drop not in ("old", "new"):
+            return True
+        counted = [waiting for waiting in self.waiting if waiting.queue_mode is None]
+        if len(counted) < rules.cap:
             return True
         if rules.drop == "old":
             self.dismiss_waiting(lambda waiting: waiting is counted[0], _QUEUE_FULL)
-        elif rules.drop == "summarize":
-            _abridge(counted[0])
-        return rules.drop != "new"
+        return rules.drop == "old"
 
     def _take(self, matches: Callable[[Submission], bool]) -> list[Submission]:
         taken = [waiting for waiting in self.waiting if matches(waiting)]
@@ -172,14 +174,6 @@ class Lane:
 
     def _rules(self, submission: Submission) -> QueueRules:
         return queue_rules(self._gateway, self.session_key, submission.origin.channel)
-
-
-def _abridge(submission: Submission) -> None:
-    """It keeps its place, but only as its first words, and shares the turn of the message after it."""
-    gist = textwrap.shorten(submission.input.text[: 2 * _ABRIDGED_CHARS], _ABRIDGED_CHARS, placeholder="…")
-    text = f"[Shortened because the queue was full] {gist}"
-    submission.input = msgspec.structs.replace(submission.input, text=text, images=[], attachments=[])
-    submission.abridged = True
 
 
 async def _finish(submission: Submission, outcome: Outcome) -> None:

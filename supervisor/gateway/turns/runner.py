@@ -10,6 +10,7 @@ from agentproc.protocol.frames import CallFailed, LinkClosed, describe_unexpecte
 from agentproc.protocol.turns import MessageEnded, Notice, RunTurn, TurnResult
 from supervisor.base.envelope import Outcome
 from supervisor.base.logs.secrets import SECRETS
+from supervisor.gateway.turns.batching import fetch_files
 from supervisor.gateway.turns.hooks import TurnHooks
 from supervisor.gateway.turns.plan import plan_turn
 from supervisor.gateway.turns.run import Run
@@ -40,6 +41,7 @@ class TurnRunner:
         run = self.run
         try:
             with run.cancel_scope:
+                await fetch_files(run.lead)
                 return Outcome("answered", result=await self._take_slot())
         except CallFailed as error:
             log.warning("the turn in %s failed: %s", run.session_key, error)
