@@ -1,6 +1,7 @@
 """However much is sent during a turn, all of it reaches the agent, whole."""
 
 import threading
+from itertools import pairwise
 
 from agentproc.protocol.turns import Attachment
 from supervisor.base.envelope import OPERATOR
@@ -28,10 +29,11 @@ def test_sixty_long_texts_and_thirty_documents(telegram):
     telegram.wait_for("Queue:")
     go.set()
     eventually(lambda: "the last" in model.requests[-1].last_text, "the last message")
-    heard = "\n".join(request.last_text for request in model.requests)
+    heard = "\n".join(model.requests[-1].texts("user"))
     positions = [heard.index(text) for text in texts]
     assert positions == sorted(positions)
-    assert max(len(request.last_text) for request in model.requests) < 1.2 * MAX_BATCH_CHARS
+    sizes = [len("".join(request.texts("user"))) for request in model.requests]
+    assert max(later - earlier for earlier, later in pairwise(sizes)) < 1.2 * MAX_BATCH_CHARS
     assert sorted(path.read_bytes() for path in (gateway.home.workspace / "media/inbound").iterdir()) == files
 
 
