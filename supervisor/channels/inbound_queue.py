@@ -18,7 +18,14 @@ from supervisor.channels.mailbox.records import Destination, InboundMessage
 from supervisor.channels.presence import acknowledge
 from supervisor.channels.reply import ChatReply
 from supervisor.channels.requests import Download
-from supervisor.gateway.turns.batching import MAX_BATCH_CHARS, MAX_BATCH_MESSAGES, MAX_WAITING_BYTES, StoredSubmission, fetch_files, total_bytes
+from supervisor.gateway.turns.batching import (
+    MAX_BATCH_CHARS,
+    MAX_BATCH_MESSAGES,
+    MAX_WAITING_BYTES,
+    StoredSubmission,
+    fetch_files,
+    total_bytes,
+)
 from supervisor.gateway.turns.lane import INTERNAL_ERROR
 
 log = logging.getLogger("mailbox")

@@ -4,6 +4,7 @@ import signal
 
 from supervisor.features.schedule.requests import ListJobRuns, ListJobs, SaveJob
 from tests.channels.telegram.bot_api import Refusal
+from tests.faults.machine import Clock
 from tests.schedule.test_in_gateway import HOOKS, cron, hook, start
 from tests.support.gateway import eventually
 
@@ -82,3 +83,23 @@ def test_a_refused_alert_fails_the_heartbeat_and_is_sent_again(telegram):
     assert "blocked" in telegram.wait_for("alert reached nobody").text
     telegram.wait_for("Oven is on", "bob")
     assert "the heartbeat of main failed: it could not be delivered" in gateway.log
+
+
+def test_a_reminder_outlasts_a_start_with_the_clock_400_days_ahead(telegram, tmp_path):
+    gateway, clock = start(telegram).gateway, Clock(tmp_path)
+    telegram.model.responder = lambda request: f"Passport {request.number}"
+    due = gateway.call(SaveJob(reminder("passport", schedule={"at": "3d"})))["state"]["nextRunAtMs"]
+    gateway.home.env |= clock.env
+
+    def restart(days_ahead):
+        gateway.stop()
+        clock.set_ahead(days_ahead * 86_400)
+        gateway.start(executable=clock.launcher)
+
+    restart(400)
+    eventually(lambda: statuses(gateway) == ["ok"])
+    restart(0)
+    eventually(lambda: gateway.call(ListJobs())[0]["state"].get("nextRunAtMs") == due, "the job's own time")
+    restart(3)
+    telegram.wait_for("Passport 2")
+    eventually(lambda: not gateway.call(ListJobs()), "the job to be deleted")
