@@ -1,6 +1,7 @@
 """Sends one outbound message to its network. Every decision to try again is made here."""
 
 import logging
+import zlib
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any, Protocol
@@ -40,9 +41,10 @@ class AccountConnection(Protocol):
 
 
 def stored_content(database: Database, outbound: OutboundMessage) -> bytes:
-    """Its text or its encoded file. Raises `Rejected` if that was lost."""
+    """Its text or its encoded file. Raises `Rejected` if that was lost or altered."""
     for (content,) in database.read("SELECT content FROM contents WHERE key = ?", outbound.key):
-        return bytes(content)
+        if outbound.checksum in (None, zlib.crc32(content)):
+            return bytes(content)
     raise Rejected("it was lost to a fault of the gateway's disk")
 
 

@@ -1,6 +1,7 @@
 """Outbound messages, from when they are written until the network has them."""
 
 import logging
+import zlib
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -68,6 +69,7 @@ class Outbox:
         If it cannot be stored, a text is still sent from memory, so that the answer is not lost.
         """
         content = msgspec.msgpack.encode(file) if file else outbound.text.encode()
+        outbound.checksum = zlib.crc32(content)
         self._database.write("INSERT INTO outbox VALUES (NULL, ?, ?)", outbound.key, _row(outbound))
         self._database.write("INSERT INTO contents VALUES (?, ?)", outbound.key, content)
         return self._enqueue(outbound)
@@ -91,6 +93,7 @@ class Outbox:
         """Give a draft more text. One that ends with none is withdrawn."""
         draft.outbound.text, draft.outbound.is_draft = text, not final
         if final:
+            draft.outbound.checksum = zlib.crc32(text.encode())
             self._database.write("UPDATE contents SET content = ? WHERE key = ?", text.encode(), draft.outbound.key)
             self._save(draft.outbound)
         self._queues[_chat(draft.outbound)].changed.set()
@@ -138,6 +141,7 @@ class Outbox:
         for outbound in (each.outbound for each in waiting if not each.is_withdrawn):
             if not outbound.file_name:
                 content = outbound.text.encode()
+                outbound.checksum = zlib.crc32(content)
                 self._database.write("INSERT OR REPLACE INTO contents VALUES (?, ?)", outbound.key, content)
             self._database.write("INSERT INTO outbox VALUES (NULL, ?, ?)", outbound.key, _row(outbound))
         self._database.write(f"DELETE FROM contents WHERE {_ORPHANED}")

@@ -1,4 +1,4 @@
-"""What the mailbox stores: letters on their way to an agent, and parcels on their way to a chat."""
+"""What the mailbox stores: inbound messages on their way to an agent, and outbound ones on their way to a chat."""
 
 import hashlib
 import secrets
@@ -30,7 +30,7 @@ class Destination(msgspec.Struct, frozen=True):
 
 
 class Progress(msgspec.Struct, omit_defaults=True):
-    """How far a letter's answer has come, so that a resumed run repeats nothing unmarked."""
+    """How far an inbound message's answer has come, so that a resumed run repeats nothing unmarked."""
 
     starts: int = 0
     posted: list[str] = []  # the digest of each of the model's messages that is wholly in the outbox
@@ -40,7 +40,7 @@ class Progress(msgspec.Struct, omit_defaults=True):
 
 
 class InboundMessage(msgspec.Struct, omit_defaults=True):
-    """A message for an agent. A second one with the same `input.id` is passed over for a week."""
+    """A message for an agent. A second one with the same `input.id` is skipped for a week."""
 
     agent_id: str
     session_key: str
@@ -77,6 +77,8 @@ class OutboundMessage(msgspec.Struct, omit_defaults=True):
     attempted: bool = False  # the network may have this part already
     regenerated: bool = False  # the model wrote it again after a crash, and the chat has some of the first version
     unknown_outcomes: int = 0
+    # The CRC-32 of its stored text or file, since SQLite does not notice damage to the end of a long value.
+    checksum: int | None = None
     tracking_id: str | None = None  # under which `Outbox.outcome` reports on it
 
 
