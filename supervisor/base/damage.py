@@ -22,6 +22,7 @@ _AT_STAKE = {
     "subagents.json": "subagents' jobs",
     "spool": "a message from that chat network",
     "sign-ins.json": "Control UI sign-ins",
+    "placeholder-key.json": "the key of the Config page's placeholders",
 }
 
 

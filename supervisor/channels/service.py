@@ -90,7 +90,7 @@ class ChannelService(ChannelIO):
             yield
         finally:
             self._lent[name] -= 1
-            self.gateway.tasks.start_soon(self.apply)
+            self.gateway.tasks.keep_running(self.apply)
 
     async def close(self) -> None:
         with trio.move_on_after(_DRAIN_SECONDS):

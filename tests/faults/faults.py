@@ -14,6 +14,7 @@ import psutil
 from agentproc.protocol.frames import Call, encode_frame, pack
 from supervisor.gateway.control.requests import Chat
 from tests.faults.household import FLOOD, HANG_SECONDS
+from tests.faults.machine import break_hooks, no_descriptors
 from tests.support.damage import page_numbers, root_pages, zero_page
 from tests.support.fake_model import Reply
 from tests.support.gateway import TOKEN, eventually
@@ -92,6 +93,43 @@ def jump_clock(house, chance):
     answered_ms = json.loads(transcript.read_bytes().splitlines()[-1])["message"]["timestamp"]
     assert abs(answered_ms / 1000 - time.time() - offset) < _DAY / 2, "the jump did not reach the agent"
     house.clock.set_ahead(chance.randrange(-40 * _DAY, 40 * _DAY))
+
+
+@contextmanager
+def use_up_processes(house, chance):
+    """A process dies meanwhile, and cannot be replaced."""
+    with (
+        house.process_limit.reached(),
+        signal_one(chance.choice(["agents", "channels"]), signal.SIGKILL, house, chance),
+    ):
+        yield
+        time.sleep(0.5)
+
+
+@contextmanager
+def use_up_threads(house, _chance):
+    """With a restart, since a busy gateway has idle threads to spare."""
+    with house.process_limit.reached(forks=False):
+        house.restart()
+        yield
+        time.sleep(0.5)
+
+
+@contextmanager
+def use_up_descriptors(house, _chance):
+    with no_descriptors(house.gateway.process.pid):
+        yield
+        time.sleep(0.5)
+
+
+@contextmanager
+def break_features(house, chance):
+    """One hook raises in every feature. For `prepare`, that fails the turns, since some features guard them."""
+    break_hooks(house.clock.launcher, f"*.{chance.choice(['tools', 'prepare', 'steer', 'finished'])}", "*.status")
+    yield
+    house.gateway.status()
+    time.sleep(0.3)
+    break_hooks(house.clock.launcher)
 
 
 @contextmanager
@@ -185,6 +223,10 @@ FAULTS = {
     "full-disk": (fill_disk, 1),
     "full-disk-restart": (partial(fill_disk, restart=True), 1),
     "damaged-pages": (damage_pages, 1),
+    "no-processes": (use_up_processes, 1),
+    "no-threads": (use_up_threads, 1),
+    "no-descriptors": (use_up_descriptors, 1),
+    "feature-raises": (break_features, 1),
     "clock": (jump_clock, 2),
     "model-stalls": (partial(spoil_model, _stalls), 1),
     "model-fails": (partial(spoil_model, _failures), 1),

@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 
 from tests.channels.chats import Chats
 from tests.channels.drivers.telegram import TelegramDriver, user
-from tests.faults.machine import Clock, Disk, Engine
+from tests.faults.machine import Clock, Disk, Engine, ProcessLimit
 from tests.faults.tally import tally_chat
 from tests.support.fake_model import FakeModel, Reply
 from tests.support.gateway import Gateway, Home, eventually
@@ -42,6 +42,7 @@ class Household:
         cleanup.callback(self.disk.close)
         CACHE.mkdir(parents=True, exist_ok=True)  # A confined worker sees no temporary folder but its own.
         self.clock = Clock(Path(cleanup.enter_context(TemporaryDirectory(prefix="clock-", dir=CACHE))))
+        self.process_limit = ProcessLimit(self.clock.launcher.parent)
         self.engine = cleanup.enter_context(Engine.running()) if with_docker else None
         self.model = cleanup.enter_context(FakeModel())
         self.model.responder = self._respond
@@ -50,6 +51,7 @@ class Household:
         self.api = network.api
         self.gateway = Gateway(Home(self.disk.path), self.model)
         self.gateway.home.env |= self.clock.env | (self.engine.env if self.engine else {})
+        self.gateway.home.env["LD_PRELOAD"] += f" {self.process_limit.library}"
         self.gateway.expects_tracebacks = True  # They are counted.
         self.chats = Chats(self.gateway, "telegram", network)
         self.spoil = None  # turns the model's reply into a faulty one
@@ -97,7 +99,7 @@ class Household:
         counts["tools run"], counts["tools run twice"] = len(runs), sum(times > 1 for times in runs.values())
         counts["sessions unusable"] = len(self._unusable_chats())
         counts["requests refused by the model"] = len(self.model.rejections)
-        counts["tracebacks"] = self.gateway.log.count("Traceback")
+        counts["tracebacks"] = self.gateway.log.count("Traceback") - self.gateway.log.count("InjectedFault: ")
         return counts
 
     def _unusable_chats(self):

@@ -5,6 +5,7 @@ import socket
 
 import pytest
 
+from supervisor.gateway.http.tls import _self_sign
 from tests.gateway.test_gateway_tool import patch
 from tests.gateway.test_reload import free_port
 from tests.support.gateway import merged
@@ -22,7 +23,10 @@ def test_every_way_to_change_the_config_refuses_them(gateway, home, taken):
     gateway.start({"gateway": {"port": port}}, port=None)
     caller, before = Caller(gateway), home.config.read_text()
     (rubbish := home.path / "rubbish.pem").write_text("no key")
+    for name in ("one", "two"):
+        _self_sign(home.path / f"{name}.pem", home.path / f"{name}.key")
     for change, cause in [
+        ({"tls": {"enabled": True, "certPath": "~/one.pem", "keyPath": "~/two.key"}}, "mismatch"),
         ({"port": taken}, "already in use"),
         ({"bind": "custom", "customBindHost": "192.0.2.1"}, "Cannot assign"),
         ({"tls": {"enabled": True, "autoGenerate": False}}, "No such file"),
