@@ -26,8 +26,12 @@ class Channels(Feature):
             self._service = ChannelService(self.gateway, self._mailbox)
         return self._service
 
+    @property
+    def has_mailbox(self) -> bool:
+        return self._mailbox.exists()
+
     async def run(self) -> None:
-        if self.gateway.settings.config.channels.networks or self._mailbox.exists():
+        if self.gateway.settings.config.channels.networks or self.has_mailbox:
             await self.service.apply()
 
     def changes(self, new: Settings) -> list[str]:

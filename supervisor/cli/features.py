@@ -55,7 +55,7 @@ def build_features(gateway: GatewayContext, operations: Operations) -> list[Feat
         construct(Stores, gateway, channels),
         construct(Subagents, gateway, channels, terminal),
         terminal,
-        construct(ControlUi, gateway, operations, approvals, broker),
+        construct(ControlUi, gateway, operations, approvals, broker, channels),
         web,
         approvals,
         construct(MediaFeature, gateway, broker, channels, web),

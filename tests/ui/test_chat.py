@@ -1,4 +1,5 @@
 import io
+import signal
 import threading
 
 import msgspec
@@ -203,3 +204,50 @@ def test_blocks_grow_in_place_and_long_code_is_copied_as_written(gateway, visito
     whole = drawn(len(text))
     assert (whole["copied"], whole["blocks"]) == (code, 1)
     assert drawn(7) == whole
+
+
+def test_what_is_written_during_a_turn_outlasts_a_stop_and_a_crash(gateway, visitor, model, home):
+    gateway.start()
+    page = visitor.open()
+    box = page.get_by_label("Message", exact=True)
+    model.script(Reply(gate=threading.Event()), Reply(gate=threading.Event()))
+    send(page, "think for ever")
+    model.wait_for_requests(1)
+    page.locator("input[type=file]").set_input_files({"name": "a.bin", "mimeType": "x/y", "buffer": b"\x00\xff"})
+    for text in ("one", "two"):
+        box.fill(text)
+        press(page, "Steer")
+        expect(page.locator(".user.waiting").last).to_contain_text(text)
+    press(page, "Stop")
+    expect(box).to_have_value("one\n\ntwo")
+    expect(page.locator(".chip")).to_have_text("a.bin")
+
+    press(page, "Send")
+    model.wait_for_requests(2)
+    box.fill("three")
+    with page.expect_response("**/Say"):
+        press(page, "Steer")
+    gateway.stop(signal.SIGKILL)
+    model.script("Read both.", "And the third.")
+    gateway.start(port=int(gateway.url.rpartition(":")[2]))
+    expect(page.locator(".assistant")).to_have_text(["Read both.", "And the third."])
+    assert [path.read_bytes() for path in (home.workspace / "media/inbound").iterdir()] == [b"\x00\xff"]
+    expect(box).to_have_value("")
+
+
+def test_what_is_written_during_shutdown_is_answered_by_the_next_gateway(gateway, visitor, model):
+    gateway.start()
+    page = visitor.open()
+    model.script(Reply("Done.", gate=(go := threading.Event())), "Late, but here.")
+    send(page, "work")
+    model.wait_for_requests(1)
+    gateway.process.send_signal(signal.SIGTERM)
+    eventually(lambda: "stopping" in gateway.log)
+    page.get_by_label("Message", exact=True).fill("late")
+    with page.expect_response("**/Say") as said:
+        press(page, "Steer")
+    assert said.value.ok
+    go.set()
+    gateway.process.wait(60)
+    gateway.start(port=int(gateway.url.rpartition(":")[2]))
+    expect(page.locator(".assistant")).to_have_text(["Done.", "Late, but here."])

@@ -13,9 +13,11 @@ from agentproc.protocol.turns import Attachment, UserInput
 from agentproc.shared.threads import run_in_thread
 from supervisor.base.envelope import OPERATOR
 from supervisor.base.errors import UserError
+from supervisor.channels.feature import Channels
 from supervisor.config.routing.keys import GLOBAL_KEY, main_key
 from supervisor.frontends.ui.conversation import Conversation, PageReply
 from supervisor.frontends.ui.entries import ChatEntry, DraftView, changes, thinking_of, transcript_entries
+from supervisor.frontends.ui.stored_messages import StoredMessages
 from supervisor.gateway.feature import GatewayContext
 from supervisor.gateway.turns.queueing import queue_rules
 from supervisor.gateway.turns.run import Run, Submission, new_input
@@ -34,6 +36,7 @@ class Update(msgspec.Struct, rename="camel"):
     busy: bool
     queue_mode: str
     has_earlier: bool
+    has_returned: bool  # `TakeBack` has something
 
 
 class ChatSessions(Request[None, SessionList], rename="camel"):
@@ -57,7 +60,7 @@ class WatchChat(Request[Update, None], rename="camel"):
 
 
 class Say(Request[None, None], rename="camel"):
-    """Answered once the message is queued. `WatchChat` shows what comes of it."""
+    """Answered once the message is on disk. `WatchChat` shows what comes of it."""
 
     agent_id: str
     session_key: str
@@ -72,8 +75,15 @@ class StopChat(Request[None, None], rename="camel"):
     session_key: str
 
 
+class TakeBack(Request[None, UserInput | None], rename="camel"):
+    """The newest message that was stopped or refused before an agent read it. It is handed out once."""
+
+    session_key: str
+
+
 class Chats:
-    def __init__(self, gateway: GatewayContext) -> None:
+    def __init__(self, gateway: GatewayContext, channels: Channels) -> None:
+        self.stored = StoredMessages(gateway, channels, self._open)
         self._gateway = gateway
         self._conversations: dict[str, Conversation] = {}  # the most recently opened last
 
@@ -83,6 +93,7 @@ class Chats:
         handlers.add(ChatCommands, self._commands)
         handlers.add(Say, self._say)
         handlers.add(StopChat, self._stop)
+        handlers.add(TakeBack, self._take_back)
         handlers.add_streaming(WatchChat, self._watch)
 
     def began(self, run: Run) -> None:
@@ -90,6 +101,7 @@ class Chats:
             conversation.follow(run)
 
     def ended(self, run: Run) -> None:
+        self.stored.run_ended(run)
         if conversation := self._conversations.get(run.session_key):
             conversation.run_ended()
 
@@ -113,16 +125,15 @@ class Chats:
             key = request.session_key  # It is as the agent lists it, and some networks' ids keep their case.
         given = new_input(request.text)
         given.attachments = request.attachments
-        self._submit(agent_id, key, given)
+        await self.stored.add(agent_id, key, given)
 
     async def _stop(self, request: StopChat) -> None:
-        self._submit(self._gateway.settings.agent(request.agent_id).id, request.session_key, new_input("/stop"))
+        agent_id, key = self._gateway.settings.agent(request.agent_id).id, request.session_key
+        reply = PageReply(self._open(key))
+        self._gateway.turns.submit(Submission(agent_id, key, new_input("/stop"), OPERATOR, reply, command_text="/stop"))
 
-    def _submit(self, agent_id: str, key: str, given: UserInput) -> None:
-        conversation = self._open(key)
-        reply = PageReply(conversation)
-        self._gateway.turns.submit(Submission(agent_id, key, given, OPERATOR, reply, command_text=given.text))
-        conversation.touch(transcript=False)
+    async def _take_back(self, request: TakeBack) -> UserInput | None:
+        return self.stored.take_back(request.session_key)
 
     async def _watch(self, request: WatchChat, updates: Items[Update]) -> None:
         conversation = self._open(request.session_key)
@@ -150,7 +161,8 @@ class Chats:
             mode = queue_rules(self._gateway, request.session_key, OPERATOR.channel).mode
             fresh = list(changes(entries, sent))
             sent = {entry.key: entry for entry in entries}
-            await updates.send(Update(list(sent), fresh, bool(inputs), mode, bool(page.earlier)))
+            has_returned = bool(self.stored.returned(request.session_key))
+            await updates.send(Update(list(sent), fresh, bool(inputs), mode, bool(page.earlier), has_returned))
             await trio.sleep(min(pause, 1))
             await changed.wait()
 

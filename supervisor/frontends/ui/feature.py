@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from agentproc.protocol.link import Handlers
 from agentproc.protocol.turns import RunTurn
 from supervisor.base.errors import UserError
+from supervisor.channels.feature import Channels
 from supervisor.config.settings import Settings
 from supervisor.features.approvals.feature import Approvals
 from supervisor.gateway.broker.feature import Broker
@@ -23,19 +24,29 @@ _OFF = "the Control UI is off; set gateway.controlUi.enabled to true"
 class ControlUi(Feature):
     _site: "Site | None" = None
 
-    def __init__(self, gateway: GatewayContext, operations: Operations, approvals: Approvals, broker: Broker) -> None:
+    def __init__(
+        self, gateway: GatewayContext, operations: Operations, approvals: Approvals, broker: Broker, channels: Channels
+    ) -> None:
         super().__init__(gateway)
         self._operations = operations
         self._approvals = approvals
         self._broker = broker
+        self._channels = channels
 
     @property
     def site(self) -> "Site":
         if not self._site:
             from supervisor.frontends.ui.site import Site
 
-            self._site = Site(self.gateway, self._operations, self._approvals.pending, self._broker.spending)
+            self._site = Site(
+                self.gateway, self._operations, self._approvals.pending, self._broker.spending, self._channels
+            )
         return self._site
+
+    async def run(self) -> None:
+        unfinished = self._channels.service.inbox.unfinished.values() if self._channels.has_mailbox else ()
+        if any(inbound.from_page for inbound in unfinished):
+            self.site.chats.stored.resume()
 
     def serve_http(self, routes: Routes) -> None:
         for method in ("GET", "POST"):

@@ -8,6 +8,7 @@ from urllib.parse import quote, urlsplit
 
 import psutil
 
+from supervisor.channels.feature import Channels
 from supervisor.features.approvals.pending import PendingApprovals
 from supervisor.frontends.ui import config_editor, logs, overview, people, why, workspace
 from supervisor.frontends.ui.api import Api, read_request
@@ -38,13 +39,18 @@ _VIRTUAL_INTERFACES = ("docker", "br-", "veth", "virbr")
 
 class Site:
     def __init__(
-        self, gateway: GatewayContext, operations: Operations, approvals: PendingApprovals, spending: Spending
+        self,
+        gateway: GatewayContext,
+        operations: Operations,
+        approvals: PendingApprovals,
+        spending: Spending,
+        channels: Channels,
     ) -> None:
         self._gateway = gateway
         self._sign_ins = SignIns(gateway)
         self._files = {f"ui/{file.relative_to(STATIC)}": file for file in STATIC.rglob("*") if file.suffix in _TYPES}
         self._files[""] = self._files.pop("ui/index.html")
-        self.chats = Chats(gateway)
+        self.chats = Chats(gateway, channels)
         handlers = operations.control_handlers()
         self.chats.add_handlers(handlers)
         config_editor.add_handlers(handlers, gateway, operations.reloader)

@@ -27,6 +27,7 @@ def opened(*, changes: bool = False) -> Iterator[tuple["Settings", "Store"]]:
     from supervisor.config.features.schedule_paths import store_file
     from supervisor.config.loading.loader import inspect_settings
     from supervisor.config.paths import Paths
+    from supervisor.features.schedule.job_state import follow_clock
     from supervisor.features.schedule.openclaw_import import import_jobs
     from supervisor.features.schedule.requests import JobsChanged
     from supervisor.features.schedule.store import SCHEMA, open_store
@@ -37,6 +38,7 @@ def opened(*, changes: bool = False) -> Iterator[tuple["Settings", "Store"]]:
     try:
         with open_store(settings) as store:
             import_jobs(store, settings, now_ms())
+            follow_clock(store, settings, now_ms())
             yield settings, store
     except UnicodeEncodeError:
         raise UserError("a job can hold only UTF-8 text; check the terminal's encoding") from None

@@ -16,3 +16,6 @@ export const asAttachment = (file) =>
     reader.onerror = () => reject(reader.error);
     reader.readAsDataURL(file);
   });
+
+export const asFile = ({ name, mime_type, data }) =>
+  new File([Uint8Array.from(atob(data), (character) => character.charCodeAt(0))], name, { type: mime_type });

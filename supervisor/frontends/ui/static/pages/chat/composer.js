@@ -3,7 +3,7 @@
 import { call } from "../../lib/api.js";
 import { h, icon, put } from "../../lib/dom.js";
 import { button, form, toast } from "../../lib/widgets.js";
-import { asAttachment, checkSize } from "./attachments.js";
+import { asAttachment, asFile, checkSize } from "./attachments.js";
 
 const WHILE_BUSY = {
   steer: ["Steer", "Steer the running turn"],
@@ -25,6 +25,8 @@ export function composer(agent, sessionKey, onSent) {
   const row = h("div.row", choose, area, stop, h("button.primary", icon("send"), sendLabel));
   const element = form(send, { class: "composer" }, suggestions, chips, row, picker);
   let commands = {};
+  let hasReturned = false;
+  let isTakingBack = false;
 
   async function send() {
     const { text, files } = draft;
@@ -33,10 +35,28 @@ export function composer(agent, sessionKey, onSent) {
     try {
       await call("Say", { agentId: agent, sessionKey, text, attachments: await Promise.all(files.map(asAttachment)) });
     } catch (error) {
-      change({ text: text + draft.text, files: [...files, ...draft.files] });
+      putBack(text, files);
       throw error;
     }
     onSent();
+  }
+
+  function putBack(text, files) {
+    change({ text: [text, draft.text].filter(Boolean).join("\n\n"), files: [...files, ...draft.files] });
+  }
+
+  // Each message is handed out once, so a tab that nobody looks at leaves them to one that is seen.
+  async function takeBack() {
+    if (isTakingBack || !hasReturned || document.hidden || !element.isConnected) return;
+    isTakingBack = true;
+    try {
+      for (let message; (message = await call("TakeBack", { sessionKey })); ) {
+        putBack(message.text, (message.attachments ?? []).map(asFile));
+        toast("A message that the agent did not read is back in the box.");
+      }
+    } finally {
+      isTakingBack = false;
+    }
   }
 
   function attach(files) {
@@ -92,12 +112,15 @@ export function composer(agent, sessionKey, onSent) {
     attach(files);
   }
 
-  function update({ busy, queueMode }) {
+  function update({ busy, queueMode, hasReturned: returned }) {
+    hasReturned = returned;
+    takeBack().catch(() => {}); // The next update tries again.
     const whileBusy = WHILE_BUSY[queueMode] ?? ["Queue", "Write the next message"];
     [sendLabel.textContent, area.placeholder] = busy ? whileBusy : ["Send", `Message ${agent}`];
     stop.hidden = !busy;
   }
 
+  area.addEventListener("focus", () => takeBack().catch(() => {}));
   element.addEventListener("paste", takeFiles);
   element.addEventListener("drop", takeFiles);
   element.addEventListener("dragover", (event) => event.preventDefault());
