@@ -1,4 +1,4 @@
-"""Check the set-up, and say how to mend what is wrong. Exits 1 if something cannot work."""
+"""Check the set-up, and say how to fix what is wrong. Exits 1 if something cannot work."""
 
 import argparse
 
@@ -8,7 +8,7 @@ from supervisor.config.paths import Paths
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--fix", "--repair", action="store_true", help="mend what needs no choice of yours")
+    parser.add_argument("--fix", "--repair", action="store_true", help="fix what needs no choice of yours")
     parser.add_argument("--yes", "--generate-gateway-token", dest="fix", action="store_true", help=argparse.SUPPRESS)
     add_json_option(parser)
     accept_unused(parser, "--non-interactive", "--deep", "--lint", "--force", "--allow-exec")
