@@ -10,6 +10,7 @@ from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.sessions import ResetSession
 from agentproc.protocol.turns import ALL_WELL, Audience, TurnResult
 from agentproc.shared.disk import replace_file
+from agentproc.shared.threads import run_in_thread
 from supervisor.base.envelope import Origin, TurnOptions
 from supervisor.base.stored import Versioned, load_stored
 from supervisor.base.visible_text import visible
@@ -157,4 +158,4 @@ class HeartbeatTurns:
         if (state := msgspec.structs.replace(self._state, **changes)) != self._state:
             self._state = state
             async with self._saving:
-                await trio.to_thread.run_sync(replace_file, self._file, msgspec.json.encode(self._state))
+                await run_in_thread(replace_file, self._file, msgspec.json.encode(self._state))
