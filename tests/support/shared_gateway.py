@@ -20,7 +20,7 @@ _UNWATCHED = {"gateway": {"reload": {"mode": "off"}}}
 _EMPTIED = ("channels", "helpers", "private")
 _REMOVED = ("exec-approvals.lock", "terminal-history")
 _KEPT = ("accepted-config.json", "control.sock", "gateway.lock", "logs", "sessions-adopted", "skill-cards.json")
-_DATABASES = ("mailbox.sqlite", "usage.sqlite")
+_STORES = ("mailbox.sqlite", "sign-ins.json", "usage.sqlite")  # Only the mailbox is emptied.
 
 
 class SharedGateway(Gateway):
@@ -69,7 +69,7 @@ class SharedGateway(Gateway):
         return self.is_running and not any(agent["running"] or agent["queued"] for agent in self.status()["agents"])
 
     def _holds_only_the_usual(self):
-        usual = (*_EMPTIED, *_REMOVED, *_KEPT, *_DATABASES)
+        usual = (*_EMPTIED, *_REMOVED, *_KEPT, *_STORES)
         return all(path.name.startswith(usual) for path in self.home.paths.own.iterdir())
 
     def _park(self):
