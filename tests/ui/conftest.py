@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 
 from tests.channels.conftest import telegram  # noqa: F401
@@ -15,7 +17,7 @@ def browser():
     """Not for the whole session: Playwright keeps an asyncio loop running in this thread."""
     from playwright.sync_api import expect, sync_playwright
 
-    path = require_chromium()
+    path = shutil.which("chromium-headless-shell") or require_chromium()  # The same engine, at far less cost.
     expect.set_options(timeout=TIMEOUT * 1000)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=OFF_THE_NETWORK)
