@@ -1,5 +1,7 @@
 import threading
 
+import pytest
+
 from tests.channels.drivers.telegram import TelegramDriver
 from tests.support.fake_model import Reply
 
@@ -57,6 +59,7 @@ def test_cross_context_holds_it_to_the_current_chat(shared):
     assert "leak" not in str(shared.network.api.calls)
 
 
+@pytest.mark.shared_gateway
 def test_an_agent_speaks_through_its_own_account(telegram):
     second = TelegramDriver(bot_id=777, username="work_bot")
     try:
@@ -71,6 +74,7 @@ def test_an_agent_speaks_through_its_own_account(telegram):
         second.close()
 
 
+@pytest.mark.shared_gateway
 def test_a_reload_that_takes_folders_away_stops_a_running_turn_from_sending_their_files(telegram):
     unconfined = {"agents": {"main": {"confine": False}}}
     telegram.start(clawherd=unconfined)

@@ -4,6 +4,8 @@ import os
 import signal
 import threading
 
+import pytest
+
 from supervisor.channels.requests import REPEAT_MARK
 from tests.support.fake_model import Reply
 from tests.support.gateway import eventually
@@ -69,6 +71,7 @@ def test_an_outage_delays_answers_and_keeps_their_order(telegram):
     assert telegram.texts() == ["first", "second"]
 
 
+@pytest.mark.shared_gateway
 def test_a_stream_that_a_crash_cut_off_is_marked_when_it_comes_again(telegram):
     defaults = {"blockStreamingDefault": "on", "blockStreamingChunk": {"minChars": 5}}
     telegram.start(agents={"defaults": defaults})
@@ -105,6 +108,7 @@ def test_a_message_that_a_resumed_run_answered_is_not_answered_again_when_its_fi
     assert telegram.texts() == ["To both", "To the third"]
 
 
+@pytest.mark.shared_gateway
 def test_messages_that_fail_together_get_one_notice_that_counts_them(telegram):
     telegram.start()
     steer(telegram, Reply("no such thing", status=400))

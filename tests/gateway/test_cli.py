@@ -5,11 +5,14 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from supervisor.base.logs.reader import LogReader
 from tests.support.fake_model import Reply
 from tests.support.gateway import CLAWHERD
 
 
+@pytest.mark.shared_gateway
 def test_agent_prints_the_answer_and_keeps_the_main_session(gateway, home, model):
     gateway.start()
     model.script("Grüß \x1b]0;title\x07dich", "second", Reply("too long", status=400))

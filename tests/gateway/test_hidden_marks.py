@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -19,6 +20,7 @@ def test_ordinary_text_passes_byte_for_byte(pieces):
     assert "".join(delta.text for delta in deltas) == end.text == visible(text, exact=True) == text
 
 
+@pytest.mark.shared_gateway
 def test_no_mark_reaches_a_caller(gateway, model):
     gateway.start()
     for pieces, shown in [(["NO_", "REPLY"], ""), (["[[reply_to", "_current]]Yes<|im_", "end|>"], "Yes")]:

@@ -57,6 +57,7 @@ def test_pictures_go_to_the_image_model_and_are_counted(gateway, site):
     assert "deep-2" in json.dumps(gateway.home.json("models", "usage", "--by", "model"))
 
 
+@pytest.mark.shared_gateway
 def test_they_reach_no_further_than_read_and_web_fetch(gateway, site):
     started(gateway, WEB | {"tools": {"deny": ["web_fetch"], "fs": {"workspaceOnly": True}}})
     (outside := gateway.home.path / "letter.pdf").write_bytes(pdf_of("private"))
@@ -68,6 +69,7 @@ def test_they_reach_no_further_than_read_and_web_fetch(gateway, site):
     assert not {"image", "pdf"} & set(gateway.model.requests[-1].tool_names)
 
 
+@pytest.mark.shared_gateway
 def test_a_pdf_is_read_as_text_and_a_scan_by_a_vision_model(gateway):
     limits = {"pdfMaxPages": 2}
     files = {"a_pdf": pdf_of("one", "two", "three"), "scan_pdf": picture("PDF"), "bad_pdf": b"%PDF-1.4 and no more"}

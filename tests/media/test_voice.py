@@ -11,6 +11,8 @@ from tests.support.fake_model import Reply
 from tests.support.gateway import eventually
 from tests.support.site import Page
 
+pytestmark = pytest.mark.shared_gateway
+
 NOTE = b"OggS" + bytes(2000)
 
 
@@ -37,6 +39,7 @@ def with_ears(site, *models, **audio):
     return {"models": {"providers": {"ears": provider}}, "tools": {"media": {"audio": {"models": entries, **audio}}}}
 
 
+@pytest.mark.own_gateway
 @pytest.mark.usefixtures("stocked")
 def test_real_speech_goes_out_and_comes_back_in(telegram):
     telegram.gateway.home.env["HF_HUB_OFFLINE"] = "1"
@@ -85,6 +88,7 @@ def test_silence_has_no_words_and_length_is_bounded(speech_models, monkeypatch):
         whisper.decode(silence.getvalue())
 
 
+@pytest.mark.own_gateway
 @pytest.mark.usefixtures("speech_models")
 def test_the_first_note_fetches_a_model_stepping_down_and_a_failure_is_told(telegram, site):
     telegram.gateway.home.env["HF_ENDPOINT"] = site.url

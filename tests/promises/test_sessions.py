@@ -7,6 +7,8 @@ import shutil
 import signal
 import threading
 
+import pytest
+
 from supervisor.features.schedule.requests import ListJobRuns, RunJob, SaveJob
 from tests.faults.machine import Clock
 from tests.sessions.helpers import assert_linked, linked, reply, user, write_session
@@ -15,6 +17,7 @@ from tests.support.gateway import eventually
 from tests.support.rigs import unavailable
 
 
+@pytest.mark.shared_gateway
 def test_the_ritual_is_in_the_system_prompt_and_never_in_the_users_message(gateway, home, model):
     gateway.start().ask("hello")
     (request,) = model.requests

@@ -11,6 +11,8 @@ from tests.support.conformance import recorded
 from tests.support.fake_model import Reply
 from tests.support.gateway import eventually
 
+pytestmark = pytest.mark.shared_gateway
+
 GROUP = "agent:main:whatsapp:group:120363424282127706@g.us"
 WHERE = {"command": "test -e /workspace && test -e /.dockerenv && echo container || echo host"}
 
@@ -38,6 +40,7 @@ def test_narrow_agents_get_the_recorded_tools_and_no_other(gateway, home, model)
     assert gateway.ask("hello")
 
 
+@pytest.mark.own_gateway
 @pytest.mark.docker
 def test_a_single_agent_keeps_its_data_when_it_joins_a_list(engine, gateway, home, model):
     gateway.start(engine.over(config_of("migration-before/main")))

@@ -2,9 +2,13 @@
 
 import threading
 
+import pytest
+
 from tests.channels.chats import Chats
 from tests.channels.drivers.slack import SlackDriver
 from tests.support.fake_model import Reply
+
+pytestmark = pytest.mark.shared_gateway
 
 ON = {"blockStreamingDefault": "on"}
 SMALL = ON | {"blockStreamingChunk": {"minChars": 5}}

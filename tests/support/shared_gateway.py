@@ -55,7 +55,7 @@ class SharedGateway(Gateway):
         if not self.model:
             return
         try:
-            if self._is_idle() and self._park() and self._holds_only_the_usual() and self._empty_mailbox():
+            if self._is_at_rest() and self._park() and self._holds_only_the_usual() and self._empty_mailbox():
                 self._remove_files()
             else:
                 self.end()
@@ -65,8 +65,13 @@ class SharedGateway(Gateway):
             self._log_start += len(self.log)
             self.home, self.model, self.expects_tracebacks = Home(self.home.path), None, False
 
-    def _is_idle(self):
-        return self.is_running and not any(agent["running"] or agent["queued"] for agent in self.status()["agents"])
+    def _is_at_rest(self):
+        if not self.is_running:
+            return False
+        status = self.status()
+        is_busy = any(agent["running"] or agent["queued"] for agent in status["agents"])
+        # An account's count of restarts outlasts its removal.
+        return not (is_busy or any(account["restarts"] for account in status.get("channels", ())))
 
     def _holds_only_the_usual(self):
         usual = (*_EMPTIED, *_REMOVED, *_KEPT, *_STORES)

@@ -114,6 +114,7 @@ def test_an_include_is_edited_and_another_editors_change_is_kept(gateway, home):
     assert "not part of the config" in caller.error("ReadConfig", file=str(home.state / ".env"))["message"]
 
 
+@pytest.mark.shared_gateway
 def test_the_file_editor_stays_in_the_workspace(gateway, home):
     gateway.start()
     caller = Caller(gateway)

@@ -8,7 +8,7 @@ from tests.support.fake_model import Reply
 from tests.support.gateway import TOKEN, eventually
 from tests.ui.visitor import press, send
 
-pytestmark = pytest.mark.chromium
+pytestmark = [pytest.mark.chromium, pytest.mark.shared_gateway]
 
 PAGES = ("Overview", "Approvals", "Why?", "Schedule", "Files", "Config", "Logs")
 
@@ -115,6 +115,7 @@ def test_a_stranger_is_let_in(telegram, visitor):
     telegram.ask("and now?", "Welcome.")
 
 
+@pytest.mark.own_gateway
 def test_whatsapp_is_linked_by_qr_code(whatsapp, gateway, visitor):
     server = whatsapp.network.server
     server.write_store(whatsapp.network.store, linked=False)
@@ -138,6 +139,7 @@ def test_a_filter_finds_the_jobs_that_are_not_shown(gateway, visitor, home):
     expect(page.locator(".cards h3")).to_have_text(["job-69"])
 
 
+@pytest.mark.own_gateway
 def test_a_job_is_added_run_changed_and_removed(gateway, visitor, model, home):
     gateway.start()
     page = visitor.open("schedule", timezone_id="Europe/Berlin")
@@ -224,6 +226,7 @@ def test_the_config_is_validated_previewed_and_applied(gateway, visitor, model, 
     assert "hello" in gateway.ask("hello", agent="work")
 
 
+@pytest.mark.own_gateway
 def test_the_log_is_followed_and_filtered(gateway, visitor):
     gateway.start()
     page = visitor.open("logs")

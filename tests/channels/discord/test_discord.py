@@ -1,9 +1,13 @@
 import json
 
+import pytest
+
 from tests.channels.discord.server import FAMILY, GUILD, MY_ROLE, OTHER, PARENTS, PEOPLE, THREAD, direct
 from tests.channels.driver import Shown
 from tests.support.fake_model import Reply
 from tests.support.gateway import eventually
+
+pytestmark = pytest.mark.shared_gateway
 
 ALICE = PEOPLE["alice"]
 

@@ -60,6 +60,7 @@ def test_a_quoted_picture_is_named():
     assert incoming(envelope, SignalConfig(account=ME), 0).quote.text == "[file: image/png]"
 
 
+@pytest.mark.shared_gateway
 def test_hidden_numbers_listed_groups_and_receipts(chats):
     server, hidden = chats.network.server, uuid_of(PEOPLE["mallory"])
     account = {"allowFrom": [f"uuid:{hidden}", "+1 (555) 0102"], "sendReadReceipts": True}

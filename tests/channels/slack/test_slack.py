@@ -1,8 +1,12 @@
 import json
 
+import pytest
+
 from tests.channels.slack.server import FAMILY, HUDDLE, ME, OTHER, PEOPLE, TEAM, direct
 from tests.support.fake_model import Reply
 from tests.support.gateway import eventually
+
+pytestmark = pytest.mark.shared_gateway
 
 ALICE = PEOPLE["alice"]
 MESSAGING = {"message", "sessions_list", "sessions_history", "sessions_send", "session_status"}
@@ -135,6 +139,7 @@ def test_what_was_missed_is_read_once_and_in_order(chats):
     assert "socket mode" in chats.wait_for_state("blocked")["reason"]
 
 
+@pytest.mark.own_gateway
 def test_adding_tries_both_tokens(chats, home):
     server = chats.network.server
     add = ["channels", "add", "--channel", "slack", "--api-root", f"{server.url}/api"]

@@ -113,6 +113,7 @@ def test_a_reply_brings_the_file_that_it_is_about(shared):
     assert (shared.gateway.home.workspace / re.search(r"saved as (.+?)\]", asked)[1]).read_bytes() == b"4 eggs"
 
 
+@pytest.mark.shared_gateway
 def test_a_group_that_becomes_a_supergroup_keeps_its_settings_agent_and_session(telegram):
     api, home, small = telegram.network.api, telegram.gateway.home, {"id": -7, "type": "group", "title": "Family"}
 
@@ -147,6 +148,7 @@ def test_a_group_that_becomes_a_supergroup_keeps_its_settings_agent_and_session(
     assert home.transcripts("main")
 
 
+@pytest.mark.shared_gateway
 def test_a_webhook_a_rival_poller_and_the_general_topic(telegram):
     api = telegram.network.api
     api.webhook = True
