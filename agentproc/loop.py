@@ -1,12 +1,21 @@
 """The tool loop: ask the model, run what it calls, and repeat until it answers."""
 
-from collections import Counter
 from typing import Protocol
 
-import msgspec
+import trio
+from msgspec.structs import replace
 
+from agentproc.progress import Progress
 from agentproc.protocol.frames import CallFailed
-from agentproc.protocol.messages import AssistantMessage, Message, ToolCall, ToolResultMessage, UserMessage, now_ms
+from agentproc.protocol.messages import (
+    AssistantMessage,
+    Message,
+    Text,
+    ToolCall,
+    ToolResultMessage,
+    UserMessage,
+    now_ms,
+)
 from agentproc.protocol.tools import ToolResult
 from agentproc.protocol.turns import MAX_REPEATS
 
@@ -16,6 +25,10 @@ _STOPPED = ToolResult.of_text(
     "interrupted, outcome unknown: the run was stopped while this call was under way.", is_error=True
 )
 _SKIPPED = ToolResult.of_text("The run was stopped before this call began.", is_error=True)
+_WARNING = (
+    "[From the system: you have made this call {count} times, and learned nothing new. "
+    "Do something else, or tell the user what is in the way. At {limit} the turn is stopped.]"
+)
 
 
 class LoopHistory(Protocol):
@@ -32,16 +45,14 @@ class Steps(Protocol):
 
 async def converse(history: LoopHistory, steps: Steps, max_repeats: int | None = MAX_REPEATS) -> None:
     """However this ends, every tool call in `history` has a result."""
-    repeats: Counter[int] = Counter()
+    progress = Progress()
     for _ in range(MAX_ROUNDS):
         message = await steps.ask()
         history.append(message)
         if not message.tool_calls:
             return
-        for call, result in await _use_tools(history, steps, message.tool_calls):
-            fingerprint = hash(msgspec.json.encode((call.name, call.arguments, result.content)))
-            repeats[fingerprint] += 1
-            if max_repeats and repeats[fingerprint] >= max_repeats:
+        for call, repeats in await _use_tools(history, steps, message.tool_calls, progress, max_repeats):
+            if max_repeats and repeats >= max_repeats:
                 raise CallFailed(f"stopped: the model kept calling `{call.name}` with the same result", "loop")
         if steps.ends_turn(message):
             return
@@ -50,14 +61,23 @@ async def converse(history: LoopHistory, steps: Steps, max_repeats: int | None =
     raise CallFailed(f"stopped: the model was still calling tools after {MAX_ROUNDS} rounds", "loop")
 
 
-async def _use_tools(history: LoopHistory, steps: Steps, calls: list[ToolCall]) -> list[tuple[ToolCall, ToolResult]]:
-    finished: list[tuple[ToolCall, ToolResult]] = []
+async def _use_tools(
+    history: LoopHistory, steps: Steps, calls: list[ToolCall], progress: Progress, max_repeats: int | None
+) -> list[tuple[ToolCall, int]]:
+    """Each call, with how often it has been repeated."""
+    finished: list[tuple[ToolCall, int]] = []
+    progress.next_round()
     try:
         await history.sync()  # Once a call is on disk, no crash makes it run twice.
         for call in calls:
+            started = trio.current_time()
             result = await steps.use(call)
+            repeats = progress.repeats(call, result, trio.current_time() - started)
+            if max_repeats and repeats >= max(max_repeats // 2, 2):
+                warning = Text(_WARNING.format(count=repeats, limit=max_repeats))
+                result = replace(result, content=[*result.content, warning])
             history.append(_as_message(call, result))
-            finished.append((call, result))
+            finished.append((call, repeats))
     finally:
         for position, call in enumerate(calls[len(finished) :]):
             history.append(_as_message(call, _SKIPPED if position else _STOPPED))

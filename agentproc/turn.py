@@ -1,14 +1,28 @@
 """One turn in one session: the inputs, the model with its fallbacks, and the tools, joined to the tool loop."""
 
 import logging
+import re
 from collections.abc import Callable, Sequence
 from functools import partial
 
 import msgspec
+import trio
 
+from agentproc.long_input import fitted
 from agentproc.loop import converse
+from agentproc.prompt.file_names import files_note
 from agentproc.protocol.frames import CallFailed
-from agentproc.protocol.messages import AssistantMessage, Image, Message, Text, ToolCall, Usage, UserMessage
+from agentproc.protocol.messages import (
+    AssistantMessage,
+    Image,
+    Message,
+    Text,
+    ToolCall,
+    ToolResultMessage,
+    Usage,
+    UserMessage,
+    now_ms,
+)
 from agentproc.protocol.models import ModelSpec
 from agentproc.protocol.tools import ToolResult
 from agentproc.protocol.turns import (
@@ -26,7 +40,7 @@ from agentproc.protocol.turns import (
 from agentproc.providers.base import ModelError, OnDelta, Prompt
 from agentproc.providers.completion import complete
 from agentproc.runtime import Agent
-from agentproc.sessions.context import usable
+from agentproc.sessions.context import SPEAKING_TOOLS, usable
 from agentproc.sessions.exchange import first_exchange, has_yielded, input_ids, is_answered, total_usage
 from agentproc.sessions.session import Session
 from agentproc.sessions.window.commands import compact_now, describe_context
@@ -34,11 +48,18 @@ from agentproc.sessions.window.manager import Services, WindowKeeper
 from agentproc.sessions.window.memory_flush import MemoryFlushTurn
 from agentproc.shared.preface import preface
 from agentproc.tool_use import TurnTools
+from agentproc.tools.typed_paths import run_places
 
 log = logging.getLogger(__name__)
 
 _NO_ROOM_TO_ANSWER = "The model used up its output limit before it answered. Lower /think, or raise its maxTokens."
 _OVER_BUDGET = ("budget", "budget_again")
+_NO_WORDS = re.compile(r"(?:\s|\[\[? ?reply_to[\w: ]{0,40}\]{0,2}|<\|\w+\|>|</?final>)*")
+_ASK_AGAIN = "[From the system, not the user] Your reply was empty. Go on, or answer now in plain words."
+_OR_BE_SILENT = f" If nothing needs saying, reply with {SILENT_REPLY}."
+_MAX_ASKED_AGAIN = 3
+# Providers charge about a tenth for these.
+_CACHED_TOKENS_IN_ONE = 10
 
 
 class Turn:
@@ -49,6 +70,8 @@ class Turn:
         self._emit = emit
         self._notices: list[str] = []
         self._blank_replies: list[AssistantMessage] = []  # The session's context leaves these out.
+        self._asked_again = 0
+        self._tokens = 0
         self._choose(request.choices)
 
     def _choose(self, choices: list[ModelChoice]) -> None:
@@ -77,10 +100,15 @@ class Turn:
         return first_exchange(self._session.since(given.id) or [])
 
     async def ask(self) -> AssistantMessage:
+        if self._tokens >= self._request.token_ceiling:
+            raise CallFailed(
+                f'This has taken {self._tokens:,} tokens and is not finished. Shall I go on? Say "continue" if so.',
+                "ceiling",
+            )
         failures: list[str] = []  # The first model's is the one that its owner most needs to hear.
         while True:
             try:
-                message = await self._complete_within_window()
+                message = await self._reply()
             except ModelError as error:
                 failures.append(str(error))
                 if not self._fallbacks or error.kind in _OVER_BUDGET or (error.partial and self._request.live):
@@ -106,7 +134,27 @@ class Turn:
     def ends_turn(self, message: AssistantMessage) -> bool:
         return any(map(self._tools.is_for_caller, message.tool_calls)) or has_yielded(self._session.messages)
 
-    async def _complete_within_window(self) -> AssistantMessage:
+    async def _reply(self) -> AssistantMessage:
+        """A model that says nothing is asked again, or its words on the way to a call would pass for its answer."""
+        request, message = self._request, await self._complete_within_window()
+        if self._lacks_answer(message) and self._asked_again < _MAX_ASKED_AGAIN:
+            self._asked_again += 1
+            self._emit(MessageEnded(""))
+            may_be_silent = request.reset.background or request.audience == "group"
+            message = await self._complete_within_window(_ASK_AGAIN + _OR_BE_SILENT * may_be_silent)
+        if self._lacks_answer(message):
+            raise ModelError(f"{self._choice.model.ref} gave no answer, even when asked again.", "empty")
+        return message
+
+    def _lacks_answer(self, message: AssistantMessage) -> bool:
+        if message.tool_calls or message.stop_reason == "length" or not _NO_WORDS.fullmatch(message.text):
+            return False
+        last = self._session.messages[-1]
+        has_spoken = isinstance(last, ToolResultMessage) and last.tool_name in SPEAKING_TOOLS and not last.is_error
+        return not has_spoken
+
+    async def _complete_within_window(self, reminder: str = "") -> AssistantMessage:
+        """The `reminder` follows the conversation in this request only."""
         keeper, prompt = self._keeper, self._prompt()
         prompt.has_fallback = bool(self._fallbacks)
         budget = keeper.budget(prompt)
@@ -116,6 +164,8 @@ class Turn:
         await keeper.make_room(budget)
         while True:
             prompt.messages = self._session.messages
+            if reminder:
+                prompt.messages = [*prompt.messages, UserMessage(reminder, now_ms())]
             try:
                 message = await self._complete(self._choice.model, prompt, self._emit if self._request.live else None)
             except ModelError as error:
@@ -127,7 +177,11 @@ class Turn:
                 return message
 
     async def _complete(self, model: ModelSpec, prompt: Prompt, on_delta: OnDelta | None = None) -> AssistantMessage:
-        return await complete(self._agent.link, self._request.run_id, model, prompt, on_delta)
+        message = await complete(self._agent.link, self._request.run_id, model, prompt, on_delta)
+        usage = message.usage
+        counted = usage.input + usage.cache_write + usage.output + usage.cache_read // _CACHED_TOKENS_IN_ONE
+        self._tokens += counted or self._session.fixed_tokens + self._session.context.tokens  # Some servers count none.
+        return message
 
     def _prompt(self) -> Prompt:
         request, session = self._request, self._session
@@ -170,11 +224,13 @@ class Turn:
         return [await self._as_message(given) for given in inputs if self._session.since(given.id) is None]
 
     async def _as_message(self, given: UserInput) -> UserMessage:
-        lines = [part for part in (None if self._session.messages else given.recap, given.text) if part]
+        save = partial(self._agent.toolbox.save_attachment, self._request)
+        parts = (None if self._session.messages else given.recap, given.text)
+        lines = [await fitted(part, self._choice.model.context_window, save) for part in parts if part]
         images = list(given.images)
         for attachment in given.attachments:
             try:
-                path = await self._agent.toolbox.save_attachment(self._request, attachment)
+                path = await save(attachment)
                 lines.append(f"[Attached file, saved as {path}]")
             except CallFailed as error:
                 lines.append(f"[A file came with this, but {error}]")
@@ -182,7 +238,16 @@ class Turn:
                 images.append(picture)
         content: list[Text | Image] = [Text("\n".join(lines))] if lines else []
         background = self._request.reset.background and given in self._request.inputs
-        return UserMessage([*content, *images], given.received_ms, preface(given), [given.id], background)
+        heading = "\n".join(filter(None, (preface(given), "" if background else await self._files_note(given.text))))
+        return UserMessage([*content, *images], given.received_ms, heading, [given.id], background)
+
+    async def _files_note(self, text: str) -> str:
+        """With a message, since a system prompt that changed would have the whole conversation read again."""
+        request, choice = self._request, self._choice
+        if not (choice.model.small and "read" in choice.tools and request.audience == "private"):
+            return ""
+        places = run_places(self._agent.spec, request.sandbox, request.private_paths)
+        return await trio.to_thread.run_sync(files_note, places, text, self._session.messages, abandon_on_cancel=True)
 
     def _result(self, exchange: Sequence[Message]) -> TurnResult:
         replies = [message for message in exchange if isinstance(message, AssistantMessage)]

@@ -28,6 +28,8 @@ FailureKind = Literal[
     "timeout",
     "crashed",  # the agent died during the run
     "loop",  # the model kept repeating a tool call
+    "ceiling",  # the turn used as many tokens as it may without asking
+    "empty",  # the model said nothing, even when asked again
     "conflict",  # a file has changed since it was read
     "stuck",  # a parser ran out of time
     "unknown-session",

@@ -39,6 +39,10 @@ class ModelSpec(msgspec.Struct, frozen=True, omit_defaults=True):
     def ref(self) -> str:
         return f"{self.provider}/{self.id}"
 
+    @property
+    def tools_in_prompt(self) -> bool:
+        return bool(self.compat.get("toolsInPrompt") and self.compat.get("supportsTools", True))
+
 
 class Sampling(msgspec.Struct, frozen=True, omit_defaults=True):
     """What one run asks of the model, beyond the model's own `params`."""

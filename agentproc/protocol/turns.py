@@ -12,9 +12,11 @@ from agentproc.protocol.tools import SandboxView, ToolDefinition
 
 SILENT_REPLY = "NO_REPLY"
 ALL_WELL = "HEARTBEAT_OK"
+CUT_OFF = "The answer was cut off at the model's output limit."
 # The `details` of a tool result that ends the turn.
 YIELDED = {"status": "yielded"}
 MAX_REPEATS = 20
+TURN_TOKENS = 2_000_000
 
 
 class Attachment(msgspec.Struct, frozen=True):
@@ -138,6 +140,8 @@ class RunTurn(Request[TurnEvent, TurnResult], omit_defaults=True):
     chore: MaintenanceTask | None = None
     # The turn is stopped once one call has had the same result this often.
     max_repeats: int | None = MAX_REPEATS
+    # Once the turn has used this many tokens, it asks before it goes on.
+    token_ceiling: float = TURN_TOKENS
     # The count of the last `RunStateChanged` that this request takes into account.
     nudges: int = -1
 

@@ -13,6 +13,8 @@ from agentproc.providers import failures
 from agentproc.providers.base import ModelError, OnDelta, Prompt
 from agentproc.providers.draft import Draft
 from agentproc.providers.request import RequestEncoder
+from agentproc.providers.text_calls import TextCalls
+from agentproc.providers.think_tags import may_start_in_reasoning
 from agentproc.providers.wire import Wire
 from agentproc.shared.model_events import MAX_REPLY_BYTES, EventSplitter, TokenCounts, decode_event
 
@@ -36,11 +38,13 @@ async def complete(
     body = encoder.encode(prompt)
     retries = adaptations = 0
     while True:
-        draft = Draft(model, on_delta)
+        text_calls = TextCalls(prompt, expected=encoder.tools_in_prompt) if prompt.tools else None
+        draft = Draft(model, on_delta, text_calls, holds_text=may_start_in_reasoning(model, prompt.messages))
         try:
             usage = await _attempt(link, ModelCall(run_id, model.ref, body), encoder.wire, draft)
-            draft.spell_names_as([tool.name for tool in prompt.tools])
-            return draft.finish(usage)
+            if draft.stop_reason and usage.output == encoder.output_limit:
+                draft.stop_reason = "length"  # vLLM and Ollama may report an ordinary ending.
+            return draft.finish(usage, [tool.name for tool in prompt.tools])
         except ModelError as error:
             if draft.shown:
                 raise _final(error, draft) from None

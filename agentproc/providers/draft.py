@@ -13,6 +13,8 @@ from agentproc.protocol.messages import AssistantMessage, StopReason, Text, Thin
 from agentproc.protocol.models import ModelSpec
 from agentproc.protocol.turns import TextDelta, ThinkingDelta
 from agentproc.providers.base import ModelError, OnDelta
+from agentproc.providers.text_calls import TextCalls
+from agentproc.providers.think_tags import unopened_closing
 from agentproc.stored import UNREADABLE_JSON, well_formed
 
 MAX_CALLS = 128
@@ -54,7 +56,8 @@ class PendingCall:
 
     def block(self, *, cut_short: bool) -> ToolCall:
         written = _whole_characters("".join(self.pieces)).strip() or ("{" if cut_short else "{}")
-        arguments = _parse_arguments(written)
+        # Servers close the JSON of a call that was cut off, so it may parse and still lack half of a file.
+        arguments = None if cut_short else _parse_arguments(written)
         malformed = written if arguments is None else None
         return ToolCall(self.id, _whole_characters(self.name).strip(), arguments or {}, self.signature, malformed)
 
@@ -62,21 +65,31 @@ class PendingCall:
 class Draft:
     """A protocol's parser adds to it, and sets `stop_reason` once the provider has said that the reply is complete."""
 
-    def __init__(self, model: ModelSpec, on_delta: OnDelta | None) -> None:
+    def __init__(
+        self,
+        model: ModelSpec,
+        on_delta: OnDelta | None,
+        text_calls: TextCalls | None = None,
+        *,
+        holds_text: bool = False,
+    ) -> None:
+        """`holds_text` shows no text until the end, unless thinking has come apart from it first."""
+        self._holds_text = holds_text
         self.model = model
         self.response_id: str | None = None
         self.stop_reason: StopReason | None = None
         self.filtered_for: str | None = None
         self._on_delta = on_delta
+        self._text_calls = text_calls
         self._parts: list[Passage | PendingCall] = []
+        self._shown: list[str] = []
         # Joins a character whose two UTF-16 halves came in separate events.
         self._characters = codecs.getincrementaldecoder("utf-16-le")("replace")
 
     @property
     def shown(self) -> str:
         """The text that has gone to `on_delta`."""
-        passages = (part for part in self._parts if isinstance(part, Passage) and not part.thinking)
-        return "".join(piece for passage in passages for piece in passage.pieces) if self._on_delta else ""
+        return "".join(self._shown)
 
     @property
     def calls(self) -> list[PendingCall]:
@@ -96,22 +109,30 @@ class Draft:
     def write(self, text: str | None, *, thinking: bool = False) -> None:
         if text := text and self._characters.decode(text.encode("utf-16-le", "surrogatepass")):
             self.passage(thinking=thinking).pieces.append(text)
-            if self._on_delta:
-                self._on_delta(ThinkingDelta(text) if thinking else TextDelta(text))
+            if thinking:
+                self._holds_text &= len(self._parts) > 1
+                if self._on_delta:
+                    self._on_delta(ThinkingDelta(text))
+            elif self._on_delta and not self._holds_text:
+                self._show(self._text_calls.passing(text) if self._text_calls else text)
 
     def begin_call(self, call_id: str | None, name: str | None) -> PendingCall:
         self._parts.append(call := PendingCall(call_id or "", name or ""))
         return call
 
-    def finish(self, usage: Usage) -> AssistantMessage:
+    def finish(self, usage: Usage, offered: Collection[str] = ()) -> AssistantMessage:
+        """`offered` names the tools."""
         if self.stop_reason is None:
             raise ModelError("the reply broke off before its end.", "network")
+        cut_short = self.stop_reason == "length"
+        unfinished = self._parts[-1] if cut_short and self._parts else None
+        self._read_markup()
+        self._spell_names_as(offered)
         if len(self.calls) > MAX_CALLS:
             raise ModelError(f"the reply makes more than {MAX_CALLS} tool calls.", "invalid")
         self._give_distinct_ids()
-        cut_short = self.stop_reason == "length"
         content = [
-            part.block() if isinstance(part, Passage) else part.block(cut_short=cut_short and part is self._parts[-1])
+            part.block() if isinstance(part, Passage) else part.block(cut_short=part is unfinished)
             for part in self._parts
             if isinstance(part, PendingCall) or part.pieces or part.signature
         ]
@@ -123,7 +144,39 @@ class Draft:
             raise ModelError(f"the provider withheld the reply ({self.filtered_for}).", "filtered")
         return message
 
-    def spell_names_as(self, offered: Collection[str]) -> None:
+    def _show(self, text: str) -> None:
+        if text and self._on_delta:
+            self._shown.append(text)
+            self._on_delta(TextDelta(text))
+
+    def _read_markup(self) -> None:
+        """Take reasoning and calls out of the whole text, and show what was kept back of the rest."""
+        passages = [part for part in self._parts if isinstance(part, Passage) and not part.thinking]
+        text = "".join(piece for passage in passages for piece in passage.pieces)
+        start, words = self._after_reasoning(text)
+        words, calls = self._text_calls.split(words) if self._text_calls else (words, ())
+        self._show(words[max(len(self.shown) - start, 0) :])
+        if words != text:
+            for passage in passages:
+                kept = words[: sum(map(len, passage.pieces))]
+                passage.pieces, words = [kept] if kept else [], words[len(kept) :]
+        # A server that has parsed the calls may leave their markup in the text as well.
+        for call in () if self.calls else calls:
+            self.begin_call(None, call.name).add_arguments(call.arguments)
+
+    def _after_reasoning(self, text: str) -> tuple[int, str]:
+        """Where the answer starts in `text`, and the answer. What is before it becomes thinking."""
+        if not (closing := unopened_closing(text)):
+            return 0, text
+        before, after = text[: closing.start()], text[closing.end() :].lstrip()
+        thoughts = [at for at, part in enumerate(self._parts) if isinstance(part, Passage) and part.thinking]
+        if thoughts and not after and not self.calls:  # It has thought, answered, and repeated the tag.
+            return 0, before
+        self._parts.insert(thoughts[-1] + 1 if thoughts else 0, thought := Passage(thinking=True))
+        thought.pieces.append(before)
+        return len(text) - len(after), after
+
+    def _spell_names_as(self, offered: Collection[str]) -> None:
         """Models capitalise a tool's name, or leave their chat template's marks around it."""
         by_lower_case = {name.lower(): name for name in offered}
         for call in self.calls:

@@ -34,14 +34,12 @@ def from_report(report: Any, status: int | None = None) -> ModelError:
     kind = failure_kind(f"{message} {str(report)[:4096]}", status or _named_status(report))
     message = message.rstrip(".") or "no reason given"
     http = f" (HTTP {status})" if status else ""
-    return ModelError(f"{message}{http}. {_remedy(kind, message, status or 0)}".rstrip(), kind)
+    return ModelError(f"{message}{http}. {_remedy(kind, status or 0)}".rstrip(), kind)
 
 
-def _remedy(kind: str, message: str, status: int) -> str:
+def _remedy(kind: str, status: int) -> str:
     if 300 <= status < 400:
         return "The server redirects: put the final address in the provider's baseUrl."
-    if re.search(r"not support tools|enable-auto-tool-choice|support tool use", message):
-        return "Set compat.supportsTools to false for this model, or choose another."
     return _REMEDIES.get(kind, "")
 
 

@@ -8,11 +8,12 @@ from functools import lru_cache
 import msgspec
 from msgspec.structs import replace
 
-from agentproc.protocol.messages import AssistantMessage, Message, Thinking
+from agentproc.protocol.messages import AssistantMessage, Message, Thinking, UserMessage
 from agentproc.protocol.models import ModelSpec
 from agentproc.protocol.tools import ToolDefinition
+from agentproc.providers import prompted_tools
 from agentproc.providers.base import ModelError, Prompt
-from agentproc.providers.rounds import Replay, Round, build_round, has_own_reasoning
+from agentproc.providers.rounds import Replay, Round, build_round, has_own_reasoning, text_of
 from agentproc.providers.schemas import sendable_schema
 from agentproc.providers.settings import effective_sampling
 from agentproc.providers.wire import Outline, Wire
@@ -30,12 +31,14 @@ _WIRES: dict[str, Wire] = {
     "ollama": ollama,
 }
 
+_REFUSES_TOOLS = r"not support tools|enable-auto-tool-choice|support tool use|tools param requires"
 # A server's complaint, and the `compat` setting that answers it.
 _COMPAT_BY_COMPLAINT = {
     r"use .?max_completion_tokens": ("maxTokensField", "max_completion_tokens"),
     r"roles must alternate|role .user. after role .tool|successive user": ("requiresAssistantAfterToolResult", True),
     # Neither Google nor OpenAI names the parameter here. With no effort to choose from, the model keeps its own.
     r"thinking.level|unsupported value: .(none|minimal|low|medium|x?high|max)\b": ("supportedReasoningEfforts", ()),
+    _REFUSES_TOOLS: ("toolsInPrompt", True),
     r"tool call id.{0,80}length of 9": ("requiresMistralToolIds", True),
     r"reasoning_content.{0,40}(missing|must be passed)|missing .?reasoning_content": (
         "requiresReasoningContentOnAssistantMessages",
@@ -65,6 +68,7 @@ class RequestEncoder:
         self._refused: list[tuple[str, object]] = []
         # Reasoning and images in the messages before these positions were refused, and are not sent again.
         self._reasoning_from = self._images_from = 0
+        self.output_limit: int | None = None  # in tokens, as last sent
         self._start_over()
 
     @classmethod
@@ -73,6 +77,10 @@ class RequestEncoder:
         if encoder is None or encoder._configured != model:
             encoder = prompt.encoded[model.ref] = cls(model)
         return encoder
+
+    @property
+    def tools_in_prompt(self) -> bool:
+        return self._model.tools_in_prompt
 
     def encode(self, prompt: Prompt) -> bytes:
         model, messages = self._model, prompt.messages
@@ -87,6 +95,9 @@ class RequestEncoder:
             latest=self.wire.encode_round(self._round(messages, len(self._covered), len(messages)), model),
             lacks_reasoning=self._lacks_reasoning(messages),
         )
+        self.output_limit = outline.sampling.max_tokens
+        if model.tools_in_prompt and prompt.tools:
+            self._move_tools_into_prompt(outline, prompt.tools)
         request = dict(field for field in self.wire.encode_request(outline).items() if field not in self._refused)
         self._sent = [(name, request[name]) for name in _DISPENSABLE if name in request]
         return _encode(request)
@@ -98,7 +109,7 @@ class RequestEncoder:
         """
         complaint = re.sub(rf"\b{re.escape(self._model.id.lower())}\b", "", str(error).lower())
         disguised = error.kind in ("server", "not_found") and re.search(_FAULTS_THE_REQUEST, complaint)
-        if error.kind != "invalid" and not disguised:
+        if error.kind != "invalid" and not disguised and not re.search(_REFUSES_TOOLS, complaint):
             return None
         for change in (self._learn_compat, self._leave_out_parameter, self._leave_out_history):
             if change(complaint, prompt.messages):
@@ -107,6 +118,16 @@ class RequestEncoder:
                     log.info("%s: changed the request, since the provider said: %s", self._model.ref, error)
                     return body
         return None
+
+    def _move_tools_into_prompt(self, outline: Outline, tools: Sequence[ToolDefinition]) -> None:
+        model = self._model
+        outline.tools, outline.system = None, prompted_tools.system_text(outline.system, tools, model)
+        outline.earlier = [*map(self._encode_round, prompted_tools.examples(tools, model)), *outline.earlier]
+        if model.small and outline.sampling.temperature is None:
+            outline.sampling = replace(outline.sampling, temperature=prompted_tools.SMALL_TEMPERATURE)
+
+    def _encode_round(self, round_: Round) -> msgspec.Raw:
+        return msgspec.Raw(_encode(self.wire.encode_round(round_, self._model))[1:-1])
 
     def _learn_compat(self, complaint: str, _messages: Sequence[Message]) -> bool:
         learned = dict(setting for pattern, setting in _COMPAT_BY_COMPLAINT.items() if re.search(pattern, complaint))
@@ -146,7 +167,7 @@ class RequestEncoder:
         for end in range(start, len(messages)):
             if isinstance(messages[end], AssistantMessage) and (end > start or not self._earlier):
                 round_ = self._round(messages, start, end)
-                self._earlier.append(msgspec.Raw(_encode(self.wire.encode_round(round_, self._model))[1:-1]))
+                self._earlier.append(self._encode_round(round_))
                 self._used_ids.update(result.call.id for result in round_.results)
                 self._covered += messages[start:end]
                 start = end
@@ -154,7 +175,12 @@ class RequestEncoder:
     def _round(self, messages: Sequence[Message], start: int, end: int) -> Round:
         images = self._model.images and not self._model.compat.get("requiresStringContent")
         replay = Replay(self._model, reasoning=start >= self._reasoning_from, images=images and end > self._images_from)
-        return build_round(messages[start:end], replay, self._used_ids)
+        round_ = build_round(messages[start:end], replay, self._used_ids)
+        if not self._model.tools_in_prompt:
+            return round_
+        asked = next((messages[at] for at in reversed(range(start)) if isinstance(messages[at], UserMessage)), None)
+        content = asked.content if asked else ""
+        return prompted_tools.in_text(round_, content if isinstance(content, str) else text_of(content))
 
     def _lacks_reasoning(self, messages: Sequence[Message]) -> bool:
         lacks = False

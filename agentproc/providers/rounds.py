@@ -83,6 +83,8 @@ def build_round(messages: Sequence[Message], replay: Replay, used_ids: Container
             round_.said.append(block)
     if not round_.results and not round_.inputs:
         round_.inputs.append([Text("(continue)")])
+    if replay.model.tools_in_prompt:
+        return round_
     compat = replay.model.compat
     return round_ if compat.get("supportsTools", True) and not compat.get("strictMessageKeys") else _as_prose(round_)
 

@@ -26,7 +26,7 @@ _LOST_OPENING = "[The start of this conversation is not available]"
 _MIRRORS = {("openclaw", "delivery-mirror"), ("openclaw", "gateway-injected")}
 _MAX_ALL_WELL_CHARS = 300
 # Somebody may yet answer what a heartbeat said with these.
-_SPEAKING_TOOLS = ("message", "slack", "discord", "sessions_send", "sessions_spawn")
+SPEAKING_TOOLS = ("message", "slack", "discord", "sessions_send", "sessions_spawn")
 
 
 def text_tokens(text: str) -> int:
@@ -80,7 +80,7 @@ def turn_start(messages: Sequence[Message]) -> int:
 def _is_quiet_heartbeat(turn: Sequence[Message]) -> bool:
     match turn:
         case [UserMessage(background=True), *between, AssistantMessage(tool_calls=[], text=said)]:
-            spoke = any(isinstance(each, ToolResultMessage) and each.tool_name in _SPEAKING_TOOLS for each in between)
+            spoke = any(isinstance(each, ToolResultMessage) and each.tool_name in SPEAKING_TOOLS for each in between)
             bare = said.strip(" \n*_`.!")
             is_well = bare.startswith(ALL_WELL) or bare.endswith(ALL_WELL)
             return is_well and len(said) <= _MAX_ALL_WELL_CHARS and not spoke

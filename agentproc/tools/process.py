@@ -1,8 +1,11 @@
 """The `process` tool."""
 
+from collections.abc import Iterable
+
 import trio
 
 from agentproc.protocol.frames import CallFailed
+from agentproc.protocol.messages import Text
 from agentproc.protocol.tools import ToolResult
 from agentproc.tools.arguments import Process
 from agentproc.tools.context import ToolContext
@@ -18,7 +21,7 @@ async def process(jobs: CommandJobs, args: Process, context: ToolContext) -> Too
     session_key = context.turn.session_key
     mine = jobs.of(session_key)
     if args.action == "list":
-        return ToolResult.of_text("\n".join(map(_row, mine.values())) or "No background commands")
+        return _about(mine.values(), "\n".join(map(_row, mine.values())) or "No background commands")
     if not (job := mine.get(args.session_id.strip())):
         raise CallFailed(f"No command has sessionId {args.session_id[:80]!r}; there are: {', '.join(mine) or 'none'}")
     match args.action:
@@ -27,7 +30,7 @@ async def process(jobs: CommandJobs, args: Process, context: ToolContext) -> Too
                 await job.ended.wait()
             return report(job, context.output_bytes, always_state=True)
         case "log":
-            return ToolResult.of_text(_log(job, args, context.output_bytes))
+            return _about([job], _log(job, args, context.output_bytes))
         case "kill":
             await job.kill()
             return ToolResult(report(job, context.output_bytes, always_state=True).content)
@@ -40,6 +43,12 @@ async def process(jobs: CommandJobs, args: Process, context: ToolContext) -> Too
     data = _input(args, job.launch.pty)
     await job.feed(data, args.eof)
     return ToolResult.of_text(f"Sent {len(data)} bytes{' and closed its input' * args.eof}")
+
+
+def _about(jobs: Iterable[CommandJob], text: str) -> ToolResult:
+    """The status tells the loop that to ask again is to wait."""
+    running = any(not job.ended.is_set() for job in jobs)
+    return ToolResult([Text(text)], details={"status": "running"} if running else None)
 
 
 def _row(job: CommandJob) -> str:

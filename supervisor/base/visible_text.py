@@ -9,23 +9,25 @@ from agentproc.protocol.turns import ALL_WELL, SILENT_REPLY, MessageEnded, TextD
 _SILENT = (SILENT_REPLY, ALL_WELL)
 _DECORATION = " \t\r\n*`\"'.![]()"
 _THINKING = r"(?i:think|thinking|thought|antthinking|reasoning)"
-_THOUGHT_END = re.compile(rf"</{_THINKING}>|<\|end\|>")
+_THOUGHT_END = re.compile(rf"</{_THINKING}>|<\|end\|>|<channel\|>|<final>")
 # gpt-oss, on a server that does not read its format: `<|start|>assistant<|channel|>analysis<|message|>`
 _HEADER_SO_FAR = r"<\|(?:start|channel)\|>[a-z<|>]{0,44}"
 _IN_PROSE = re.compile(
     rf"""(?<=\n)[ \t]*(?P<fence>`{{3,}}(?=[^`\n]*\n)|~{{3,}}(?=[^\n]*\n))
     | (?<=\n)[ \t]*MEDIA:(?P<media>[^\n]*)\n
     | (?P<code>(?<!`)(?P<ticks>`+)(?!`)[^\n]{{1,300}}?(?<!`)(?P=ticks)(?=[^`]))
-    | (?P<thought><{_THINKING}> | (?:<\|start\|>assistant)?<\|channel\|>analysis<\|message\|>)
-    | (?P<orphan></{_THINKING}>)(?=\r?\n)
+    | (?P<thought><{_THINKING}> | <\|channel>thought | (?:<\|start\|>assistant)?<\|channel\|>analysis<\|message\|>)
+    | (?P<orphan></{_THINKING}>(?=\r?\n) | (?<![ "'`“‘(])(?:</{_THINKING}>|<channel\|>))
     | (?: </?final> | (?:<\|start\|>assistant)?<\|channel\|>(?:final|commentary)<\|message\|>
         | (?!{_HEADER_SO_FAR}\Z)<[|｜][\w▁]{{1,40}}[|｜]>
-        | \[\[[ ]?(?i:(?P<voice>audio_as_voice)|reply_to(?:_current|[ ]?:[ ]?(?P<reply>[^\]\s]{{1,200}})))[ ]?\]\]
+        | \[\[?[ ]?(?i:(?P<voice>audio_as_voice)|reply_to(?:_current|[ ]?:[ ]?(?P<reply>[^\]\s]{{1,200}})))
+          (?:[ ]?\]\] | [ ]?\](?=[^\](]) | (?=\n|[ ][^\]]))  # Models drop brackets.
         | (?<![A-Za-z0-9_@/$])\*{{0,2}}(?:{"|".join(_SILENT)})(?![A-Za-z0-9_@=])\*{{0,2}}+\.?+(?=[\s\S])
       )
     | (?P<unfinished>
         (?: (?<=\n)[ \t]*(?:`{{3}}[^`\n]*|~[~]*|~{{3}}[^\n]*|M[A-Z]{{0,4}}|MEDIA:[^\n]*)?
-          | {_HEADER_SO_FAR} | `+[^\n]{{0,310}} | <[^<>\s]{{0,44}}(?:>\r?)? | \[(?:\[[^\]\n]{{0,220}}\]?)?
+          | {_HEADER_SO_FAR} | `+[^\n]{{0,310}} | <[^<>\s]{{0,44}}(?:>\r?)? | <\|channel>[a-z]{{1,6}}
+          | \[(?:\[[^\]\n]{{0,220}}\]? | [ ]?(?i:[ra][a-z_]{{0,15}}(?:[ ]?:[ ]?[^\]\s]{{0,200}})?[ ]?\]?)?)
           | \*{{0,2}}[NH][A-Z_]{{0,11}}\*{{0,2}}\.? | \*{{1,2}}
         )\Z)""",
     re.VERBOSE,
@@ -126,7 +128,7 @@ class VisibleText:
                 self.directives.media.append(path)
         elif found["voice"]:
             self.directives.as_voice = True
-        elif found[0].startswith("[["):
+        elif found[0].startswith("["):
             self.directives.quotes, self.directives.quoted_id = True, found["reply"]
         else:
             self._silenced = True

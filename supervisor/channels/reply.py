@@ -5,7 +5,7 @@ import logging
 import trio
 
 from agentproc.protocol.frames import CallFailed
-from agentproc.protocol.turns import MessageEnded, Notice, TextDelta, ToolStarted, TurnEvent, TurnResult
+from agentproc.protocol.turns import CUT_OFF, MessageEnded, Notice, TextDelta, ToolStarted, TurnEvent, TurnResult
 from supervisor.base.chat_events import File
 from supervisor.base.envelope import Outcome
 from supervisor.base.visible_text import Directives, visible
@@ -119,7 +119,7 @@ class ChatReply(Reply):
             else:
                 self.post_notice(file)
         if result.cut_short:
-            self.post_notice("⚠️ The answer was cut off at the model's output limit.")
+            self.post_notice(f"⚠️ {CUT_OFF}")
         elif not result.texts and not self.inbound.progress.told and self.inbound.source:
             self.post_notice("⚠️ The model gave no answer. Please try again.")
 
@@ -149,6 +149,8 @@ class ChatReply(Reply):
 
     def _explained(self, outcome: Outcome, count: int) -> str:
         if outcome.kind == "command" or (self.inbound.command_text and outcome.kind == "failed"):
+            return outcome.text
+        if outcome.cause == "ceiling":
             return outcome.text
         what, was = (f"{count} of your messages", "were") if count > 1 else ("Your message", "was")
         if outcome.cause == "crashed":

@@ -105,6 +105,8 @@ class BlockStream(ReplyStream):
         self._take(self._chunker.feed(self._filter.feed(text)))
 
     def message_ended(self, text: str) -> None:
+        if not self._has_blocks:  # What was streamed may have turned out to be reasoning.
+            self._begin()
         rest = self._filter.feed("" if self._streamed else text) + self._filter.end()
         if self._has_blocks or not self._writer.was_told(visible(text)):
             self._take(self._chunker.feed(rest) + self._chunker.end())

@@ -18,6 +18,10 @@ CASES = [
     ("Sure <think>secret</think>thing", "Sure thing"),
     ("<final>Answer</final><|im_end|><｜end▁of▁sentence｜>", "Answer"),
     ("[[reply_to_current]] Hi [[ reply_to: 12 ]][[audio_as_voice]]", "Hi"),
+    ("<|channel>thought\nsecret<channel|>Answer", "Answer"),
+    ("<think>secret<final>Answer</final>", "Answer"),
+    *((f"{broken} Hi", "Hi") for broken in ("[[reply_to_current]", "[reply_to_current]]", "[[reply_to_current")),
+    *((f"Hi {broken}", "Hi") for broken in ("[[reply_to: 12]", "[reply_to_current]", "[[ audio_as_voice ]")),
     ("Here\nMEDIA: a b.png\nthere", "Here\nthere"),
     *(
         (kept, kept)
@@ -32,6 +36,8 @@ CASES = [
             "```\nNO_REPLY\n<think>x</think>\nMEDIA: a\n```\nafter",
             "The <think> tag opens it",
             "a < b and c <d> [[wiki]] `open",
+            "The </think> tag closes it",
+            "[a] [reply] [reply_to_current](https://example.org)",
             "Social MEDIA: a menace",
             "**bold** and 2 * 3",
         )
@@ -64,8 +70,9 @@ def test_the_cutting_of_deltas_changes_nothing(text, size):
     assert "".join(streamed(text, size)) == visible(text)
 
 
-def test_reasoning_whose_opening_tag_was_in_the_prompt():
-    assert visible("let me think\n</think>\n\nAnswer") == "Answer"
+@pytest.mark.parametrize("closing", ["\n</think>\n\n", "</think>", "<channel|>"])
+def test_reasoning_whose_opening_tag_was_in_the_prompt(closing):
+    assert visible(f"let me think{closing}Answer") == "Answer"
 
 
 def test_ordinary_text_is_not_held_back():

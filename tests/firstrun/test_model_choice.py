@@ -4,12 +4,13 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import json5
 import pytest
 
-from supervisor.cli.onboarding.local_servers import server_url
+from supervisor.cli.onboarding.local_servers import find_server, server_url
 from tests.support.fake_hub import serving
 from tests.support.gateway import base_config
 from tests.support.terminal import at_terminal, exit_status
 
 KEY = "sk-ant-marker-0123456789"
+MODEL_INFO = {"q.context_length": 40960}
 OLLAMA_MODELS = {
     "big:cloud": ["completion", "tools"],
     "nomic-embed-text:latest": ["embedding"],
@@ -26,7 +27,7 @@ class Ollama(BaseHTTPRequestHandler):
 
     def do_POST(self):
         name = json.loads(self.rfile.read(int(self.headers["content-length"])))["model"]
-        self.answer({"/api/show": {"capabilities": OLLAMA_MODELS[name], "model_info": {"q.context_length": 40960}}})
+        self.answer({"/api/show": {"capabilities": OLLAMA_MODELS[name], "model_info": MODEL_INFO}})
 
     def answer(self, by_path):
         self.send_response(200 if self.path in by_path else 404)
@@ -58,6 +59,14 @@ def test_unattended_it_passes_over_a_key_for_a_local_model_that_calls_tools(home
             "models": [{"id": "qwen3:8b", "name": "qwen3:8b", "contextWindow": 32768}],
         }
     }
+
+
+@pytest.mark.parametrize(("size", "compat"), [(4e9, {"toolsInPrompt": True}), (3e8, {"supportsTools": False})])
+def test_a_servers_model_without_tools_gets_them_in_the_prompt_unless_it_is_tiny(ollama, monkeypatch, size, compat):
+    monkeypatch.delitem(OLLAMA_MODELS, "qwen3:8b")
+    monkeypatch.setitem(MODEL_INFO, "general.parameter_count", int(size))
+    server = find_server({"OLLAMA_HOST": f"127.0.0.1:{ollama.server_port}", "LLAMA_ARG_PORT": str(ollama.server_port)})
+    assert server.provider_config()["models"][0]["compat"] == compat
 
 
 def test_another_program_on_llama_cpps_port_is_not_taken_for_it(home, ollama, closed_port):

@@ -73,6 +73,13 @@ def test_the_server_wants_its_key_comes_back_after_a_crash_and_goes_when_unused(
     assert helper(gateway) is None
 
 
+def test_a_file_whose_template_drops_tools_gets_them_in_the_prompt(gateway, home):
+    config = embedded(llama.weights()) | {"tools": {"allow": ["read"]}}
+    config["clawherd"]["embedded"]["tools"] = True
+    body = gateway.start(config).post(QUESTION, max_tokens=1).json()
+    assert body["usage"]["prompt_tokens"] > 300  # Without the tools and their examples it is under 100.
+
+
 def test_a_missing_or_damaged_file_is_named_and_can_be_mended(gateway, home):
     file = home.path / "mine.gguf"
     gateway.start(embedded(file))

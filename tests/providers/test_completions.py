@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from agentproc.protocol.messages import Image, Text, Thinking, Usage, UserMessage
 from agentproc.protocol.models import Sampling
+from agentproc.protocol.turns import TextDelta
 from agentproc.providers.base import ModelError
 from agentproc.providers.draft import Draft
 from agentproc.providers.think_tags import ThinkTags
@@ -167,6 +168,14 @@ async def test_twenty_thousand_deltas(chat, fake):
         ("<thinking>a</thinking> <thought>b</thought>Yes.", [Thinking("ab"), Text("Yes.")]),
         ("<think>Never closed</th", [Thinking("Never closed</th")]),
         ("  Write <think>x</think> first.", [Text("  Write <think>x</think> first.")]),
+        ("<|channel>thought\na<channel|>Yes.", [Thinking("\na"), Text("Yes.")]),
+        ("[THINK]a[/THINK]Yes.", [Thinking("a"), Text("Yes.")]),
+        ("<think>a</thinking>Yes.", [Thinking("a"), Text("Yes.")]),
+        ("<think>a<final>Yes.", [Thinking("a"), Text("Yes.")]),
+        ("musing</think>Yes.", [Thinking("musing"), Text("Yes.")]),
+        ("musing </think> Yes.", [Thinking("musing "), Text("Yes.")]),
+        ("<think>a</think>Yes.</think>", [Thinking("a"), Text("Yes.")]),
+        *((text, [Text(text)]) for text in ("The </think> tag.", "It is `</think>`", "```\na</think>B\n```")),
         ("<thing>", [Text("<thing>")]),
         ("<th", [Text("<th")]),
     ],
@@ -181,6 +190,23 @@ def test_think_tags_wherever_the_deltas_are_cut(text, blocks, data):
     tags.flush()
     draft.stop_reason = "stop"
     assert draft.finish(Usage()).content == blocks
+
+
+async def test_text_that_may_prove_to_be_reasoning_is_not_streamed(chat, fake):
+    async def streamed(reply):
+        chat.deltas.clear()
+        fake.script(reply)
+        assert (await chat.say(live=True)).text == "Yes."
+        return [delta.text for delta in chat.deltas if isinstance(delta, TextDelta)]
+
+    musing = Reply(["mus", "ing</th", "ink>Ye", "s."])
+    chat.model = model_of(id="DeepSeek-R1-Distill")
+    assert await streamed(musing) == ["Yes."]
+    assert await streamed(Reply(["Ye", "s."], reasoning="hm")) == ["Ye", "s."]
+    chat.model = model_of(id="unheard-of")
+    assert await streamed(Reply(["Ye", "s."])) == ["Ye", "s."]
+    await streamed(musing)
+    assert await streamed(musing) == ["Yes."]
 
 
 def said(request):

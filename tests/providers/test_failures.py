@@ -99,17 +99,8 @@ def test_any_body_makes_one_short_line(body, line):
     assert str(failure(502, body)) == line
 
 
-@pytest.mark.parametrize(
-    ("status", "message", "setting"),
-    [
-        (307, "", "baseUrl"),
-        (400, "gemma3:4b does not support tools", "compat.supportsTools"),
-        (400, '"auto" tool choice requires --enable-auto-tool-choice', "compat.supportsTools"),
-        (404, "No endpoints found that support tool use", "compat.supportsTools"),
-    ],
-)
-def test_a_refusal_names_the_setting_that_mends_it(status, message, setting):
-    assert setting in str(failure(status, {"error": message}))
+def test_a_redirect_names_the_setting_that_mends_it():
+    assert "baseUrl" in str(failure(307, {"error": ""}))
 
 
 async def test_pauses_double_and_then_the_error_names_the_model(chat, fake, pauses):

@@ -109,6 +109,35 @@ def test_a_failed_summary_does_not_stop_a_turn_that_still_fits(start, gateway, h
     assert len([event for event in events if isinstance(event, Notice)]) == 1
 
 
+def test_a_summary_that_was_cut_off_is_not_taken_for_whole(start, gateway, home, model):
+    store(home, errands(2))
+    start()
+    cut = Reply("HALF", cut_short=True)
+    model.script(cut, cut)
+    assert re.search("intact.*cut off", gateway.say("/compact").answer)
+    model.script(cut, "WHOLE")
+    gateway.say("/compact")
+    gateway.ask("next")
+    assert "WHOLE" in model.requests[-1].texts("user")[0] and b"HALF" not in model.requests[-1].raw
+
+
+def test_a_full_conversation_goes_on_with_a_cut_summary_that_says_so(start, gateway, home, model):
+    store(home, errands(100))
+    start()
+    model.responder = lambda request: Reply("HALF", cut_short=True) if is_summary(request) else "fine"
+    assert re.fullmatch("fine\n\n.*may be incomplete.*", gateway.ask("next"))
+    assert "HALF\n[This summary was cut off" in model.requests[-1].texts("user")[0]
+
+
+def test_notes_that_were_cut_off_are_asked_for_again(start, gateway, home, model):
+    store(home, errands(24))
+    start(flush={"enabled": True})
+    half, whole = ([("write", {"path": "memory/cut.md", "content": text})] for text in ("HALF", "WHOLE"))
+    model.script(Reply("I will", cut_short=True), Reply(calls=half, cut_short=True), Reply(calls=whole), "NO_REPLY")
+    assert gateway.ask("next") == "fine"
+    assert (home.workspace / "memory" / "cut.md").read_text().strip() == "WHOLE"
+
+
 def test_a_notice_does_not_take_the_place_of_a_jobs_answer(start, gateway, home, model):
     store(home, errands(26))
     start(notifyUser=True)
@@ -159,9 +188,10 @@ def test_results_larger_than_the_window_are_shortened_but_not_on_disk(start, gat
     assert "left out" not in str(home.transcripts())
 
 
-def test_a_message_too_long_for_the_model_does_not_wedge_the_session(start, gateway):
+def test_a_message_too_long_for_the_model_does_not_wedge_the_session(start, gateway, model):
     start()
-    assert "Send less" in gateway.error("word " * 20_000)
+    model.context_window = WINDOW // 2  # so that it is refused, and not kept as a file
+    assert "Send less" in gateway.error("word " * 8000)
     assert gateway.ask("sorry") == "fine"
 
 

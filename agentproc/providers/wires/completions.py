@@ -17,6 +17,7 @@ from agentproc.providers.wire import Json, Outline, present
 
 # A thinking block's signature is the name of the field that it came in, or OpenRouter's `reasoning_details`.
 _REASONING_FIELDS = ("reasoning_content", "reasoning", "reasoning_text")
+_AT_THE_LIMIT = ("length", "model_length", "max_tokens", "MAX_TOKENS", "max_output_tokens")
 _PASSED_PARAMS = ("chat_template_kwargs", "provider", "response_format", "parallel_tool_calls")
 
 
@@ -198,7 +199,7 @@ class Parser:
             for position, call in enumerate(delta.tool_calls or ()):
                 self._read_call(replace(call, index=position) if delta is choice.message else call)
         if choice.finish_reason or (not choice.delta and choice.message):
-            self._draft.stop_reason = "length" if choice.finish_reason in ("length", "model_length") else "stop"
+            self._draft.stop_reason = "length" if choice.finish_reason in _AT_THE_LIMIT else "stop"
         if choice.finish_reason == "content_filter":
             self._draft.filtered_for = "content filter"
 

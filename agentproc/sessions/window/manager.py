@@ -16,7 +16,7 @@ from agentproc.sessions.entries import END_OF_SUMMARY
 from agentproc.sessions.session import Session
 from agentproc.sessions.window.budget import Budget, fixed_tokens, used_tokens
 from agentproc.sessions.window.pruning import cache_is_cold, prune, shorten, squeeze
-from agentproc.sessions.window.summary import Complete, Summariser
+from agentproc.sessions.window.summary import Complete, Summariser, SummaryCutOff
 
 log = logging.getLogger(__name__)
 
@@ -46,6 +46,7 @@ class WindowKeeper:
         self._pruned = False
         self._told = False
         self._failure: str | None = None
+        self._was_cut_off = False  # the failure
 
     def budget(self, prompt: Prompt) -> Budget:
         self._session.fixed_tokens = fixed_tokens(prompt)
@@ -86,7 +87,11 @@ class WindowKeeper:
         self._recoveries += 1
         if self._recoveries <= MAX_RECOVERIES:
             room = min(budget.window - budget.fixed, session.context.tokens) * _SHRINK
-            await self._shrink(msgspec.structs.replace(budget, window=budget.fixed + int(room)))
+            smaller = msgspec.structs.replace(budget, window=budget.fixed + int(room))
+            await self._shrink(smaller)
+            if self._was_cut_off:  # The conversation cannot go on otherwise.
+                self._failure, self._was_cut_off = None, False
+                await self._shrink(smaller, last_resort=True)
             if session.messages is not before:
                 return
         if self._failure:
@@ -95,11 +100,11 @@ class WindowKeeper:
             problem = "what is left cannot be summarised. Send less, or choose a model with a larger window."
         raise ModelError(f"The conversation is too long for the model, and {problem} ({overflow})", "overflow")
 
-    async def compact(self, budget: Budget, first_kept: int, focus: str = "") -> None:
+    async def compact(self, budget: Budget, first_kept: int, focus: str = "", *, last_resort: bool = False) -> None:
         """Raises `CallFailed`, and then nothing has changed."""
         session, settings = self._session, self._spec.compaction
         older, before = session.messages[:first_kept], used_tokens(session, budget.fixed)
-        summariser = Summariser(self._complete, settings.model or self._model, budget, focus)
+        summariser = Summariser(self._complete, settings.model or self._model, budget, focus, last_resort=last_resort)
         summary = await summariser.summarise(older)
         if (start := turn_start(session.messages)) < first_kept < len(session.messages):
             request = text_of(session.messages[start])
@@ -110,18 +115,21 @@ class WindowKeeper:
         await session.sync()
         log.info("compacted %s from %d to %d tokens", session.key, before, used_tokens(session, budget.fixed))
 
-    async def _shrink(self, budget: Budget) -> None:
+    async def _shrink(self, budget: Budget, *, last_resort: bool = False) -> None:
         session = self._session
         if not self._failure and (first_kept := cut_point(session, budget)):
             try:
-                await self.compact(budget, first_kept)
+                await self.compact(budget, first_kept, last_resort=last_resort)
             except LinkClosed:
                 raise
             except CallFailed as error:
                 self._failure = f"{str(error).rstrip('.')}."
+                self._was_cut_off = isinstance(error, SummaryCutOff)
                 log.warning("cannot compact %s: %s", session.key, error)
             else:
-                if self._spec.compaction.notify_user:
+                if last_resort:
+                    self._tell("This conversation was full, and the summary of its earlier part may be incomplete.")
+                elif self._spec.compaction.notify_user:
                     self._tell("The earlier part of this conversation has been summarised, to make room.")
         if not self._failure and session.context.tokens > budget.room:
             session.substitute(squeeze(session.messages, budget.room * 3 // 4))

@@ -32,6 +32,7 @@ _REQUEST = (
     "If it holds anything worth remembering that is not in your notes, save that now with `write` to "
     f"memory/{_DATE}.md; what you write is added to the end. Do nothing else. Then reply with {SILENT_REPLY}."
 )
+_ONCE_MORE = f"Your reply was empty or cut off. Save a shorter note now, or reply with {SILENT_REPLY}."
 
 
 class MemoryFlushTurn:
@@ -78,7 +79,12 @@ class MemoryFlushTurn:
 
     async def ask(self) -> AssistantMessage:
         self._rounds += 1
-        return await self._ask(self._prompt)
+        reply = await self._ask(self._prompt)
+        if _is_unfinished(reply):
+            self._messages.append(UserMessage(_ONCE_MORE, now_ms()))
+            if _is_unfinished(reply := await self._ask(self._prompt)):
+                raise CallFailed("the model's reply was empty or cut off, twice")
+        return reply
 
     async def use(self, call: ToolCall) -> ToolResult:
         try:
@@ -94,6 +100,8 @@ class MemoryFlushTurn:
 
     def _as_addition(self, call: ToolCall) -> ToolCall:
         """Nobody is watching, so a note is never overwritten."""
+        if call.malformed_arguments is not None:
+            return call  # It is refused, with the reason.
         workspace = self._spec.workspace.path
         path = str(canonical(call.arguments).get("path")).removeprefix(f"{workspace}/").removeprefix("./")
         content = call.arguments.get("content")
@@ -107,3 +115,7 @@ class MemoryFlushTurn:
             raise CallFailed(f"{path} cannot be added to. Choose another name in memory/.") from None
         content = content if content.startswith(earlier) else f"{earlier}\n\n{content}"
         return ToolCall(call.id, call.name, {"path": path, "content": content})
+
+
+def _is_unfinished(reply: AssistantMessage) -> bool:
+    return not reply.tool_calls and (reply.stop_reason == "length" or not reply.text.strip())

@@ -17,8 +17,12 @@ Complete = Callable[[ModelSpec, Prompt], Awaitable[AssistantMessage]]
 
 MAX_PIECES = 32
 _MIN_PIECE_TOKENS = 128
+# A stored message of this many windows was refused when it came, so only its ends are summarised.
+_NEVER_SHOWN = 4
 _RESULT_CHARS = (1400, 600)
 _ARGUMENT_CHARS = (800, 200)
+_SHORTER = "Your last summary was too long and was cut off, so use at most {words} words. "
+_CUT_OFF = "\n[This summary was cut off here. Whatever came later in that part of the conversation is missing.]"
 _OMITTED = "[Older messages, too many to summarise, are left out here.]"
 
 _INSTRUCTIONS = """\
@@ -31,13 +35,22 @@ Reply with the summary alone, in the conversation's language, in at most {words}
 _IDENTIFIERS = "Copy names, numbers, paths, addresses and ids exactly."
 
 
+class SummaryCutOff(CallFailed):
+    """The model reached its output limit, also when asked for less."""
+
+
 class Summariser:
     """Asks a model for one summary of older messages, in pieces that fit its window. It changes no session."""
 
-    def __init__(self, complete: Complete, model: ModelSpec, budget: Budget, focus: str = "") -> None:
+    def __init__(
+        self, complete: Complete, model: ModelSpec, budget: Budget, focus: str = "", *, last_resort: bool = False
+    ) -> None:
+        """As a `last_resort`, a summary that the output limit cut off will do. It then says so at its end."""
         settings = budget.settings
+        self._last_resort = last_resort
         self._complete = complete
         self._model = model
+        self._window = max(budget.window, model.context_window)
         self._seconds = settings.timeout_seconds
         self._length = min(budget.summary, model.context_window // 8)
         identifiers = {"strict": _IDENTIFIERS, "custom": settings.identifier_instructions, "off": ""}
@@ -48,7 +61,7 @@ class Summariser:
 
     async def summarise(self, messages: Sequence[Message]) -> str:
         """Raises `CallFailed`."""
-        rounds = _newest(_rounds(messages), MAX_PIECES * self._piece_tokens)
+        rounds = _newest(_rounds(messages, self._window), MAX_PIECES * self._piece_tokens)
         summary = ""
         while rounds:
             piece = _take(rounds, self._piece_tokens)
@@ -67,18 +80,29 @@ class Summariser:
         so_far = (
             f"<summary-so-far>\n{shorten(summary, chars // 2, chars // 2)}\n</summary-so-far>\n\n" if summary else ""
         )
-        request = UserMessage(f"{so_far}<conversation>\n{piece}\n</conversation>\n\nWrite the summary.", now_ms())
+        request = f"{so_far}<conversation>\n{piece}\n</conversation>\n\n"
+        reply = await self._ask(request, self._length)
+        if reply.stop_reason == "length":
+            reply = await self._ask(request + _SHORTER.format(words=self._length // 4), self._length * 3 // 2)
+        elif not reply.text.strip():
+            reply = await self._ask(request, self._length)
+        if not reply.text.strip():
+            raise CallFailed(f"{self._model.ref} wrote an empty summary")
+        is_cut = reply.stop_reason == "length"
+        if is_cut and not self._last_resort:
+            raise SummaryCutOff(f"the summary was cut off at the output limit of {self._model.ref}")
+        return shorten(reply.text.strip(), chars, chars // 2) + _CUT_OFF * is_cut
+
+    async def _ask(self, request: str, max_tokens: int) -> AssistantMessage:
         # A model that cannot stop thinking spends its output on that first.
-        sampling = Sampling(max_tokens=None if self._model.reasoning else self._length)
+        sampling = Sampling(max_tokens=None if self._model.reasoning else max_tokens)
+        prompt = Prompt(self._system, [], [UserMessage(f"{request}Write the summary.", now_ms())], {}, sampling)
         with trio.move_on_after(self._seconds):
-            reply = await self._complete(self._model, Prompt(self._system, [], [request], {}, sampling))
-            if not reply.text.strip():
-                raise CallFailed(f"{self._model.ref} wrote an empty summary")
-            return shorten(reply.text.strip(), chars, chars // 2)
+            return await self._complete(self._model, prompt)
         raise CallFailed(f"{self._model.ref} took more than {self._seconds:g} s (compaction.timeoutSeconds)", "timeout")
 
 
-def _rounds(messages: Sequence[Message]) -> list[str]:
+def _rounds(messages: Sequence[Message], window: int) -> list[str]:
     """The messages as text, with each tool's result in the same string as its call."""
     rounds: list[str] = []
     for message in messages:
@@ -86,7 +110,9 @@ def _rounds(messages: Sequence[Message]) -> list[str]:
             outcome = "Error from" if message.is_error else "Result of"
             rounds[-1] += f"\n{outcome} {message.tool_name}: {shorten(text_of(message), *_RESULT_CHARS)}"
         elif isinstance(message, UserMessage):
-            rounds.append(f"User {message.preface or ''}".rstrip() + f": {text_of(message)}")
+            text = text_of(message)
+            text = shorten(text, *_RESULT_CHARS) if text_tokens(text) > _NEVER_SHOWN * window else text
+            rounds.append(f"User {message.preface or ''}".rstrip() + f": {text}")
         else:
             calls = (f"\nCall to {c.name}: {shorten(c.arguments_json, *_ARGUMENT_CHARS)}" for c in message.tool_calls)
             rounds.append(f"Assistant: {message.text}{''.join(calls)}")

@@ -9,7 +9,7 @@ from typing import Any, get_args
 import msgspec
 
 from agentproc.protocol.models import ThinkingLevel
-from agentproc.protocol.turns import SILENT_REPLY, Notice, TurnEvent
+from agentproc.protocol.turns import CUT_OFF, SILENT_REPLY, Notice, TurnEvent
 from supervisor.base.envelope import Outcome, TurnOptions
 from supervisor.base.errors import UserError
 from supervisor.base.output import add_json_option, print_json, printable
@@ -50,6 +50,8 @@ def run(args: argparse.Namespace) -> None:
         outcome = _ask(paths, args)
         if not args.json:
             print(printable(outcome.answer), flush=True)
+        if outcome.result and outcome.result.cut_short:
+            print(CUT_OFF, file=sys.stderr)
         report = _report(outcome)
         try:
             if args.deliver and outcome.answer.strip() not in ("", SILENT_REPLY):
@@ -103,7 +105,13 @@ def _report(outcome: Outcome) -> dict[str, Any]:
     if result is None:
         return report
     usage = msgspec.to_builtins(result.usage)
-    return {**report, "sessionId": result.session_id, "model": result.model_ref, "usage": usage}
+    return {
+        **report,
+        "sessionId": result.session_id,
+        "model": result.model_ref,
+        "usage": usage,
+        "cutOff": result.cut_short,
+    }
 
 
 def _show_notice(event: TurnEvent) -> None:

@@ -6,6 +6,8 @@ from typing import Any, TypeVar
 import httpx2
 import msgspec
 
+from supervisor.config.models.embedded import MIN_PARAMETERS_FOR_PROMPTED_TOOLS
+
 T = TypeVar("T")
 
 _TIMEOUT = httpx2.Timeout(5, connect=1)
@@ -20,16 +22,22 @@ class LocalServer(msgspec.Struct, frozen=True):
     api: str
     model: str
     context_tokens: int
-    tools: bool
+    native_tools: bool
     images: bool
+    parameters: int | None
+
+    @property
+    def tools(self) -> bool:
+        """Whether it can use them, if need be from the prompt."""
+        return self.native_tools or not self.parameters or self.parameters >= MIN_PARAMETERS_FOR_PROMPTED_TOOLS
 
     def provider_config(self) -> dict[str, Any]:
         """Its entry under `models.providers`."""
         model: dict[str, Any] = {"id": self.model, "name": self.model, "contextWindow": self.context_tokens}
         if self.images:
             model["input"] = ["text", "image"]
-        if not self.tools:
-            model["compat"] = {"supportsTools": False}
+        if not self.native_tools:
+            model["compat"] = {"toolsInPrompt": True} if self.tools else {"supportsTools": False}
         return {"baseUrl": self.base_url, "api": self.api, "models": [model]}
 
 
@@ -47,9 +55,14 @@ class _Shown(msgspec.Struct):
     model_info: dict[str, Any] = {}
 
 
+class _Meta(msgspec.Struct):
+    n_params: int | None = None
+
+
 class _Listed(msgspec.Struct):
     id: str
     owned_by: str = ""
+    meta: _Meta | None = None
 
 
 class _Listing(msgspec.Struct):
@@ -74,7 +87,7 @@ def find_server(environ: Mapping[str, str]) -> LocalServer | None:
             *_ollama_models(client, server_url(environ.get("OLLAMA_HOST", ""), 11434)),
             *_llama_models(client, server_url(llama_address, 8080)),
         ]
-    return max(found, key=lambda server: server.tools, default=None)
+    return max(found, key=lambda server: (server.native_tools, server.tools), default=None)
 
 
 def server_url(address: str, default_port: int) -> str:
@@ -99,19 +112,21 @@ def _ollama_models(client: httpx2.Client, url: str) -> list[LocalServer]:
             lengths = [value for key, value in shown.model_info.items() if key.endswith(".context_length")]
             context = min([_OLLAMA_MAX_CONTEXT, *lengths])
             tools, images = "tools" in shown.capabilities, "vision" in shown.capabilities
-            found.append(LocalServer("Ollama", "ollama", url, "ollama", tag.name, context, tools, images))
+            size = shown.model_info.get("general.parameter_count")
+            found.append(LocalServer("Ollama", "ollama", url, "ollama", tag.name, context, tools, images, size))
     return found
 
 
 def _llama_models(client: httpx2.Client, url: str) -> list[LocalServer]:
     listing = _ask(client, f"{url}/v1/models", _Listing) or _Listing([])
     # Many other programs use this port.
-    if not (models := [model.id for model in listing.data if model.owned_by == "llamacpp"]):
+    if not (models := [model for model in listing.data if model.owned_by == "llamacpp"]):
         return []
     props = _ask(client, f"{url}/props", _Props) or _Props()
     context = props.default_generation_settings.n_ctx or 4096
     tools, images = props.chat_template_caps.get("supports_tools", True), props.modalities.get("vision", False)
-    return [LocalServer("llama.cpp", "llamacpp", f"{url}/v1", "openai-completions", models[0], context, tools, images)]
+    name, size = models[0].id, (models[0].meta or _Meta()).n_params
+    return [LocalServer("llama.cpp", "llamacpp", f"{url}/v1", "openai-completions", name, context, tools, images, size)]
 
 
 def _ask(client: httpx2.Client, url: str, answer: type[T], body: object = None) -> T | None:

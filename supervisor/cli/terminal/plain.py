@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Iterable
 
-from agentproc.protocol.turns import Notice, ToolStarted, TurnEvent
+from agentproc.protocol.turns import CUT_OFF, Notice, ToolStarted, TurnEvent
 from supervisor.base.output import printable
 from supervisor.features.terminal.conversation import EXIT_COMMANDS, TerminalSession
 
@@ -17,6 +17,8 @@ def answer_each(conversation: TerminalSession, messages: Iterable[str]) -> int:
         outcome = conversation.say(message.rstrip("\r\n"), _report, live=False)
         if outcome.kind in ("answered", "command"):
             print(printable(outcome.answer), flush=True)
+            if outcome.result and outcome.result.cut_short:
+                print(CUT_OFF, file=sys.stderr)
         else:
             print(f"clawherd: {printable(outcome.text) or 'the turn was stopped'}", file=sys.stderr)
             status = 1

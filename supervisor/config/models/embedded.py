@@ -15,6 +15,8 @@ OWN_FILE = "file"
 FIRST_PART = "-00001-of-"
 
 _GIB = 1 << 30
+# A smaller model that was not trained to call tools writes nonsense when the prompt describes them.
+MIN_PARAMETERS_FOR_PROMPTED_TOOLS = 900_000_000
 
 
 class Model(msgspec.Struct, frozen=True):
@@ -25,6 +27,7 @@ class Model(msgspec.Struct, frozen=True):
     gguf: str | None = None  # None where the publisher offers only safetensors
     # What the machine must have for the weights, the context and everything else that it runs.
     memory_bytes: int = 0
+    tools_in_prompt: bool = False  # its chat template has no place for them
 
     def file_in(self, store: Path) -> Path:
         return store / f"{self.id}.gguf"
@@ -35,6 +38,7 @@ LADDER = (
     Model("qwen3.5-4b", 32_768, True, "unsloth/Qwen3.5-4B-GGUF", "Qwen3.5-4B-Q4_K_M.gguf", 7 * _GIB),
     Model("qwen3.5-2b", 16_384, True, "unsloth/Qwen3.5-2B-GGUF", "Qwen3.5-2B-Q4_K_M.gguf", 7 * _GIB // 2),
     Model("qwen3.5-0.8b", 16_384, True, "unsloth/Qwen3.5-0.8B-GGUF", "Qwen3.5-0.8B-Q4_K_M.gguf", 7 * _GIB // 4),
+    Model("smollm2-1.7b", 8192, True, "HuggingFaceTB/SmolLM2-1.7B-Instruct", None, 4 * _GIB, tools_in_prompt=True),
     Model("smollm2-135m", 8192, False, "HuggingFaceTB/SmolLM2-135M-Instruct"),
 )
 MODELS = {model.id: model for model in (*LADDER, Model(OWN_FILE, 8192))}
@@ -58,7 +62,7 @@ def model_spec(model_id: str, config: EmbeddedConfig) -> ModelSpec | None:
         # The models that cannot call tools are also the ones that ramble.
         max_tokens=model.context_tokens // 4 if model.tools else 384,
         small=True,
-        compat={} if model.tools else {"supportsTools": False},
+        compat={"supportsTools": model.tools, "toolsInPrompt": model.tools_in_prompt},
     )
 
 

@@ -23,6 +23,7 @@ class OwnAgentConfig(GuardedSection, frozen=True):
     memory_mb: Count | None = None  # 0 lifts the cap
     daily_budget_usd: PositiveNumber | None = None
     daily_budget_tokens: PositiveNumber | None = None
+    turn_budget_tokens: PositiveNumber | None = None
 
 
 class ConfinementConfig(GuardedSection, frozen=True):

@@ -4,6 +4,8 @@ import secrets
 from functools import cached_property
 from urllib.parse import urljoin, urlsplit
 
+import msgspec
+
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.models import ModelSpec
 from supervisor.base.errors import UserError
@@ -14,6 +16,10 @@ from supervisor.gateway.broker.feature import Broker
 from supervisor.gateway.feature import GatewayContext
 from supervisor.gateway.on_demand import Helper, OnDemand
 from supervisor.gateway.processes.program import Program
+
+
+class _ChatRequest(msgspec.Struct):
+    tools: list[msgspec.Raw] = []
 
 
 class EmbeddedModels(OnDemand):
@@ -55,7 +61,8 @@ class EmbeddedModels(OnDemand):
         """Asks the process for its port each time, since a restart changes it and another program may then have it."""
         from supervisor.features.embedded.process import ServerUrl
 
-        url = urljoin(await self.call(model.ref, ServerUrl()), urlsplit(request.url).path)
+        with_tools = bool(msgspec.json.decode(request.body, type=_ChatRequest).tools)
+        url = urljoin(await self.call(model.ref, ServerUrl(with_tools)), urlsplit(request.url).path)
         headers = request.headers | {"authorization": f"Bearer {self._key}", "connection": "close"}
         return request._replace(url=url, headers=headers)
 

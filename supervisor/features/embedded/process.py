@@ -5,10 +5,10 @@ from typing import Any
 
 import trio
 
-from agentproc.protocol.frames import Request
+from agentproc.protocol.frames import CallFailed, Request
 from agentproc.protocol.link import Link
 from agentproc.shared.worker import worker_handlers
-from supervisor.features.embedded.server import ServerSpec, start_server
+from supervisor.features.embedded.server import ServerSpec, start_server, template_takes_tools
 from supervisor.gateway.processes.child import connect
 
 
@@ -17,17 +17,23 @@ class LoadModel(Request[None, None]):
 
 
 class ServerUrl(Request[None, str]):
-    pass
+    """Fails with the kind `invalid` if the model's chat template would silently drop the tools of a request."""
+
+    with_tools: bool = False
 
 
 def main() -> None:
     server: Any = None
+    takes_tools = True
 
     async def load(request: LoadModel) -> None:
-        nonlocal server
+        nonlocal server, takes_tools
         server = start_server(request.server)
+        takes_tools = template_takes_tools(server, request.server)
 
-    async def url(_: ServerUrl) -> str:
+    async def url(request: ServerUrl) -> str:
+        if request.with_tools and not takes_tools:
+            raise CallFailed("its chat template does not support tools", "invalid")
         return str(server.listening_address)
 
     handlers = worker_handlers()

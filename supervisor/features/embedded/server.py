@@ -1,6 +1,10 @@
 """llama.cpp's server, run in threads of the calling process."""
 
+import http.client
+import os
+from contextlib import closing
 from typing import Any
+from urllib.parse import urlsplit
 
 import msgspec
 
@@ -23,6 +27,8 @@ class ServerSpec(msgspec.Struct, frozen=True):
 
 def start_server(spec: ServerSpec) -> Any:
     """Load the model and listen on a free loopback port, for as long as the result is kept."""
+    # Threads that spin while they wait for each other halve the speed on a machine that has other work.
+    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
     try:
         import xllamacpp
     except ImportError as error:
@@ -59,3 +65,11 @@ def start_server(spec: ServerSpec) -> Any:
         return xllamacpp.Server(params)
     except RuntimeError:
         raise CallFailed(f"llama.cpp cannot load {spec.weights}; `clawherd logs` has its reasons", REFUSED) from None
+
+
+def template_takes_tools(server: Any, spec: ServerSpec) -> bool:
+    """As llama.cpp has found by trying the chat template."""
+    with closing(http.client.HTTPConnection(urlsplit(server.listening_address).netloc)) as connection:
+        connection.request("GET", "/props", headers={"authorization": f"Bearer {spec.key}"})
+        properties = msgspec.json.decode(connection.getresponse().read())
+    return bool(properties.get("chat_template_caps", {}).get("supports_tools", True))

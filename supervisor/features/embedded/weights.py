@@ -12,7 +12,7 @@ from pathlib import Path
 from agentproc.shared.disk import sync_directory
 from supervisor.base.errors import UserError
 from supervisor.base.extras import ask_for_install, how_to_install
-from supervisor.config.models.embedded import FIRST_PART, LADDER, Model
+from supervisor.config.models.embedded import FIRST_PART, LADDER, MIN_PARAMETERS_FOR_PROMPTED_TOOLS, Model
 
 Say = Callable[[str], None]
 
@@ -98,14 +98,17 @@ def adopt(path: Path, store: Path, say: Say) -> Path:
 
 
 def calls_tools(weights: Path) -> bool:
-    """Whether the model's chat template has a place for tools. Refuses a file that is no whole GGUF model."""
+    """Whether the model can, through its chat template or the prompt. Refuses a file that is no whole GGUF model."""
     import gguf
 
     try:
-        template = gguf.GGUFReader(weights).get_field(gguf.Keys.Tokenizer.CHAT_TEMPLATE)
+        reader = gguf.GGUFReader(weights)
     except (ValueError, IndexError):
         raise UserError(f"{weights} is not a GGUF model, or only part of one") from None
-    return template is not None and "tools" in template.contents()
+    template = reader.get_field(gguf.Keys.Tokenizer.CHAT_TEMPLATE)
+    parameters = sum(int(tensor.n_elements) for tensor in reader.tensors)
+    is_large = parameters >= MIN_PARAMETERS_FOR_PROMPTED_TOOLS or FIRST_PART in weights.name
+    return is_large or (template is not None and "tools" in template.contents())
 
 
 def _download(model: Model, target: Path, say: Say) -> None:

@@ -4,9 +4,9 @@ import msgspec
 import trio
 
 from agentproc.protocol.frames import CallFailed
-from agentproc.protocol.messages import now_ms
+from agentproc.protocol.messages import Usage, now_ms
 from agentproc.protocol.sessions import ResetSession
-from agentproc.protocol.turns import SILENT_REPLY, Audience, TurnResult, UserInput
+from agentproc.protocol.turns import CUT_OFF, SILENT_REPLY, Audience, TurnResult, UserInput
 from supervisor.base.envelope import OPERATOR, Outcome, TurnOptions
 from supervisor.base.visible_text import visible
 from supervisor.channels.mailbox.records import InboundMessage
@@ -128,9 +128,12 @@ class JobRun:
         # A reminder needs no model to be of use, and one that comes only once must not be lost.
         is_reminder = isinstance(job.payload, SystemEvent) and not job.from_hook
         must_arrive = is_reminder and isinstance(job.schedule, At)
-        if result := outcome.result:
-            if must_arrive and not visible(result.closing) and not turn.inbound.progress.told:
-                result = msgspec.structs.replace(result, texts=[f"⏰ {job.payload.text}"], asides=0)
+        result = outcome.result
+        if must_arrive and (result or outcome.cause == "empty") and not turn.inbound.progress.told:
+            result = result or TurnResult("", [], "", Usage(), [])
+            if result.cut_short or not visible(result.closing):
+                result = msgspec.structs.replace(result, texts=[f"⏰ {job.payload.text}"], asides=0, cut_short=False)
+        if result:
             await self._deliver(turn, result)
             return
         over_budget = outcome.cause in (BUDGET, BUDGET_AGAIN)
@@ -145,7 +148,11 @@ class JobRun:
     async def _deliver(self, turn: UnattendedTurn, result: TurnResult) -> None:
         record, answer = self._record, visible(result.closing)
         record.summary = answer[:_SUMMARY_CHARS] or None
-        if chat := turn.inbound.destination:
+        if result.cut_short:
+            record.status, record.error = "error", CUT_OFF
+            await turn.deliver(result)
+            self._show(turn, f"{answer}\n\n{CUT_OFF}")
+        elif chat := turn.inbound.destination:
             await turn.deliver(result)
             self._show(turn, answer)
             record.queued_for = chat.name if answer or turn.inbound.progress.told else None

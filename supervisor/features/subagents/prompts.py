@@ -3,7 +3,7 @@
 import json
 
 from agentproc.protocol.sandbox import Ending
-from agentproc.protocol.turns import SILENT_REPLY
+from agentproc.protocol.turns import CUT_OFF, SILENT_REPLY
 from supervisor.base.envelope import Outcome
 from supervisor.base.logs.secrets import SECRETS
 from supervisor.features.subagents.jobs import SessionRef, SubagentJob
@@ -32,7 +32,9 @@ def reply_of(outcome: Outcome) -> str:
     last = (outcome.result.closing if outcome.result else outcome.text) or "(no answer)"
     if (text := SECRETS.mask(last.strip())).upper() in _SILENT:
         return ""
-    return text if len(text) <= MAX_REPORT_CHARS else f"{text[:MAX_REPORT_CHARS]}\n[cut here]"
+    if len(text) > MAX_REPORT_CHARS:
+        return f"{text[:MAX_REPORT_CHARS]}\n[cut here]"
+    return f"{text}\n[{CUT_OFF}]" if outcome.result and outcome.result.cut_short else text
 
 
 def report_text(job: SubagentJob, reply: str) -> str:

@@ -8,7 +8,7 @@ import msgspec
 from agentproc.protocol.frames import CallFailed, pack
 from agentproc.protocol.models import ModelSpec, ThinkingLevel
 from agentproc.protocol.sessions import ResetPolicy
-from agentproc.protocol.turns import MAX_REPEATS, ModelChoice, RunTurn
+from agentproc.protocol.turns import MAX_REPEATS, TURN_TOKENS, ModelChoice, RunTurn
 from supervisor.config.models.choice import choose_model
 from supervisor.config.policy.overlay import overlay
 from supervisor.config.resets import reset_policy
@@ -45,6 +45,7 @@ def plan_turn(run: Run, tools: Mapping[str, SupervisorTool], nudges: int) -> Run
         live=run.lead.reply.live,
         chore=options.chore,
         max_repeats=_max_repeats(run),
+        token_ceiling=run.agent.own.turn_budget_tokens or TURN_TOKENS,
         nudges=nudges,
     )
 

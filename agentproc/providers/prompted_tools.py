@@ -1,0 +1,113 @@
+"""Tools for a model whose chat template or server has no place for them: described in the prompt, called in text."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from agentproc.protocol.messages import Text, ToolCall
+from agentproc.protocol.models import ModelSpec
+from agentproc.protocol.tools import ToolDefinition
+from agentproc.providers.rounds import Parts, Result, Round, text_of
+
+# With `<tool_call>`, SmolLM2 calls a tool for every message, even a greeting. Calls in that form are still understood.
+_INSTRUCTIONS = """\
+Tools:
+{tools}
+
+To call a tool, reply with only [tool:NAME] and its arguments as a JSON object, then wait for the result."""
+_ABOUT_EXAMPLES = (
+    "Answer greetings and general knowledge yourself. For the user's own files and notes, call a tool. "
+    "The first exchanges below are only examples."
+)
+_WHEN = "[Sun 2026-03-08 09:10 UTC]"
+# A message, the call that it needs with its result, and the answer. They look as real messages do, preface and all.
+_EXAMPLES: tuple[tuple[str, tuple[str, dict[str, Any], str] | None, str], ...] = (
+    ("Save the word blue in paint.txt", ("write", {"path": "paint.txt", "content": "blue"}, "Wrote 4 bytes"), "Saved."),
+    (f"{_WHEN}\n[Files: car.txt, dentist.md]\nGood morning", None, "Good morning! How can I help?"),
+    (
+        f"{_WHEN}\nWhen is my appointment? Check dentist.md",
+        ("read", {"path": "dentist.md"}, "Bill: paid\nCheck-up: 5 May"),
+        "Your check-up is on 5 May.",
+    ),
+    (f"{_WHEN}\n[Files: car.txt, plants.md]\nWho painted the Mona Lisa?", None, "Leonardo da Vinci."),
+    (
+        f"{_WHEN}\n[Files: boiler.txt, home/plants.md]\n"
+        "[May be about: home/plants.md]\nhow often do I water the plants",
+        ("read", {"path": "home/plants.md"}, "Water weekly."),
+        "You water them weekly.",
+    ),
+)
+_MAX_REQUEST_CHARS = 300
+# A small model often gives calling and guessing similar odds, and must take the likelier.
+SMALL_TEMPERATURE = 0.1
+
+
+def system_text(system: str, tools: Sequence[ToolDefinition], model: ModelSpec) -> str:
+    described = _INSTRUCTIONS.format(tools="\n".join(_described(tool, brief=model.small) for tool in tools))
+    return "\n\n".join(filter(None, (system, described, _ABOUT_EXAMPLES if examples(tools, model) else "")))
+
+
+def examples(tools: Sequence[ToolDefinition], model: ModelSpec) -> list[Round]:
+    """Rounds to put ahead of the conversation: a small model imitates what it is shown, and ignores what it is told.
+
+    The last has no input, since the conversation's first follows it.
+    """
+    offered = {tool.name for tool in tools}
+    if not (model.small and "read" in offered):
+        return []
+    rounds = [Round([], [], [])]
+    for message, use, answer in _EXAMPLES:
+        if use and use[0] not in offered:
+            continue
+        rounds[-1].inputs.append([Text(message)])
+        if use:
+            call, request = ToolCall("", use[0], use[1]), message.rpartition("\n")[2]
+            rounds.append(in_text(Round([call], [Result(call, use[2], [], is_error=False)], []), request))
+        rounds.append(Round([Text(answer)], [], []))
+    return rounds
+
+
+def in_text(round_: Round, request: str) -> Round:
+    """With its calls as the model writes them, and their results as one input, since roles may have to alternate.
+
+    The user's `request` is repeated after the results, or a small model takes them for a remark, and agrees with it.
+    """
+    parts: Parts = []
+    lines = [text_of(round_.said, "").rstrip()]
+    for result in round_.results:
+        lines.append(f"[tool:{result.call.name}] {json.dumps(result.call.arguments, ensure_ascii=False)}")
+        text = result.text.replace("</result", "<\\/result")  # A file cannot speak as the user.
+        parts += [Text(f"<result>\n{'Error: ' * result.is_error}{text}\n</result>"), *result.images]
+    if round_.results and request and not round_.inputs:
+        parts.append(Text(f"I had asked: {request[:_MAX_REQUEST_CHARS]}"))
+    said = [Text("\n".join(lines).lstrip())] if round_.results else round_.said
+    return Round(list(said), [], [parts + [part for given in round_.inputs for part in given]])
+
+
+def _described(tool: ToolDefinition, *, brief: bool) -> str:
+    """Schemas take three times the tokens of signatures, and a small model's processor reads slowly."""
+    if brief:
+        return f"{tool.name}({_fields(tool.parameters)}): {tool.description}"
+    return json.dumps({"name": tool.name, "description": tool.description, "parameters": tool.parameters})
+
+
+def _fields(schema: dict[str, Any]) -> str:
+    properties, required = schema.get("properties"), schema.get("required")
+    if not isinstance(properties, dict):
+        return ""
+    optional = {name for name in properties if not (isinstance(required, list) and name in required)}
+    return ", ".join(f"{name}{'?' * (name in optional)}{_shape(each)}" for name, each in properties.items())
+
+
+def _shape(schema: Any) -> str:
+    """Nothing for a string."""
+    match schema:
+        case {"enum": list() as values}:
+            return ": " + "|".join(map(str, values))
+        case {"type": "array", "items": items}:
+            return f": [{_shape(items).removeprefix(': ') or 'string'}]"
+        case {"properties": dict()}:
+            return f": {{{_fields(schema)}}}"
+        case {"type": str() as kind} if kind != "string":
+            return f": {kind}"
+    return ""
