@@ -56,7 +56,7 @@ async def serve_agent(spec: AgentSpec, connection: socket.socket) -> None:
         handlers.add(DescribeWorkspace, describe_workspace)
         handlers.add(AskModel, partial(ask_model, link))
         handlers.add_streaming(RunTurn, run_turn)
-        handlers.listen(RunStateChanged, agent.note)
+        handlers.listen(RunStateChanged, agent.on_state_change)
         handlers.add(AwaitEnding, agent.toolbox.jobs.await_ending)
         handlers.add(StopCommands, agent.toolbox.jobs.stop)
         add_session_handlers(handlers, sessions)

@@ -17,10 +17,10 @@ class Agent:
     link: Link
     prompt: SystemPrompt
     toolbox: Toolbox
-    nudges: int = 0
+    state_changes: int = 0
 
-    def note(self, nudge: RunStateChanged) -> None:
-        self.nudges = nudge.count
+    def on_state_change(self, change: RunStateChanged) -> None:
+        self.state_changes = change.count
 
-    def nudged_since(self, request: RunTurn) -> bool:
-        return self.nudges > request.nudges
+    def state_changed_since(self, request: RunTurn) -> bool:
+        return self.state_changes > request.state_changes

@@ -52,7 +52,7 @@ class TurnTools:
             raise CallFailed(f"The tool `{call.name}` is not available here. Available tools: {available}.")
         if call.name not in AGENT_TOOLS:
             return await link.call(CallTool(request.run_id, model.ref, call.name, call.arguments), on_output)
-        if self._agent.nudged_since(request):
+        if self._agent.state_changed_since(request):
             await link.call(CheckTool(request.run_id, model.ref, call.name))
         return await self._agent.toolbox.run(call, request, model, on_output)
 

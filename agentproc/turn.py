@@ -44,7 +44,7 @@ from agentproc.sessions.context import SPEAKING_TOOLS, usable
 from agentproc.sessions.exchange import first_exchange, has_yielded, input_ids, is_answered, total_usage
 from agentproc.sessions.session import Session
 from agentproc.sessions.window.commands import compact_now, describe_context
-from agentproc.sessions.window.manager import Services, WindowKeeper
+from agentproc.sessions.window.manager import Services, WindowManager
 from agentproc.sessions.window.memory_flush import MemoryFlushTurn
 from agentproc.shared.preface import preface
 from agentproc.tool_use import TurnTools
@@ -63,6 +63,13 @@ _CACHED_TOKENS_IN_ONE = 10
 
 
 class Turn:
+    """Answers one `RunTurn`. It owns the choice of model and tools, and borrows the session.
+
+    An input that the transcript already holds is resumed or answered from there, so no tool runs twice. The
+    transcript is synced before `run` returns. A model that fails gives way to its next fallback, unless its text
+    has already been streamed or the budget is used up.
+    """
+
     def __init__(self, agent: Agent, request: RunTurn, session: Session, emit: Callable[[TurnEvent], None]) -> None:
         self._agent = agent
         self._request = request
@@ -77,12 +84,12 @@ class Turn:
     def _choose(self, choices: list[ModelChoice]) -> None:
         self._choice, *self._fallbacks = choices
         self._tools = TurnTools(self._agent, self._request, self._choice, self._emit)
-        services = Services(self._complete, self._tell)
-        self._keeper = WindowKeeper(self._session, self._choice.model, self._agent.spec.sessions, services)
+        services = Services(self._complete, self._notify_user)
+        self._window = WindowManager(self._session, self._choice.model, self._agent.spec.sessions, services)
 
     async def run(self) -> TurnResult:
-        if self._request.chore:
-            return await self._do_chore()
+        if self._request.maintenance:
+            return await self._run_maintenance_task()
         exchanges: list[Message] = []
         # After a crash, an input that has its answer may come again together with one that has none.
         for given in self._request.inputs:
@@ -120,14 +127,14 @@ class Turn:
                 if not usable(message):
                     self._blank_replies.append(message)
                     if message.stop_reason == "length":
-                        self._tell(_NO_ROOM_TO_ANSWER)
+                        self._notify_user(_NO_ROOM_TO_ANSWER)
                 return message
 
     async def use(self, call: ToolCall) -> ToolResult:
         return await self._tools.use(call)
 
     async def steering(self) -> list[UserMessage]:
-        if not self._agent.nudged_since(self._request):
+        if not self._agent.state_changed_since(self._request):
             return []
         return await self._unseen(await self._agent.link.call(TakeSteering(self._request.run_id)))
 
@@ -155,13 +162,13 @@ class Turn:
 
     async def _complete_within_window(self, reminder: str = "") -> AssistantMessage:
         """The `reminder` follows the conversation in this request only."""
-        keeper, prompt = self._keeper, self._prompt()
+        window, prompt = self._window, self._prompt()
         prompt.has_fallback = bool(self._fallbacks)
-        budget = keeper.budget(prompt)
+        budget = window.budget(prompt)
         self._session.facts["contextTokens"] = budget.window
-        if self._can_keep_notes() and keeper.take_memory_flush(budget):
+        if self._can_keep_notes() and window.take_memory_flush(budget):
             await self._flush_memory(prompt)
-        await keeper.make_room(budget)
+        await window.make_room(budget)
         while True:
             prompt.messages = self._session.messages
             if reminder:
@@ -171,9 +178,9 @@ class Turn:
             except ModelError as error:
                 if error.kind != "overflow" or error.partial:
                     raise
-                await keeper.recover(budget, error)
+                await window.recover(budget, error)
             else:
-                keeper.answered()
+                window.answered()
                 return message
 
     async def _complete(self, model: ModelSpec, prompt: Prompt, on_delta: OnDelta | None = None) -> AssistantMessage:
@@ -188,7 +195,7 @@ class Turn:
         system = self._agent.prompt.build(request, self._choice)
         return Prompt(system, self._tools.offered, session.messages, session.encoded, request.sampling, session.id)
 
-    def _tell(self, text: str) -> None:
+    def _notify_user(self, text: str) -> None:
         """A caller that is not live hears only the result."""
         if self._request.live:
             self._emit(Notice(text))
@@ -208,11 +215,11 @@ class Turn:
         tools = TurnTools(self._agent, request, self._choice, self._emit)
         await MemoryFlushTurn(spec, prompt, partial(self._complete, model), tools.run).run()
 
-    async def _do_chore(self) -> TurnResult:
+    async def _run_maintenance_task(self) -> TurnResult:
         request, session, prompt = self._request, self._session, self._prompt()
-        budget = self._keeper.budget(prompt)
-        if request.chore == "compact":
-            text = await compact_now(session, self._keeper, budget, request.inputs[0].text)
+        budget = self._window.budget(prompt)
+        if request.maintenance == "compact":
+            text = await compact_now(session, self._window, budget, request.inputs[0].text)
         else:
             text = describe_context(session, prompt, budget, self._agent.prompt.files(request, self._choice))
         if request.live:

@@ -137,13 +137,13 @@ class RunTurn(Request[TurnEvent, TurnResult], omit_defaults=True):
     # Whether to send deltas and tool output. Text that was sent is never retried, since it cannot be taken back.
     live: bool = False
     # Do this to the session in place of answering. The input's text is its argument.
-    chore: MaintenanceTask | None = None
+    maintenance: MaintenanceTask | None = None
     # The turn is stopped once one call has had the same result this often.
     max_repeats: int | None = MAX_REPEATS
     # Once the turn has used this many tokens, it asks before it goes on.
     token_ceiling: float = TURN_TOKENS
     # The count of the last `RunStateChanged` that this request takes into account.
-    nudges: int = -1
+    state_changes: int = -1
 
 
 class RunStateChanged(Request[None, None]):

@@ -7,17 +7,17 @@ from agentproc.providers.base import Prompt
 from agentproc.sessions.context import message_tokens, text_tokens
 from agentproc.sessions.session import Session
 from agentproc.sessions.window.budget import Budget, tools_tokens, used_tokens
-from agentproc.sessions.window.manager import WindowKeeper, cut_point
+from agentproc.sessions.window.manager import WindowManager, cut_point
 
 
-async def compact_now(session: Session, keeper: WindowKeeper, budget: Budget, focus: str) -> str:
+async def compact_now(session: Session, window: WindowManager, budget: Budget, focus: str) -> str:
     """Everything is summarised, unless `keepRecentTokens` is set."""
     first_kept = cut_point(session, budget) if budget.settings.keep_recent_tokens else len(session.messages)
     if first_kept <= session.summary_count:
         return "There is nothing to compact."
     before = used_tokens(session, budget.fixed)
     try:
-        await keeper.compact(budget, first_kept, focus)
+        await window.compact(budget, first_kept, focus)
     except LinkClosed:
         raise
     except CallFailed as error:

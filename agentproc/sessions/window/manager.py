@@ -31,7 +31,7 @@ class Services(NamedTuple):
     tell: Callable[[str], None]  # the user
 
 
-class WindowKeeper:
+class WindowManager:
     """Compacts and prunes one session so that its requests fit one model. It lasts for a turn.
 
     It changes only what the model sees: the transcript keeps every message, also when a summary fails.

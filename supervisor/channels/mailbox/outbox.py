@@ -11,6 +11,7 @@ import trio
 
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.messages import now_ms
+from agentproc.protocol.reusable_event import ReusableEvent
 from supervisor.base.chat_events import File
 from supervisor.base.tasks import Tasks
 from supervisor.channels.errors import Rejected
@@ -45,7 +46,7 @@ class PendingDelivery:
 @dataclass
 class _Queue:
     waiting: list[PendingDelivery] = field(default_factory=list)
-    changed: trio.Event = field(default_factory=trio.Event)
+    changed: ReusableEvent = field(default_factory=ReusableEvent)
 
 
 class Outbox:
@@ -157,7 +158,7 @@ class Outbox:
     async def _work(self, chat: tuple[str, str]) -> None:
         queue = self._queues[chat]
         while queue.waiting:
-            queue.changed = trio.Event()
+            queue.changed.clear()
             if ready := next((each for each in queue.waiting if not each.outbound.is_draft), None):
                 await self._deliver(ready)
                 queue.waiting.remove(ready)

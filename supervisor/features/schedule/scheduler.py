@@ -7,6 +7,7 @@ from typing import Protocol, TypeVar
 
 import trio
 
+from agentproc.protocol.reusable_event import ReusableEvent
 from agentproc.shared.threads import run_in_thread
 from supervisor.base.errors import UserError
 from supervisor.config.features.schedule_paths import cron_is_on
@@ -55,7 +56,7 @@ class Scheduler:
         self.stopping = False
         self.active: set[str] = set()
         self._settings, self._now, self._runner = settings, now_ms, runner
-        self._changed = trio.Event()
+        self._changed = ReusableEvent()
 
     async def transact(self, work: Callable[[Store], T]) -> T:
         return await run_in_thread(transact, self._settings(), work)
@@ -77,7 +78,7 @@ class Scheduler:
             for record in queued:
                 nursery.start_soon(self._follow_delivery, record)
             while True:
-                self._changed = trio.Event()
+                self._changed.clear()
                 jobs, wake_ms = await self._persist(self._claim) if not self.stopping else ([], None)
                 for job in jobs:
                     self.active.add(job.id)

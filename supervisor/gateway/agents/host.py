@@ -65,7 +65,7 @@ class AgentHost:
         self.program = program
         self.worker = Worker(f"agent {agent.id}", program, agent.limits, table)
         self.slots = trio.CapacityLimiter(agent.max_concurrent)
-        self.nudges = 0
+        self.state_changes = 0
         self.replacements = 0
         self.patience = math.inf
         self.hold: Hold | None = Hold.UNSTARTED
@@ -95,11 +95,11 @@ class AgentHost:
     def in_a_turn(self) -> bool:
         return bool(self._turns_began)
 
-    def nudge(self) -> None:
+    def announce_state_change(self) -> None:
         """Have its running turns ask for what has changed since they were planned."""
         if self._turns_began:
-            self.nudges += 1
-            self.worker.notify(RunStateChanged(self.nudges))
+            self.state_changes += 1
+            self.worker.notify(RunStateChanged(self.state_changes))
 
     def set_hold(self, hold: Hold | None) -> None:
         self.hold = hold

@@ -57,7 +57,7 @@ class Agents:
         self._patience = settings.config.gateway.reload.deferral_timeout_ms / 1000 or math.inf
         self._template.is_shared = len(settings.agents) > 1
         for name, host in self.hosts.items():
-            host.nudge()
+            host.announce_state_change()
             host.patience = self._patience
             if agent := settings.agents.get(name):
                 host.worker.limits = agent.limits

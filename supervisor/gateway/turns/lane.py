@@ -63,7 +63,7 @@ class Lane:
                 self._quiet_at = trio.current_time() + rules.debounce_ms / 1000
         self.waiting.append(submission)
         if self.run and (host := self._gateway.agents.hosts.get(self.agent_id)):
-            host.nudge()
+            host.announce_state_change()
         self._wake()
 
     def stop(self, matches: Callable[[Submission], bool], outcome: Outcome = Outcome("stopped")) -> int:  # noqa: B008

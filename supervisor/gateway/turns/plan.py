@@ -18,7 +18,7 @@ from supervisor.gateway.turns.run import Run
 from supervisor.gateway.turns.tools import SupervisorTool
 
 
-def plan_turn(run: Run, tools: Mapping[str, SupervisorTool], nudges: int) -> RunTurn:
+def plan_turn(run: Run, tools: Mapping[str, SupervisorTool], state_changes: int) -> RunTurn:
     """Also records in `run` the models and tools that it is given. Raises `CallFailed` if it cannot begin."""
     gateway, agent, options = run.gateway, run.agent, run.options
     run.tools = tools.keys()
@@ -43,10 +43,10 @@ def plan_turn(run: Run, tools: Mapping[str, SupervisorTool], nudges: int) -> Run
         supervisor_tools=pack([tool.definition for name, tool in tools.items() if name in offered]),
         client_tools=list(options.client_tools),
         live=run.lead.reply.live,
-        chore=options.chore,
+        maintenance=options.chore,
         max_repeats=_max_repeats(run),
         token_ceiling=run.agent.own.turn_budget_tokens or TURN_TOKENS,
-        nudges=nudges,
+        state_changes=state_changes,
     )
 
 

@@ -87,12 +87,12 @@ class TurnRunner:
         run.planned_under = run.gateway.settings
         if run.agent.blocked:
             raise CallFailed(f"agent {run.agent_id} is not running: {run.agent.blocked}", "unavailable")
-        nudges = -1 if self._has_waiting() else run.gateway.agents[run.agent_id].nudges
+        state_changes = -1 if self._has_waiting() else run.gateway.agents[run.agent_id].state_changes
         self.tools = {}
         for hooks in self._hooks:
             with run.gateway.tasks.guard_hook(hooks.tools, CallFailed):
                 self.tools |= await hooks.tools(run.agent)
-        turn = plan_turn(run, self.tools, nudges)
+        turn = plan_turn(run, self.tools, state_changes)
         for hooks in self._hooks:
             with run.gateway.tasks.guard_hook(hooks.prepare, Exception if hooks.guards_turns else CallFailed):
                 await hooks.prepare(run, turn)
