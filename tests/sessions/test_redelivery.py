@@ -1,5 +1,7 @@
 """An input that comes again after a crash is answered once."""
 
+from types import SimpleNamespace
+
 import pytest
 
 from agentproc.protocol.models import ModelSpec
@@ -28,7 +30,8 @@ class ScriptedTurn(Turn):
 async def test_each_input_is_stored_once_and_answered_once(spec, stored, answers):
     await add(SessionStore(spec), *stored)
     request = RunTurn("run", KEY, [UserInput(name, name, 0) for name in "ab"], [ModelChoice(ModelSpec("p", "m"), ())])
+    agent = Agent(spec, None, None, SimpleNamespace(save_attachment=pytest.fail))
     async with SessionStore(spec).open(KEY, NEVER) as session:
-        outcome = await ScriptedTurn(Agent(spec, None, None, None), request, session, None).run()
+        outcome = await ScriptedTurn(agent, request, session, None).run()
     assert outcome.texts == answers
     assert [text for text in texts(session.messages) if text in ("a", "b")] == ["a", "b"]
