@@ -14,7 +14,7 @@ from tests.support.fake_model import Reply
 from tests.support.gateway import eventually
 from tests.ui.visitor import press, send
 
-pytestmark = pytest.mark.chromium
+pytestmark = [pytest.mark.chromium, pytest.mark.shared_gateway]
 
 WAITS_FOR_GO = "echo first line; until [ -e go ]; do sleep 0.02; done; echo second line"
 
@@ -46,6 +46,7 @@ def test_text_and_tool_output_stream_and_outlast_a_reload(gateway, visitor, mode
     assert "and be brief" in model.requests[1].last_text
 
 
+@pytest.mark.own_gateway
 def test_stop_commands_failures_and_a_restart(gateway, visitor, model):
     gateway.start()
     page = visitor.open()
@@ -206,6 +207,7 @@ def test_blocks_grow_in_place_and_long_code_is_copied_as_written(gateway, visito
     assert drawn(7) == whole
 
 
+@pytest.mark.own_gateway
 def test_what_is_written_during_a_turn_outlasts_a_stop_and_a_crash(gateway, visitor, model, home):
     gateway.start()
     page = visitor.open()
@@ -235,6 +237,7 @@ def test_what_is_written_during_a_turn_outlasts_a_stop_and_a_crash(gateway, visi
     expect(box).to_have_value("")
 
 
+@pytest.mark.own_gateway
 def test_what_is_written_during_shutdown_is_answered_by_the_next_gateway(gateway, visitor, model):
     gateway.start()
     page = visitor.open()
