@@ -1,5 +1,6 @@
 """A turn: what the supervisor asks of an agent, and what it hears back."""
 
+import re
 from typing import Literal
 
 import msgspec
@@ -12,6 +13,7 @@ from agentproc.protocol.tools import SandboxView, ToolDefinition
 
 SILENT_REPLY = "NO_REPLY"
 ALL_WELL = "HEARTBEAT_OK"
+USUAL_ACK_CHARS = 300
 CUT_OFF = "The answer was cut off at the model's output limit."
 # The `details` of a tool result that ends the turn.
 YIELDED = {"status": "yielded"}
@@ -159,3 +161,9 @@ class TakeSteering(Request[None, list[UserInput]]):
     """Asked between tool results and the next model call: what has the user added?"""
 
     run_id: str
+
+
+def says_all_is_well(said: str, max_other_chars: int = USUAL_ACK_CHARS) -> bool:
+    """Whether a heartbeat's answer starts or ends with `ALL_WELL`, and says no more than so much besides."""
+    other, found = re.subn(rf"\A\W*{ALL_WELL}\W*|{ALL_WELL}\W*\Z", "", said)
+    return found > 0 and len(other.strip(" \n*_`")) <= max_other_chars

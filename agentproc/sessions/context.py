@@ -14,7 +14,7 @@ from agentproc.protocol.messages import (
     ToolResultMessage,
     UserMessage,
 )
-from agentproc.protocol.turns import ALL_WELL
+from agentproc.protocol.turns import says_all_is_well
 from agentproc.sessions.exchange import input_ids
 
 INTERRUPTED = "interrupted, outcome unknown"
@@ -24,7 +24,6 @@ _MESSAGE_TOKENS = 4
 _LOST_OPENING = "[The start of this conversation is not available]"
 # OpenClaw's copies of what it delivered, which it does not show to a model either.
 _MIRRORS = {("openclaw", "delivery-mirror"), ("openclaw", "gateway-injected")}
-_MAX_ALL_WELL_CHARS = 300
 # Somebody may yet answer what a heartbeat said with these.
 SPEAKING_TOOLS = ("message", "slack", "discord", "sessions_send", "sessions_spawn")
 
@@ -81,9 +80,7 @@ def _is_quiet_heartbeat(turn: Sequence[Message]) -> bool:
     match turn:
         case [UserMessage(background=True), *between, AssistantMessage(tool_calls=[], text=said)]:
             spoke = any(isinstance(each, ToolResultMessage) and each.tool_name in SPEAKING_TOOLS for each in between)
-            bare = said.strip(" \n*_`.!")
-            is_well = bare.startswith(ALL_WELL) or bare.endswith(ALL_WELL)
-            return is_well and len(said) <= _MAX_ALL_WELL_CHARS and not spoke
+            return says_all_is_well(said) and not spoke
     return False
 
 

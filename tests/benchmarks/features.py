@@ -108,6 +108,7 @@ def jobs(bench, sizes):
         eventually(lambda: not any("running" in each["state"] for each in gateway.call(ListJobs())))
 
     gateway, fields = bench.gateway, {"schedule": {"everyMs": 10**9}, "payload": {"message": "ping"}}
+    fields["delivery"] = {"mode": "none"}
     gateway.configure(QUIET)
     large_home.add_jobs(bench.home, sizes.jobs)
     bench.time("Jobs: start", gateway.start)

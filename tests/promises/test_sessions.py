@@ -42,10 +42,8 @@ def test_two_jobs_and_a_chat_turn_share_a_session_past_an_abort_and_a_lock_file(
     (transcript,) = home.paths.sessions("main").glob("*.jsonl")
     transcript.with_suffix(".jsonl.lock").write_text(json.dumps({"pid": os.getpid()}))
     model.script(Reply("On it", calls=[("exec", {"command": "touch began; sleep 600", "yieldMs": 120_000})]))
-    jobs = [
-        gateway.call(SaveJob({"schedule": {"at": "1d"}, "payload": {"text": f"job {n}"}, "name": "a job"}))["id"]
-        for n in (1, 2)
-    ]
+    fields = {"schedule": {"at": "1d"}, "name": "a job", "delivery": {"mode": "none"}}
+    jobs = [gateway.call(SaveJob(fields | {"payload": {"text": f"job {n}"}}))["id"] for n in (1, 2)]
     body = {"model": "openclaw", "stream": True, "messages": [{"role": "user", "content": "to be aborted"}]}
     with gateway.http.stream("POST", "/v1/chat/completions", json=body, headers={"x-openclaw-session-key": "main"}):
         eventually((home.workspace / "began").exists)

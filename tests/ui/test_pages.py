@@ -157,6 +157,8 @@ def test_a_job_is_added_run_changed_and_removed(gateway, visitor, model, home):
     model.script("The green one.")
     press(card, "Run now")
     expect(page.locator(".runs li")).to_contain_text("Bins")
+    expect(page.locator(".runs li p")).to_contain_text(["no chat", "The green one."])
+    expect(card.locator(".pill")).to_have_text("not delivered")
     assert "Which bin is due?" in model.requests[0].last_text
 
     press(card, "Edit")

@@ -1,6 +1,5 @@
 """The turn of a heartbeat that has something to check, and what is said of it."""
 
-import re
 from collections.abc import Callable
 
 import msgspec
@@ -8,7 +7,7 @@ import trio
 
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.sessions import ResetSession
-from agentproc.protocol.turns import ALL_WELL, Audience, TurnResult
+from agentproc.protocol.turns import ALL_WELL, USUAL_ACK_CHARS, Audience, TurnResult, says_all_is_well
 from agentproc.shared.disk import replace_file
 from agentproc.shared.threads import run_in_thread
 from supervisor.base.envelope import Origin, TurnOptions
@@ -31,8 +30,6 @@ _PROMPT = (
     "[This is a periodic check, not a message from a person. Go through the checklist below, and take up nothing else. "
     f"If nothing needs anyone's attention, say only {ALL_WELL}. Otherwise say what does, without that word.]"
 )
-_ACKNOWLEDGEMENT = re.compile(rf"\A\W*{ALL_WELL}|{ALL_WELL}\W*\Z")
-_USUAL_ACK_CHARS = 300
 _LONGEST_SECONDS = 600
 _REPEAT_MS = 86_400_000
 _GROUP_KINDS: tuple[PeerKind, ...] = ("group", "channel")
@@ -140,11 +137,8 @@ class HeartbeatTurns:
         return any(route and route.to.chat_id == chat.to.chat_id for route in routes)
 
     async def _conclude(self, turn: UnattendedTurn, result: TurnResult) -> str:
-        said = result.closing
-        alert, limit = visible(said), self._config.ack_max_chars
-        if not alert or (
-            _ACKNOWLEDGEMENT.search(said) and len(alert) <= (_USUAL_ACK_CHARS if limit is None else limit)
-        ):
+        alert, limit = visible(result.closing), self._config.ack_max_chars
+        if not alert or says_all_is_well(result.closing, USUAL_ACK_CHARS if limit is None else limit):
             return "all was well"
         if not turn.inbound.destination:
             return "it had something to say, and no chat to say it in (see heartbeat.target)"

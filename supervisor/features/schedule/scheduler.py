@@ -161,7 +161,8 @@ class Scheduler:
 
 
 def _problems(store: Store) -> list[str]:
-    failed = [job for job in store.failed() if job.state.last_error][:_WARNINGS_SHOWN]
+    unpaused = [job for job in store.failed() if job.enabled or job.state.ended_by]
+    failed = unpaused[:_WARNINGS_SHOWN]
     lines = [f"the answer of job {job.name!r} ({job.id[:8]}) reached nobody: {job.state.last_error}" for job in failed]
     return store.import_problems() + lines
 

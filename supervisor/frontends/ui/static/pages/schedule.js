@@ -98,9 +98,9 @@ function jobCard(job, agents, draw) {
 function statusPill({ enabled, state = {} }) {
   if (state.running) return pill("running", "warn");
   if (state.lastRunStatus === "queued") return pill("waiting for the network", "warn");
+  if (!enabled && !state.endedBy) return pill("paused");
   if (state.undelivered) return pill("not delivered", "bad");
-  if (enabled) return pill("on", "good");
-  return pill(state.endedBy ? "ended" : "paused");
+  return enabled ? pill("on", "good") : pill("ended");
 }
 
 function inWords({ kind, at, everyMs, expr, tz }) {
@@ -112,9 +112,10 @@ function runRow({ runAtMs, status, error, summary, sessionKey }, name) {
   const title = sessionKey
     ? h("a", { href: address("chat", { agent: sessionKey.split(":")[1], session: sessionKey }) }, name)
     : name;
+  const lines = [error, summary].filter(Boolean).map((text) => h("p.excerpt", text));
   return h(
     "li",
     pill(status, TONES[status]),
-    h("div", h("b", title), " ", h("small", dateTime(runAtMs)), h("p.excerpt", error ?? summary)),
+    h("div", h("b", title), " ", h("small", dateTime(runAtMs)), lines),
   );
 }
