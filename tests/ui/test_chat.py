@@ -7,6 +7,7 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
+from supervisor.features.schedule.requests import ListJobRuns, SaveJob
 from supervisor.frontends.ui.entries import ChatEntry, changes
 from supervisor.frontends.ui.markdown import GrowingTree
 from tests.subagents.test_subagents import delegating
@@ -254,3 +255,14 @@ def test_what_is_written_during_shutdown_is_answered_by_the_next_gateway(gateway
     gateway.process.wait(60)
     gateway.start(port=int(gateway.url.rpartition(":")[2]))
     expect(page.locator(".assistant")).to_have_text(["Done.", "Late, but here."])
+
+
+def test_a_reminder_with_no_chat_is_delivered_to_the_open_page(gateway, visitor, model):
+    gateway.start()
+    page = visitor.open()
+    expect(page.get_by_text("Say hello to main")).to_be_visible()
+    model.script("The oven is on.")
+    gateway.call(SaveJob({"schedule": {"at": "0s"}, "payload": {"text": "oven"}}))
+    expect(page.locator(".assistant")).to_have_text("The oven is on.")
+    (run,) = eventually(lambda: gateway.call(ListJobRuns()))
+    assert (run["status"], run["deliveredTo"]) == ("ok", "an open terminal or page")
