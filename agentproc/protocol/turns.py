@@ -9,6 +9,7 @@ from agentproc.protocol.frames import Request, pack
 from agentproc.protocol.messages import Image, ToolCall, Usage
 from agentproc.protocol.models import ModelSpec, Sampling
 from agentproc.protocol.sessions import ResetPolicy
+from agentproc.protocol.spaces import Space
 from agentproc.protocol.tools import SandboxView, ToolDefinition
 
 SILENT_REPLY = "NO_REPLY"
@@ -34,6 +35,8 @@ class UserInput(msgspec.Struct, omit_defaults=True):
     text: str
     received_ms: int
     sender: str | None = None  # how to name the writer to the model
+    role: str | None = None  # who the writer is in the household. Unlike `sender`, none of it is their own choice.
+    timezone: str | None = None  # the writer's, if it is not the agent's
     images: list[Image] = []
     # The conversation so far as the caller keeps it, for a session that has none of its own.
     recap: str | None = None
@@ -128,6 +131,7 @@ class RunTurn(Request[TurnEvent, TurnResult], omit_defaults=True):
     supervisor_tools: msgspec.Raw = msgspec.field(default_factory=lambda: pack([]))
     # Tools that the HTTP caller runs itself: a call to one ends the turn.
     client_tools: list[ToolDefinition] = []
+    space: Space | None = None  # None is an owner's run in the workspace, with no shared folder
     sandbox: SandboxView | None = None
     # Added to the environment of commands. The values of `secret_env` are also masked in their output.
     env: dict[str, str] = {}

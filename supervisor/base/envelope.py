@@ -10,6 +10,15 @@ from agentproc.protocol.turns import Audience, MaintenanceTask, TurnResult
 from supervisor.base.chat_events import Chat
 
 QueueMode = Literal["steer", "followup", "collect", "interrupt"]
+Role = Literal["owner", "member", "guest"]
+
+
+class Principal(msgspec.Struct, frozen=True):
+    """The person or group that a run works for."""
+
+    kind: Role | Literal["group"]
+    key: str  # names its space
+    id: str | None  # `channel:id`; None for an owner who has no id on any network
 
 
 class Origin(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -23,6 +32,7 @@ class Origin(msgspec.Struct, frozen=True, omit_defaults=True):
     sender_name: str | None = None
     sender_username: str | None = None
     sender_phone: str | None = None  # E.164
+    sender_ids: tuple[str, ...] = ()  # others that the network vouches for
     is_group: bool = False
     is_owner: bool = False
     chat: Chat | None = None  # for a message from a chat network
@@ -42,6 +52,7 @@ class TurnOptions(msgspec.Struct, frozen=True, omit_defaults=True):
     timeout_seconds: float | None = None
     # For work that another run ordered: the most that it may use, whatever policy allows.
     tool_limit: frozenset[str] | None = None
+    principal: Principal | None = None  # of the run that ordered it
     spawn_depth: int = 0
     for_group: bool = False  # Its answer goes back to a run that a group hears.
     # A running turn waits for this one, so it needs no free slot and no reload holds it back.

@@ -10,6 +10,7 @@ from supervisor.base.chat_events import Incoming, Person
 from supervisor.config.accounts.network import Entry
 from supervisor.config.accounts.people import People, direct_entries, is_among, is_named
 from supervisor.config.accounts.settings import AccountSettings
+from supervisor.config.people.household import HouseholdMember
 from supervisor.config.routing import ids
 from supervisor.config.schema.agents import AgentConfig
 from supervisor.config.schema.channels import Ids, MentionScope
@@ -45,6 +46,8 @@ class InboundContext:
     def refusal(self, person: Person | None = None) -> str | None:
         """Why the sender, or another person in the same chat, is not heard. It names the key to change."""
         person = person or self.message.sender
+        if self.people.household.is_blocked(self._identify(person)):
+            return "they have been removed (clawherd.blocked)"
         if self.setting("enabled") is False:
             return "the config disables this chat"
         bots = self.setting("allow_bots", self.account.config.allow_bots)
@@ -54,7 +57,15 @@ class InboundContext:
 
     @property
     def is_owner(self) -> bool:
-        return self._names_sender(self.account.root.commands.owner_allow_from)
+        return self._identify(self.message.sender).role == "owner"
+
+    @property
+    def is_let_in_by_id(self) -> bool:
+        """In a direct chat, by something other than the account's own list."""
+        own_list = self.account.people(self.setting("allow_from"))
+        return self.is_direct and (
+            self.message.sender.is_self or is_named(own_list, self.account.channel, self.message.sender)
+        )
 
     @property
     def may_command(self) -> bool:
@@ -133,8 +144,9 @@ class InboundContext:
     def _has_role(self, person: Person) -> bool:
         return any(str(role).removeprefix("role:") in person.roles for role in self.setting("roles", ()))
 
-    def _names_sender(self, entries: tuple[str | int, ...]) -> bool:
-        return is_named(self.account.people(entries), self.account.channel, self.message.sender)
+    def _identify(self, person: Person) -> HouseholdMember:
+        known_as = filter(None, (person.id, person.phone, *person.other_ids))
+        return self.people.household.identify(self.account.channel, known_as)
 
 
 def may_send(policy: SendPolicy, session_key: str, channel: str, chat_kind: str | None) -> bool:

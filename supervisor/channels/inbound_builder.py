@@ -118,6 +118,7 @@ def _origin(context: InboundContext) -> Origin:
         sender_name=sender.name,
         sender_username=sender.username,
         sender_phone=sender.phone,
+        sender_ids=sender.other_ids,
         is_group=not context.is_direct,
         is_owner=context.is_owner,
         chat=chat,

@@ -37,7 +37,7 @@ class InboundHandler:
 
     async def receive(self, account: AccountSettings, message: Incoming) -> None:
         """Returns once the network may forget the message."""
-        context = InboundContext(account, self._channels.people, message)
+        context = InboundContext(account, self._gateway.people, message)
         if (refusal := context.refusal()) == UNPAIRED and not message.backlog and not message.sender.is_bot:
             await self._offer_pairing(context)
         elif refusal:
@@ -53,6 +53,8 @@ class InboundHandler:
 
     def _admit(self, context: InboundContext) -> None:
         message, settings = context.message, self._gateway.settings
+        if context.is_let_in_by_id:
+            context.people.household.note_admitted(context.account.channel, message.sender.id)
         route = _route(context, message)
         agent = settings.agent(route.agent_id).config
         activation = self._gateway.preferences.get(route.session_key, "activation")

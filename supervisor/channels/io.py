@@ -9,7 +9,6 @@ from supervisor.channels.mailbox.database import Database
 from supervisor.channels.mailbox.inbox import Inbox
 from supervisor.channels.mailbox.outbox import Outbox, PendingDelivery
 from supervisor.channels.mailbox.records import Destination, OutboundMessage
-from supervisor.config.accounts.people import People
 from supervisor.gateway.feature import GatewayContext
 
 
@@ -24,7 +23,6 @@ class ChannelIO:
         self.outbox = Outbox(self.database, self.host, gateway.tasks)
         self._receive = receive
         self._hosts: dict[str, AccountHost] = {}
-        self._people: People | None = None
 
     async def send(self, outbound: OutboundMessage, file: File | None = None) -> PendingDelivery:
         """Returns once it is on disk. `Delivery.ended` is set when the network has it, or has refused it."""
@@ -45,9 +43,3 @@ class ChannelIO:
         if name not in self._hosts:
             self._hosts[name] = AccountHost(self.gateway, name, self._receive)
         return self._hosts[name]
-
-    @property
-    def people(self) -> People:
-        if not self._people or not self._people.is_current(self.gateway.settings):
-            self._people = People(self.gateway.settings)
-        return self._people

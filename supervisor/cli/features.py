@@ -9,6 +9,7 @@ from supervisor.features.embedded.feature import EmbeddedModels
 from supervisor.features.mcp.feature import McpServers
 from supervisor.features.media.feature import MediaFeature
 from supervisor.features.memory.feature import Memory
+from supervisor.features.people.feature import PeopleFeature
 from supervisor.features.sandbox.feature import Sandboxes
 from supervisor.features.schedule.feature import Schedules
 from supervisor.features.sessions.feature import Sessions
@@ -37,7 +38,8 @@ def build_features(gateway: GatewayContext, operations: Operations) -> list[Feat
     terminal = construct(Terminal, gateway)
     web = construct(WebTools, gateway)
     features = [
-        sandboxes,  # first, since others' `prepare` looks at `turn.sandbox`
+        construct(PeopleFeature, gateway),  # first, so that nothing is done for somebody who has been removed
+        sandboxes,  # early, since others' `prepare` looks at `turn.sandbox`
         construct(Skills, gateway, sandboxes),
         broker,  # checks the budget before anything is paid for
         construct(Admin, gateway, operations, approvals),

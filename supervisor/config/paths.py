@@ -34,6 +34,15 @@ class Paths(msgspec.Struct, frozen=True):
     def log_file(self) -> Path:
         return self.own / "logs" / "gateway.v1.jsonl"
 
+    @property
+    def shared(self) -> Path:
+        """The folder that owners and members share, on every agent."""
+        return self.own / "shared"
+
+    def spaces(self, agent_id: str) -> Path:
+        """Has a folder for each person and group that the agent talks with, but for the owners."""
+        return self.own / "spaces" / agent_id
+
     def agent_dir(self, agent_id: str) -> Path:
         """Where OpenClaw keeps the agent's auth profiles, unless `agentDir` says otherwise."""
         return self.state / "agents" / agent_id / "agent"

@@ -9,6 +9,7 @@ import msgspec
 from agentproc.protocol.tools import AGENT_TOOLS
 from supervisor.base.envelope import OPERATOR, Origin
 from supervisor.base.errors import UserError
+from supervisor.config.accounts.people import People
 from supervisor.config.models.choice import choose_model
 from supervisor.config.policy.binds import checked_binds
 from supervisor.config.policy.elevated import elevation_refusal
@@ -119,7 +120,7 @@ def _origin(settings: Settings, question: Question) -> Origin:
     channel, sender = ids.split_channel(question.sender)
     if not (channel and sender):
         raise UserError("--sender takes a channel and an id, as in telegram:123456789")
-    is_owner = ids.names_person(settings.config.commands.owner_allow_from or (), channel, sender)
+    is_owner = People(settings).household.identify(channel, [sender]).role == "owner"
     return Origin(channel, question.account, sender_id=sender, is_owner=is_owner)
 
 

@@ -40,6 +40,7 @@ def shared(_lasting):
     for session in _SESSIONS:
         chats.gateway.say("/new", session=f"agent:main:{session}")
     _forget_what_outlasts_a_session(chats.gateway)
+    (chats.gateway.home.paths.own / "household.json").unlink(missing_ok=True)
     chats.model.responder = responder
     for record in (chats.model.unused_replies, chats.model.requests, chats.network.api.sent, chats.network.api.calls):
         record.clear()

@@ -8,11 +8,11 @@ import copy
 import msgspec
 import pytest
 
+from supervisor.config.accounts.people import router_for
 from supervisor.config.policy.sandbox import is_sandboxed, resolve_sandbox
 from supervisor.config.policy.tools import decide_tools
 from supervisor.config.routing.bindings import Inbound
 from supervisor.config.routing.keys import Peer
-from supervisor.config.routing.router import Router
 from supervisor.frontends.explain import Question, explain
 from tests.support.conformance import cases
 from tests.support.policy import UNIVERSE, assert_refused, settings_of
@@ -92,4 +92,4 @@ def test_routing(case):
     inbound = Inbound(
         given["channel"], given.get("accountId"), peer, parent, given.get("guildId"), roles, given.get("teamId")
     )
-    assert msgspec.to_builtins(Router(settings_of(config)).route(inbound)) == expected
+    assert msgspec.to_builtins(router_for(settings_of(config)).route(inbound)) == expected

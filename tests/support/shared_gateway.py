@@ -18,7 +18,7 @@ _SPARES = [{"id": name, "workspace": f"~/.openclaw/workspace-{name}"} for name i
 _UNWATCHED = {"gateway": {"reload": {"mode": "off"}}}
 # What a test may leave in the gateway's own folder. Anything else there, the gateway may also hold in memory.
 _EMPTIED = ("channels", "helpers", "private")
-_REMOVED = ("exec-approvals.lock", "terminal-history")
+_REMOVED = ("exec-approvals.lock", "household.json", "terminal-history")
 _KEPT = ("accepted-config.json", "control.sock", "gateway.lock", "logs", "sessions-adopted", "skill-cards.json")
 _STORES = ("mailbox.sqlite", "sign-ins.json", "usage.sqlite")  # Only the mailbox is emptied.
 

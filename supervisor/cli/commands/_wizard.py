@@ -13,8 +13,10 @@ from supervisor.cli.commands.channels.add import given_network_options
 from supervisor.cli.main import run_cli
 from supervisor.cli.onboarding.model_choice import say
 from supervisor.cli.onboarding.options import may_ask
+from supervisor.cli.people import ask_for_owner
 from supervisor.cli.service.systemctl import is_system, own_command
 from supervisor.config.accounts.network import network_named
+from supervisor.config.paths import Paths
 from supervisor.config.schema.channels import NETWORKS
 
 _GREETING = "Hello! Say in one sentence that you are ready."
@@ -36,6 +38,8 @@ class Wizard:
         run_cli("setup", "--wizard", "--onboarding", *unattended, *options)
         say("\n2/4 A chat network")
         self._connect_channel()
+        if self._may_ask:
+            ask_for_owner(Paths.find(), may_ask=True)
         say("\n3/4 The service")
         serving = self._install_service()
         say("\n4/4 A first reply")

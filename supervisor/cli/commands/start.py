@@ -26,6 +26,10 @@ def run(args: argparse.Namespace) -> int:
     if create_config(paths):
         say(f"Wrote the config, {paths.config}.")
     settings = settle_model(inspect_settings(paths), args.model, may_ask=may_ask(args))
+    if settings.config.channels.networks:
+        from supervisor.cli.people import ask_for_owner
+
+        ask_for_owner(paths, may_ask=may_ask(args) and not args.message)
     conversation = conversation_from(args, paths)
     with gateway_running(settings, say):
         return (

@@ -5,8 +5,10 @@ from collections.abc import Iterator
 from ipaddress import ip_address
 
 from supervisor.cli.doctor.finding import Finding
+from supervisor.config.accounts.people import People
 from supervisor.config.accounts.settings import AccountSettings, resolve_accounts
 from supervisor.config.editing.editor import edit_config
+from supervisor.config.people.notices import HOW_TO_NAME_OWNER, NO_OWNER
 from supervisor.config.settings import Settings
 
 _SHORTEST_SECRET = 16
@@ -17,9 +19,26 @@ def findings(settings: Settings) -> Iterator[Finding]:
     for account in resolve_accounts(settings.config, settings.environ).values():
         if account.enabled:
             yield from _account(account)
+    yield from _household(settings)
     if settings.config.channels and settings.config.session.dm_scope == "main":
         message = "all direct chats with an agent share one session, so each person can learn what the others wrote"
         yield Finding("warning", message, "remove session.dmScope, unless only you write to the agents")
+
+
+def _household(settings: Settings) -> Iterator[Finding]:
+    household = People(settings).household
+    if household.lacks_owner:
+        yield Finding("warning", NO_OWNER, f"run {HOW_TO_NAME_OWNER}")
+        return
+    for name in settings.agents:
+        if (
+            household.is_dedicated(name)
+            and household.may_be_owners(name)
+            and settings.agent(name).own.dedicated is None
+        ):
+            message = f"an owner's direct chat reaches agent {name}, whose notes are common to all who are bound to it"
+            remedy = f"set clawherd.agents.{name}.dedicated to false for a space each, or to true to keep it so"
+            yield Finding("warning", message, remedy)
 
 
 def _http(settings: Settings) -> Iterator[Finding]:

@@ -4,6 +4,7 @@ import argparse
 import os
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from supervisor.base.errors import UserError
@@ -14,9 +15,12 @@ from supervisor.cli.migration.pausing import Pause
 from supervisor.cli.migration.report import Report, outcome, preview
 from supervisor.cli.migration.survey import Survey
 from supervisor.cli.migration.transfer import Transfer, read_record
+from supervisor.cli.people import ask_for_owner
 from supervisor.config.confinement.known_secrets import known_secrets
 from supervisor.config.environment import gather_environment
 from supervisor.config.paths import Paths
+from supervisor.config.people.record import load_record, record_file
+from supervisor.config.problems import ConfigError
 from supervisor.gateway.core.lock import hold_state
 
 
@@ -33,6 +37,7 @@ def migrate(args: argparse.Namespace) -> None:
         if args.yes or (not args.json and _agrees()):
             pause = Pause(args.pauser)
             report = _copy(sender, paths, replace=replaces)
+            _settle_owner(paths, may_ask=not (args.yes or args.json))
             report.restarted = pause.resume()
     if args.json:
         print_json(report)
@@ -40,6 +45,14 @@ def migrate(args: argparse.Namespace) -> None:
         _show(outcome(report))
     elif survey.entries:
         print("\nNothing was copied. Run this with --yes to copy.")
+
+
+def _settle_owner(paths: Paths, *, may_ask: bool) -> None:
+    """A household that has had nobody yet is looked at afresh: the conversations that came are somebody's."""
+    if not load_record(paths).seen:
+        record_file(paths).unlink(missing_ok=True)
+    with suppress(ConfigError):  # The report says what is wrong with it.
+        ask_for_owner(paths, may_ask=may_ask)
 
 
 def _has_another_set_up(paths: Paths, survey: Survey) -> bool:

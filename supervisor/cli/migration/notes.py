@@ -148,8 +148,8 @@ def _settings(source: MigrationSource, settings: Settings) -> Iterator[Note]:
     if config.channels.networks and config.session.dm_scope is None:
         owners = ", ".join(map(str, config.commands.owner_allow_from)) or "nobody yet"
         yield Note(
-            f"The main session stays with its owner ({owners}) or sole sender. Others' direct chats start afresh.",
-            'Name yourself in commands.ownerAllowFrom, or share it as before with session.dmScope: "main".',
+            f"The main session stays with its owner ({owners}) or sole sender. Others start afresh, each in a space.",
+            'See `clawherd people`, or share the session as before with session.dmScope: "main".',
         )
     if config.tools.elevated.allow_from and not config.agents.defaults.elevated_default:
         yield Note(

@@ -21,7 +21,8 @@ from supervisor.config.routing import ids
 log = logging.getLogger("channels")
 
 LIFETIME = timedelta(hours=1)
-MAX_PENDING = 3
+MAX_PENDING = 50  # for one account
+_DENIED_FOR = timedelta(days=1)
 _ALPHABET = "ABCDEFGHJKLMNPQRSTUVWXYZ23456789"
 _CODE_LENGTH = 8
 
@@ -45,6 +46,11 @@ class _Pending(msgspec.Struct):
     requests: list[PairingRequest] = []
 
 
+class _Denied(msgspec.Struct):
+    version: int = 1
+    until: dict[str, datetime] = {}  # by sender
+
+
 class _Approved(msgspec.Struct, rename="camel"):
     version: int = 1
     allow_from: list[str | int] = []
@@ -57,6 +63,7 @@ class Pairing:
         self._folder = paths.state / "credentials"
         self._channel = channel
         self._pending_file = self._folder / f"{channel}-pairing.json"
+        self._denied_file = paths.own / f"{channel}-denied.json"
 
     def approval_files(self, account_id: str) -> list[Path]:
         """The one that is written, then the one from before there were several accounts."""
@@ -78,12 +85,14 @@ class Pairing:
         return [each for each in requests if abs(now - each.created_at.astimezone()) < LIFETIME]
 
     def request(self, account_id: str, sender: Person) -> str | None:
-        """A new code. None if the sender has one, or too many others do."""
+        """A new code, or None if the sender has one or was denied. If too many wait, the oldest request gives way."""
         with self._locked():
             pending = self.pending()
-            here = [each.id for each in pending if each.account_id == account_id]
-            if sender.id in here or len(here) >= MAX_PENDING:
+            here = [each for each in pending if each.account_id == account_id]
+            if any(each.id == sender.id for each in here) or sender.id in self._denied():
                 return None
+            if len(here) >= MAX_PENDING:
+                pending.remove(here[0])
             code = "".join(secrets.choice(_ALPHABET) for _ in range(_CODE_LENGTH))
             meta = {"accountId": account_id, "name": sender.name, "username": sender.username}
             now = datetime.now(UTC)
@@ -92,10 +101,39 @@ class Pairing:
             return code
 
     def approve(self, request: PairingRequest) -> None:
+        self.admit(request.account_id, request.id)
+
+    def admit(self, account_id: str, sender_id: str) -> None:
+        """Let a sender in, whether or not they have asked."""
         with self._locked():
-            file = self.approval_files(request.account_id)[0]
-            _write(file, _Approved(allow_from=list(dict.fromkeys([*_read(file, _Approved).allow_from, request.id]))))
-            _write(self._pending_file, _Pending(requests=[e for e in self.pending() if e.code != request.code]))
+            file = self.approval_files(account_id)[0]
+            _write(file, _Approved(allow_from=list(dict.fromkeys([*_read(file, _Approved).allow_from, sender_id]))))
+            self._drop_requests(account_id, sender_id)
+
+    def deny(self, request: PairingRequest) -> None:
+        with self._locked():
+            self._denied_file.parent.mkdir(0o700, exist_ok=True)
+            _write(self._denied_file, _Denied(until=self._denied() | {request.id: datetime.now(UTC) + _DENIED_FOR}))
+            self._drop_requests(request.account_id, request.id)
+
+    def withdraw(self, sender_id: str) -> None:
+        """Take back a sender's pairing with every account."""
+        with self._locked():
+            for file in self._folder.glob(f"{self._channel}-*allowFrom.json"):
+                approved = _read(file, _Approved).allow_from
+                kept = [each for each in approved if not ids.names_person([each], self._channel, sender_id)]
+                if kept != approved:
+                    _write(file, _Approved(allow_from=kept))
+
+    def _drop_requests(self, account_id: str, sender_id: str) -> None:
+        pending = self.pending()
+        kept = [each for each in pending if (each.account_id, each.id) != (account_id, sender_id)]
+        if kept != pending:
+            _write(self._pending_file, _Pending(requests=kept))
+
+    def _denied(self) -> dict[str, datetime]:
+        now = datetime.now(UTC)
+        return {sender: until for sender, until in _read(self._denied_file, _Denied).until.items() if until > now}
 
     @contextmanager
     def _locked(self) -> Iterator[None]:

@@ -1,13 +1,17 @@
 """Whom each account admits to direct chats, and what follows from that for routing and policy."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+import msgspec
 
 from supervisor.base.chat_events import Chat, Person
 from supervisor.config.accounts.network import Entry, matching
 from supervisor.config.accounts.pairing import Pairing
 from supervisor.config.accounts.settings import AccountSettings, resolve_accounts
+from supervisor.config.people.household import Household
+from supervisor.config.people.record import record_file
 from supervisor.config.routing import ids
 from supervisor.config.routing.router import Router
 from supervisor.config.schema.channels import ExecApprovals
@@ -15,6 +19,8 @@ from supervisor.config.settings import Settings
 
 if TYPE_CHECKING:
     from supervisor.base.envelope import Origin
+
+_CHAT_TABLES = ("groups", "guilds", "channels", "rooms", "direct", "groupAllowFrom")
 
 
 class People:
@@ -24,9 +30,11 @@ class People:
         self.settings = settings
         accounts = [each for each in resolve_accounts(settings.config, settings.environ).values() if each.enabled]
         self._files = [f for a in accounts for f in Pairing(settings.paths, a.channel).approval_files(a.id)]
+        self._files.append(record_file(settings.paths))
         self._versions = [_version(file) for file in self._files]
         self.admitted = {(account.channel, account.id): self._admitted(account) for account in accounts}
-        self.router = Router(settings, admitted=self.admitted)
+        self.household = Household(settings, self.admitted)
+        self.router = Router(settings, self.household.has_main_session)
 
     def is_current(self, settings: Settings) -> bool:
         return settings is self.settings and self._versions == [_version(file) for file in self._files]
@@ -43,6 +51,20 @@ class People:
 def router_for(settings: Settings) -> Router:
     """The router that a gateway on these settings has."""
     return People(settings).router
+
+
+def may_still_be_heard(settings: Settings, full_ids: Iterable[str]) -> bool:
+    """Whether the config could let one of these ids in: by a list, by `*`, or as part of a group."""
+    people = People(settings)
+    for channel, _, sender in (each.partition(":") for each in full_ids):
+        if people.household.is_admitted(people.household.identify(channel, [sender])):
+            return True
+        for account in resolve_accounts(settings.config, settings.environ).values():
+            written = msgspec.to_builtins(account.config)
+            policy = account.config.group_policy or settings.config.channels.defaults.group_policy
+            if account.channel == channel and (policy == "open" or any(map(written.get, _CHAT_TABLES))):
+                return True
+    return False
 
 
 def is_named(people: Collection[str], channel: str, person: Person) -> bool:

@@ -1,19 +1,16 @@
 """Which agent answers a message, and in which session."""
 
-from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
-from functools import cached_property
+from collections.abc import Callable
 
 import msgspec
 
 from supervisor.config.routing import ids, keys
 from supervisor.config.routing.bindings import BindingIndex, Inbound
-from supervisor.config.routing.keys import Peer
 from supervisor.config.schema.bindings import DmScope
 from supervisor.config.settings import Settings
 
-# For each channel and account, the senders whose direct chats it admits. `*` among them means anyone.
-Admitted = Mapping[tuple[str, str], Collection[str | int]]
+# Whether a direct chat has an agent's main session, given the agent, the channel and the sender.
+MainSessionRule = Callable[[str, str, str], bool]
 
 
 class Route(msgspec.Struct, frozen=True, rename="camel"):
@@ -23,19 +20,13 @@ class Route(msgspec.Struct, frozen=True, rename="camel"):
 
 
 class Router:
-    """Make a new one whenever the settings, the owners or the admitted senders change."""
+    """Good for one `Settings`."""
 
-    def __init__(
-        self, settings: Settings, owners: Sequence[str | int] | None = None, admitted: Admitted | None = None
-    ) -> None:
+    def __init__(self, settings: Settings, has_main_session: MainSessionRule) -> None:
         self._config = settings.config
         self._default_agent = settings.default_agent
         self._index = BindingIndex(settings.config.bindings)
-        self._owners = (self._config.commands.owner_allow_from or ()) if owners is None else owners
-        self._admitted = {
-            (channel, ids.account_id(account)): {ids.person_id(channel, sender) for sender in senders}
-            for (channel, account), senders in (admitted or {}).items()
-        }
+        self._has_main_session = has_main_session
         self._links: dict[str, dict[str, str]] = {}
 
     def route(self, inbound: Inbound) -> Route:
@@ -56,40 +47,10 @@ class Router:
         if peer is None or scope == "main":
             return keys.main_key(self._config, agent_id)
         sender = ids.person_id(channel, peer.id) or "unknown"
-        if scope is None and self._has_main_session(agent_id, channel, account, sender):
+        if scope is None and self._has_main_session(agent_id, channel, sender):
             return keys.main_key(self._config, agent_id)
         person = self._linked_name(channel, sender) or sender
         return keys.direct_key(agent_id, scope or "per-channel-peer", channel, account, person)
-
-    def _has_main_session(self, agent_id: str, channel: str, account: str, sender: str) -> bool:
-        if sender == ids.ANY:
-            return False
-        if ids.names_person(self._owners, channel, sender):
-            return True
-        if not self._owners and self._admitted.get((channel, account)) == {sender}:
-            return True
-        return self._people_reaching.get(agent_id) == {self._person(channel, sender)}
-
-    @cached_property
-    def _people_reaching(self) -> dict[str, set[str]]:
-        """For each agent, everyone whose direct chats can reach it."""
-        people = defaultdict(set)
-        for (channel, account), senders in self._admitted.items():
-            rules = [rule for rule in self._index.rules if rule.channel == channel]
-            # An id in a binding may differ in case from the same id in a list of senders.
-            bound = {rule.peer.id for rule in rules if rule.peer and rule.peer.kind == "direct"}
-            bound = {peer for peer in bound if ids.ANY in senders or ids.person_id(channel, peer) in senders}
-            for team in {None, *(rule.team for rule in rules)}:
-                for sender in bound | (senders - {ids.person_id(channel, peer) for peer in bound}):
-                    rule, _ = self._index.find(Inbound(channel, account, Peer("direct", sender), team_id=team))
-                    person = self._person(channel, ids.person_id(channel, sender))
-                    people[rule.agent_id if rule else self._default_agent].add(person)
-        return people
-
-    def _person(self, channel: str, sender: str) -> str:
-        """Equal for one person's ids on several channels, where `identityLinks` says that they are."""
-        name = self._linked_name(channel, sender)
-        return f"linked:{name}" if name else f"{channel}:{sender}"
 
     def _linked_name(self, channel: str, sender: str) -> str | None:
         if channel not in self._links:

@@ -6,6 +6,7 @@ import msgspec
 
 from supervisor.config.schema.base import Count, GuardedSection, PositiveNumber, Section
 from supervisor.config.schema.mcp import OwnMcpServerConfig
+from supervisor.config.schema.people import GroupConfig, PersonConfig
 from supervisor.config.schema.web_tools import OwnWebConfig
 
 
@@ -18,6 +19,7 @@ class EmbeddedConfig(Section, frozen=True):
 
 class OwnAgentConfig(GuardedSection, frozen=True):
     confine: bool | None = None
+    dedicated: bool | None = None  # whether all who reach it work in its workspace
     writable: tuple[str, ...] | None = None
     readable: tuple[str, ...] | None = None
     memory_mb: Count | None = None  # 0 lifts the cap
@@ -34,6 +36,9 @@ class ConfinementConfig(GuardedSection, frozen=True):
 class OwnConfig(GuardedSection, frozen=True):
     defaults: OwnAgentConfig = OwnAgentConfig()
     agents: dict[str, OwnAgentConfig] = {}
+    people: dict[str, PersonConfig] = {}
+    groups: dict[str, GroupConfig] = {}
+    blocked: tuple[str, ...] = ()  # ids that no account hears
     confinement: ConfinementConfig = ConfinementConfig()
     hang_seconds: PositiveNumber = 30
     model_silence_seconds: PositiveNumber | None = None

@@ -5,6 +5,7 @@ from functools import partial
 from agentproc.protocol.sessions import ResetSession
 from supervisor.base.errors import UserError
 from supervisor.config.models.choice import is_offered
+from supervisor.config.people.access import speaker_of
 from supervisor.gateway.turns.background_commands import stop_commands
 from supervisor.gateway.turns.commands import CommandCall, SlashCommand
 from supervisor.gateway.turns.dispatcher import Dispatcher
@@ -81,7 +82,11 @@ async def _status(turns: Dispatcher, call: CommandCall) -> str:
 
 async def _whoami(call: CommandCall) -> str:
     origin = call.submission.origin
+    speaker = speaker_of(call.gateway.household, origin)
     facts = {
+        "Name": speaker and speaker.name,
+        "Role": speaker and speaker.role,
+        "Guardian": speaker and speaker.config.guardian,
         "Channel": origin.channel,
         "Account": origin.account_id,
         "Sender": origin.sender_id and f"`{origin.sender_id}`",

@@ -43,7 +43,7 @@ def add_handlers(handlers: Handlers, gateway: GatewayContext, commands: PendingA
         return {
             "commands": [msgspec.to_builtins(each) | {"command": command_line(each)} for each in commands],
             "pairings": [msgspec.to_builtins(request) | {"channel": channel} for channel, request in pairings],
-            "firstOwner": not gateway.settings.config.commands.owner_allow_from,
+            "firstOwner": gateway.household.is_empty,
         }
 
     handlers.add(Waiting, waiting)

@@ -42,6 +42,7 @@ def plan_turn(run: Run, tools: Mapping[str, SupervisorTool], state_changes: int)
         instructions=list(options.instructions),
         supervisor_tools=pack([tool.definition for name, tool in tools.items() if name in offered]),
         client_tools=list(options.client_tools),
+        space=run.access.space,
         live=run.lead.reply.live,
         maintenance=options.chore,
         max_repeats=_max_repeats(run),

@@ -4,6 +4,7 @@ import logging
 import secrets
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import trio
 
@@ -13,6 +14,7 @@ from agentproc.protocol.models import ModelSpec
 from agentproc.protocol.tools import AGENT_TOOLS
 from agentproc.protocol.turns import RunTurn, TurnEvent, UserInput
 from supervisor.base.envelope import Origin, Outcome, QueueMode, TurnOptions
+from supervisor.config.people.access import Access, resolve_access
 from supervisor.config.policy.tools import ToolDecision, decide_tools
 from supervisor.config.settings import AgentSettings
 from supervisor.gateway.state import GatewayState
@@ -112,6 +114,11 @@ class Run:
         if agent := self.gateway.settings.agents.get(self.agent_id):
             return agent
         raise CallFailed(f"agent {self.agent_id} is no longer in the config", "denied")
+
+    @cached_property
+    def access(self) -> Access:
+        """Whose run it is, its space, and who is speaking. It is settled on first use."""
+        return resolve_access(self.gateway.household, self.agent, self.session_key, self.origin, self.options)
 
     def decide(self, model_ref: str) -> ToolDecision:
         limit = self.options.tool_limit

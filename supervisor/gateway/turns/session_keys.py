@@ -1,6 +1,7 @@
 """Session keys as an operator gives them."""
 
 from supervisor.base.errors import UserError
+from supervisor.config.people.record import load_record
 from supervisor.config.routing.keys import is_main_key, main_key
 from supervisor.config.settings import Settings
 
@@ -21,5 +22,12 @@ def operator_session(settings: Settings, agent_id: str | None, key: str | None) 
         raise UserError(f"session keys that start with {', '.join(_RESERVED)} are reserved")
     agent = settings.agent(agent_id)
     if is_main_key(settings.config, agent.id, rest.lower()):
-        return agent.id, main_key(settings.config, agent.id)
+        is_named_in_full = len(parts) == 3
+        if (
+            is_named_in_full
+            or agent.id == settings.default_agent
+            or agent.id not in load_record(settings.paths).main_holders
+        ):
+            return agent.id, main_key(settings.config, agent.id)
+        rest = "owner"  # The main session is somebody else's there.
     return agent.id, f"agent:{agent.id}:{rest.lower()}"

@@ -1,0 +1,3 @@
+"""Say who is in the household, and in which role."""
+
+DEFAULT = "list"

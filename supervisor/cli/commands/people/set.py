@@ -1,0 +1,47 @@
+"""Change a person's role, name, time zone or guardian."""
+
+import argparse
+
+from supervisor.base.errors import UserError
+from supervisor.base.output import add_json_option, print_json, printable
+from supervisor.cli.commands.people._options import add_person_options, given_settings
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("person", metavar="NAME_OR_ID")
+    parser.add_argument("--name")
+    add_person_options(parser)
+    parser.add_argument("--force", action="store_true", help="even if that leaves no owner")
+    add_json_option(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from supervisor.cli import people
+    from supervisor.config.editing.people import find_person
+
+    changes = given_settings(args)
+    if not (changes or args.name or args.role):
+        raise UserError("say what to change: --role, --name, --timezone or --guardian")
+    with people.changing_people() as (editor, before):
+        old = find_person(before, args.person)
+        if args.role not in (None, "owner"):
+            people.require_another_owner(before, old, forced=args.force)
+        editor.keep_implied_owner()
+        entry = editor.entry_of(old, args.name and args.name.strip()) if changes or args.name else None
+        if args.role:
+            editor.set_role(old, args.role, entry)
+        if entry:
+            editor.set_all(entry, changes)
+    after = people.current_household()
+    after.save()
+    new = after.person(old.ids[0])
+    if args.json:
+        print_json(people.describe(after, new))
+        return
+    print(printable(f"{new.label} is {'an' if new.role == 'owner' else 'a'} {new.role}."))
+    if new.role == "owner" != old.role:
+        print("They now work in the agents' workspaces, with the other owners' notes and files.")
+        for folder in people.spaces_of(before.settings, old).values():
+            print(f"What they kept as a {old.role} stays in {folder}.")
+    elif old.role == "owner" != new.role:
+        print("They now work in a space of their own. Jobs that they made as an owner no longer run.")

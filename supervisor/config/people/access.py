@@ -1,0 +1,118 @@
+"""Whose a run is, and so which space it works in and which rights it has."""
+
+import re
+
+import msgspec
+
+from agentproc.protocol.spaces import Space
+from supervisor.base.envelope import Origin, Principal, TurnOptions
+from supervisor.config.people.household import Household, HouseholdMember
+from supervisor.config.people.identities import folder_key
+from supervisor.config.routing import ids
+from supervisor.config.routing.keys import group_of
+from supervisor.config.schema.people import GroupConfig
+from supervisor.config.settings import AgentSettings, Settings
+
+_DIRECT_KEY = re.compile(r"agent:[^:]+:(?:(?!direct:)([^:]+):(?:(?!direct:)[^:]+:)?)?direct:(.+?)(?::thread:.*)?")
+
+
+class Access(msgspec.Struct, frozen=True):
+    """A group's run has the group's rights whoever speaks: only slash commands and approvals go by `speaker`."""
+
+    principal: Principal
+    space: Space
+    speaker: HouseholdMember | None  # None where no person wrote, as for a heartbeat
+
+    @property
+    def is_owners(self) -> bool:
+        return self.principal.kind == "owner"
+
+    @property
+    def is_groups(self) -> bool:
+        return self.principal.kind == "group"
+
+
+def resolve_access(
+    household: Household, agent: AgentSettings, session_key: str, origin: Origin, options: TurnOptions
+) -> Access:
+    """Work that an earlier run left keeps that run's principal. Any other run is its conversation's."""
+    speaker = speaker_of(household, origin)
+    principal = options.principal or _group(session_key, origin)
+    if not principal:
+        person = speaker if origin.chat else person_of_session(household, session_key)
+        principal = (person or household.first_owner).principal
+    return Access(principal, space_of(household, agent, principal), speaker)
+
+
+def has_been_removed(household: Household, origin: Origin, options: TurnOptions) -> bool:
+    """Whether a message that has waited, or work that was left for later, is that of somebody who may no longer ask."""
+    if options.principal and not household.current(options.principal):
+        return True
+    if not (origin.chat and (speaker := speaker_of(household, origin))):
+        return False
+    is_let_in = origin.is_group or household.is_admitted(speaker)
+    return household.is_blocked(speaker) or not is_let_in
+
+
+def speaker_of(household: Household, origin: Origin) -> HouseholdMember | None:
+    if origin.channel in ids.CHANNELS and origin.sender_id:
+        return household.identify(
+            origin.channel, filter(None, (origin.sender_id, origin.sender_phone, *origin.sender_ids))
+        )
+    return household.first_owner if origin.is_owner else None
+
+
+def person_of_session(household: Household, session_key: str) -> HouseholdMember | None:
+    """Whose direct chat a session is, as far as its key says."""
+    agent_id, _, rest = session_key.removeprefix("agent:").partition(":")
+    if rest.partition(":thread:")[0] == "main" and (holder := household.record.main_holders.get(agent_id)):
+        return household.person(holder)
+    if not (found := _DIRECT_KEY.fullmatch(session_key)):
+        return None
+    channel, person = found.groups()
+    if linked := household.linked_as(person):
+        return linked
+    if channel:
+        return household.identify(channel, [person])
+    known = (each for each in household.everybody if any(one.partition(":")[2] == person for one in each.ids))
+    return next(known, None) or household.identify("unknown", [person])
+
+
+def space_of(household: Household, agent: AgentSettings, principal: Principal) -> Space:
+    settings, workspace = household.settings, agent.spec.workspace.path
+    if principal.kind == "group":
+        group = group_config(settings, principal)
+        may_share = bool(group and group.shared)
+    else:
+        may_share = principal.kind != "guest"
+    shared = str(settings.paths.shared) if may_share else None
+    if principal.kind == "owner":
+        return Space(principal.key, workspace, shared=shared)
+    folder = settings.paths.spaces(agent.id) / principal.key
+    if household.is_dedicated(agent.id):
+        return Space(principal.key, workspace, str(folder / "home"), principal.kind != "guest", shared)
+    return Space(principal.key, str(folder / "files"), str(folder / "home"), shared=shared)
+
+
+def group_config(settings: Settings, group: Principal) -> GroupConfig | None:
+    for key, entry in settings.config.clawherd.groups.items():
+        channel, rest = ids.split_channel(key)
+        if channel and _group_id(channel, ids.peer_id(channel, rest, direct=False)) == group.id:
+            return entry
+    return None
+
+
+def _group_id(channel: str, chat_id: str) -> str:
+    return f"{channel}:{chat_id if channel in ('matrix', 'signal') else chat_id.lower()}"
+
+
+def _group(session_key: str, origin: Origin) -> Principal | None:
+    """A group's threads and topics are the group's."""
+    if origin.chat and origin.chat.kind != "direct":
+        channel, chat_id = origin.channel, origin.chat.parent_id or origin.chat.former_id or origin.chat.id
+    elif found := group_of(session_key):
+        channel, chat_id = found[0], found[1].partition(":topic:")[0]
+    else:
+        return None
+    group_id = _group_id(channel, chat_id)
+    return Principal("group", folder_key(f"group:{group_id}"), group_id)

@@ -1,0 +1,308 @@
+"""Who a sender is: one person's ids under one name, with a role."""
+
+import copy
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from functools import cached_property
+
+import msgspec
+
+from supervisor.base.envelope import Principal, Role
+from supervisor.config.people.identities import Links, expand_access_groups, folder_key, full_id, ids_of_entry
+from supervisor.config.people.record import load_record, save_record
+from supervisor.config.routing import ids
+from supervisor.config.routing.bindings import BindingIndex, Inbound
+from supervisor.config.routing.keys import Peer
+from supervisor.config.schema.people import PersonConfig
+from supervisor.config.settings import Settings
+
+FIRST_OWNER_KEY = "owner"
+_RANKS = {"guest": 0, "member": 1, "owner": 2}
+
+# For each channel and account, the senders whose direct chats it admits. `*` among them means anyone.
+Admitted = Mapping[tuple[str, str], Collection[str]]
+
+
+class HouseholdMember(msgspec.Struct, frozen=True):
+    """One person, whatever their role."""
+
+    key: str  # names their space and their conversations, and stays when they are renamed or linked
+    role: Role
+    name: str | None = None  # in `clawherd.people` or `session.identityLinks`
+    ids: tuple[str, ...] = ()  # each as `channel:id`
+    config: PersonConfig = PersonConfig()
+
+    @property
+    def principal(self) -> Principal:
+        return Principal(self.role, self.key, self.ids[0] if self.ids else None)
+
+    @property
+    def label(self) -> str:
+        return self.name or (self.ids[0] if self.ids else "the owner")
+
+
+class Household:
+    """The people of one config. Make a new one when the settings change or a pairing is approved.
+
+    Making one writes nothing. `save` stores what it has settled, and from then on that holds.
+    """
+
+    def __init__(self, settings: Settings, admitted: Admitted) -> None:
+        self.settings = settings
+        self.record = load_record(settings.paths)
+        self._saved = copy.deepcopy(self.record)
+        self._admitted = admitted
+        config = settings.config
+        listed = (full_id(channel, each) for (channel, _), senders in admitted.items() for each in sorted(senders))
+        self._listed = dict.fromkeys(each for each in listed if not each.endswith(f":{ids.ANY}"))
+        self._spellings: dict[str, str] = {}
+        self._blocked = set(self._ids_in(config.clawherd.blocked))
+        self._links = Links()
+        self._entries: dict[str, tuple[str, PersonConfig]] = {}
+        self._read_names()
+        self._owners = self._named_owners()
+        if self.record.linked is None:
+            self._adopt_main_sessions()
+        self._links.join(self.record.linked or ())
+        self._settle_first_owner()
+        self.record.seen = list(dict.fromkeys([*self.record.seen, *self._owners, *self._listed]))
+
+    def identify(self, channel: str, known_as: Iterable[str]) -> HouseholdMember:
+        """The sender whom a network knows by these ids, the main one first. A stranger is a guest."""
+        return self.person(*(full_id(channel, each) for each in known_as))
+
+    def person(self, *full_ids: str) -> HouseholdMember:
+        linked = self._links.of(full_ids)
+        earliest = next((each for each in self.record.seen if each in linked), linked[0])
+        own = tuple(dict.fromkeys([earliest, *linked]))
+        name, entry = next((self._entries[each] for each in own if each in self._entries), (None, PersonConfig()))
+        role = entry.role or self._usual_role(own, is_named=name in self.settings.config.clawherd.people)
+        is_first = role == "owner" and self.record.first_owner in own
+        return HouseholdMember(FIRST_OWNER_KEY if is_first else folder_key(earliest), role, name, own, entry)
+
+    def named(self, name: str) -> HouseholdMember | None:
+        found = (each for each, (written, _) in self._entries.items() if written.lower() == name.strip().lower())
+        return next(map(self.person, found), None)
+
+    def linked_as(self, name: str) -> HouseholdMember | None:
+        """By their name in `session.identityLinks`, which stands for their id in session keys."""
+        for written, entries in self.settings.config.session.identity_links.items():
+            if written.strip().lower() == name:
+                return next(map(self.person, self._ids_in(entries)), None)
+        return None
+
+    @property
+    def everybody(self) -> list[HouseholdMember]:
+        """All who are named or let in by id, the owners first."""
+        known = [*self._owners, *self._entries, *self._listed, *self.record.also_admitted]
+        people = {person.key: person for person in map(self.person, known) if not self.is_blocked(person)}
+        return list(people.values())
+
+    @property
+    def owners(self) -> list[HouseholdMember]:
+        """Those who have an id on a network. The first owner comes first."""
+        found = {person.key: person for person in map(self.person, self._owners) if person.role == "owner"}
+        return sorted(found.values(), key=lambda person: person.key != FIRST_OWNER_KEY)
+
+    @property
+    def first_owner(self) -> HouseholdMember:
+        """Whose the main session is, and the Control UI and the terminal. They need have no id."""
+        found = (person for person in self.owners if person.key == FIRST_OWNER_KEY)
+        return next(found, HouseholdMember(FIRST_OWNER_KEY, "owner"))
+
+    @property
+    def lacks_owner(self) -> bool:
+        """Whether people are let in by id, and nobody has said which of them is the owner."""
+        return bool(self._listed) and not self.owners
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether the next person to be let in is the very first."""
+        return not (self.record.seen or self._entries or self.settings.config.commands.owner_allow_from)
+
+    def as_written(self, some_id: str) -> str:
+        """The id in the case that the config gives it, which a network may need."""
+        return self._spellings.get(some_id, some_id)
+
+    def is_listed(self, channel: str, sender: str) -> bool:
+        return full_id(channel, sender) in self._listed
+
+    def is_blocked(self, person: HouseholdMember) -> bool:
+        return not self._blocked.isdisjoint(person.ids)
+
+    def is_admitted(self, person: HouseholdMember) -> bool:
+        """Whether some account takes their direct messages."""
+        open_channels = {channel for (channel, _), senders in self._admitted.items() if ids.ANY in senders}
+        return not self.is_blocked(person) and any(
+            each in self._listed or each in self.record.also_admitted or each.partition(":")[0] in open_channels
+            for each in person.ids
+        )
+
+    def current(self, principal: Principal) -> Principal | None:
+        """What has become of a principal that was stored: None if they have been removed, or given a lesser role."""
+        if principal.kind == "group" or not principal.id:
+            return principal
+        person = self.person(principal.id)
+        if not (self.is_admitted(person) or person.role == "owner") or _RANKS[person.role] < _RANKS[principal.kind]:
+            return None
+        return person.principal
+
+    def has_main_session(self, agent_id: str, channel: str, sender: str) -> bool:
+        person = self.identify(channel, [sender])
+        if holder := self.record.main_holders.get(agent_id):
+            return holder in person.ids
+        return person.key == FIRST_OWNER_KEY
+
+    def is_dedicated(self, agent_id: str) -> bool:
+        """Whether all who reach the agent work in its workspace. See `settle_dedicated`."""
+        if (chosen := self.settings.agent(agent_id).own.dedicated) is not None:
+            return chosen
+        if agent_id == self.settings.default_agent:
+            return False
+        return self.record.dedicated.get(agent_id, not self.may_be_owners(agent_id))
+
+    def may_be_owners(self, agent_id: str) -> bool:
+        """Whether an owner's direct chat reaches the agent. While there is no owner, anybody's may be theirs."""
+        reaching = self._direct_chats.get(agent_id, ())
+        return any(person.role == "owner" for person in reaching) or (self.lacks_owner and bool(reaching))
+
+    def settle_dedicated(self, agent_id: str, *, from_chat: bool) -> None:
+        """Record it at the agent's first turn from a chat, or as no if an owner uses the agent before it is bound."""
+        if agent_id in self.record.dedicated:
+            return
+        if from_chat and not (self.lacks_owner and self.may_be_owners(agent_id)):
+            self.record.dedicated[agent_id] = self.is_dedicated(agent_id)
+        elif not from_chat and not any(rule.agent_id == agent_id for rule in self._bindings.rules):
+            self.record.dedicated[agent_id] = False
+        self.save()
+
+    def note_admitted(self, channel: str, sender: str) -> None:
+        """Record somebody whom their own chat's entry lets in by id, or who is the account's own user."""
+        if (
+            not self.is_listed(channel, sender)
+            and (some_id := full_id(channel, sender)) not in self.record.also_admitted
+        ):
+            self.record.also_admitted.append(some_id)
+            self.record.seen = list(dict.fromkeys([*self.record.seen, some_id]))
+            self.save()
+
+    def tell_once(self, notice: str) -> bool:
+        """True only the first time."""
+        if notice in self.record.told:
+            return False
+        self.record.told.append(notice)
+        self.save()
+        return True
+
+    def save(self) -> None:
+        if self.record != self._saved:
+            save_record(self.settings.paths, self.record)
+            self._saved = copy.deepcopy(self.record)
+
+    def _ids_in(self, entries: Iterable[str | int]) -> Iterator[str]:
+        config = self.settings.config
+        for entry in expand_access_groups(config, entries):
+            for each in ids_of_entry(config, entry):
+                channel = each.partition(":")[0]
+                self._spellings.setdefault(each, f"{channel}:{ids.peer_id(channel, entry, direct=True)}")
+                yield each
+
+    def _read_names(self) -> None:
+        config = self.settings.config
+        links = [
+            (name, PersonConfig(ids=tuple(map(str, each)))) for name, each in config.session.identity_links.items()
+        ]
+        for name, entry in (*config.clawherd.people.items(), *links):
+            own = list(self._ids_in(entry.ids))
+            self._links.join(own)
+            for each in own:
+                self._entries.setdefault(each, (name.strip(), entry))
+
+    def _named_owners(self) -> list[str]:
+        config, found = self.settings.config, []
+        for entry in expand_access_groups(config, config.commands.owner_allow_from):
+            self._links.join(own := list(self._ids_in([entry])))
+            found += own
+        found += (each for each, (_, entry) in self._entries.items() if entry.role == "owner")
+        return [each for each in dict.fromkeys(found) if each not in self._blocked]
+
+    def _usual_role(self, own: tuple[str, ...], *, is_named: bool) -> Role:
+        if any(each in self._owners for each in own):
+            return "owner"
+        is_listed = any(each in self._listed or each in self.record.also_admitted for each in own)
+        return "member" if is_listed or is_named else "guest"
+
+    def _settle_first_owner(self) -> None:
+        """Once it is somebody's, the main session passes only to a new id, as when a mistyped one is corrected."""
+        record = self.record
+        recorded = self._links.of([record.first_owner]) if record.first_owner else ()
+        if self._owners or self.settings.config.commands.owner_allow_from:
+            record.is_owner_implied = False
+        else:
+            still_in = [each for each in recorded if each in self._listed and each not in self._blocked]
+            is_alone = self._listed.keys() <= set(recorded)
+            self._owners = still_in if still_in and (record.is_owner_implied or is_alone) else self._only_person()
+            record.is_owner_implied |= bool(self._owners)
+        candidates = [each for each in self._owners if self.person(each).role == "owner"]
+        if any(each in recorded for each in candidates):
+            return
+        newcomers = (each for each in candidates if not recorded or self._is_new(each))
+        record.first_owner = next(newcomers, record.first_owner)
+
+    def _only_person(self) -> list[str]:
+        """The ids of the very first person of a household, if nobody else is let in."""
+        people = {self._links.of([each]) for each in self._listed}
+        is_open = any(ids.ANY in senders for senders in self._admitted.values())
+        if len(people) != 1 or is_open or not all(map(self._is_new, self._listed)):
+            return []
+        return list(self._listed)
+
+    def _is_new(self, some_id: str) -> bool:
+        return not any(each in self.record.seen for each in self._links.of([some_id]))
+
+    def _adopt_main_sessions(self) -> None:
+        """Keep the conversations of a state that is older than people with those who had them."""
+        settings, record = self.settings, self.record
+        used = [name for name in settings.agents if (settings.paths.sessions(name) / "sessions.json").exists()]
+        record.linked = []
+        if not used or settings.config.session.dm_scope is not None:
+            return
+        first_on_each_network = {each.partition(":")[0]: each for each in reversed(self._owners)}
+        names = {self._entries[each][0] for each in first_on_each_network.values() if each in self._entries}
+        if len(first_on_each_network) > 1 and len(names) < 2:
+            record.linked = [each for each in self._owners if each in first_on_each_network.values()]
+        for name in used:
+            reaching = self._direct_chats.get(name, [])
+            is_one_members = len(reaching) == 1 and reaching[0].role == "member" and not self._only_person()
+            if is_one_members and name != settings.default_agent:
+                record.main_holders[name] = reaching[0].ids[0]
+        self.__dict__.pop("_direct_chats", None)  # It was worked out before the first owner was.
+
+    @cached_property
+    def _bindings(self) -> BindingIndex:
+        return BindingIndex(self.settings.config.bindings)
+
+    @cached_property
+    def _direct_chats(self) -> dict[str, list[HouseholdMember]]:
+        """By agent, everyone whose direct chat reaches it. `*` counts as one guest."""
+        found: dict[str, dict[str, HouseholdMember]] = {}
+        for (channel, account), senders in self._admitted.items():
+            for sender, team in self._possible_senders(channel, senders):
+                rule, _ = self._bindings.find(Inbound(channel, account, Peer("direct", sender), team_id=team))
+                person = self.identify(channel, [sender])
+                found.setdefault(rule.agent_id if rule else self.settings.default_agent, {})[person.key] = person
+        return {agent_id: list(people.values()) for agent_id, people in found.items()}
+
+    def _possible_senders(self, channel: str, admitted: Collection[str]) -> Iterator[tuple[str, str | None]]:
+        """Each with every team that it could write from. A binding's spelling of an id is kept, since case counts."""
+        rules = [rule for rule in self._bindings.rules if rule.channel == channel]
+        senders = {sender: sender for sender in admitted}
+        if ids.ANY in admitted:
+            owners = (each.partition(":") for each in self._owners)
+            senders |= {sender: sender for network, _, sender in owners if network == channel}
+        for rule in rules:
+            if rule.peer and rule.peer.kind == "direct":
+                sender = ids.person_id(channel, rule.peer.id)
+                if sender in admitted or ids.ANY in admitted:
+                    senders[sender] = rule.peer.id
+        for team in {None, *(rule.team for rule in rules)}:
+            yield from ((sender, team) for sender in senders.values())

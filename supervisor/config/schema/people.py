@@ -1,0 +1,17 @@
+"""`clawherd.people` and `clawherd.groups`: who is in the household."""
+
+from supervisor.base.envelope import Role
+from supervisor.config.schema.base import GuardedSection
+
+
+class PersonConfig(GuardedSection, frozen=True):
+    ids: tuple[str, ...] = ()  # such as `telegram:123`
+    role: Role | None = None
+    timezone: str | None = None
+    guardian: str | None = None  # the name of another person here
+
+
+class GroupConfig(GuardedSection, frozen=True):
+    """By `channel:id`."""
+
+    shared: bool = False  # whether the group may use the shared folder
