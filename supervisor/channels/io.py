@@ -25,12 +25,10 @@ class ChannelIO:
         self._hosts: dict[str, AccountHost] = {}
 
     async def send(self, outbound: OutboundMessage, file: File | None = None) -> PendingDelivery:
-        """Returns once it is on disk. `Delivery.ended` is set when the network has it, or has refused it."""
+        """Returns once it is on disk. Raises `UserError` if it cannot be stored, and it is then not sent."""
         if self.outbox.is_full(outbound):
             raise UserError("too many messages are waiting for that chat")
-        delivery = self.outbox.post(outbound, file)
-        await self.database.synced()
-        return delivery
+        return await self.outbox.store(outbound, file)
 
     def last_route(self, session_key: str) -> Destination | None:
         """The chat from which the session last had a message."""
