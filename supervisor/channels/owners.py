@@ -6,15 +6,17 @@ from supervisor.base.errors import UserError
 from supervisor.channels.mailbox.records import Destination
 from supervisor.channels.sending import destination_of
 from supervisor.config.accounts.settings import find_account
-from supervisor.config.routing import ids
-from supervisor.config.settings import Settings
+from supervisor.config.people.household import Household
 
 
-def owner_chats(settings: Settings) -> list[Destination]:
-    """From `commands.ownerAllowFrom`. An id that names no network counts only while there is just one."""
-    chats: list[Destination] = []
-    for owner in map(str, settings.config.commands.owner_allow_from or ()):
+def owner_chats(household: Household) -> list[Destination]:
+    """One for each owner, on the first of their networks that is set up."""
+    return [chat for owner in household.owners if (chat := _first_chat(household, owner.ids))]
+
+
+def _first_chat(household: Household, full_ids: tuple[str, ...]) -> Destination | None:
+    for full_id in full_ids:
         with suppress(UserError):
-            account = find_account(settings, ids.split_channel(owner)[0])
-            chats += (destination_of(account, person) for person in account.people((owner,)) - {ids.ANY})
-    return list(dict.fromkeys(chats))
+            account = find_account(household.settings, full_id.partition(":")[0])
+            return destination_of(account, household.as_written(full_id))
+    return None

@@ -59,7 +59,7 @@ class ChannelService(ChannelIO):
 
     async def tell_owners(self, text: str, *, notice_id: str) -> None:
         """Send it to each owner's chat, unless a notice of that id has been sent in the last week."""
-        chats = owner_chats(self.gateway.settings)
+        chats = owner_chats(self.gateway.household)
         if chats and not self.inbox.knows(key := f"notice:{notice_id}"):
             self.inbox.note(key, None)
             for chat in chats:
