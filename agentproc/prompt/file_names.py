@@ -32,7 +32,7 @@ def files_note(places: Places, text: str, earlier: Sequence[Message]) -> str:
     listing = _listing(names)
     lines = ["" if listing == _last_listing(earlier) else listing]
     if suggested:
-        lines.append(f"[May be about: {', '.join(suggested)}]")
+        lines.append(f"[To answer, you may need to read {' or '.join(suggested)}]")
     return "\n".join(filter(None, lines))
 
 

@@ -32,14 +32,14 @@ _EXAMPLES: tuple[tuple[str, tuple[str, dict[str, Any], str] | None, str], ...] =
     (f"{_WHEN}\n[Files: car.txt, plants.md]\nWho painted the Mona Lisa?", None, "Leonardo da Vinci."),
     (
         f"{_WHEN}\n[Files: boiler.txt, home/plants.md]\n"
-        "[May be about: home/plants.md]\nhow often do I water the plants",
+        "[To answer, you may need to read home/plants.md]\nhow often do I water the plants",
         ("read", {"path": "home/plants.md"}, "Water weekly."),
         "You water them weekly.",
     ),
 )
 _MAX_REQUEST_CHARS = 300
 # A small model often gives calling and guessing similar odds, and must take the likelier.
-SMALL_TEMPERATURE = 0.1
+SMALL_TEMPERATURE = 0
 
 
 def system_text(system: str, tools: Sequence[ToolDefinition], model: ModelSpec) -> str:

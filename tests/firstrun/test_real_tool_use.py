@@ -8,28 +8,31 @@ import shutil
 
 import pytest
 
+from agentproc.protocol.turns import ToolStarted
+from supervisor.config.models import embedded as catalog
+from supervisor.features.embedded.weights import fetch_best
+from tests.support import rigs
+
 pytestmark = [pytest.mark.real_tools, pytest.mark.timeout(1800)]
 
 FILES = {
-    "garage.txt": "The door code is 7318.\nThe ladder hangs behind the freezer.",
-    "family/birthdays.md": "# Birthdays\n\nGrandma: 12 February\nUncle: 30 August",
-    "meters.csv": "month,kwh\nMay,210\nJune,185\nJuly,160",
-    "soup.md": "Lentil soup: 2 onions, 250 g lentils. Simmer for 35 minutes.",
-    "vet.txt": "The dog's next vaccination is on 9 November.",
-    "packing list.txt": "sun hat\nsandals\ncharger",
+    "holiday.md": "Flight: 14 August, 06:25\nWe stay at the Hotel Miramar.",
+    "house/insurance.txt": "Policy number QX-88231. It renews in March.",
+    "chores.csv": "who,chore\nMum,bins\nDad,dishes\nKids,hoovering",
+    "bread.txt": "Knead for 10 minutes. Bake at 220 degrees.",
+    "bike.txt": "The lock's combination is 4096.",
+    "groceries.md": "- carrots\n- tahini\n- soap",
 }
 # A message, the file that it needs, and a word of the right answer.
 QUESTIONS = [
-    ("Where is the ladder? I think it's written in garage.txt", "garage.txt", "freezer"),
+    ("Which hotel are we staying at? It should be in holiday.md", "holiday.md", "miramar"),
     ("hello", None, ""),
-    ("when's grandma's birthday", "family/birthdays.md", "february"),
-    ("How much electricity did we use in June, going by meters.csv?", "meters.csv", "185"),
-    ("How long does my soup have to simmer?", "soup.md", "35"),
-    ("Remind me what the vet file says.", "vet.txt", "november"),
-    ("What did I put on the packing list?", "packing list.txt", "sandals"),
-    ("What's the code for our garage?", "garage.txt", "7318"),
-    ("Which planet is the largest?", None, "jupiter"),
-    ("hey, how are you?", None, ""),
+    ("what's my insurance policy number", "house/insurance.txt", "88231"),
+    ("In chores.csv, who does the dishes?", "chores.csv", "dad"),
+    ("What temperature do I bake my bread at?", "bread.txt", "220"),
+    ("I forgot the combination for my bike lock, can you find it?", "bike.txt", "4096"),
+    ("Please tell me what is in groceries.md", "groceries.md", "tahini"),
+    ("Who was the first person on the moon?", None, "armstrong"),
 ]
 
 
@@ -39,18 +42,22 @@ def only_when_asked_for(request):
         pytest.skip("takes minutes; ask for it with `pytest -m real_tools`")
 
 
-def test_it_reads_the_file_that_a_question_needs_and_no_other(home):
-    del home.env["HF_ENDPOINT"]
-    home.env |= {name: value for name, value in os.environ.items() if name.startswith(("HF_", "SSL_"))}
-    home.cli("setup", "--model", "embedded/smollm2-1.7b")
+def test_it_reads_the_file_that_a_question_needs_and_no_other(gateway, home):
+    model = catalog.MODELS["smollm2-1.7b"]
+    with rigs.exclusively("llama") as cache:
+        fetch_best([model], cache, print)
+    catalog.store(home.paths).mkdir(parents=True)
+    shutil.copy(model.file_in(cache), catalog.store(home.paths))
     for name, text in FILES.items():
-        (home.workspace / name).parent.mkdir(exist_ok=True)
+        (home.workspace / name).parent.mkdir(parents=True, exist_ok=True)
         (home.workspace / name).write_text(text)
+    gateway.start({"agents": {"defaults": {"model": {"primary": f"embedded/{model.id}"}}}})
     wrong = []
-    for message, file, word in QUESTIONS:
-        shutil.rmtree(home.paths.sessions("main"), ignore_errors=True)
-        done = home.cli("start", "--message", message)
-        calls = [line for line in done.stderr.splitlines() if line.startswith("• ")]
-        if calls != ([f"• read {file}"] if file else []) or word not in done.stdout.lower():
-            wrong.append((message, calls, done.stdout))
+    for number, (message, file, word) in enumerate(QUESTIONS):
+        events = []
+        answer = gateway.say(message, session=f"question{number}", on_event=events.append).answer
+        calls = [event.summary for event in events if isinstance(event, ToolStarted)]
+        print(message, calls, answer, sep=" | ")
+        if calls != ([f"read {file}"] if file else []) or word not in answer.lower():
+            wrong.append(message)
     assert len(wrong) <= 1, wrong

@@ -39,7 +39,7 @@ def test_a_small_model_is_told_the_names_of_files_whenever_they_change(gateway, 
         told.append(re.findall(r"\[Files: (.*)]", model.requests[-1].last_text))
     assert told == [["bins.txt"], [], ["bins.txt, notes/car.md"], [], []]
     gateway.ask("Which bin is it today?")
-    assert "[May be about: bins.txt]" in model.requests[-1].last_text
+    assert "you may need to read bins.txt]" in model.requests[-1].last_text
 
 
 def test_an_empty_reply_is_asked_for_again_and_then_reported(gateway, model):
