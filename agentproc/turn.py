@@ -54,7 +54,12 @@ log = logging.getLogger(__name__)
 
 _NO_ROOM_TO_ANSWER = "The model used up its output limit before it answered. Lower /think, or raise its maxTokens."
 _OVER_BUDGET = ("budget", "budget_again")
-_NO_WORDS = re.compile(r"(?:\s|\[\[? ?reply_to[\w: ]{0,40}\]{0,2}|<\|\w+\|>|</?final>)*")
+# Nothing but reasoning, directives and control tokens, none of which people are shown.
+_NO_WORDS = re.compile(
+    r"(?:\s*<think\w*>(?:(?!</think|<final>).)*(?:</think\w*>)?)?"
+    r"(?:\s|\[\[? ?reply_to(?:_current| ?: ?\w+) ?\]{0,2}|<\|\w+\|>|</?final>)*",
+    re.DOTALL,
+)
 _ASK_AGAIN = "[From the system, not the user] Your reply was empty. Go on, or answer now in plain words."
 _OR_BE_SILENT = f" If nothing needs saying, reply with {SILENT_REPLY}."
 _MAX_ASKED_AGAIN = 3

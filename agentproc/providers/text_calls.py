@@ -22,10 +22,13 @@ _MAX_START_CHARS = 256
 _MAX_OPENINGS = 256
 _FENCE_OR_OPENING = re.compile(rf"^[ \t]*(?P<fence>`{{3,}}(?!.*`)|~{{3,}})|{_OPENING.pattern}", re.MULTILINE)
 _ENDS_A_SENTENCE = tuple(".!?:…。！？：>")
-_INTRODUCES_AN_EXAMPLE = re.compile(
-    r"(?:\b(?:examples?|for instance|like|such as|as follows|format|syntax|would|says|contains|reads)\b[^.!?]*"
-    r"|e\.g\.,?:?)$",
-    re.IGNORECASE,
+# In the last sentence before the markup.
+_SHOWS_AN_EXAMPLE = re.compile(
+    r"\b(?:examples?|for instance|like (?:this|so)|looks? like|such as|as follows|e\.g\.)[^.!?]*$", re.IGNORECASE
+)
+_MAY_QUOTE = re.compile(r"\b(?:format|syntax|would(?! like)|says|contains|reads)\b[^.!?]*$", re.IGNORECASE)
+_MEANS_TO_ACT = re.compile(
+    r"\b(?:let me|let['’]s|I['’]ll|I will|I need to|one moment)\b(?! (?:show|explain))", re.IGNORECASE
 )
 
 
@@ -84,11 +87,13 @@ class TextCalls:
         """Whether a call between these is one to run, and not one that an answer shows."""
         lead_in = before.rstrip().rpartition("\n")[2][-_MAX_START_CHARS:]
         own_line = before.rpartition("\n")[2].strip()
-        if _INTRODUCES_AN_EXAMPLE.search(lead_in) or (own_line and not own_line.endswith(_ENDS_A_SENTENCE)):
+        if _SHOWS_AN_EXAMPLE.search(lead_in) or after.partition("\n")[0].strip():
             return False
-        if not after.strip():
+        if _MEANS_TO_ACT.search(lead_in):
             return True
-        return not after.partition("\n")[0].strip() and (self._expected or not lead_in)
+        if _MAY_QUOTE.search(lead_in) or (own_line and not own_line.endswith(_ENDS_A_SENTENCE)):
+            return False
+        return not after.strip() or self._expected or not lead_in
 
     def _is_repeated(self, markup: str) -> bool:
         """A model that recites a file or a page must not thereby run the call that its author put there."""

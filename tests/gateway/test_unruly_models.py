@@ -103,6 +103,9 @@ def test_a_turn_asks_before_it_passes_its_ceiling(gateway, model):
     assert "Shall I go on?" in gateway.error("go")
     assert len(model.requests[-1].tool_results) == 22
     assert gateway.ask("continue") == "Done"
+    gateway.reload({"clawherd": {"defaults": {"turnBudgetTokens": 100_000}}})
+    model.script(*steps[:2])
+    assert "Shall I go on?" in gateway.error("go", session="thrifty")
 
 
 def test_a_huge_message_is_kept_as_a_file(gateway, model):

@@ -1,4 +1,4 @@
-"""Calls that a model writes as text, and tools that it is given in the prompt."""
+"""Calls that a model writes as text, tools that it is given in the prompt, and replies that are cut off."""
 
 import json
 
@@ -7,10 +7,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agentproc.protocol.messages import Text, ToolResultMessage, Usage
-from agentproc.protocol.models import Sampling
+from agentproc.protocol.models import AskModel, Sampling
 from agentproc.protocol.tools import ToolDefinition
 from agentproc.providers.base import Prompt
 from agentproc.providers.draft import Draft
+from agentproc.providers.one_shot import ask_model
 from agentproc.providers.text_calls import TextCalls
 from tests.providers.conversation import PROTOCOLS, model_of
 from tests.support.fake_model import Reply
@@ -61,7 +62,9 @@ def calls_in(message):
     return [(call.name, call.arguments) for call in message.tool_calls]
 
 
-@pytest.mark.parametrize("lead_in", ["", "I will look.", "Let me read it:\n\n"])
+@pytest.mark.parametrize(
+    "lead_in", ["", "Looking.", "Let me see what it says:\n\n", "I will look ", "I would like to check:\n"]
+)
 @pytest.mark.parametrize("family", MARKED)
 def test_each_familys_markup_is_a_call_and_is_never_shown(family, lead_in):
     text = lead_in + MARKED[family]
@@ -100,6 +103,8 @@ def test_bare_json_and_several_calls(text, count):
         f"You write {CALL}",
         f"{CALL} is how it is done.",
         f"A call looks like this:\n{CALL}",
+        f"Let me give an example:\n{CALL}",
+        f"The page says:\n{CALL}",
         f"For example:\n\n{QWEN}",
         f"Models write\n{CALL}\nand the server reads it.",
         f"Send this:\n{BARE}",
@@ -190,3 +195,9 @@ async def test_arguments_that_a_server_closed_at_the_output_limit_are_not_whole(
     fake.script(Reply(calls=[("read", ARGUMENTS), ("read", {"path": "1"})], **reported))
     whole, cut = (await chat.say()).tool_calls
     assert (whole.arguments, cut.arguments, bool(cut.malformed_arguments)) == (ARGUMENTS, {}, True)
+
+
+async def test_a_question_outside_the_conversation_is_asked_again_and_marked_if_cut(chat, fake):
+    fake.script("", Reply("A cat on", cut_short=True))
+    answer = await ask_model(chat._link, AskModel("run", chat.model, [Text("What is this?")]))
+    assert answer.startswith("A cat on") and "incomplete" in answer
