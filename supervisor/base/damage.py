@@ -19,6 +19,7 @@ _AT_STAKE = {
     "cron.sqlite": "reminders and other jobs (see `clawherd cron list`)",
     "usage.sqlite": "records of tokens and cost",
     "preferences.json": "choices made with slash commands",
+    "household.json": "whose the main session is and which agents are dedicated (see `clawherd people list`)",
     "subagents.json": "subagents' jobs",
     "spool": "a message from that chat network",
     "sign-ins.json": "Control UI sign-ins",

@@ -6,6 +6,7 @@ from collections import deque
 import msgspec
 import trio
 
+from agentproc.shared.threads import run_in_thread
 from supervisor.base.chat_events import Incoming
 from supervisor.base.errors import UserError
 from supervisor.channels import inbound_builder
@@ -145,7 +146,7 @@ class InboundHandler:
         _log_skipped(context, f"{UNPAIRED}; see `clawherd pairing list`")
         pairing = Pairing(self._gateway.settings.paths, account.channel)
         try:
-            code = await trio.to_thread.run_sync(pairing.request, account.id, sender)
+            code = await run_in_thread(pairing.request, account.id, sender)
         except (UserError, OSError) as error:
             log.error("no pairing code could be made: %s", error)
             return

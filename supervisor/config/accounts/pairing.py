@@ -15,6 +15,7 @@ import msgspec
 from agentproc.shared.disk import replace_file
 from supervisor.base.chat_events import Person
 from supervisor.base.errors import UserError
+from supervisor.base.stored import Versioned, load_stored
 from supervisor.config.paths import Paths
 from supervisor.config.routing import ids
 
@@ -46,8 +47,7 @@ class _Pending(msgspec.Struct):
     requests: list[PairingRequest] = []
 
 
-class _Denied(msgspec.Struct):
-    version: int = 1
+class _Denied(Versioned):
     until: dict[str, datetime] = {}  # by sender
 
 
@@ -113,7 +113,7 @@ class Pairing:
     def deny(self, request: PairingRequest) -> None:
         with self._locked():
             self._denied_file.parent.mkdir(0o700, exist_ok=True)
-            _write(self._denied_file, _Denied(until=self._denied() | {request.id: datetime.now(UTC) + _DENIED_FOR}))
+            _write(self._denied_file, _Denied(1, self._denied() | {request.id: datetime.now(UTC) + _DENIED_FOR}))
             self._drop_requests(request.account_id, request.id)
 
     def withdraw(self, sender_id: str) -> None:
@@ -133,7 +133,9 @@ class Pairing:
 
     def _denied(self) -> dict[str, datetime]:
         now = datetime.now(UTC)
-        return {sender: until for sender, until in _read(self._denied_file, _Denied).until.items() if until > now}
+        return {
+            sender: until for sender, until in load_stored(self._denied_file, _Denied(1)).until.items() if until > now
+        }
 
     @contextmanager
     def _locked(self) -> Iterator[None]:

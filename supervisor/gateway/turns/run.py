@@ -149,7 +149,8 @@ class Run:
     def emit(self, event: TurnEvent) -> None:
         self.lead.reply.event(event)
         for observer in self.observers:
-            observer(event)
+            with self.gateway.tasks.guard_hook(observer):
+                observer(event)
 
     def cancel(self, outcome: Outcome) -> bool:
         """False if it was already being cancelled."""
