@@ -91,16 +91,16 @@ def test_openclaws_approvals_count_for_direct_chats_of_their_account_only(home, 
     assert visit({"accounts": {"other": {}}}).refusal() == UNPAIRED
 
 
-def test_codes_are_one_each_at_most_three_and_expire(home):
+def test_codes_are_one_each_and_expire(home):
     pairing = Pairing(home.paths, "telegram")
     codes = [pairing.request("default", Person(sender)) for sender in "11234"]
-    assert [code is not None for code in codes] == [True, False, True, True, False]
+    assert [code is not None for code in codes] == [True, False, True, True, True]
     file = home.state / "credentials" / "telegram-pairing.json"
     stored = json.loads(file.read_text())
     stored["requests"][0]["createdAt"] = "2020-01-01T00:00:00.000Z"
     file.write_text(json.dumps(stored))
-    assert pairing.request("default", Person("4"))
-    assert [request.id for request in pairing.pending()] == ["2", "3", "4"]
+    assert pairing.request("default", Person("1"))
+    assert [request.id for request in pairing.pending()] == ["2", "3", "4", "1"]
 
 
 def test_the_main_session_is_the_owners(visit):
