@@ -7,13 +7,16 @@ from typing import Any
 import msgspec
 
 from agentproc.protocol.tools import AGENT_TOOLS
-from supervisor.base.envelope import OPERATOR, Origin
+from supervisor.base.envelope import OPERATOR, Origin, TurnOptions
 from supervisor.base.errors import UserError
 from supervisor.config.accounts.people import People
 from supervisor.config.models.choice import choose_model
+from supervisor.config.people.access import Access, resolve_access, speaker_of
+from supervisor.config.people.household import Household
 from supervisor.config.policy.binds import checked_binds
 from supervisor.config.policy.elevated import elevation_refusal
 from supervisor.config.policy.sandbox import SandboxSettings, resolve_sandbox
+from supervisor.config.policy.sharing import resolve_sharing
 from supervisor.config.policy.tools import decide_tools
 from supervisor.config.routing import ids, keys
 from supervisor.config.settings import AgentSettings, Settings
@@ -28,6 +31,7 @@ _NEEDS = {
     "tts": "a chat channel and a speech provider",
     "image": "a model that takes images",
 }
+_UNSHARED = {"browser": "a profile of its own, and no private address", "web_fetch": "no private address"}
 
 
 class Question(msgspec.Struct, frozen=True):
@@ -40,12 +44,16 @@ class Question(msgspec.Struct, frozen=True):
 
 def explain(settings: Settings, question: Question) -> dict[str, Any]:
     agent, key = _session(settings, question)
-    model_ref, origin = _model_ref(settings, agent, question.model), _origin(settings, question)
+    household = People(settings).household
+    model_ref, origin = _model_ref(settings, agent, question.model), _origin(household, question)
+    sharing = resolve_sharing(household, agent, _access(household, agent, key, origin), origin)
     sandbox = resolve_sandbox(settings, agent, key)
     available = (*AGENT_TOOLS, *available_tools(settings, agent), *Catalog(settings).offers(settings))
     dormant = [name for name in _NEEDS if name not in available]
-    offered = decide_tools(settings, agent, key, model_ref, available, origin=origin)
-    tools = decide_tools(settings, agent, key, model_ref, (*available, *dormant), origin=origin)
+    offered = decide_tools(settings, agent, key, model_ref, available, origin=origin, own_filters=sharing.filters)
+    tools = decide_tools(
+        settings, agent, key, model_ref, (*available, *dormant), origin=origin, own_filters=sharing.filters
+    )
     rules, refusal = host_rules(settings, agent), elevation_refusal(settings.config, agent, origin)
     host = exec_config(settings.config, agent.config).host or "auto"
     return {
@@ -58,6 +66,11 @@ def explain(settings: Settings, question: Question) -> dict[str, Any]:
             "removed": tools.removed,
             "aborts": bool(tools.abort),
             "notOffered": {name: _NEEDS[name] for name in dormant if name in tools.allowed},
+            "limited": {
+                name: limit
+                for name, limit in _UNSHARED.items()
+                if name in tools.allowed and not sharing.has_owners_access(name)
+            },
         },
         "exec": {"host": host, "security": rules.security, "ask": rules.ask},
         "elevated": {"allowed": not refusal, "reason": refusal},
@@ -82,6 +95,7 @@ def as_text(report: dict[str, Any]) -> str:
         rows.append(("Host exec", "security {security}, ask {ask}, host {host}".format(**report["exec"])))
     rows.append(("Tools", ", ".join(tools["allowed"]) or "none"))
     rows += [("Not offered", f"{name}, until there is {need}") for name, need in tools["notOffered"].items()]
+    rows += [("Limited", f"{name} has {limit}") for name, limit in tools["limited"].items()]
     removed = defaultdict(list)
     for tool, removal in sorted(tools["removed"].items()):
         removed[removal].append(tool)
@@ -114,13 +128,20 @@ def _model_ref(settings: Settings, agent: AgentSettings, typed: str | None) -> s
     return agent.models[0].ref if agent.models else ""
 
 
-def _origin(settings: Settings, question: Question) -> Origin:
+def _access(household: Household, agent: AgentSettings, session_key: str, origin: Origin) -> Access:
+    """Outside a group, a sender is taken to write in their own direct chat."""
+    speaker = speaker_of(household, origin) if origin.sender_id and not keys.group_of(session_key) else None
+    options = TurnOptions(principal=speaker.principal if speaker else None)
+    return resolve_access(household, agent, session_key, origin, options)
+
+
+def _origin(household: Household, question: Question) -> Origin:
     if not question.sender:
         return msgspec.structs.replace(OPERATOR, account_id=question.account)
     channel, sender = ids.split_channel(question.sender)
     if not (channel and sender):
         raise UserError("--sender takes a channel and an id, as in telegram:123456789")
-    is_owner = People(settings).household.identify(channel, [sender]).role == "owner"
+    is_owner = household.identify(channel, [sender]).role == "owner"
     return Origin(channel, question.account, sender_id=sender, is_owner=is_owner)
 
 

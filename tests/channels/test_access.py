@@ -180,7 +180,6 @@ def test_whose_credential_an_account_has(load, section, tokens):
 @pytest.mark.parametrize(
     ("account", "key"),
     [
-        ({"groups": {"-7": {"skills": ["a"]}}}, "groups.-7.skills"),
         (
             {"groups": {"-7": {"topics": {"5": {"agentId": "kid"}}}}, "accounts": {"a": {}}},
             "groups.-7.topics.5.agentId",

@@ -108,8 +108,6 @@ class AccountSettings:
         if (self.config.bot_loop_protection or {}).keys() - {"enabled"}:
             yield "botLoopProtection", no_budget
         for key, entry in self.network.all_entries(self.config):
-            if entry.skills is not None:
-                yield f"{key}.skills", "clawherd cannot limit the skills of one chat; bind it to an agent of its own"
             if (entry.bot_loop_protection or {}).keys() - {"enabled"}:
                 yield f"{key}.botLoopProtection", no_budget
 

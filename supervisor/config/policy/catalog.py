@@ -27,13 +27,14 @@ _SECTIONS = {
     "agents": ("agents_list", "get_goal", "create_goal", "update_goal", "update_plan", "skill_workshop"),
     "media": ("image", "tts", "image_generate", "music_generate", "video_generate"),
 }
+MCP_TOOLS = "bundle-mcp"
 BUILT_IN = frozenset(tool for tools in _SECTIONS.values() for tool in tools)
 GROUPS: dict[str, Iterable[str]] = {
     **{f"group:{name}": tools for name, tools in _SECTIONS.items()},
     "group:openclaw": BUILT_IN - {*_SECTIONS["fs"], "exec", "process", "canvas"},
     # A plugin's id stands for its tools.
     "memory-core": _SECTIONS["memory"],
-    "bundle-mcp": ("*__*",),
+    MCP_TOOLS: ("*__*",),
 }
 PLUGINS_GROUP = "group:plugins"
 _BUILT_IN_PLUGINS = frozenset({*_SECTIONS["ui"], *_SECTIONS["memory"]})

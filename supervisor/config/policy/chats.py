@@ -29,8 +29,11 @@ def _places(settings: Settings, session_key: str, origin: Origin) -> Iterator[Or
     if group is None or origin.is_group:
         yield origin
         return
-    channel, chat_id = group
+    yield from group_origins(settings, *group, origin.account_id)
+
+
+def group_origins(settings: Settings, channel: str, chat_id: str, account_id: str | None) -> Iterator[Origin]:
+    """An id does not say which account a group belongs to. Without `account_id`, this gives it on each."""
     accounts = [each.id for each in resolve_accounts(settings.config, {}).values() if each.channel == channel]
-    # The key does not say which account the group belongs to, so the limits of each apply.
-    for account in [origin.account_id] if origin.account_id in accounts else accounts:
+    for account in [account_id] if account_id in accounts else accounts:
         yield Origin(channel, account, chat_id, is_group=True)

@@ -26,10 +26,11 @@ class Filter(msgspec.Struct, frozen=True):
     expects_tools: bool = False
     # Channel tools that the config asks for by name, so that the run fails without their channel.
     channels: tuple[str, ...] = ()
+    exempt: tuple[str, ...] = ()  # from `deny`
 
     def removes(self, tool: str) -> str | None:
         """The config key that takes this tool away, if any does."""
-        if covers(self.deny, tool):
+        if covers(self.deny, tool) and not covers(self.exempt, tool):
             return self.deny_key
         if not self.allow or covers(self.allow, tool) or (tool == "apply_patch" and covers(self.allow, "write")):
             return None

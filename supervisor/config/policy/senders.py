@@ -45,6 +45,12 @@ def sender_filter(config: Config, agent: AgentSettings, origin: Origin) -> Itera
         yield list_filter("sender", *found)
 
 
+def entries_by_id(origin: Origin, by_sender: Mapping[str, ToolLists]) -> list[ToolLists]:
+    """The entries that name a sender by what the network vouches for, and not by a name that anybody can take."""
+    ranks = ((sender_rank(entry, origin), lists) for entry, lists in by_sender.items())
+    return [lists for rank, lists in ranks if rank is not None and rank <= _KINDS.index("e164")]
+
+
 def lists_for(origin: Origin, key: str, by_sender: Mapping[str, ToolLists]) -> tuple[str, ToolLists] | None:
     """The best entry for a sender, and its config key. `*` also covers a run that no person started."""
     ranks = {entry: rank for entry in by_sender if (rank := sender_rank(entry, origin)) is not None}

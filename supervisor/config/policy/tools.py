@@ -42,10 +42,11 @@ def decide_tools(
     *,
     origin: Origin = OPERATOR,
     depth: int = 0,
+    own_filters: Iterable[Filter] = (),
 ) -> ToolDecision:
     """Pass `available` through every filter, keeping its order. The answer is shared: do not change it.
 
-    `depth` is how many subagents deep the run is, where its key does not say.
+    `depth` is how many subagents deep the run is, where its key does not say. `own_filters` are `Sharing.filters`.
     """
     config = settings.config
     steps = [
@@ -53,6 +54,7 @@ def decide_tools(
         *filters.configured_filters(config, agent, model_ref),
         *_chat_filters(settings, session_key, origin),
         *sender_filter(config, agent, origin),
+        *own_filters,
         *_sandbox_filters(settings, agent, session_key),
     ]
     if depth := depth or subagent_depth(session_key):

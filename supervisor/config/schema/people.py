@@ -2,6 +2,7 @@
 
 from supervisor.base.envelope import Role
 from supervisor.config.schema.base import GuardedSection
+from supervisor.config.schema.tools import ToolLists
 
 
 class PersonConfig(GuardedSection, frozen=True):
@@ -9,6 +10,8 @@ class PersonConfig(GuardedSection, frozen=True):
     role: Role | None = None
     timezone: str | None = None
     guardian: str | None = None  # the name of another person here
+    tools: ToolLists | None = None
+    skills: tuple[str, ...] | None = None
 
 
 class GroupConfig(GuardedSection, frozen=True):

@@ -1,4 +1,4 @@
-"""Chooses the browser that a run may use. Each is a helper: `browser/<agent>`, or `browser/<agent>/<sandbox>`."""
+"""Chooses the browser that a run may use: the owners', or that of its own person or group."""
 
 from base64 import b64decode
 from functools import cached_property
@@ -6,27 +6,38 @@ from functools import cached_property
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.messages import Image, Text
 from agentproc.protocol.tools import SaveFile, ToolResult
-from supervisor.config.policy.sandbox import resolve_sandbox, scope_slug
+from supervisor.config.policy.sandbox import SandboxSettings, resolve_sandbox, scope_slug
+from supervisor.config.routing.keys import is_main_key
 from supervisor.config.settings import Settings
-from supervisor.features.browser.requests import Browse, BrowserArguments
+from supervisor.features.browser.requests import Browse, BrowserArguments, Profile
 from supervisor.features.browser.switch import has_browser
 from supervisor.gateway.on_demand import Helper, OnDemand
 from supervisor.gateway.processes.program import Program
 from supervisor.gateway.turns.run import Run
 
+MAX_OTHERS_BROWSERS = 4  # running at once, since each takes hundreds of megabytes
+
 
 class Browsers(OnDemand):
+    """Runs one helper for each `Profile` that is in use."""
+
     @cached_property
-    def _made_for(self) -> dict[str, str]:
-        """For each browser in a container, a session that uses it."""
+    def _profiles(self) -> dict[str, tuple[Profile, str]]:
+        """By the helper's name, each with a session that uses it."""
         return {}
 
     async def browse(self, run: Run, asked: BrowserArguments) -> ToolResult:
-        name = self._choose(run, asked)
+        profile = self._choose(run, asked)
+        name = profile.helper_name
+        if name in self._profiles and self._profiles[name][0] != profile:  # It has been shared, or is no longer.
+            await self.stop(name)
+        self._profiles[name] = profile, run.session_key
         if asked.action == "stop":
             await self.stop(name)
         if asked.action in ("stop", "status", "tabs") and not self.is_started(name):
             return ToolResult.of_text("The browser is not running. `open` starts it.")
+        if profile.holder and not self.is_started(name):
+            self._check_room()
         result = await self.call(name, Browse(run.session_key, asked))
         if isinstance(picture := result.content[-1], Image):
             result.content.append(Text(await self._save(run, picture)))
@@ -38,14 +49,14 @@ class Browsers(OnDemand):
         if not has_browser(settings.config):
             raise CallFailed("the browser is switched off", "denied")
         require_playwright()
-        _, agent_id, *slug = name.split("/")
-        agent = settings.agent(agent_id)
-        if not slug:
-            return host_helper(settings, agent)
-        sandbox = resolve_sandbox(settings, agent, self._made_for[name])
+        profile, session_key = self._profiles[name]
+        agent = settings.agent(profile.agent_id)
+        if not profile.slug:
+            return host_helper(settings, profile)
+        sandbox = resolve_sandbox(settings, agent, session_key)
         if not (sandbox.sandboxed and sandbox.browser.enabled):
             raise CallFailed("the sandbox's browser is switched off", "denied")
-        return contained_helper(settings, agent, sandbox, slug[0])
+        return contained_helper(settings, profile, sandbox)
 
     def program(self, name: str, helper: Helper) -> Program:
         from supervisor.features.browser.launch import ContainedHelper, ContainedProgram
@@ -53,8 +64,9 @@ class Browsers(OnDemand):
 
         if not isinstance(helper, ContainedHelper):
             return super().program(name, helper)
-        owner = name.split("/")[1], self._made_for[name]
-        return ContainedProgram(helper, labels_for(self.gateway.settings.paths, *owner, helper.blueprint.fingerprint))
+        profile, session_key = self._profiles[name]
+        labels = labels_for(self.gateway.settings.paths, profile.agent_id, session_key, helper.blueprint.fingerprint)
+        return ContainedProgram(helper, labels)
 
     async def _save(self, run: Run, picture: Image) -> str:
         """So that the agent can send it to a chat."""
@@ -65,19 +77,33 @@ class Browsers(OnDemand):
         except CallFailed as error:
             return str(error)
 
-    def _choose(self, run: Run, asked: BrowserArguments) -> str:
+    def _check_room(self) -> None:
+        others = [name for name, (profile, _) in self._profiles.items() if profile.holder and self.is_started(name)]
+        if len(others) >= MAX_OTHERS_BROWSERS:
+            raise CallFailed(f"{MAX_OTHERS_BROWSERS} other people's browsers are running; try again later")
+
+    def _choose(self, run: Run, asked: BrowserArguments) -> Profile:
+        holder = None if run.sharing.has_owners_access("browser") else run.access.principal.key
         sandbox = resolve_sandbox(self.gateway.settings, run.agent, run.session_key)
         has_own = sandbox.sandboxed and sandbox.browser.enabled
         if has_own and asked.target != "host":
-            # Each agent has its own even in a shared sandbox, since it holds logins.
-            slug = scope_slug("session" if sandbox.scope == "session" else "agent", run.agent_id, run.session_key)
-            self._made_for[name := f"browser/{run.agent_id}/{slug}"] = run.session_key
-            if not (sandbox.browser.auto_start or self.is_started(name) or asked.action in ("start", "stop", "status")):
+            profile = Profile(run.agent_id, holder, _container_slug(run, sandbox, holder))
+            may_start = sandbox.browser.auto_start or asked.action in ("start", "stop", "status")
+            if not (may_start or self.is_started(profile.helper_name)):
                 raise CallFailed("the browser is not running; use `start` first (sandbox.browser.autoStart)")
-            return name
+            return profile
         if asked.target == "sandbox":
             raise CallFailed("this session has no sandbox browser (sandbox.browser.enabled)", "denied")
         if sandbox.sandboxed and not sandbox.browser.allow_host_control:
             remedy = "sandbox.browser.allowHostControl" if has_own else "sandbox.browser.enabled gives it its own"
             raise CallFailed(f"a sandboxed session may not use the host's browser ({remedy})", "denied")
-        return f"browser/{run.agent_id}"
+        return Profile(run.agent_id, holder)
+
+
+def _container_slug(run: Run, sandbox: SandboxSettings, holder: str | None) -> str:
+    """Each agent and each holder has their own even in a shared sandbox, since it holds logins."""
+    is_per_session = sandbox.scope == "session"
+    is_main = is_main_key(run.gateway.settings.config, run.agent_id, run.session_key)
+    if holder and (is_main or not is_per_session):
+        return scope_slug("session", run.agent_id, f"{run.agent_id}:{holder}")
+    return scope_slug("session" if is_per_session else "agent", run.agent_id, run.session_key)

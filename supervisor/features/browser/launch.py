@@ -13,8 +13,8 @@ from supervisor.base.errors import UserError
 from supervisor.base.extras import how_to_install
 from supervisor.config.confinement.plan import plan_helper
 from supervisor.config.policy.sandbox import SandboxSettings
-from supervisor.config.settings import AgentSettings, Settings, WorkerLimits
-from supervisor.features.browser.requests import InContainer, OnHost, StartBrowser
+from supervisor.config.settings import Settings, WorkerLimits
+from supervisor.features.browser.requests import InContainer, OnHost, Profile, StartBrowser
 from supervisor.features.sandbox.blueprint import ContainerSpec
 from supervisor.features.sandbox.browser import PROXY_PORT, draw_browser, link_folder, start_browser
 from supervisor.features.sandbox.commands import in_thread
@@ -55,21 +55,28 @@ def require_playwright() -> None:
         raise UserError(f"the browser is not installed: the owner must {remedy}")
 
 
-def host_helper(settings: Settings, agent: AgentSettings) -> Helper:
-    programs, profile = _installed(settings), str(settings.paths.own / "browser" / "host" / agent.id)
-    folders = [os.path.dirname(os.path.realpath(program)) for program in programs]
-    plan = plan_helper(settings.helper_confinement, f"browser-{agent.id}", writable=[profile], readable=folders)
-    return Helper(
-        _MODULE, _greeting(settings, OnHost(programs, profile)), plan, _idle_seconds(settings), limits=_LIMITS
+def host_helper(settings: Settings, profile: Profile) -> Helper:
+    programs, root = _installed(settings), settings.paths.own / "browser"
+    # Beside the owners' folder and not in it, which their browser can read.
+    folder = root / "spaces" / profile.agent_id / profile.holder if profile.holder else root / "host" / profile.agent_id
+    plan = plan_helper(
+        settings.helper_confinement,
+        f"browser-{profile.agent_id}.{profile.holder}" if profile.holder else f"browser-{profile.agent_id}",
+        writable=[str(folder)],
+        readable=[os.path.dirname(os.path.realpath(program)) for program in programs],
     )
+    greeting = _greeting(settings, profile, OnHost(programs, str(folder)))
+    return Helper(_MODULE, greeting, plan, _idle_seconds(settings), limits=_LIMITS)
 
 
-def contained_helper(settings: Settings, agent: AgentSettings, sandbox: SandboxSettings, slug: str) -> ContainedHelper:
-    blueprint = draw_browser(settings, agent, sandbox, slug)
+def contained_helper(settings: Settings, profile: Profile, sandbox: SandboxSettings) -> ContainedHelper:
+    assert profile.slug
+    blueprint = draw_browser(settings, settings.agent(profile.agent_id), sandbox, profile.slug)
     place = InContainer(link_folder(blueprint), PROXY_PORT, sandbox.browser.auto_start_timeout_ms)
-    plan = plan_helper(settings.helper_confinement, f"browser.{slug}", writable=[place.link])
-    seconds = _idle_seconds(settings), 60 + place.start_ms / 1000
-    return ContainedHelper(_MODULE, _greeting(settings, place), plan, *seconds, blueprint=blueprint)
+    plan = plan_helper(settings.helper_confinement, f"browser.{profile.slug}", writable=[place.link])
+    start_seconds = 60 + place.start_ms / 1000
+    greeting = _greeting(settings, profile, place)
+    return ContainedHelper(_MODULE, greeting, plan, _idle_seconds(settings), start_seconds, blueprint=blueprint)
 
 
 def _installed(settings: Settings) -> tuple[str, ...]:
@@ -83,11 +90,16 @@ def _installed(settings: Settings) -> tuple[str, ...]:
     raise UserError("Chromium is not installed: the owner must `apt install chromium`, or set browser.executablePath")
 
 
-def _greeting(settings: Settings, place: OnHost | InContainer) -> StartBrowser:
+def _greeting(settings: Settings, profile: Profile, place: OnHost | InContainer) -> StartBrowser:
     config = settings.config
     policy = config.browser.ssrf_policy
-    trusted = (*policy.allowed_hostnames, *config.clawherd.web.allowed_hostnames)
-    rules = AddressRules(("*",) if policy.dangerously_allow_private_network else trusted, policy.hostname_allowlist)
+    if profile.holder:
+        trusted: tuple[str, ...] = ()
+    elif policy.dangerously_allow_private_network:
+        trusted = ("*",)
+    else:
+        trusted = (*policy.allowed_hostnames, *config.clawherd.web.allowed_hostnames)
+    rules = AddressRules(trusted, policy.hostname_allowlist, is_owners=not profile.holder)
     return StartBrowser(place, config.browser, rules)
 
 

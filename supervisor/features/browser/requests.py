@@ -67,6 +67,18 @@ def flattened(given: dict[str, Any]) -> dict[str, Any]:
     return flat | {"action": "close", "kind": None} if flat.get("kind") == "close" else flat
 
 
+class Profile(msgspec.Struct, frozen=True):
+    """Whose logins a browser holds, and where it runs. Each has a helper of its own."""
+
+    agent_id: str
+    holder: str | None = None  # the key of a person or a group; None for the owners' logins and addresses
+    slug: str | None = None  # of its container; None on the host
+
+    @property
+    def helper_name(self) -> str:
+        return "/".join(filter(None, ("browser", self.agent_id, self.slug or self.holder)))
+
+
 class OnHost(msgspec.Struct, frozen=True, tag=True):
     programs: tuple[str, ...]  # those that are installed, the best first
     profile: str

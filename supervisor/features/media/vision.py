@@ -113,7 +113,7 @@ async def _load(media: MediaService, use: ToolUse, place: str, max_bytes: int) -
     # Otherwise these tools would be a way out for a run that is kept from the web.
     if "web_fetch" not in use.run.decide(use.model_ref).allowed:
         raise CallFailed("A URL needs web_fetch, which this run may not use.", "denied")
-    return await media.web.download(place, max_bytes)
+    return await media.web.download(use.run, place, max_bytes)
 
 
 async def _ask(use: ToolUse, models: list[ModelSpec], content: list[Text | Image]) -> str:

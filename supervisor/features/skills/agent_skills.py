@@ -9,6 +9,8 @@ import trio
 from agentproc.shared.threads import run_in_thread
 from supervisor.base.logs.secrets import SECRETS
 from supervisor.config.features.skill_roots import Root, sandbox_skills_folder, skill_roots
+from supervisor.config.policy.sharing import Sharing
+from supervisor.config.schema.skills import SkillLimits
 from supervisor.config.settings import AgentSettings, Settings
 from supervisor.features.skills.catalog import Judge, SkillVerdict
 from supervisor.features.skills.library import Library, Skill
@@ -24,17 +26,35 @@ _TIMEOUT_SECONDS = 1
 
 
 class AgentSkills(msgspec.Struct):
+    """An agent's ready skills, with what a turn needs of them. Instances are shared: do not change one."""
+
     roots: set[Root]
-    skills: list[Skill]  # those that the agent has, in order of precedence
+    skills: list[Skill]  # in order of precedence
     files: dict[str, str]  # by name, as the run's tools find them
     prompt: str
     problems: list[str]
     folders: dict[str, str] = {}  # as `RunTurn.skill_folders`
-    env: dict[str, str] = {}
-    secret_env: dict[str, str] = {}
+    variables: dict[str, dict[str, str]] = {}  # by name: what a skill adds to the environment of commands
+
+    def narrowed(self, sharing: Sharing, limits: SkillLimits) -> "AgentSkills":
+        """Only the skills that one person or group has, and only their variables."""
+        kept = [each for each in self.skills if sharing.has_skill(each.name, has_keys=each.name in self.variables)]
+        if len(kept) == len(self.skills):
+            return self
+        variables = {skill.name: self.variables[skill.name] for skill in kept if skill.name in self.variables}
+        prompt = prompt_section(kept, self.files, limits)
+        return msgspec.structs.replace(self, skills=kept, prompt=prompt, variables=variables)
+
+    def environment(self) -> tuple[dict[str, str], dict[str, str]]:
+        """The plain variables, and those to mask. Where two skills set one, the earlier wins."""
+        merged = {name: value for each in reversed(self.variables.values()) for name, value in each.items()}
+        plain = {name: value for name, value in merged.items() if len(value) < _SHORTEST_SECRET}
+        return plain, {name: value for name, value in merged.items() if name not in plain}
 
 
 class AgentSkillsCache:
+    """Builds each agent's skills in a thread, and again after a reload or a change that inotify reports."""
+
     def __init__(self, settings: Settings) -> None:
         self._watch = Watch()
         self._library = Library(settings.paths, self._watch)
@@ -61,14 +81,14 @@ class AgentSkillsCache:
             if agent_skills := self._cache.get(key):
                 return agent_skills
         # Another agent's slow folder holds this turn up only briefly: it then takes what it had before.
-        had = self._cache.get(key) if settings is self._settings else None
-        with trio.move_on_after(_TIMEOUT_SECONDS if had else math.inf) as patience:
+        previous = self._cache.get(key) if settings is self._settings else None
+        with trio.move_on_after(_TIMEOUT_SECONDS if previous else math.inf) as timeout:
             async with self._busy:
-                patience.deadline = math.inf
+                timeout.deadline = math.inf
                 self._drop_outdated()
                 return await run_in_thread(self._current, settings, agent, sandboxed)
-        assert had
-        return had
+        assert previous
+        return previous
 
     def _drop_outdated(self) -> None:
         if changed := self._watch.take_changed():
@@ -117,16 +137,15 @@ class AgentSkillsCache:
             set(roots), skills, files, prompt_section(skills, files, settings.config.skills.limits), problems
         )
         if not sandboxed:
-            _equip_host(agent_skills, ready)
+            _add_host_access(agent_skills, ready)
         return agent_skills
 
 
-def _equip_host(agent_skills: AgentSkills, ready: list[SkillVerdict]) -> None:
-    for verdict in ready:
-        for name, value in verdict.variables.items():
-            if name not in agent_skills.env | agent_skills.secret_env:
-                (agent_skills.env if len(value) < _SHORTEST_SECRET else agent_skills.secret_env)[name] = value
-    SECRETS.add(agent_skills.secret_env.values())
+def _add_host_access(agent_skills: AgentSkills, ready: list[SkillVerdict]) -> None:
+    """Outside a sandbox, skills have their variables, and their folders are opened to the file tools."""
+    agent_skills.variables = {verdict.skill.name: verdict.variables for verdict in ready if verdict.variables}
+    values = (value for each in agent_skills.variables.values() for value in each.values())
+    SECRETS.add(value for value in values if len(value) >= _SHORTEST_SECRET)
     real_roots = {root: root.real for root in agent_skills.roots}
     for skill in agent_skills.skills:
         root, real_root = skill.root.path, real_roots[skill.root]

@@ -5,12 +5,11 @@ from functools import partial
 
 from supervisor.base.errors import UserError
 from supervisor.config.problems import suggestion
-from supervisor.config.settings import AgentSettings
 from supervisor.features.skills.agent_skills import AgentSkills
 from supervisor.features.skills.invocation import invocable, invoked
 from supervisor.gateway.turns.commands import CommandCall, SlashCommand
 
-SkillsOf = Callable[[AgentSettings, str], Awaitable[AgentSkills]]
+SkillsOf = Callable[[CommandCall], Awaitable[AgentSkills]]
 _ABOUT_CHARS = 100
 
 
@@ -23,7 +22,7 @@ def slash_commands(skills_of: SkillsOf) -> list[SlashCommand]:
 
 
 async def _skill(skills_of: SkillsOf, call: CommandCall) -> str | None:
-    agent_skills = await skills_of(call.agent, call.session_key)
+    agent_skills = await skills_of(call)
     skills = sorted(invocable(agent_skills), key=lambda skill: skill.name)
     if not call.argument:
         return "\n".join(f"- {skill.name}: {skill.card.description[:_ABOUT_CHARS]}" for skill in skills) or "No skills."

@@ -16,11 +16,13 @@ from supervisor.features.sandbox.feature import Sandboxes
 from supervisor.features.skills.agent_skills import AgentSkills, AgentSkillsCache
 from supervisor.features.skills.invocation import invoked
 from supervisor.gateway.feature import Feature, GatewayContext
-from supervisor.gateway.turns.commands import SlashCommand
+from supervisor.gateway.turns.commands import CommandCall, SlashCommand
 from supervisor.gateway.turns.run import Run
 
 
 class Skills(Feature):
+    """A skill that has keys is left out of a run that is not an owner's, unless the config shares it."""
+
     def __init__(self, gateway: GatewayContext, sandboxes: Sandboxes) -> None:
         super().__init__(gateway)
         self._cache = AgentSkillsCache(gateway.settings)
@@ -34,25 +36,28 @@ class Skills(Feature):
         self._make_folders()
         await self._cache.adopt(self.gateway.settings)
 
-    async def agent_skills(self, agent: AgentSettings, session_key: str) -> AgentSkills:
-        settings = self.gateway.settings
-        return await self._cache.get(settings, agent, sandboxed=is_sandboxed(settings, agent, session_key))
+    async def usable_in(self, call: CommandCall) -> AgentSkills:
+        """The skills that a turn would have in the place of this slash command."""
+        run = Run(self.gateway, [call.submission])
+        return await self._usable(run, sandboxed=is_sandboxed(self.gateway.settings, call.agent, call.session_key))
 
     def commands(self) -> list[SlashCommand]:
         from supervisor.features.skills.commands import slash_commands
 
-        return slash_commands(self.agent_skills)
+        return slash_commands(self.usable_in)
 
     async def prepare(self, run: Run, turn: RunTurn) -> None:
         choice = turn.choices[0]
         if "read" not in choice.tools and "exec" not in choice.tools:
             return
-        agent_skills = await self._cache.get(self.gateway.settings, run.agent, sandboxed=bool(turn.sandbox))
+        agent_skills = await self._usable(run, sandboxed=bool(turn.sandbox))
         if agent_skills.prompt and not choice.model.small:
             turn.instructions.insert(0, agent_skills.prompt)
         turn.skill_folders = agent_skills.folders
         if "exec" in choice.tools:
-            turn.env, turn.secret_env = turn.env | agent_skills.env, turn.secret_env | agent_skills.secret_env
+            plain, secret = agent_skills.environment()
+            turn.env = turn.env | plain
+            turn.secret_env = turn.secret_env | secret
         for position, (submission, given) in enumerate(zip(run.submissions, turn.inputs, strict=False)):
             if skill := invoked(agent_skills, submission.command_text):
                 note = f"[This calls the skill {skill.name}. Read {agent_skills.files[skill.name]} and follow it.]"
@@ -60,6 +65,11 @@ class Skills(Feature):
 
     async def status(self) -> dict[str, Any]:
         return {"warnings": self._cache.problems}
+
+    async def _usable(self, run: Run, *, sandboxed: bool) -> AgentSkills:
+        settings = self.gateway.settings
+        agent_skills = await self._cache.get(settings, run.agent, sandboxed=sandboxed)
+        return agent_skills.narrowed(run.sharing, settings.config.skills.limits)
 
     def _mounts(self, agent: AgentSettings, _sandbox: SandboxSettings) -> list[Mount]:
         shelf = sandbox_skills_folder(self.gateway.settings, agent)

@@ -52,11 +52,11 @@ async def checked_addresses(host: str, rules: AddressRules) -> list[str]:
         nearby, opened = list(_own_networks()), list(map(ip_network, rules.open_networks))
         for address in map(ip_address, addresses):
             if not (is_public(address, nearby) or any(address in network for network in opened)):
-                raise CallFailed(
-                    f"{host} is refused: {address} is a private or local address; "
-                    "the owner can add the host to clawherd.web.allowedHostnames",
-                    REFUSED_ADDRESS,
-                )
+                remedy = "the owner can add the host to clawherd.web.allowedHostnames"
+                if not rules.is_owners:
+                    remedy += ", and name this tool in this person's or group's tools.alsoAllow"
+                refusal = f"{host} is refused: {address} is a private or local address; {remedy}"
+                raise CallFailed(refusal, REFUSED_ADDRESS)
     return addresses
 
 

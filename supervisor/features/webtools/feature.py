@@ -17,6 +17,7 @@ from supervisor.features.webtools.requests import (
     StartWeb,
 )
 from supervisor.gateway.on_demand import Helper, OnDemand
+from supervisor.gateway.turns.run import Run
 
 MAX_RESULTS = 10
 _FETCHER, _SEARCHER = "web/fetch", "web/search"
@@ -33,27 +34,31 @@ class WebTools(OnDemand):
         confinement = plan_helper(settings.helper_confinement, name)
         return Helper("supervisor.features.webtools.process", greeting, confinement, limits=_LIMITS)
 
-    async def fetch(self, arguments: FetchArguments) -> str:
-        return await call_parser(self, _FETCHER, self._fetching(arguments))
+    async def fetch(self, run: Run, arguments: FetchArguments) -> str:
+        return await call_parser(self, _FETCHER, self._fetch_request(run, arguments))
 
-    async def download(self, url: str, max_bytes: int) -> bytes:
+    async def download(self, run: Run, url: str, max_bytes: int) -> bytes:
         """A whole file, unparsed, under the rules of `web_fetch`."""
-        return await call_parser(self, _FETCHER, DownloadFile(self._fetching(FetchArguments(url)), max_bytes))
+        request = DownloadFile(self._fetch_request(run, FetchArguments(url)), max_bytes)
+        return await call_parser(self, _FETCHER, request)
 
     async def search(self, arguments: SearchArguments) -> str:
         config = self.gateway.settings.config.tools.web.search
         count = max(1, min(arguments.count or config.max_results, MAX_RESULTS))
         return await call_parser(self, _SEARCHER, Search(arguments, count, config.timeout_seconds))
 
-    def _fetching(self, arguments: FetchArguments) -> Fetch:
+    def _fetch_request(self, run: Run, arguments: FetchArguments) -> Fetch:
         config = self.gateway.settings.config
         policy = config.tools.web.fetch.ssrf_policy
+        is_owners = run.sharing.has_owners_access("web_fetch")
         ranges = {
+            # A proxy gives every public host an address in this range, so nobody could fetch anything without it.
             "198.18.0.0/15": policy.allow_rfc2544_benchmark_range,
-            "fc00::/7": policy.allow_ipv6_unique_local_range,
+            "fc00::/7": is_owners and policy.allow_ipv6_unique_local_range,
         }
         opened = tuple(network for network, is_open in ranges.items() if is_open)
-        rules = AddressRules(config.clawherd.web.allowed_hostnames, open_networks=opened)
+        trusted = config.clawherd.web.allowed_hostnames if is_owners else ()
+        rules = AddressRules(trusted, open_networks=opened, is_owners=is_owners)
         return Fetch(arguments, config.tools.web.fetch, rules)
 
 

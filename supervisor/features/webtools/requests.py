@@ -19,6 +19,7 @@ class AddressRules(msgspec.Struct, frozen=True):
     trusted_hosts: tuple[str, ...] = ()  # patterns of hosts that may have any address
     only_hosts: tuple[str, ...] = ()  # if set, no other host is even looked up
     open_networks: tuple[str, ...] = ()
+    is_owners: bool = True  # whether the run has the hosts that the owners opened
 
 
 class FetchArguments(msgspec.Struct, rename="camel"):

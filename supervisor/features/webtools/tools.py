@@ -8,8 +8,8 @@ from supervisor.gateway.turns.tools import ToolUse
 
 
 @tool("web_fetch", FetchArguments, WebTools, available=lambda settings, _: settings.config.tools.web.fetch.enabled)
-async def web_fetch(web: WebTools, _use: ToolUse, given: FetchArguments) -> str:
-    return await web.fetch(given)
+async def web_fetch(web: WebTools, use: ToolUse, given: FetchArguments) -> str:
+    return await web.fetch(use.run, given)
 
 
 @tool("web_search", SearchArguments, WebTools, available=lambda settings, _: can_search(settings))

@@ -15,6 +15,7 @@ from agentproc.protocol.tools import AGENT_TOOLS
 from agentproc.protocol.turns import RunTurn, TurnEvent, UserInput
 from supervisor.base.envelope import Origin, Outcome, QueueMode, TurnOptions
 from supervisor.config.people.access import Access, resolve_access
+from supervisor.config.policy.sharing import Sharing, resolve_sharing
 from supervisor.config.policy.tools import ToolDecision, decide_tools
 from supervisor.config.settings import AgentSettings
 from supervisor.gateway.state import GatewayState
@@ -120,12 +121,24 @@ class Run:
         """Whose run it is, its space, and who is speaking. It is settled on first use."""
         return resolve_access(self.gateway.household, self.agent, self.session_key, self.origin, self.options)
 
+    @property
+    def sharing(self) -> Sharing:
+        """What of the owners' it may use, by the config as it is now."""
+        return resolve_sharing(self.gateway.household, self.agent, self.access, self.origin)
+
     def decide(self, model_ref: str) -> ToolDecision:
         limit = self.options.tool_limit
         available = [name for name in (*AGENT_TOOLS, *self.tools) if limit is None or name in limit]
         settings, depth = self.gateway.settings, self.options.spawn_depth
         return decide_tools(
-            settings, self.agent, self.session_key, model_ref, available, origin=self.origin, depth=depth
+            settings,
+            self.agent,
+            self.session_key,
+            model_ref,
+            available,
+            origin=self.origin,
+            depth=depth,
+            own_filters=self.sharing.filters,
         )
 
     def check_tool(self, model_ref: str, name: str) -> None:

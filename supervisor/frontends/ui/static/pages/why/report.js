@@ -44,7 +44,7 @@ function sandbox({ sandbox: box, exec, elevated, tools }) {
   );
 }
 
-function grid({ allowed, removed, notOffered }) {
+function grid({ allowed, removed, notOffered, limited }) {
   const names = [...allowed, ...Object.keys(removed).sort()];
   const head = h(
     "tr",
@@ -55,7 +55,7 @@ function grid({ allowed, removed, notOffered }) {
     h("thead", head),
     h(
       "tbody",
-      names.map((name) => row(name, removed[name], notOffered[name])),
+      names.map((name) => row(name, removed[name], notOffered[name], limited[name])),
     ),
   );
   return h(
@@ -66,13 +66,14 @@ function grid({ allowed, removed, notOffered }) {
   );
 }
 
-function row(name, removal, need) {
+function row(name, removal, need, limit) {
   // -1 for a rule outside the eight, such as the one for tools that only an owner has.
   const stop = removal ? FILTERS.indexOf(removal.filter) : FILTERS.length;
   const mark = (kind, sign, label) => h(`td.${kind}`, h("span", { role: "img", "aria-label": label }, sign));
   const cell = (_, at) =>
     at < stop ? mark("pass", "✓", "passes") : at === stop ? mark("cut", "✕", "removed") : h("td.after");
-  const passed = need ? `not offered until there is ${need}` : pill("allowed", "good");
+  const allowed = [pill("allowed", "good"), limit && ` with ${limit}`];
+  const passed = need ? `not offered until there is ${need}` : allowed;
   const result = removal ? [stop < 0 && `${removal.filter} rule: `, h("code", removal.key)] : passed;
   return h("tr", h("th", { scope: "row" }, name), FILTERS.map(cell), h("td", result));
 }
