@@ -14,10 +14,10 @@ from supervisor.channels.service import ChannelService
 from supervisor.config.routing.keys import group_of
 from supervisor.config.settings import AgentSettings
 from supervisor.features.schedule.delivery import find_chat, if_sending_allowed
-from supervisor.features.schedule.job_runner import Screens
 from supervisor.features.schedule.jobs import At, Job, PendingRun, RunRecord, SystemEvent
 from supervisor.features.schedule.permissions import check_rights, home_session, running_session, tool_limit
 from supervisor.features.schedule.reply import UnattendedTurn
+from supervisor.features.schedule.screens import Screens
 from supervisor.features.schedule.times import show_time
 from supervisor.gateway.broker.spending import BUDGET, BUDGET_AGAIN
 from supervisor.gateway.feature import GatewayContext

@@ -1,39 +1,14 @@
 """What the scheduler needs of the gateway: turns, news of their answers, and a way to reach a job's author."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-
-import trio
+from contextlib import suppress
 
 from agentproc.protocol.frames import CallFailed
 from supervisor.channels.feature import Channels
 from supervisor.features.schedule.jobs import Job, PendingRun, RunRecord
 from supervisor.features.schedule.permissions import chat_of, home_session
+from supervisor.features.schedule.screens import Screens
 from supervisor.features.terminal.feature import Terminal
 from supervisor.gateway.feature import GatewayContext
-
-
-class Screens:
-    """The open terminal chats and chat pages, which are where an answer goes that has no chat."""
-
-    def __init__(self, terminal: Terminal) -> None:
-        self.tell = terminal.tell
-        self._watches: dict[trio.Event, tuple[str, ...]] = {}
-
-    @contextmanager
-    def watching(self, *session_keys: str) -> Iterator[trio.Event]:
-        """The event is set when a screen shows the latest answers of one of these sessions."""
-        shown = trio.Event()
-        self._watches[shown] = session_keys
-        try:
-            yield shown
-        finally:
-            del self._watches[shown]
-
-    def answers_shown(self, session_key: str) -> None:
-        for shown, session_keys in self._watches.items():
-            if session_key in session_keys:
-                shown.set()
 
 
 class JobRunner:
