@@ -88,7 +88,9 @@ class InboundQueue:
         if (first.session_key, first.origin, first.options) != (later.session_key, later.origin, later.options):
             return False
         limit, media = self._channels.host(_account(first)).media_bytes, first.media + later.media
-        files_fit = len(media) <= MAX_BATCH_MESSAGES and sum(each.size or limit // _ALBUM for each in media) <= limit
+        sizes = [each.size or limit // _ALBUM for each in media]
+        downloaded = sum(size for size in sizes if size <= limit)  # A larger file is refused wherever it comes.
+        files_fit = len(media) <= MAX_BATCH_MESSAGES and downloaded <= limit
         text_fits = len(first.input.text) + len(later.input.text) <= MAX_BATCH_CHARS
         return text_fits and (files_fit or not later.media)
 
