@@ -70,7 +70,7 @@ def _enforce(plan: ConfinementPlan, in_namespaces: bool) -> Layout:
         os.setsid()
     with contextlib.suppress(OSError):
         remove_tree(plan.tmp)
-    for folder in (plan.private, plan.home, plan.tmp, plan.index):
+    for folder in (plan.private, plan.home, plan.tmp):
         os.makedirs(folder, 0o700, exist_ok=True)
     layout = Layout(plan)
     if in_namespaces:

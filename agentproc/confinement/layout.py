@@ -120,7 +120,7 @@ class Layout:
 
     def _add_grants(self) -> None:
         plan = self.plan
-        writable = {path: resolve(path) for path in (*plan.writable, plan.home, plan.tmp, plan.index)}
+        writable = {path: resolve(path) for path in (*plan.writable, *plan.reserved, plan.home, plan.tmp)}
         readable = {path: resolve(path) for path in plan.readable}
         untrusted = {real for real, _ in writable.values()} | {resolve(path)[0] for path in plan.contested}
         for access, grants in ((Access.READ, readable), (Access.WRITE, writable)):

@@ -21,6 +21,8 @@ class ConfinementPlan(msgspec.Struct, frozen=True, omit_defaults=True):
     # Whose plan it is, for messages that name a setting. None for a helper.
     agent_id: str | None = None
     writable: tuple[str, ...] = ()
+    # Writable too: the gateway's own folders, which an agent opens to each run only in part.
+    reserved: tuple[str, ...] = ()
     # Read-only even inside a hidden or a writable folder.
     readable: tuple[str, ...] = ()
     # The state directory, which is hidden.

@@ -70,6 +70,7 @@ def plan_confinement(paths: Paths, agents: Sequence[AgentFolders], surroundings:
             private=f"{private}/{agent.id}",
             agent_id=agent.id,
             writable=writable,
+            reserved=(f"{private}/{agent.id}/index", str(paths.spaces(agent.id)), str(paths.shared)),
             readable=readable,
             hidden=(*survey.hidden(writable, readable), *survey.within(writable, surroundings.programs)),
             contested=survey.contested(agent.id, (*writable, *readable)),
