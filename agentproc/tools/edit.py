@@ -9,11 +9,13 @@ from collections.abc import Sequence
 from agentproc.protocol.frames import CallFailed
 from agentproc.tools import files
 from agentproc.tools.arguments import Edit, Replacement, Write
+from agentproc.tools.loose_match import carry_over
 from agentproc.tools.places import Places
 from agentproc.tools.text import PLAIN, decode, encode, newline_of
 
 _CARRIAGE_RETURN = re.compile(r"\r(?=\n)")
 _TRAILING_SPACE = re.compile(r"(?<![ \t\r])[ \t\r]++(?=\n)")
+_SPACES = " \t" + "".join(chr(code) for code, plain in PLAIN.items() if plain == " ")
 
 
 def write(places: Places, args: Write) -> str:
@@ -57,7 +59,7 @@ class _View:
 
 
 def replace(text: str, edits: Sequence[Replacement]) -> str:
-    """Every character outside the replaced passages stays as it was."""
+    """Every character that the edits do not change stays as it was, inside a passage too."""
     exact, loose = _View(text, _CARRIAGE_RETURN), None
     newline = newline_of(text)
     changes = []
@@ -72,7 +74,11 @@ def replace(text: str, edits: Sequence[Replacement]) -> str:
             hint = "leave out \ufffd, which stands for bytes that are not UTF-8"
             hint = hint if "\ufffd" in change.old_text else "read the file and copy the text exactly"
             raise CallFailed(f"{label} is not in the file; {hint}. Nothing was changed")
-        changes.append((*span, change.new_text.replace("\r\n", "\n").replace("\n", newline)))
+        start, end = span
+        old, new = (each.replace("\r\n", "\n") for each in (change.old_text, change.new_text))
+        if old.startswith("\n"):  # The space that ends the line before was not quoted.
+            start = end - len(text[start:end].lstrip(_SPACES))
+        changes.append((start, end, carry_over(text[start:end], old, new, newline)))
     changes.sort()
     if any(later[0] < earlier[1] for earlier, later in itertools.pairwise(changes)):
         raise CallFailed("Two edits overlap; merge them into one. Nothing was changed")

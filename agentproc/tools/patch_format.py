@@ -3,12 +3,13 @@
 import re
 import unicodedata
 from bisect import bisect_left
-from collections.abc import Callable
-from itertools import accumulate
+from collections.abc import Callable, Iterator
+from itertools import accumulate, groupby
 
 import msgspec
 
 from agentproc.protocol.frames import CallFailed
+from agentproc.tools.loose_match import carry_over, indent_of, reindented
 from agentproc.tools.text import BOM, PLAIN, newline_of
 
 _HEADER = re.compile(r"\*\*\* (Add|Update|Delete) File: *(\S.*)")
@@ -103,13 +104,39 @@ def apply_hunks(text: str, file: FilePatch) -> str:
     for hunk in file.hunks:
         start, changes = _place(hunk, finder, done, file.path)
         result += lines[done:start]
-        done = start
-        for sign, line in changes:
-            if sign != "-":
-                result.append(line + newline if sign == "+" else lines[done])
-            done += sign != "+"
+        done = start + sum(sign != "+" for sign, _ in changes)
+        result += _patched(lines[start:done], _indented_as(lines[start:done], changes, file.path), newline)
     patched = mark + "".join(result + lines[done:])
     return patched.removesuffix(newline) if unfinished else patched
+
+
+def _patched(found: list[str], changes: list[tuple[str, str]], newline: str) -> Iterator[str]:
+    remaining = iter(found)
+    for is_context, group in groupby(changes, key=lambda change: change[0] == " "):
+        run = list(group)
+        stored = "".join(next(remaining) for sign, _ in run if sign != "+")
+        old, new = ("".join(f"{line}\n" for sign, line in run if sign == wanted) for wanted in "-+")
+        yield stored if is_context else carry_over(stored, old, new, newline)
+
+
+def _indented_as(found: list[str], changes: list[tuple[str, str]], path: str) -> list[tuple[str, str]]:
+    """The hunk as it would be had the model quoted the file's indentation."""
+    quoted = list(zip((change for change in changes if change[0] != "+"), found, strict=True))
+    # A context line that is one space short only lacks its sign, which says nothing about the added lines.
+    matched = [
+        (line, stored) for (sign, line), stored in quoted if sign == "-" or indent_of(stored) != f" {indent_of(line)}"
+    ]
+    remaining = iter(found)
+    result = []
+    for sign, line in changes:
+        if sign != "+":
+            stored = next(remaining)
+            result.append((sign, indent_of(stored) + line.lstrip() if line.strip() else line))
+        elif (added := reindented(line, matched)) is not None:
+            result.append((sign, added))
+        else:
+            raise CallFailed(f"{path}: the hunk is not indented as the file is; copy it exactly. Nothing was changed")
+    return result
 
 
 def _place(hunk: Hunk, finder: "_Finder", start: int, path: str) -> tuple[int, list[tuple[str, str]]]:
@@ -128,6 +155,11 @@ def _place(hunk: Hunk, finder: "_Finder", start: int, path: str) -> tuple[int, l
     while old:
         earliest = max(start, len(lines) - len(old)) if hunk.at_end else start
         if (found := finder.find(old, earliest)) is not None:
+            if not hunk.anchors and (rival := finder.rival(old, found)) is not None:
+                raise CallFailed(
+                    f"{path}: a hunk is not in the file exactly, and resembles both line {found + 1} and line "
+                    f"{rival + 1}; copy it exactly, or add the lines around it. Nothing was changed"
+                )
             return found, changes
         if changes[-1] != _BLANK:
             wanted = "\n".join(old)[:1000]
@@ -148,10 +180,19 @@ class _Finder:
 
     def find(self, wanted: list[str], start: int) -> int | None:
         for reduce in _COMPARISONS:
-            if reduce not in self._reduced:
-                parts = list(map(reduce, self.lines))
-                self._reduced[reduce] = "\n".join(["", *parts, ""]), [0, *accumulate(len(part) + 1 for part in parts)]
-            text, offsets = self._reduced[reduce]
-            if (position := text.find("\n".join(["", *map(reduce, wanted), ""]), offsets[start])) >= 0:
-                return bisect_left(offsets, position)
+            if (found := self._find(reduce, wanted, start)) is not None:
+                return found
         return None
+
+    def rival(self, wanted: list[str], found: int) -> int | None:
+        """A later place that matches as well as a loose match does. Of exact matches, the format means the first."""
+        reduce = next(each for each in _COMPARISONS if self._find(each, wanted, found) == found)
+        return None if reduce is _COMPARISONS[0] else self._find(reduce, wanted, found + 1)
+
+    def _find(self, reduce: Callable[[str], str], wanted: list[str], start: int) -> int | None:
+        if reduce not in self._reduced:
+            parts = list(map(reduce, self.lines))
+            self._reduced[reduce] = "\n".join(["", *parts, ""]), [0, *accumulate(len(part) + 1 for part in parts)]
+        text, offsets = self._reduced[reduce]
+        position = text.find("\n".join(["", *map(reduce, wanted), ""]), offsets[start])
+        return bisect_left(offsets, position) if position >= 0 else None
