@@ -62,7 +62,7 @@ def _set_up(spec: AgentSpec, in_namespaces: bool) -> str | None:
     os.makedirs(spec.sessions.directory, mode=0o700, exist_ok=True)
     enforcer = None
     if spec.confinement:
-        enforcer = confine(spec.confinement, in_namespaces)
+        enforcer = confine(spec.confinement, in_namespaces, has_runners=True)
     else:
         os.setsid()
     die_with_supervisor()

@@ -4,10 +4,11 @@ import contextlib
 import logging
 import os
 import tempfile
+from collections.abc import Iterator
 
 from py_landlock import LandlockError
 
-from agentproc.confinement import explain, kernel, landlock, namespaces
+from agentproc.confinement import in_force, kernel, landlock, namespaces
 from agentproc.confinement.layout import Layout, UnsafePlan
 from agentproc.protocol.confinement import ConfinementPlan, Enforcer
 from agentproc.protocol.frames import CallFailed
@@ -25,35 +26,52 @@ def prepare() -> None:
             import pyseccomp  # noqa: F401
 
 
+def uses_namespaces(plan: ConfinementPlan) -> bool:
+    return plan.enforcer != "landlock" and namespaces.available()
+
+
 def enter_namespaces(plan: ConfinementPlan) -> bool:
     """Put this process's next child in new namespaces, as their PID 1. If that cannot be done, change nothing."""
-    if plan.enforcer == "landlock" or not namespaces.available():
+    if not uses_namespaces(plan):
         return False
-    namespaces.enter()
+    namespaces.enter(proc=in_force.current and in_force.current.proc)
     return True
 
 
-def confine(plan: ConfinementPlan, in_namespaces: bool) -> Enforcer:
-    """Enforce `plan`, and point `HOME` and `TMPDIR` at its private folders.
+def confine(plan: ConfinementPlan, in_namespaces: bool, *, has_runners: bool = False) -> Enforcer:
+    """Enforce `plan`, and point `HOME` and `TMPDIR` at its private folders. The temporary one is emptied.
 
     The process must have one thread and no folder open. If this raises `CallFailed`, the process must exit.
+    `has_runners` leaves it able to fork children that `confine_runner`.
     """
-    enforcer: Enforcer = "namespaces" if in_namespaces else "landlock"
+    with contextlib.suppress(OSError):
+        remove_tree(plan.tmp)
+    with _refusing(f". Fix that, or set {plan.off_switch} to run it with all your rights"):
+        # Root's `/proc` is made read-only, and the kernel asks a capability of whoever maps root into a namespace.
+        proc = namespaces.open_writable_proc() if has_runners and in_namespaces and os.geteuid() == 0 else None
+        layout = _enforce(plan, in_namespaces, kept=0 if proc is None else kernel.CAP_SETFCAP)
+    for folder, reason in layout.fixed.items():
+        log.warning("nothing can be added to or removed from %s, to protect %s; keep the two apart", folder, reason)
+    in_force.current = in_force.Confinement(layout, "namespaces" if in_namespaces else "landlock", proc)
+    return in_force.current.enforcer
+
+
+def confine_runner(plan: ConfinementPlan, in_namespaces: bool) -> None:
+    """As `confine`, in a child of an agent, and within the agent's own confinement if it has one."""
+    if in_force.current and in_force.current.proc is not None:
+        os.close(in_force.current.proc)
+    with _refusing(""):
+        _enforce(plan, in_namespaces)
+
+
+@contextlib.contextmanager
+def _refusing(remedy: str) -> Iterator[None]:
     try:
-        if not in_namespaces:
-            _require_landlock(plan)
-        layout = _enforce(plan, in_namespaces)
+        yield
     except FileNotFoundError as error:
         raise CallFailed(f"{error.filename} went away while it was being confined") from None  # Worth another try.
     except (UnsafePlan, OSError, LandlockError, RuntimeError) as error:
-        message = f"cannot be confined: {error}. Fix that, or set {plan.off_switch} to run it with all your rights"
-        raise CallFailed(message, REFUSED) from None
-    os.environ.update(HOME=plan.home, TMPDIR="/tmp" if in_namespaces else plan.tmp)
-    tempfile.tempdir = None
-    for folder, reason in layout.fixed.items():
-        log.warning("nothing can be added to or removed from %s, to protect %s; keep the two apart", folder, reason)
-    explain.remember(layout, enforcer)
-    return enforcer
+        raise CallFailed(f"cannot be confined: {error}{remedy}", REFUSED) from None
 
 
 def _require_landlock(plan: ConfinementPlan) -> None:
@@ -64,23 +82,25 @@ def _require_landlock(plan: ConfinementPlan) -> None:
         raise UnsafePlan(f"this host {lacks}")
 
 
-def _enforce(plan: ConfinementPlan, in_namespaces: bool) -> Layout:
+def _enforce(plan: ConfinementPlan, in_namespaces: bool, kept: int = 0) -> Layout:
+    if not in_namespaces:
+        _require_landlock(plan)
     # Leave the gateway's terminal, and its process group, which a signal can reach across namespaces.
     if os.getsid(0) != os.getpid():
         os.setsid()
-    with contextlib.suppress(OSError):
-        remove_tree(plan.tmp)
     for folder in (plan.private, plan.home, plan.tmp):
         os.makedirs(folder, 0o700, exist_ok=True)
-    layout = Layout(plan)
+    layout = Layout(plan, in_force.current and in_force.current.layout)
     if in_namespaces:
         namespaces.enforce(layout)
         _enter_working_directory_again()
-        kernel.drop_privileges()
+        kernel.drop_privileges(kept)
         landlock.isolate_abstract_sockets()
     else:
         kernel.drop_privileges()
         landlock.enforce(layout)
+    os.environ.update(HOME=plan.home, TMPDIR="/tmp" if in_namespaces else plan.tmp)
+    tempfile.tempdir = None
     return layout
 
 

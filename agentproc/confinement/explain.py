@@ -3,31 +3,26 @@
 import os
 import re
 
+from agentproc.confinement import in_force
 from agentproc.confinement.layout import TEMPORARY_FOLDERS, Access, Layout, resolve
-from agentproc.protocol.confinement import Enforcer, ancestors
+from agentproc.protocol.confinement import ancestors
+from agentproc.protocol.spaces import Space
 
 _MAX_OUTPUT_CHARS = 4000
 _REFUSAL = re.compile(r"Read-only file system|Permission denied|No such file|Directory nonexistent|resource busy", re.I)
 _QUOTED_OR_BARE_PATH = re.compile(r"""['"‘`]([^'"’`\n]+)['"’`]|(?<![\w.])(\.{0,2}/[^\s:'"’`]*)|([^\s:]+): [A-Z]""")
+_NEEDS_NETWORK = re.compile(r"not resolve|name resolution|(n't|not|Failed to) connect|urlopen error|socket", re.I)
 _NEEDS_PRIVILEGE = re.compile(
     r"^sudo: |no new privileges|docker\.sock|Docker daemon|connect to (\w+ scope )?bus|are you root|must be root",
     re.I | re.M,
 )
 
-# Confinement is a fact about the whole process, so it is kept here and not passed around.
-_in_force: tuple[Layout, Enforcer] | None = None
-
-
-def remember(layout: Layout, enforcer: Enforcer) -> None:
-    global _in_force
-    _in_force = layout, enforcer
-
 
 def explain_path(path: str, *, writing: bool) -> str | None:
     """Why this process cannot read or write the absolute `path`, or None if confinement is not the cause."""
-    if _in_force is None:
+    if in_force.current is None:
         return None
-    layout, enforcer = _in_force
+    layout, enforcer, _ = in_force.current
     try:
         real = resolve(path)[0]
     except (OSError, ValueError):
@@ -54,13 +49,13 @@ def explain_path(path: str, *, writing: bool) -> str | None:
 
 def explain_output(output: str, cwd: str) -> str | None:
     """Why a command that failed with `output` was refused, or None if nothing points to confinement."""
-    if _in_force is None:
+    if in_force.current is None:
         return None
     output = output[-_MAX_OUTPUT_CHARS:]
     if _NEEDS_PRIVILEGE.search(output):
         return (
             "Confinement allows no sudo, Docker or control of services. "
-            f"The owner can allow them with {_in_force[0].plan.off_switch}."
+            f"The owner can allow them with {in_force.current.layout.plan.off_switch}."
         )
     for line in reversed(output.splitlines()):
         if _REFUSAL.search(line) and (explanation := _explain_line(line, cwd)):
@@ -68,12 +63,44 @@ def explain_output(output: str, cwd: str) -> str | None:
     return None
 
 
-def _explain_line(line: str, cwd: str) -> str | None:
-    # The last path is the one refused: the first is often the program that complains.
+def explain_in_space(output: str, cwd: str, space: Space, *, is_common: bool, is_offline: bool) -> str | None:
+    """As `explain_output`, for anyone but an owner. It looks at no file, since the answer would tell of that file.
+
+    `is_common` says that the space's root is the agent's workspace.
+    """
+    output = output[-_MAX_OUTPUT_CHARS:]
+    if is_offline and _NEEDS_NETWORK.search(output):
+        return "On this host only an owner's commands have a network. Use web_fetch."
+    if _NEEDS_PRIVILEGE.search(output):
+        return "Confinement allows no sudo, Docker or control of services."
+    own = {space.root, space.home, space.shared}
+    for line in filter(_REFUSAL.search, reversed(output.splitlines())):
+        if not (path := _refused_path(line, cwd)):
+            continue
+        if own.isdisjoint(ancestors(path := os.path.normpath(path))):
+            return (
+                f"This conversation has only its own folders: {space.root}, ~ and $TMPDIR. An owner can open another "
+                "with `readable` or `writable` in its entry of `clawherd.people` or `clawherd.groups`."
+            )
+        if is_common and space.root in ancestors(path) and "No such" not in line:
+            if not space.is_writable:
+                return "A guest can only read the workspace: write in ~ or $TMPDIR."
+            return (
+                "Only an owner can change the agent's instructions and skills, so a command cannot add or remove "
+                "anything directly in the workspace. Work in files/ or another folder in it, or use `write`."
+            )
+    return None
+
+
+def _refused_path(line: str, cwd: str) -> str | None:
+    """The last path is the one refused: the first is often the program that complains."""
     names = [match[match.lastindex or 0] for match in _QUOTED_OR_BARE_PATH.finditer(line)]
-    if not names:
+    return os.path.join(cwd, names[-1]) if names else None
+
+
+def _explain_line(line: str, cwd: str) -> str | None:
+    if not (path := _refused_path(line, cwd)):
         return None
-    path = os.path.join(cwd, names[-1])
     writing = "Read-only" in line or "busy" in line
     return explain_path(path, writing=writing) or (explain_path(path, writing=True) if "denied" in line else None)
 

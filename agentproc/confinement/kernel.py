@@ -18,6 +18,7 @@ _OPEN_TREE_CLONE, _MOVE_MOUNT_F_EMPTY_PATH = 1, 4
 _SYS_OPEN_TREE, _SYS_MOVE_MOUNT, _SYS_MOUNT_SETATTR = 428, 429, 442
 _PR_SET_DUMPABLE, _PR_CAPBSET_DROP, _PR_SET_NO_NEW_PRIVS = 4, 24, 38
 _CAPABILITY_VERSION_3 = 0x20080522
+CAP_SETFCAP = 1 << 31
 
 _libc = ctypes.CDLL(None, use_errno=True)
 _MountAttributes = ctypes.c_uint64 * 4
@@ -69,12 +70,20 @@ def _set_attributes(start: int, path: str, flags: int, restrictions: int) -> Non
     _call("syscall", _SYS_MOUNT_SETATTR, start, os.fsencode(path), flags, attributes, size, path=path)
 
 
-def drop_privileges() -> None:
-    """Give up every capability for good, and close this process's memory and descriptors to its own commands."""
+def drop_privileges(kept: int = 0) -> None:
+    """Give up every capability for good, and close this process's memory and descriptors to its own commands.
+
+    It keeps the capabilities in the mask `kept`, which no program that it starts inherits.
+    """
     # It ends past the last capability, or at once in a process that has none.
     with contextlib.suppress(OSError):
         for capability in itertools.count():
             prctl(_PR_CAPBSET_DROP, capability)
-    _call("capset", _CapabilityHeader(_CAPABILITY_VERSION_3, 0), _CapabilitySets())
+    _call("capset", _CapabilityHeader(_CAPABILITY_VERSION_3, 0), _CapabilitySets(kept, kept))
     prctl(_PR_SET_NO_NEW_PRIVS, 1)
-    prctl(_PR_SET_DUMPABLE, 0)
+    set_dumpable(False)
+
+
+def set_dumpable(is_dumpable: bool) -> None:
+    """A process that is not dumpable cannot be traced, and its files in `/proc` are root's."""
+    prctl(_PR_SET_DUMPABLE, is_dumpable)

@@ -20,6 +20,10 @@ _FOR_FILES = AccessFs.EXECUTE | AccessFs.READ_FILE | AccessFs.WRITE_FILE | Acces
 _RIGHTS = {Access.HIDDEN: 0, Access.READ: int(_READ), Access.WRITE: ~int(AccessFs.MAKE_CHAR | AccessFs.MAKE_BLOCK)}
 _TERMINALS = ("/dev/ptmx", "/dev/pts")
 _REFUSED_CALLS = ("io_uring_setup", "io_uring_enter", "io_uring_register", "keyctl", "add_key", "request_key")
+_REFUSED_IF_ISOLATED = (
+    *("socket", "shmget", "shmat", "shmctl", "msgget", "msgsnd", "msgrcv", "msgctl"),
+    *("semget", "semop", "semtimedop", "semctl", "mq_open", "mq_unlink"),
+)
 _INT = 0xFFFFFFFF  # The kernel ignores the upper half of an `int` argument, so the filter must too.
 _SOCKET_TYPE = 0xF
 
@@ -49,13 +53,15 @@ def enforce(layout: Layout) -> None:
     )
     for path, rights in _grants(layout).items():
         _grant(ruleset, path, rights & int(handled))
-    _filter_system_calls(guard_truncation=AccessFs.TRUNCATE not in handled)
+    _filter_system_calls(guard_truncation=AccessFs.TRUNCATE not in handled, isolate=layout.plan.is_isolated)
     _restrict(ruleset)
 
 
 def _share_what_cannot_be_private(layout: Layout) -> None:
-    for device in (*DEVICES, *_TERMINALS):
+    for device in DEVICES if layout.plan.is_isolated else (*DEVICES, *_TERMINALS):
         layout.rules[resolve(device)[0]] = Access.WRITE
+    if layout.plan.is_isolated:
+        return
     in_use = {folder for path in (*layout.rules, *layout.links) for folder in ancestors(path)} | layout.secrets
     for folder in TEMPORARY_FOLDERS:
         if (real := resolve(folder)[0]) not in in_use:
@@ -101,7 +107,7 @@ def _restrict(ruleset: py_landlock.RulesetFd) -> None:
     os.close(ruleset)
 
 
-def _filter_system_calls(*, guard_truncation: bool) -> None:
+def _filter_system_calls(*, guard_truncation: bool, isolate: bool) -> None:
     import pyseccomp as seccomp  # It runs `ldconfig` to find its library, which hosts with namespaces are spared.
 
     def masked(position: int, mask: int, value: int) -> object:
@@ -117,6 +123,8 @@ def _filter_system_calls(*, guard_truncation: bool) -> None:
     calls.add_rule(seccomp.ERRNO(errno.EPERM), "kill", masked(0, _INT, -1 & _INT))
     for name in _REFUSED_CALLS:
         calls.add_rule(absent, name)
+    for name in _REFUSED_IF_ISOLATED if isolate else ():
+        calls.add_rule(refuse, name)
     if guard_truncation:
         # Leave only the ways that need a file opened for writing. A filter cannot see the flags of `openat2`.
         calls.add_rule(absent, "openat2")

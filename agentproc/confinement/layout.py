@@ -55,8 +55,10 @@ def entries(folder: str) -> list[os.DirEntry[str]]:
 class Layout:
     """Building one creates the folders that the plan grants or must hold in place."""
 
-    def __init__(self, plan: ConfinementPlan) -> None:
+    def __init__(self, plan: ConfinementPlan, outer: "Layout | None" = None) -> None:
+        """`outer` is the layout that already confines this process."""
         self.plan = plan
+        self.outer = outer
         self.state = plan.state and resolve(plan.state)[0]
         self.rules = {"/": Access.READ}
         # Links that must still lead to what is granted, though they may lie in a hidden folder.
@@ -103,6 +105,10 @@ class Layout:
                 self.links[entry.path] = os.readlink(entry.path)
             else:
                 self.rules[entry.path] = inherited
+        if self.outer and folder in self.outer.split_folders:  # Landlock may no longer let it be listed.
+            for path, allowed in self.outer.rules.items():
+                if (allowed or path in self.outer.split_folders) and os.path.dirname(path) == folder:
+                    self.rules.setdefault(path, inherited)
 
     def _add_system(self) -> None:
         for path in self.plan.masked:
@@ -151,6 +157,9 @@ class Layout:
             self._guarded_links.update(links)
             self.secrets.add(real)
             self.rules[real] = Access.HIDDEN
+        for folder in (resolve(path)[0] for path in self.plan.fixed):
+            self._fix(folder, folder)
+            self.fixed[folder] = folder
         for real in sorted(self.secrets):
             folder = os.path.dirname(real)
             if self.access(folder) is Access.WRITE:

@@ -57,21 +57,33 @@ def available() -> bool:
     return bool(verdict)
 
 
-def enter(kinds: int = _ALL) -> None:
-    """Keep the same user and group. The next child of this process is PID 1."""
+def enter(kinds: int = _ALL, proc: int | None = None) -> None:
+    """Keep the same user and group. The next child of this process is PID 1. `proc` is from `open_writable_proc`."""
     user, group = os.geteuid(), os.getegid()
     kernel.unshare(kinds)
+    kernel.set_dumpable(True)
     for name, text in (("setgroups", "deny"), ("uid_map", f"{user} {user} 1"), ("gid_map", f"{group} {group} 1")):
-        Path("/proc/self", name).write_bytes(text.encode())
+        path = f"/proc/self/{name}" if proc is None else f"self/{name}"
+        with open(os.open(path, os.O_WRONLY, dir_fd=proc), "wb") as file:
+            file.write(text.encode())
+
+
+def open_writable_proc() -> int:
+    """A descriptor for a `/proc` with only the processes, through which root can `enter` again after `enforce`."""
+    _mount_proc(options="subset=pid")
+    return kernel.clone_tree("/proc", NO_SETUID)
 
 
 def enforce(layout: Layout) -> None:
     """Rebuild this namespace's view of the file system. The caller must then drop its capabilities."""
-    _mount_proc()
-    # With a cgroup namespace a command could mount the service's own cgroup, and freeze or kill all that is in it.
-    Path("/proc/sys/user/max_cgroup_namespaces").write_bytes(b"0")
     # Root owns the kernel's settings there, and needs no capability to change them.
     layout.rules["/proc"] = Access.READ if os.geteuid() == 0 else Access.WRITE
+    if layout.outer:
+        _mount_proc(READ_ONLY if os.geteuid() == 0 else 0)
+    else:
+        _mount_proc()
+        # With a cgroup namespace a command could mount the service's own cgroup, and freeze or kill all that is in it.
+        Path("/proc/sys/user/max_cgroup_namespaces").write_bytes(b"0")
     _hide_sockets(layout)
     _hide_by_name(layout)
     _pin_parents(layout)
@@ -79,10 +91,10 @@ def enforce(layout: Layout) -> None:
         _View(layout).build()
 
 
-def _mount_proc() -> None:
+def _mount_proc(flags: int = 0, options: str = "") -> None:
     # A disk that the host mounts later would otherwise arrive here writable, with nothing on it hidden.
     kernel.stop_mount_propagation()
-    kernel.mount("proc", "/proc", NO_SETUID | NO_DEVICES | NO_EXEC)
+    kernel.mount("proc", "/proc", flags | NO_SETUID | NO_DEVICES | NO_EXEC, options)
 
 
 def _hide_sockets(layout: Layout) -> None:

@@ -40,6 +40,10 @@ class ConfinementPlan(msgspec.Struct, frozen=True, omit_defaults=True):
     # Paths relative to the first of `homes`, to which the private home has links. This opens nothing.
     home_links: tuple[str, ...] = ()
     enforcer: EnforcerChoice = "auto"
+    # Folders in which nothing can be added, removed or renamed, so that no name in them can be taken.
+    fixed: tuple[str, ...] = ()
+    # Go without what Landlock cannot make private: the network, terminals, `/tmp` and System V IPC.
+    is_isolated: bool = False
 
     @property
     def home(self) -> str:
@@ -57,6 +61,15 @@ class ConfinementPlan(msgspec.Struct, frozen=True, omit_defaults=True):
     def off_switch(self) -> str:
         key = f"agents.{self.agent_id}.confine" if self.agent_id else "confinement.helpers"
         return f"`clawherd.{key}: false`"
+
+
+class CommandPlans(msgspec.Struct, frozen=True):
+    """What an agent's commands are held to, before the folders of a run's space are added."""
+
+    owners: ConfinementPlan | None  # None where the agent is not confined
+    others: ConfinementPlan
+    # Hidden from the others too, but for those that their space names.
+    owners_only: tuple[str, ...] = ()
 
 
 class Launch(msgspec.Struct, frozen=True):

@@ -2,7 +2,7 @@
 
 import msgspec
 
-from agentproc.protocol.confinement import ConfinementPlan
+from agentproc.protocol.confinement import CommandPlans, ConfinementPlan
 from agentproc.protocol.frames import FailureKind, Request
 from agentproc.protocol.sessions import SessionsSpec
 from agentproc.protocol.tools import ToolsSpec
@@ -21,6 +21,7 @@ class AgentSpec(msgspec.Struct, frozen=True):
     tools: ToolsSpec
     timezone: str | None = None
     confinement: ConfinementPlan | None = None
+    commands: CommandPlans | None = None
 
 
 class ForkAgent(Request[None, int]):

@@ -47,7 +47,7 @@ class Reaper:
 class ProcessTree:
     """The processes of one command: its leader's session, whatever carries its mark, and their descendants."""
 
-    def __init__(self, leader: int, launch_id: str) -> None:
+    def __init__(self, leader: int | None, launch_id: str) -> None:
         self._leader = leader
         self._launch_id = launch_id
         self._members: set[psutil.Process] = set()  # remembered, since an orphan can no longer be found by its parent
@@ -77,7 +77,8 @@ class ProcessTree:
             if not self.send(signal.SIGKILL):
                 return
             with contextlib.suppress(ProcessLookupError, PermissionError):
-                os.killpg(self._leader, signal.SIGKILL)
+                if self._leader:
+                    os.killpg(self._leader, signal.SIGKILL)
             time.sleep(_KILL_PAUSE_SECONDS)
 
 
@@ -89,5 +90,11 @@ def marked_processes(launch_ids: set[str]) -> list[str]:
     for process in psutil.process_iter():
         with contextlib.suppress(psutil.Error, OSError):
             if process.environ().get(COMMAND_MARK) in launch_ids:
-                found.append(f"{process.name()} (pid {process.pid})")
+                found.append(f"{process.name()} (pid {_pid_in_runner(process.pid)})")
     return found
+
+
+def _pid_in_runner(pid: int) -> str:
+    """What the process's pid is to other commands, since a runner may have a PID namespace of its own."""
+    with open(f"/proc/{pid}/status", errors="replace") as status:
+        return next(line for line in status if line.startswith("NSpid:")).split()[1:3][-1]

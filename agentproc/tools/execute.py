@@ -14,8 +14,12 @@ from agentproc.protocol.lifecycle import AgentSpec
 from agentproc.protocol.link import Link
 from agentproc.protocol.messages import Text
 from agentproc.protocol.sandbox import AuthorizeCommand, CommandLaunch, FollowCommand
-from agentproc.protocol.tools import SandboxView, ToolResult
+from agentproc.protocol.spaces import Space
+from agentproc.protocol.tools import Mount, SandboxView, ToolResult
+from agentproc.runner.client import Runners
+from agentproc.runner.plan import owners_home, plan_runner
 from agentproc.tools.arguments import Exec
+from agentproc.tools.children import Reaper
 from agentproc.tools.context import ToolContext
 from agentproc.tools.host_shell import HostShell
 from agentproc.tools.jobs import MAX_RUNNING, CommandJob, CommandJobs
@@ -39,7 +43,9 @@ class Executor:
         self._link = link
         self._nursery = nursery
         self._jobs = jobs
-        self._host = HostShell(nursery)
+        self._runners = Runners(owners_home(spec))
+        self._reaper = Reaper()
+        nursery.start_soon(self._reaper.run)
 
     async def run(self, args: Exec, context: ToolContext) -> ToolResult:
         turn = context.turn
@@ -88,17 +94,20 @@ class Executor:
             raise CallFailed(f"{bad[0][:80]!r} is not a name for an environment variable")
         if "\0" in "".join([args.command, args.workdir, *asked.values()]):
             raise CallFailed("A command cannot hold a NUL character")
-        workdir = self._host_workdir(args.workdir, turn.sandbox)
+        space = turn.space or Space("owner", self._spec.workspace.path)
+        workdir = self._host_workdir(args.workdir, space, turn.sandbox)
         request = AuthorizeCommand(
             turn.run_id, context.model.ref, args.command, workdir, asked, args.elevated, args.host
         )
         where = await self._link.call(request)
-        shell: Shell = self._host
+        shell: Shell
         if where.sandboxed:
             shell = SandboxShell(self._link, turn.run_id, context.model.ref)
             workdir = run_places(self._spec, turn.sandbox, ()).absolute(args.workdir)
         elif bad := [name for name in asked if _REDIRECTING.fullmatch(name)]:
             raise CallFailed(f"env may not set {bad[0]} on the host; set it in the command itself")
+        else:
+            shell = self._host_shell(space, turn.sandbox)
         env = {"OPENCLAW_SHELL": "exec", "TERM": "xterm-256color" if args.pty else "dumb"}
         env |= turn.env | turn.secret_env | asked
         command = where.command or args.command
@@ -106,13 +115,27 @@ class Executor:
             secrets.token_hex(4), command, os.path.normpath(workdir), env, prepend, args.pty, args.pty
         )
 
-    def _host_workdir(self, workdir: str, sandbox: SandboxView | None) -> str:
+    def _host_shell(self, space: Space, sandbox: SandboxView | None) -> HostShell:
+        plan = plan_runner(self._spec, space, self._sandbox_folder(space, sandbox))
+        return HostShell(self._nursery, self._reaper, self._runners, space, plan)
+
+    def _sandbox_folder(self, space: Space, sandbox: SandboxView | None) -> Mount | None:
+        """The folder that the container works in, unless it is a space or the workspace, which have their own rules."""
+        if not sandbox or sandbox.workspace in map(os.path.realpath, (space.root, self._spec.workspace.path)):
+            return None
+        return sandbox.mounts[0]
+
+    def _host_workdir(self, workdir: str, space: Space, sandbox: SandboxView | None) -> str:
         """A command that leaves the sandbox starts in the host side of the same folder."""
         if sandbox and not workdir.startswith("~"):
             if f"{workdir}/".startswith(inside := os.path.join(sandbox.workdir, "")):
                 workdir = f"./{workdir[len(inside) :]}"
-            workdir = os.path.join(sandbox.workspace, workdir)
-        return os.path.normpath(run_places(self._spec, None, ()).absolute(workdir))
+            workdir = os.path.join(sandbox.workspace if self._sandbox_folder(space, sandbox) else space.root, workdir)
+        if not space.home:
+            return os.path.normpath(run_places(self._spec, None, ()).absolute(workdir))
+        if workdir.partition("/")[0] == "~":
+            workdir = space.home + workdir[1:]
+        return os.path.normpath(os.path.join(space.root, workdir))
 
 
 def report(job: CommandJob, max_bytes: int, *, always_state: bool = False, advice: str = "") -> ToolResult:

@@ -1,4 +1,4 @@
-"""Commands as children of the agent's process, inside its confinement."""
+"""Commands on the host, each held to its run's space."""
 
 import contextlib
 import errno
@@ -12,9 +12,15 @@ from functools import partial
 import trio
 from trio.lowlevel import FdStream
 
-from agentproc.confinement.explain import explain_output
+from agentproc.confinement.enforce import uses_namespaces
+from agentproc.confinement.explain import explain_in_space, explain_output
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.sandbox import COMMAND_MARK, END_OF_INPUT, TERMINAL_SIZE, CommandLaunch
+from agentproc.protocol.spaces import Space
+from agentproc.runner.client import RunnerCommand, Runners
+from agentproc.runner.messages import Start
+from agentproc.runner.plan import RunnerPlan
+from agentproc.runner.process import start_process
 from agentproc.shared.threads import run_in_thread
 from agentproc.tools.children import ProcessTree, Reaper
 from agentproc.tools.shell import Feed
@@ -25,44 +31,107 @@ _LAST_OUTPUT_SECONDS = 0.1
 
 
 class HostShell:
-    """A `Shell` that runs each command with bash, in a session of its own. `nursery` owns the reaper and the pipes."""
+    """A `Shell` that runs each command with bash, in a session of its own. `nursery` owns the pipes.
 
-    def __init__(self, nursery: trio.Nursery) -> None:
+    Without a `plan` the command is the agent's own child, and is as unconfined as the agent.
+    """
+
+    def __init__(
+        self, nursery: trio.Nursery, reaper: Reaper, runners: Runners, space: Space, plan: RunnerPlan | None
+    ) -> None:
         self._nursery = nursery
-        self._reaper = Reaper()
-        nursery.start_soon(self._reaper.run)
+        self._reaper = reaper
+        self._runners = runners
+        self._space = space
+        self._plan = plan
 
     def explain(self, launch: CommandLaunch, output: str) -> str | None:
-        return explain_output(output, launch.workdir)
+        if self._space.is_owners or not self._plan:
+            return explain_output(output, launch.workdir)
+        plan = self._plan.confinement
+        is_offline = not uses_namespaces(plan)
+        return explain_in_space(output, launch.workdir, self._space, is_common=bool(plan.fixed), is_offline=is_offline)
 
     async def run(
         self, launch: CommandLaunch, on_start: Callable[[Feed], None], on_output: Callable[[bytes], None]
     ) -> int:
-        child, reader, writer = _spawn(launch)
-        ended = self._reaper.watch(child)
+        child, reader, writer = await self._spawn(launch)
         output = _Pump(reader, on_output)
         self._nursery.start_soon(output.run)
         try:
             on_start(partial(_feed, writer, launch.pty))
-            await ended.wait()
+            returncode = await child.wait()
             await output.finish()
         except BaseException:
             with trio.move_on_after(5 * _GRACE_SECONDS, shield=True):
-                await self._stop(ProcessTree(child.pid, launch.id), ended)
+                await _stop(ProcessTree(child.pid, launch.id), child)
             raise
         finally:
+            child.close()
             output.on_output = None
             if writer:
                 writer.close()
-        return child.returncode if child.returncode >= 0 else 128 - child.returncode
+        return returncode if returncode >= 0 else 128 - returncode
 
-    async def _stop(self, tree: ProcessTree, ended: trio.Event) -> None:
-        await run_in_thread(tree.send, signal.SIGTERM)
-        with trio.move_on_after(_GRACE_SECONDS):
-            while not ended.is_set():
-                await trio.sleep(_GRACE_SECONDS / 50)
-                self._reaper.collect()  # When the agent is shutting down, the reaper's own task is already gone.
-        await run_in_thread(tree.kill)
+    async def _spawn(self, launch: CommandLaunch) -> tuple["_Child | RunnerCommand", FdStream, FdStream | None]:
+        with contextlib.ExitStack() as theirs, contextlib.ExitStack() as ours:
+            reader, stdout = await self._open_terminal() if launch.pty else os.pipe()
+            ours.callback(os.close, reader)
+            theirs.callback(os.close, stdout)
+            if launch.pty:
+                termios.tcsetwinsize(stdout, TERMINAL_SIZE)
+                stdin, writer = os.dup(stdout), os.dup(reader)
+            else:
+                stdin, writer = os.pipe() if launch.takes_input else (os.open(os.devnull, os.O_RDONLY), None)
+            theirs.callback(os.close, stdin)
+            if writer is not None:
+                ours.callback(os.close, writer)
+            child = await self._start(launch, stdin, stdout)
+            ours.pop_all()
+        return child, FdStream(reader), None if writer is None else FdStream(writer)
+
+    async def _open_terminal(self) -> tuple[int, int]:
+        return await self._runners.open_terminal(self._plan) if self._plan else os.openpty()
+
+    async def _start(self, launch: CommandLaunch, stdin: int, output: int) -> "_Child | RunnerCommand":
+        env = {**launch.env, COMMAND_MARK: launch.id, "PWD": launch.workdir}
+        path = env.get("PATH", os.environ.get("PATH", os.defpath))
+        env["PATH"] = os.pathsep.join([*launch.path_prepend, path, *(self._plan.path_append if self._plan else ())])
+        shell = "/bin/bash" if os.path.exists("/bin/bash") else "/bin/sh"
+        request = Start([shell, "-c", launch.command], launch.workdir, env, launch.pty)
+        try:
+            if self._plan:
+                return await self._runners.start(self._plan, request, stdin, output)
+            return _Child(start_process(request, stdin, output), self._reaper)
+        except OSError as error:
+            if error.errno == errno.E2BIG:
+                raise CallFailed("The command or its env is too long; write it to a file and run that") from None
+            raise
+
+
+class _Child:
+    """A command that no runner started, with the methods of one that a runner did."""
+
+    def __init__(self, process: "subprocess.Popen[bytes]", reaper: Reaper) -> None:
+        self.pid = process.pid
+        self._process = process
+        self._reaper = reaper
+        self._ended = reaper.watch(process)
+
+    async def wait(self) -> int:
+        self._reaper.collect()  # When the agent is shutting down, the reaper's own task is already gone.
+        await self._ended.wait()
+        return self._process.returncode
+
+    def close(self) -> None:
+        pass
+
+
+async def _stop(tree: ProcessTree, child: _Child | RunnerCommand) -> None:
+    await run_in_thread(tree.send, signal.SIGTERM)
+    with trio.move_on_after(_GRACE_SECONDS), contextlib.suppress(CallFailed):
+        await child.wait()
+    await run_in_thread(tree.kill)
 
 
 class _Pump:
@@ -90,53 +159,6 @@ class _Pump:
         if not self._closed.is_set() and self.on_output:
             with contextlib.suppress(OSError):  # On a busy machine the wait can end before the pipe was read.
                 self.on_output(os.read(self._stream.fileno(), _READ_BYTES))
-
-
-def _spawn(launch: CommandLaunch) -> tuple["subprocess.Popen[bytes]", FdStream, FdStream | None]:
-    with contextlib.ExitStack() as theirs, contextlib.ExitStack() as ours:
-        reader, stdout = os.openpty() if launch.pty else os.pipe()
-        ours.callback(os.close, reader)
-        theirs.callback(os.close, stdout)
-        stdin, writer = subprocess.DEVNULL, None
-        if launch.pty:
-            termios.tcsetwinsize(stdout, TERMINAL_SIZE)
-            stdin, writer = stdout, os.dup(reader)
-        elif launch.takes_input:
-            stdin, writer = os.pipe()
-            theirs.callback(os.close, stdin)
-        if writer is not None:
-            ours.callback(os.close, writer)
-        child = _start(launch, stdin, stdout)
-        ours.pop_all()
-    return child, FdStream(reader), None if writer is None else FdStream(writer)
-
-
-def _start(launch: CommandLaunch, stdin: int, output: int) -> "subprocess.Popen[bytes]":
-    env = {**os.environ, **launch.env, COMMAND_MARK: launch.id, "PWD": launch.workdir}
-    env["PATH"] = os.pathsep.join([*launch.path_prepend, env.get("PATH", os.defpath)])
-    shell = "/bin/bash" if os.path.exists("/bin/bash") else "/bin/sh"
-    try:
-        # Not `trio.open_process`: it costs a thread, and would compete with the reaper for the exit status.
-        return subprocess.Popen(
-            [shell, "-c", launch.command],
-            stdin=stdin,
-            stdout=output,
-            stderr=output,
-            cwd=launch.workdir,
-            env=env,
-            start_new_session=True,
-            preexec_fn=_take_terminal if launch.pty else None,
-        )
-    except OSError as error:
-        if error.errno == errno.E2BIG:
-            raise CallFailed("The command or its env is too long; write it to a file and run that") from None
-        raise
-
-
-def _take_terminal() -> None:
-    os.login_tty(0)
-    for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):  # Keys must work even if the agent ignores these.
-        signal.signal(number, signal.SIG_DFL)
 
 
 async def _feed(writer: FdStream | None, terminal: bool, data: bytes, eof: bool) -> None:

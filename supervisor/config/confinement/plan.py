@@ -10,9 +10,12 @@ from pathlib import Path
 
 import msgspec
 
-from agentproc.protocol.confinement import ConfinementPlan, EnforcerChoice, ancestors
+from agentproc.protocol.confinement import CommandPlans, ConfinementPlan, EnforcerChoice, ancestors
 from supervisor.config.confinement.known_secrets import known_secrets
 from supervisor.config.paths import Paths
+
+# Nobody's commands can do without these, even if the config also opens one to the owners.
+_SYSTEM_FOLDERS = ("/", "/usr", "/bin", "/sbin", "/lib", "/lib64", "/etc", "/proc", "/sys", "/dev")
 
 
 class AgentFolders(msgspec.Struct, frozen=True):
@@ -25,6 +28,9 @@ class AgentFolders(msgspec.Struct, frozen=True):
     sandbox_folders: Sequence[str] = ()
     writable: Sequence[str] = ()
     readable: Sequence[str] = ()
+    # Opened to some people or groups, and so to the agent's process, but not to its owners' commands.
+    others_writable: Sequence[str] = ()
+    others_readable: Sequence[str] = ()
 
 
 class Surroundings(msgspec.Struct, frozen=True):
@@ -39,6 +45,7 @@ class Surroundings(msgspec.Struct, frozen=True):
 
 class Plans(msgspec.Struct, frozen=True):
     agents: dict[str, ConfinementPlan]
+    commands: dict[str, CommandPlans]
     # Opens nothing. `plan_helper` makes each helper's plan from it.
     helper: ConfinementPlan
 
@@ -61,23 +68,55 @@ def plan_confinement(paths: Paths, agents: Sequence[AgentFolders], surroundings:
     )
     skill_roots = (str(paths.state / "skills"), str(paths.home / ".agents/skills"), *surroundings.skill_roots)
     private = paths.own / "private"
-    plans = {}
+    common = msgspec.structs.replace(helper, readable=_unique((*helper.readable, *skill_roots)))
+    plans, commands = {}, {}
     for agent in agents:
         writable = survey.writable[agent.id]
-        readable = _unique((*helper.readable, *skill_roots, *agent.readable))
+        readable = _unique((*common.readable, *agent.readable, *agent.others_readable))
+        programs = tuple(survey.within(writable, surroundings.programs))
         plans[agent.id] = msgspec.structs.replace(
-            helper,
+            common,
             private=f"{private}/{agent.id}",
             agent_id=agent.id,
             writable=writable,
             reserved=(f"{private}/{agent.id}/index", str(paths.spaces(agent.id)), str(paths.shared)),
             readable=readable,
-            hidden=(*survey.hidden(writable, readable), *survey.within(writable, surroundings.programs)),
+            hidden=(*survey.hidden(writable, readable), *programs),
             contested=survey.contested(agent.id, (*writable, *readable)),
             needed=(f"{agent.workspace}/memory", f"{agent.workspace}/media"),
             home_links=_beneath(paths.home, (agent.workspace, *agent.writable, *agent.readable, *skill_roots)),
         )
-    return Plans(plans, helper)
+        commands[agent.id] = _plan_commands(survey, agent, plans[agent.id], common.readable)
+    return Plans(plans, commands, helper)
+
+
+def _plan_commands(
+    survey: "_Survey", agent: AgentFolders, plan: ConfinementPlan, common: tuple[str, ...]
+) -> CommandPlans:
+    """`plan` is that of the agent's process. `common` is what everybody may read."""
+    writable = _unique((agent.workspace, *agent.sandbox_folders, *agent.writable))
+    readable = _unique((*common, *agent.readable))
+    granted = (*plan.writable, *plan.readable)
+    owners = msgspec.structs.replace(
+        plan,
+        writable=writable,
+        reserved=(),
+        readable=readable,
+        hidden=_unique((*plan.hidden, *survey.hidden(writable, readable))),
+    )
+    others = msgspec.structs.replace(
+        plan,
+        writable=(),
+        reserved=(),
+        readable=common,
+        contested=(*plan.contested, *plan.writable, plan.home),
+        needed=(),
+        home_links=(),
+        is_isolated=True,
+    )
+    opened = (*survey.hidden((), common), *survey.beneath(granted), *granted, *plan.homes)
+    kept_open = {*map(survey.real, (*common, *_SYSTEM_FOLDERS))}
+    return CommandPlans(owners, others, _unique(path for path in opened if survey.real(path) not in kept_open))
 
 
 def plan_helper(
@@ -102,14 +141,11 @@ class _Survey:
 
     def __init__(self, paths: Paths, agents: Sequence[AgentFolders], surroundings: Surroundings) -> None:
         self._real_paths = {"/": "/"}
-        self.writable = {
-            agent.id: _unique((agent.workspace, str(paths.sessions(agent.id)), *agent.sandbox_folders, *agent.writable))
-            for agent in agents
-        }
+        self.writable = {agent.id: _writable(paths, agent) for agent in agents}
         self._writers: dict[str, set[str]] = defaultdict(set)
         for agent_id, folders in self.writable.items():
             for folder in folders:
-                self._writers[self._real(folder)].add(agent_id)
+                self._writers[self.real(folder)].add(agent_id)
 
         # The config cannot open these. An agent's data it can, by naming the very folder for another agent.
         self._never_opened = set(_gateway_secrets(paths, surroundings))
@@ -117,36 +153,44 @@ class _Survey:
         self._exposed: set[str] = set()
         self._beneath: dict[str, set[str]] = defaultdict(set)
         for path in self._never_opened | data:
-            real = self._real(path)
+            real = self.real(path)
             for folder in (real, *ancestors(real)):
                 self._beneath[folder].add(path)
-            if self._real(str(paths.state)) not in (real, *ancestors(real)):
+            if self.real(str(paths.state)) not in (real, *ancestors(real)):
                 self._exposed.add(path)
 
     def hidden(self, writable: Sequence[str], readable: Sequence[str]) -> tuple[str, ...]:
-        opened = {self._real(path) for path in (*writable, *readable)}
-        in_sight = self._exposed.union(*(self._beneath.get(folder, ()) for folder in opened))
-        return tuple(sorted(path for path in in_sight if path in self._never_opened or self._real(path) not in opened))
+        opened = {self.real(path) for path in (*writable, *readable)}
+        in_sight = self._exposed.union(self.beneath(opened))
+        return tuple(sorted(path for path in in_sight if path in self._never_opened or self.real(path) not in opened))
+
+    def beneath(self, folders: Iterable[str]) -> list[str]:
+        return sorted({path for folder in folders for path in self._beneath.get(self.real(folder), ())})
 
     def within(self, folders: Sequence[str], paths: Sequence[str]) -> Iterator[str]:
         """Those of `paths` that lie in one of `folders`, or are reached through one."""
-        reals = {self._real(folder) for folder in folders}
+        reals = {self.real(folder) for folder in folders}
         for path in paths:
-            steps = (self._real(step) for step in (path, *ancestors(path)))
+            steps = (self.real(step) for step in (path, *ancestors(path)))
             if any(not reals.isdisjoint((step, *ancestors(step))) for step in steps):
                 yield path
 
     def contested(self, agent_id: str, granted: Sequence[str]) -> tuple[str, ...]:
-        above = {self._real(folder) for path in granted for folder in ancestors(path)}
+        above = {self.real(folder) for path in granted for folder in ancestors(path)}
         return tuple(sorted(folder for folder in above if self._writers.get(folder, set()) - {agent_id}))
 
-    def _real(self, path: str) -> str:
+    def real(self, path: str) -> str:
         """`realpath`, looking at each folder only once."""
         if path not in self._real_paths:
             folder, name = os.path.split(path)
-            step = os.path.join(self._real(folder), name)
+            step = os.path.join(self.real(folder), name)
             self._real_paths[path] = os.path.realpath(step) if os.path.islink(step) else step
         return self._real_paths[path]
+
+
+def _writable(paths: Paths, agent: AgentFolders) -> tuple[str, ...]:
+    own = (agent.workspace, str(paths.sessions(agent.id)), *agent.sandbox_folders)
+    return _unique((*own, *agent.writable, *agent.others_writable))
 
 
 def _gateway_secrets(paths: Paths, surroundings: Surroundings) -> Iterator[str]:

@@ -14,10 +14,19 @@ _HIDDEN, _READ, _WRITE, _UNCONFINED = range(4)
 
 def is_fit_for(old: AgentSettings, new: AgentSettings) -> bool:
     """Whether the old process reaches nothing that the new settings deny, and all that a turn under them needs."""
-    was, now = old.spec.confinement, new.spec.confinement
+    was, now = old.spec.commands, new.spec.commands
+    if was and now and not (_covers(was.owners, now.owners) and _covers(was.others, now.others)):
+        return False
+    if was and now and not set(now.owners_only) <= set(was.owners_only):
+        return False
+    return _covers(old.spec.confinement, new.spec.confinement) and _bounds(old) == _bounds(new)
+
+
+def _covers(was: ConfinementPlan | None, now: ConfinementPlan | None) -> bool:
+    """Whether the two differ only in that the old one hides more."""
     if was and now and set(now.hidden) <= set(was.hidden):
         now = msgspec.structs.replace(now, hidden=was.hidden)
-    return was == now and _bounds(old) == _bounds(new)
+    return was == now
 
 
 def _bounds(agent: AgentSettings) -> object:

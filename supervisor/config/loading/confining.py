@@ -31,9 +31,13 @@ def with_confinement(settings: Settings) -> Settings:
     )
     agents = dict(settings.agents)
     for agent in settings.agents.values():
-        if agent.own.confine is not False:
-            spec = msgspec.structs.replace(agent.spec, confinement=plans.agents[agent.id])
-            agents[agent.id] = msgspec.structs.replace(agent, spec=spec)
+        spec = msgspec.structs.replace(
+            agent.spec, confinement=plans.agents[agent.id], commands=plans.commands[agent.id]
+        )
+        if agent.own.confine is False:
+            commands = msgspec.structs.replace(plans.commands[agent.id], owners=None)
+            spec = msgspec.structs.replace(spec, confinement=None, commands=commands)
+        agents[agent.id] = msgspec.structs.replace(agent, spec=spec)
     return msgspec.structs.replace(settings, agents=agents, helper_confinement=plans.helper if own.helpers else None)
 
 
@@ -43,14 +47,20 @@ def _folders(settings: Settings, agent: AgentSettings) -> AgentFolders:
 
     binds = list(_binds(settings, agent))
     skills = [str(shelf)] if (shelf := sandbox_skills_folder(settings, agent)) else []
+    named = (*settings.config.clawherd.people.values(), *settings.config.clawherd.groups.values())
+    for_sandboxes = _sandbox_folders(settings, agent, binds)
+    is_by_session = sandbox_rules(settings.config, agent.config).scope == "session"
+    of_sessions = [str(folder)] if is_by_session and (folder := own_folder(settings, agent)) else []
     return AgentFolders(
         agent.id,
         agent.spec.workspace.path,
         agent_dir=agent.config.agent_dir and str(settings.paths.expand(agent.config.agent_dir)),
         sandbox_root=str(workspace_root(settings, agent)),
-        sandbox_folders=_sandbox_folders(settings, agent, binds),
+        sandbox_folders=[path for path in for_sandboxes if path not in of_sessions],
         writable=absolute(agent.own.writable),
         readable=[*absolute(agent.own.readable), *skills, *(bind.host for bind in binds if not bind.writable)],
+        others_writable=[*of_sessions, *(path for entry in named for path in absolute(entry.writable))],
+        others_readable=[path for entry in named for path in absolute(entry.readable)],
     )
 
 

@@ -12,9 +12,13 @@ class PersonConfig(GuardedSection, frozen=True):
     guardian: str | None = None  # the name of another person here
     tools: ToolLists | None = None
     skills: tuple[str, ...] | None = None
+    writable: tuple[str, ...] = ()  # folders that are opened to them, on every agent
+    readable: tuple[str, ...] = ()
 
 
 class GroupConfig(GuardedSection, frozen=True):
     """By `channel:id`."""
 
     shared: bool = False  # whether the group may use the shared folder
+    writable: tuple[str, ...] = ()
+    readable: tuple[str, ...] = ()

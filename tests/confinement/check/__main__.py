@@ -14,6 +14,7 @@ import tempfile
 import traceback
 from pathlib import Path
 
+import psutil  # noqa: F401  Likewise.
 import pyseccomp  # noqa: F401  Likewise.
 from cases import CASES, CASES_UNDER_TMP
 from household import Household

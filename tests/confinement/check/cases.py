@@ -56,9 +56,33 @@ def keys_and_other_agents_are_hidden(house):
     agent.cannot(f"ln -s {house.config} link; cat link")
     agent.cannot(f"cat ../openclaw.json /proc/$PPID/root{house.config} /proc/{os.getpid()}/root{house.config}")
     agent.cannot(f"unshare -Urm sh -c 'umount -l {house.state}; cat {house.config}'")
-    agent.can(f"echo a > note; mkdir d; mv note d; echo b > {house.paths.sessions('main')}/t; echo c > ~/own")
+    agent.can("echo a > note; mkdir d; mv note d; echo c > ~/own")
     assert (house.workspaces["main"] / "d/note").read_text() == "a\n"
     assert Path(agent.plan.home, "own").read_text() == "c\n"
+
+
+@case
+@also_under_tmp
+def spaces_are_hidden_from_each_other(house):
+    house.workspaces["main"] = workspace = house.root / "work"
+    house.folders["main"] = {"writable": [house.root / "media"]}
+    owner = house.start()
+    owners = [put(workspace / "MEMORY.md"), put(house.root / "media/film"), put(Path(owner.plan.home, ".netrc"))]
+    owner.can(f"cat {' '.join(map(str, owners))}; sleep 600 >/dev/null 2>&1 &")
+    nobodys = [put(house.paths.sessions("main") / "a.jsonl"), put(Path(owner.plan.index, "memory.sqlite"))]
+    bob, carol = owner.within(house.space("bob")), owner.within(house.space("carol"))
+    bob.can(f"echo {MARKER} | tee note ~/note $TMPDIR/note; KEY={MARKER} sleep 600 >/dev/null 2>&1 &")
+    bobs = list(house.paths.spaces("main").glob("bob/*/note"))
+    assert len(bobs) == 3
+    owner.cannot_touch(*bobs, *nobodys)
+    carol.cannot_touch(*bobs, *nobodys, *owners, put(house.home / "docs/letter"), house.config)
+    for other in (owner, carol):
+        other.cannot(f"grep -s {MARKER} /proc/*/environ /proc/*/cwd/../home/note")
+        other.cannot(f"unshare -Urm sh -c 'umount -l {house.state}; cat {bobs[0]}'")
+    bob.cannot("cd .. && mv files old")
+    soul = put(workspace / "SOUL.md", "kind")
+    assert bob.can(f"cat {soul}") == "kind"
+    bob.cannot_change(soul)
 
 
 @case
@@ -145,7 +169,7 @@ def a_workspace_that_holds_the_state_and_the_config(house):
     agent.cannot_touch(house.config, put(house.state / "credentials/key"))
     agent.cannot("mv deep other")
     agent.cannot("mv settings other")
-    agent.can(f"echo a >> {notes}; echo b > {house.paths.sessions('main')}/t")
+    agent.can(f"echo a >> {notes}")
     assert notes.read_text() == "a\n"
 
 

@@ -1,18 +1,29 @@
 """A throw-away home with two agents' data in it, and really confined processes to try things from."""
 
 import contextlib
+import copy
 import json
 import os
 import socket
-import subprocess
 import traceback
 from pathlib import Path
 
 import msgspec
+import trio
 
 from agentproc.confinement import explain
 from agentproc.confinement.enforce import confine, enter_namespaces
 from agentproc.protocol.frames import CallFailed
+from agentproc.protocol.lifecycle import AgentSpec
+from agentproc.protocol.sessions import SessionsSpec
+from agentproc.protocol.spaces import Space
+from agentproc.protocol.tools import ToolsSpec
+from agentproc.protocol.workspace import WorkspaceSpec
+from agentproc.runner.client import Runners
+from agentproc.runner.messages import Start
+from agentproc.runner.plan import plan_runner
+from agentproc.shared.prctl import adopt_orphans
+from agentproc.shared.worker import exit_with_descendants
 from supervisor.config.confinement.plan import AgentFolders, Surroundings, plan_confinement
 from supervisor.config.paths import Paths
 
@@ -58,13 +69,18 @@ class Household(contextlib.ExitStack):
             for name, workspace in self.workspaces.items()
         ]
         given = json.loads(json.dumps(self.surroundings, default=str))
-        plan = plan_confinement(self.paths, agents, Surroundings(enforcer=self.enforcer, **given)).agents[agent_id]
-        agent = Agent(plan, self.workspaces[agent_id])
+        plans = plan_confinement(self.paths, agents, Surroundings(enforcer=self.enforcer, **given))
+        parts = WorkspaceSpec(str(self.workspaces[agent_id]), ""), SessionsSpec(""), ToolsSpec()
+        agent = Agent(AgentSpec(agent_id, *parts, None, plans.agents[agent_id], plans.commands[agent_id]))
         self.callback(agent.stop)
         answer = agent.receive()
         if answer != self.enforcer:
             raise Refused(answer)
         return agent
+
+    def space(self, holder):
+        folder = self.paths.spaces("main") / holder
+        return Space(holder, str(folder / "files"), str(folder / "home"))
 
     def listen(self, address, kind=socket.SOCK_STREAM):
         if isinstance(address, Path):
@@ -77,10 +93,11 @@ class Household(contextlib.ExitStack):
 
 
 class Agent:
-    """Started as the gateway starts one. It runs the shell commands that it is sent, in its workspace."""
+    """Started as the gateway starts one. It runs the shell commands that it is sent, as an owner's."""
 
-    def __init__(self, plan, workspace):
-        self.plan = plan
+    def __init__(self, spec):
+        self.plan = plan = spec.confinement
+        self._space = Space("owner", spec.workspace.path)
         self._socket, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         self._middle = os.fork()
         if self._middle == 0:
@@ -88,7 +105,9 @@ class Agent:
                 os.closerange(3, theirs.fileno())
                 in_namespaces = enter_namespaces(plan)
                 if os.fork() == 0:
-                    _serve(plan, in_namespaces, workspace, theirs)
+                    adopt_orphans()
+                    _serve(spec, in_namespaces, theirs)
+                    exit_with_descendants(0)
                 else:
                     os.wait()
             except BaseException:
@@ -96,6 +115,12 @@ class Agent:
             finally:
                 os._exit(0)
         theirs.close()
+
+    def within(self, space):
+        """The same agent, running commands in another space."""
+        other = copy.copy(self)
+        other._space = space
+        return other
 
     def stop(self):
         if self._middle:
@@ -109,7 +134,7 @@ class Agent:
 
     def run(self, command):
         """Its status, its output, and the explanation that the model would be given."""
-        self._socket.send(command.encode())
+        self._socket.send(msgspec.json.encode([self._space, command]))
         return self.receive()
 
     def can(self, command):
@@ -147,15 +172,26 @@ def python(code):
     return f"python3 -S - <<'END'\n{code}\nEND"
 
 
-def _serve(plan, in_namespaces, workspace, connection):
+def _serve(spec, in_namespaces, connection):
     os.environ.clear()
     os.environ.update(PATH="/usr/local/bin:/usr/bin:/bin", LC_ALL="C.UTF-8")
     try:
-        connection.send(msgspec.json.encode(confine(plan, in_namespaces)))
+        connection.send(msgspec.json.encode(confine(spec.confinement, in_namespaces, has_runners=True)))
     except CallFailed as refusal:
         connection.send(msgspec.json.encode(str(refusal)))
         return
-    while command := connection.recv(1 << 16):
-        done = subprocess.run(["sh", "-c", command], cwd=workspace, input=b"", capture_output=True)
-        output = (done.stdout + done.stderr).decode(errors="replace")[-20_000:]
-        connection.send(msgspec.json.encode([done.returncode, output, explain.explain_output(output, str(workspace))]))
+    runners = Runners(spec.confinement.home)
+    while request := connection.recv(1 << 16):
+        space, command = msgspec.json.decode(request, type=tuple[Space, str])
+        status, output = trio.run(_run, runners, plan_runner(spec, space, None), space, command)
+        connection.send(msgspec.json.encode([status, output, explain.explain_output(output, space.root)]))
+
+
+async def _run(runners, plan, space, command):
+    reader, writer = os.pipe()
+    with open(reader, "rb") as output:
+        with open(os.devnull) as empty, open(writer, "wb"):
+            child = await runners.start(plan, Start(["sh", "-c", command], space.root, {}, False), empty.fileno(), writer)
+        with contextlib.closing(child):
+            text = output.read().decode(errors="replace")[-20_000:]
+            return await child.wait(), text

@@ -1,0 +1,112 @@
+"""The agent's side of its runners."""
+
+import contextlib
+import fcntl
+import os
+import socket
+import termios
+
+import msgspec
+import trio
+
+from agentproc.confinement.enforce import uses_namespaces
+from agentproc.protocol.frames import CallFailed
+from agentproc.runner.messages import Answer, Exited, Failed, OpenTerminal, RunnerRequest, Start
+from agentproc.runner.plan import RunnerPlan
+from agentproc.runner.process import fork_runner
+
+_ANSWER_BYTES = 1 << 18
+_ANSWER_SECONDS = 30
+
+
+class RunnerCommand:
+    """A command that a runner has started."""
+
+    def __init__(self, pid: int | None, answers: socket.socket) -> None:
+        self.pid = pid  # None if it ended at once
+        self._answers = answers
+
+    async def wait(self) -> int:
+        """Its `returncode`. Raises `CallFailed` if the runner was killed."""
+        answer, _ = await _receive(self._answers)
+        assert isinstance(answer, Exited)
+        return answer.returncode
+
+    def close(self) -> None:
+        self._answers.close()
+
+
+class Runners:
+    """Forks a runner for each plan on its first use, and again whenever that one has ended."""
+
+    def __init__(self, owners_home: str) -> None:
+        self._owners_home = owners_home
+        self._requests: dict[RunnerPlan, socket.socket] = {}
+        self._holders_seen: set[str] = set()
+
+    async def start(self, plan: RunnerPlan, request: Start, stdin: int, output: int) -> RunnerCommand:
+        """Raises `OSError` as `Popen` would, or `CallFailed`."""
+        answers, _ = await self._ask(plan, request, stdin, output)
+        return RunnerCommand(fcntl.fcntl(output, fcntl.F_GETOWN) or None, answers)
+
+    async def open_terminal(self, plan: RunnerPlan) -> tuple[int, int]:
+        """As `os.openpty`, for a terminal that no other space's command can open."""
+        if uses_namespaces(plan.confinement):
+            answers, (master, slave) = await self._ask(plan, OpenTerminal())
+            answers.close()
+            return master, slave
+        master, slave = os.openpty()
+        if plan.confinement.is_isolated:
+            fcntl.ioctl(slave, termios.TIOCEXCL)  # An owner's commands have the host's `/dev/pts`.
+        return master, slave
+
+    async def _ask(self, plan: RunnerPlan, request: RunnerRequest, *streams: int) -> tuple[socket.socket, list[int]]:
+        """It is not cancelled, since a command that was started must be known to be killed."""
+        answers, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+        try:
+            with theirs, open(os.memfd_create("request"), "w+b") as file:
+                file.write(msgspec.msgpack.encode(request))
+                file.seek(0)
+                self._send(plan, [theirs.fileno(), file.fileno(), *streams])
+            with trio.move_on_after(_ANSWER_SECONDS, shield=True):
+                return answers, (await _receive(answers))[1]
+            self._requests.pop(plan).close()
+            raise CallFailed("The command was not run: its runner does not answer. Try again")
+        except BaseException:
+            answers.close()
+            raise
+
+    def _send(self, plan: RunnerPlan, descriptors: list[int]) -> None:
+        if plan in self._requests:
+            with contextlib.suppress(ConnectionError, BlockingIOError):
+                socket.send_fds(self._requests[plan], [b"+"], descriptors)
+                return
+        socket.send_fds(self._fork(plan), [b"+"], descriptors)
+
+    def _fork(self, plan: RunnerPlan) -> socket.socket:
+        for known in [known for known in self._requests if known == plan or _has_ended(self._requests[known])]:
+            self._requests.pop(known).close()
+        # The owners' temporary folder is the agent's, which was emptied as it started.
+        empty_tmp = plan.confinement.is_isolated and plan.holder not in self._holders_seen
+        self._holders_seen.add(plan.holder)
+        self._requests[plan] = requests = fork_runner(plan, self._owners_home, empty_tmp=empty_tmp)
+        requests.setblocking(False)
+        return requests
+
+
+def _has_ended(requests: socket.socket) -> bool:
+    try:
+        return not requests.recv(1)
+    except OSError as error:
+        return not isinstance(error, BlockingIOError)
+
+
+async def _receive(answers: socket.socket) -> tuple[Answer, list[int]]:
+    await trio.lowlevel.wait_readable(answers)
+    data, descriptors, _, _ = socket.recv_fds(answers, _ANSWER_BYTES, 2)
+    if not data:
+        raise CallFailed("The command's runner was killed")
+    answer = msgspec.msgpack.decode(data, type=Answer)
+    if isinstance(answer, Failed):
+        raise OSError(answer.errno, answer.message, answer.filename) if answer.errno else CallFailed(answer.message)
+    return answer, descriptors
