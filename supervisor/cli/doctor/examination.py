@@ -16,6 +16,7 @@ _CHECKS: dict[str, tuple[Callable[[Settings], Iterator[Finding]], str]] = {
     "keys": (setup.keys, "every model has what it needs"),
     "confinement": (host.confinement, ""),
     "docker": (host.docker, "the engine answers and has the sandbox images"),
+    "sandboxes": (host.sandbox_sharing, "none is shared between spaces"),
     "channels": (setup.channels, "every account has what it needs"),
     "doors": (access.findings, "none is open to strangers"),
     "stores": (stores.stores, "none is damaged"),

@@ -12,7 +12,7 @@ from pathlib import Path
 from agentproc.protocol.confinement import ProbeEnforcers
 from supervisor.base.errors import UserError
 from supervisor.cli.doctor.finding import Finding
-from supervisor.config.policy.sandbox import resolve_sandbox, sandbox_rules
+from supervisor.config.policy.sandbox import is_scope_set, resolve_sandbox, sandbox_key, sandbox_rules
 from supervisor.config.settings import Settings
 from supervisor.features.sandbox.engine import Engine, Missing
 from supervisor.gateway.offline import call_offline
@@ -68,6 +68,25 @@ def docker(settings: Settings) -> Iterator[Finding]:
         except UserError as error:
             yield Finding("error", "sandboxed sessions cannot run", str(error))
             return
+
+
+def sandbox_sharing(settings: Settings) -> Iterator[Finding]:
+    """What the config shares on purpose, and with whom."""
+    for agent in settings.agents.values():
+        rules, own = sandbox_rules(settings.config, agent.config), agent.config.sandbox
+        if rules.mode == "off":
+            continue
+        everyone = f"every person and group that agent {agent.id} talks with"
+        if rules.scope != "session" and is_scope_set(settings.config, agent.config):
+            others = ", and with the other agents of that scope" if rules.scope == "shared" else ""
+            key = sandbox_key(agent, "scope", own.scope)
+            yield Finding("ok", f"{key} shares one container, with its files and commands, among {everyone}{others}")
+        if rules.workspace_access != "none":
+            may = "read and change" if rules.workspace_access == "rw" else "read"
+            key = sandbox_key(agent, "workspaceAccess", own.workspace_access)
+            yield Finding("ok", f"{key} lets {everyone} {may} its workspace, with the owners' notes")
+        if binds := resolve_sandbox(settings, agent, f"agent:{agent.id}:doctor").docker.binds:
+            yield Finding("ok", f"sandbox.docker.binds opens {', '.join(binds)} to {everyone}")
 
 
 def disk(settings: Settings) -> Iterator[Finding]:

@@ -1,5 +1,6 @@
 """Host folders that no container may be given."""
 
+import contextlib
 import os
 import posixpath
 import sys
@@ -8,7 +9,7 @@ from pathlib import Path, PurePosixPath
 
 from agentproc.protocol.tools import Mount
 from supervisor.base.errors import UserError
-from supervisor.config.policy.sandbox import AGENT_MOUNT, SandboxSettings
+from supervisor.config.policy.sandbox import AGENT_MOUNT, SHARED_MOUNT, SandboxSettings, Tenant
 from supervisor.config.settings import AgentSettings, Settings
 
 _SYSTEM = ("/etc", "/proc", "/sys", "/dev", "/root", "/boot", "/run", "/var/run", "/var/lib/docker")
@@ -38,6 +39,17 @@ def checked_binds(settings: Settings, agent: AgentSettings, sandbox: SandboxSett
             if _real(path).is_relative_to(_real(mount.host)):
                 raise UserError(f"a sandbox cannot mount {mount.host}, which holds {what}; choose a folder of its own")
     return tuple(checked_bind(settings, agent, sandbox, bind) for bind in sandbox.docker.binds or ())
+
+
+def tenant_mounts(settings: Settings, agent: AgentSettings, sandbox: SandboxSettings) -> Iterator[Mount]:
+    """The shared folder, and at their own paths those of the tenant's named folders that a bind could name too."""
+    tenant = sandbox.tenant or Tenant()
+    if tenant.shared:
+        yield Mount(tenant.shared, SHARED_MOUNT, writable=True)
+    for folder in filter(os.path.exists, (*tenant.readable, *tenant.writable)):
+        with contextlib.suppress(UserError):
+            checked_bind(settings, agent, sandbox, f"{folder}:{folder}:{'rw' if folder in tenant.writable else 'ro'}")
+            yield Mount(folder, folder, writable=folder in tenant.writable)
 
 
 def checked_bind(settings: Settings, agent: AgentSettings, sandbox: SandboxSettings, bind: str) -> Mount:

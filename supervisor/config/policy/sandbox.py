@@ -22,6 +22,7 @@ from supervisor.config.schema.sandbox import (
 from supervisor.config.settings import AgentSettings, Settings
 
 AGENT_MOUNT = "/agent"
+SHARED_MOUNT = "/shared"
 MAX_NAME_CHARS = 63
 _SHARED = "shared"
 _DEFAULT_ENV = {"LANG": "C.UTF-8"}
@@ -65,6 +66,17 @@ class SandboxRules(msgspec.Struct, frozen=True):
     workspace_access: WorkspaceAccess
 
 
+class Tenant(msgspec.Struct, frozen=True, omit_defaults=True):
+    """What a container has of a run's space. The default is a container that the config alone describes."""
+
+    holder: str | None = None  # the person or group, if it is theirs alone
+    root: str | None = None  # what it works in, in place of a folder under `workspaceRoot`
+    is_writable: bool = True
+    shared: str | None = None
+    writable: tuple[str, ...] = ()
+    readable: tuple[str, ...] = ()
+
+
 class SandboxSettings(msgspec.Struct, frozen=True, rename="camel"):
     sandboxed: bool
     mode: SandboxMode
@@ -77,19 +89,21 @@ class SandboxSettings(msgspec.Struct, frozen=True, rename="camel"):
     # These two are set when sandboxed. The first mount is the working directory; `docker.binds` are not among them.
     container_name: str | None = None
     mounts: tuple[Mount, ...] = ()
+    tenant: Tenant | None = None
 
     def report(self) -> dict[str, Any]:
         """Under the config's key names, without what is unset, and with the mounts as `docker create -v` takes them."""
         mounts = [f"{mount.host}:{mount.guest}:{'z' if mount.writable else 'ro,z'}" for mount in self.mounts]
-        return _set_fields(self) | {"mounts": mounts} if mounts else _set_fields(self, but="mounts")
+        fields = _set_fields(self, but=("mounts", "tenant"))
+        return fields | {"mounts": mounts} if mounts else fields
 
 
-def _set_fields(section: msgspec.Struct, but: str = "") -> dict[str, Any]:
+def _set_fields(section: msgspec.Struct, but: tuple[str, ...] = ()) -> dict[str, Any]:
     values = {field.encode_name: getattr(section, field.name) for field in msgspec.structs.fields(section)}
     return {
         key: _set_fields(value) if isinstance(value, msgspec.Struct) else value
         for key, value in values.items()
-        if value is not None and key != but
+        if value is not None and key not in but
     }
 
 
@@ -102,6 +116,10 @@ def sandbox_rules(config: Config, agent: AgentConfig) -> SandboxRules:
     )
 
 
+def is_scope_set(config: Config, agent: AgentConfig) -> bool:
+    return bool(agent.sandbox.scope or config.agents.defaults.sandbox.scope)
+
+
 def is_sandboxed(settings: Settings, agent: AgentSettings, session_key: str) -> bool:
     mode = sandbox_rules(settings.config, agent.config).mode
     return mode == "all" or (mode == "non-main" and not is_main_key(settings.config, agent.id, session_key))
@@ -112,7 +130,9 @@ def sandbox_key(agent: AgentSettings, key: str, own_value: object) -> str:
     return f"{'agents.defaults' if own_value is None else agent.config_path}.sandbox.{key}"
 
 
-def resolve_sandbox(settings: Settings, agent: AgentSettings, session_key: str) -> SandboxSettings:
+def resolve_sandbox(
+    settings: Settings, agent: AgentSettings, session_key: str, tenant: Tenant | None = None
+) -> SandboxSettings:
     rules = sandbox_rules(settings.config, agent.config)
     layers = [settings.config.agents.defaults.sandbox, *([] if rules.scope == _SHARED else [agent.config.sandbox])]
     browser_binds = tuple(bind for layer in layers for bind in layer.browser.binds or ())
@@ -133,8 +153,14 @@ def resolve_sandbox(settings: Settings, agent: AgentSettings, session_key: str) 
     if agent.id != settings.default_agent and not session_key.startswith("agent:"):
         session_key = f"agent:{agent.id}:{session_key}"  # Each agent has its own `global`, and they must not meet.
     slug = scope_slug(rules.scope, agent.id, session_key)
+    tenant = tenant or Tenant()
+    mounts = _mounts(sandbox, agent, tenant.root or f"{sandbox.workspace_root}/{slug}")
+    if not tenant.is_writable:
+        mounts = tuple(msgspec.structs.replace(mount, writable=False) for mount in mounts)
+    if tenant.holder:
+        slug = _slug(f"{agent.id}:{tenant.holder}")
     name = f"{sandbox.docker.container_prefix}{slug}"[:MAX_NAME_CHARS]
-    return msgspec.structs.replace(sandbox, container_name=name, mounts=_mounts(sandbox, agent, slug))
+    return msgspec.structs.replace(sandbox, container_name=name, mounts=mounts, tenant=tenant)
 
 
 def own_folder(settings: Settings, agent: AgentSettings) -> Path | None:
@@ -172,18 +198,20 @@ def _docker(layers: list[DockerConfig]) -> DockerSettings:
 def scope_slug(scope: SandboxScope, agent_id: str, session_key: str) -> str:
     if scope == _SHARED:
         return _SHARED
+    return _slug(session_key.strip() if scope == "session" else f"agent:{agent_id}")
+
+
+def _slug(key: str) -> str:
     import hashlib  # It loads OpenSSL, which takes 4 ms.
 
-    key = session_key.strip() if scope == "session" else f"agent:{agent_id}"
     readable = re.sub(r"[^a-z0-9._-]+", "-", key.lower()).strip("-")[:32]
     return f"{readable}-{hashlib.sha256(key.encode()).hexdigest()[:8]}"
 
 
-def _mounts(sandbox: SandboxSettings, agent: AgentSettings, slug: str) -> tuple[Mount, ...]:
+def _mounts(sandbox: SandboxSettings, agent: AgentSettings, own: str) -> tuple[Mount, ...]:
     workspace, workdir = agent.spec.workspace.path, sandbox.docker.workdir
     if sandbox.workspace_access == "rw":
         return (Mount(workspace, workdir, writable=True),)
-    own = f"{sandbox.workspace_root}/{slug}"
     if sandbox.workspace_access == "ro":
         return (Mount(own, workdir, writable=False), Mount(workspace, AGENT_MOUNT, writable=False))
     return (Mount(own, workdir, writable=True),)

@@ -9,8 +9,8 @@ import msgspec
 
 from agentproc.protocol.tools import Mount, SandboxView
 from supervisor.base.errors import UserError
-from supervisor.config.policy.binds import checked_binds, parse_bind
-from supervisor.config.policy.sandbox import DockerSettings, SandboxSettings, own_folder
+from supervisor.config.policy.binds import checked_binds, parse_bind, tenant_mounts
+from supervisor.config.policy.sandbox import DockerSettings, SandboxSettings, Tenant, own_folder
 from supervisor.config.settings import AgentSettings, Settings
 
 # Raise it when containers are made differently, so that older ones are replaced.
@@ -25,6 +25,7 @@ class ContainerSpec(msgspec.Struct, frozen=True):
     alias: str | None  # where OpenClaw keeps that folder, if we keep it elsewhere
     # Host paths that an agent or a container could swap for a link while the engine is mounting them.
     movable: frozenset[str]
+    tenant: Tenant
 
     @property
     def fingerprint(self) -> str:
@@ -38,7 +39,8 @@ def draw_blueprint(
     """Raises `UserError` for a mount that is unsafe."""
     assert sandbox.container_name
     binds = checked_binds(settings, agent, sandbox)
-    typed = [*sandbox.mounts, *map(parse_bind, sandbox.docker.binds or ()), *extra]
+    opened = (*tenant_mounts(settings, agent, sandbox), *map(parse_bind, sandbox.docker.binds or ()))
+    typed = [*sandbox.mounts, *opened, *extra]
     own, alias = own_folder(settings, agent), None
     if own and sandbox.scope == "session":
         alias = typed[0].host
@@ -56,6 +58,7 @@ def draw_blueprint(
         own_folder=own is not None,
         alias=alias,
         movable=frozenset(mount.host for mount in mounts if not exposed.isdisjoint(_above(mount.host))),
+        tenant=sandbox.tenant or Tenant(),
     )
 
 

@@ -1,16 +1,20 @@
 """Gives each sandboxed run its container, and runs its commands there. Nothing is loaded until one needs it."""
 
 import contextlib
+import os
 import re
 from functools import cached_property
 from typing import TYPE_CHECKING
+
+import msgspec
 
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.link import Handlers, Items
 from agentproc.protocol.sandbox import AwaitSandboxCommand, RunInSandbox, WriteToSandbox
 from agentproc.protocol.tools import Mount
 from agentproc.protocol.turns import RunTurn
-from supervisor.config.policy.sandbox import SandboxSettings, is_sandboxed, resolve_sandbox
+from supervisor.config.people.tenants import sandbox_of_session, tenant_of
+from supervisor.config.policy.sandbox import SHARED_MOUNT, SandboxSettings, is_sandboxed, resolve_sandbox
 from supervisor.config.settings import AgentSettings, Settings
 from supervisor.features.sandbox.inventory import use_folder
 from supervisor.gateway.feature import Feature, GatewayContext
@@ -49,14 +53,18 @@ class Sandboxes(Feature):
         if is_sandboxed(self.gateway.settings, run.agent, run.session_key):
             sandbox, name = self._resolve(run)
             self._held.setdefault(run.id, contextlib.ExitStack()).enter_context(self._pool.using(name))
-            turn.sandbox = (await self._pool.ensure(run.agent, run.session_key, sandbox)).view
+            turn.sandbox = view = (await self._pool.ensure(run.agent, run.session_key, sandbox)).view
+            # A container that others use too lacks the shared folder, but this run's file tools may have it.
+            if (shared := run.access.space.shared) and all(mount.guest != SHARED_MOUNT for mount in view.mounts):
+                mount = Mount(os.path.realpath(shared), SHARED_MOUNT, writable=True)
+                turn.sandbox = msgspec.structs.replace(view, mounts=(*view.mounts, mount))
 
     def finished(self, run: Run) -> None:
         if held := self._held.pop(run.id, None):
             held.close()
 
     async def session_facts(self, agent: AgentSettings, session_key: str) -> dict[str, str]:
-        return {"Sandbox": resolve_sandbox(self.gateway.settings, agent, session_key).container_name or "off"}
+        return {"Sandbox": sandbox_of_session(self.gateway.household, agent, session_key).container_name or "off"}
 
     def serve_agent(self, agent_id: str, handlers: Handlers) -> None:
         commands: dict[str, ContainerCommand] = {}
@@ -94,7 +102,8 @@ class Sandboxes(Feature):
         handlers.add(AwaitSandboxCommand, await_end)
 
     def _resolve(self, run: Run) -> tuple[SandboxSettings, str]:
-        sandbox = resolve_sandbox(self.gateway.settings, run.agent, run.session_key)
+        tenant = tenant_of(self.gateway.household, run.agent, run.access.space)
+        sandbox = resolve_sandbox(self.gateway.settings, run.agent, run.session_key, tenant)
         if not sandbox.container_name:
             raise CallFailed("this session is no longer sandboxed; its next turn runs on the host", "denied")
         return sandbox, sandbox.container_name

@@ -22,10 +22,12 @@ def prepare_folders(settings: Settings, blueprint: ContainerSpec) -> dict[str, o
     view = blueprint.view
     try:
         os.makedirs(empty_folder(settings), exist_ok=True)
+        if blueprint.tenant.shared:
+            os.makedirs(blueprint.tenant.shared, 0o700, exist_ok=True)
         if blueprint.own_folder:
             _make_own_folder(view.workspace, blueprint.alias)
-            if (user := (blueprint.docker.user or "").partition(":")[0].strip()).isdecimal():
-                share_folder(view.workspace, int(user))
+        if (user := (blueprint.docker.user or "").partition(":")[0].strip()).isdecimal():
+            admit_user(blueprint, int(user))
         for mount in view.mounts:
             if os.path.isdir(mount.host):
                 _make_mount_point(mount, view.mounts)
@@ -47,7 +49,15 @@ def _make_own_folder(folder: str, alias: str | None) -> None:
             os.mkdir(name, dir_fd=inside)
 
 
-def share_folder(folder: str, uid: int) -> None:
+def admit_user(blueprint: ContainerSpec, uid: int) -> None:
+    """Open to the container's user those of its folders that the gateway made."""
+    if blueprint.own_folder:
+        _share_folder(blueprint.view.workspace, uid)
+    if blueprint.tenant.shared:
+        _share_folder(os.path.realpath(blueprint.tenant.shared), uid)
+
+
+def _share_folder(folder: str, uid: int) -> None:
     """Give a container's user and ours both full use of a folder and of whatever either makes in it."""
     owner, named_user, group, mask, others = 1, 2, 4, 16, 32
     users = [(named_user, 7, each) for each in sorted({uid, os.geteuid()})]

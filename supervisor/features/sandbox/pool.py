@@ -15,7 +15,7 @@ import trio
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.reusable_event import ReusableEvent
 from agentproc.protocol.tools import Mount, SandboxView
-from supervisor.config.policy.sandbox import PruneSettings, SandboxSettings, resolve_sandbox
+from supervisor.config.policy.sandbox import PruneSettings, SandboxSettings, Tenant, resolve_sandbox
 from supervisor.config.settings import AgentSettings, Settings
 from supervisor.features.sandbox.blueprint import draw_blueprint
 from supervisor.features.sandbox.commands import in_thread
@@ -38,7 +38,7 @@ class Ready(msgspec.Struct):
     view: SandboxView
     watch: EventWatch
     # For each agent, what it was last found to match. While that holds, using the container costs no request.
-    checked: dict[str, tuple[Settings, Sequence[Mount]]] = {}
+    checked: dict[str, tuple[Settings, object]] = {}
 
 
 class Pool:
@@ -76,7 +76,7 @@ class Pool:
         async with self._lock(name):
             ready = self._ready.get(name)
             alive = ready is not None and ready.watch.running
-            wanted = (*sandbox.mounts, *extra)
+            wanted = (*sandbox.mounts, *extra, sandbox.tenant)
             if ready and alive and (was := ready.checked.get(agent.id)) and was[0] is settings and was[1] == wanted:
                 return ready
             blueprint = await in_thread(draw_blueprint, settings, agent, sandbox, extra)
@@ -145,7 +145,8 @@ class Pool:
     def _prune_rules(self, container: Container) -> PruneSettings | None:
         """None for a container that no longer matches the config."""
         agent = self._gateway.settings.agents.get(container.agent_id)
-        if agent and self._fingerprint(agent, container.session_key, container.name) == container.fingerprint:
+        made_for = container.session_key, container.name, container.tenant
+        if agent and self._fingerprint(agent, *made_for) == container.fingerprint:
             return resolve_sandbox(self._gateway.settings, agent, container.session_key).prune
         return None
 
@@ -155,10 +156,12 @@ class Pool:
                 return other.id
         return None
 
-    def _fingerprint(self, agent: AgentSettings, session_key: str, name: str) -> str | None:
+    def _fingerprint(
+        self, agent: AgentSettings, session_key: str, name: str, tenant: Tenant | None = None
+    ) -> str | None:
         """Of the container that the session would get, if it would have this name."""
         settings = self._gateway.settings
-        sandbox = resolve_sandbox(settings, agent, session_key)
+        sandbox = resolve_sandbox(settings, agent, session_key, tenant)
         if sandbox.container_name == name:
             with contextlib.suppress(CallFailed):
                 return draw_blueprint(settings, agent, sandbox, self._extra_mounts(agent, sandbox)).fingerprint

@@ -21,7 +21,7 @@ from supervisor.features.sandbox.blueprint import ContainerSpec
 from supervisor.features.sandbox.commands import SETUP_ID, ContainerCommand, in_thread, kill_marked
 from supervisor.features.sandbox.creation import create_container
 from supervisor.features.sandbox.engine import Engine, EngineError
-from supervisor.features.sandbox.folders import prepare_folders, share_folder
+from supervisor.features.sandbox.folders import admit_user, prepare_folders
 from supervisor.gateway.control.client import NotRunning, connect
 
 log = logging.getLogger("sandbox")
@@ -99,6 +99,7 @@ class Provision(msgspec.Struct):
     async def _create(self, sources: dict[str, os.stat_result]) -> str:
         engine, name = self.engine, self.blueprint.name
         labels = inventory.labels_for(self.settings.paths, self.agent.id, self.session_key, self.blueprint.fingerprint)
+        labels[inventory.TENANT_LABEL] = msgspec.json.encode(self.blueprint.tenant).decode()
         draft = f"{name}.new{secrets.token_hex(3)}"
         with _blaming_the_settings():
             container = await in_thread(create_container, engine, self.blueprint, draft, labels)
@@ -128,10 +129,10 @@ class Provision(msgspec.Struct):
     def _admit_named_user(self, container: str) -> None:
         """Only the image knows the number behind a name."""
         user = (self.blueprint.docker.user or "").partition(":")[0].strip()
-        if self.blueprint.own_folder and user and not user.isdecimal():
+        if user and not user.isdecimal():
             uid = self.engine.output_of(container, ["stat", "-Lc", "%u", "/proc/self"]).strip()
             if uid.isdecimal():
-                share_folder(self.blueprint.view.workspace, int(uid))
+                admit_user(self.blueprint, int(uid))
 
     async def _set_up(self, container: str) -> None:
         docker = self.blueprint.docker

@@ -191,7 +191,9 @@ async def _run(runners, plan, space, command):
     reader, writer = os.pipe()
     with open(reader, "rb") as output:
         with open(os.devnull) as empty, open(writer, "wb"):
-            child = await runners.start(plan, Start(["sh", "-c", command], space.root, {}, False), empty.fileno(), writer)
+            child = await runners.start(
+                plan, Start(["sh", "-c", command], space.root, {}, False), empty.fileno(), writer
+            )
         with contextlib.closing(child):
             text = output.read().decode(errors="replace")[-20_000:]
             return await child.wait(), text

@@ -41,11 +41,12 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _used_by(containers: "list[Container]", agent_id: str | None, session: str | None) -> "list[Container]":
+    from supervisor.config.accounts.people import People
     from supervisor.config.loading.loader import inspect_settings
-    from supervisor.config.policy.sandbox import resolve_sandbox
+    from supervisor.config.people.tenants import sandbox_of_session
     from supervisor.gateway.turns.session_keys import operator_session
 
     settings = inspect_settings()
     agent_id, key = operator_session(settings, agent_id, session or "any")
-    name = resolve_sandbox(settings, settings.agent(agent_id), key).container_name
+    name = sandbox_of_session(People(settings).household, settings.agent(agent_id), key).container_name
     return [each for each in containers if each.name == name or (each.agent_id == agent_id and not session)]
