@@ -4,6 +4,7 @@ import logging
 import re
 from collections.abc import Sequence
 from functools import lru_cache
+from importlib import import_module
 
 import msgspec
 from msgspec.structs import replace
@@ -17,19 +18,13 @@ from agentproc.providers.rounds import Replay, Round, build_round, has_own_reaso
 from agentproc.providers.schemas import sendable_schema
 from agentproc.providers.settings import effective_sampling
 from agentproc.providers.wire import Outline, Wire
-from agentproc.providers.wires import anthropic, completions, google, ollama, responses
+from agentproc.shared.model_apis import APIS
 
 log = logging.getLogger(__name__)
 
 _encode = msgspec.json.Encoder().encode
 
-_WIRES: dict[str, Wire] = {
-    "openai-completions": completions,
-    "openai-responses": responses,
-    "anthropic-messages": anthropic,
-    "google-generative-ai": google,
-    "ollama": ollama,
-}
+_WIRES: dict[str, Wire] = {name: import_module(f"agentproc.providers.wires.{api.wire}") for name, api in APIS.items()}
 
 _REFUSES_TOOLS = r"not support tools|enable-auto-tool-choice|support tool use|tools param requires"
 # A server's complaint, and the `compat` setting that answers it.

@@ -4,21 +4,27 @@ import codecs
 import json
 import re
 from contextlib import suppress
+from functools import reduce
+from operator import getitem
 from typing import Any
 
 from agentproc.protocol.messages import Cost, Usage
 from agentproc.protocol.models import ModelSpec
+from agentproc.shared.model_apis import APIS
 
 MAX_REPLY_BYTES = 64 * 1024 * 1024
 
-_MENTIONS_USAGE = re.compile(rb'"usage(?:Metadata)?"\s*:\s*\{|eval_count"')
+# Anthropic's, against the price of input.
+_HOUR_CACHE_WRITE_FACTOR = 2
+# Providers that say what they charged: the field of the usage, and its unit in US dollars.
+_CHARGES = {"openrouter": ("cost", 1), "xai": ("cost_in_usd_ticks", 1e-10)}
 
 
 class EventSplitter:
-    """Cuts a reply into the JSON text of its events: server-sent ones, Ollama's lines, or one whole document."""
+    """Cuts a reply into the JSON text of its events: server-sent ones, lines, or one whole document."""
 
     def __init__(self, api: str) -> None:
-        self._event_per_line = api == "ollama"
+        self._event_per_line = APIS[api].json_lines
         self._is_document: bool | None = None
         self._unfinished = bytearray()
         self._data: list[bytes] = []
@@ -74,26 +80,23 @@ class TokenCounts:
 
     def __init__(self, model: ModelSpec) -> None:
         self._model = model
+        self._api = APIS[model.api]
         self._counts: dict[str, int] = {}
         self._charged = 0.0
 
     def add(self, event: Any) -> None:
-        if self._model.api == "ollama":
-            self._note(event)
-            return
-        match event:
-            case (
-                {"usage": dict() as usage}
-                | {"usageMetadata": dict() as usage}
-                | {"message": {"usage": dict() as usage}}
-                | {"response": {"usage": dict() as usage}}
-                | {"choices": [{"usage": dict() as usage}]}  # Moonshot
-                | {"x_groq": {"usage": dict() as usage}}
-            ):
-                self._note(usage)
-                if self._model.provider == "openrouter" and isinstance(cost := usage.get("cost"), float | int):
-                    self._charged = cost if 0 < cost < 1e6 else self._charged
-                self._note(usage.get("prompt_tokens_details") or usage.get("input_tokens_details"))
+        for path in self._api.usage_paths:
+            try:
+                usage = reduce(getitem, path, event) if not path or path[0] in event else None
+            except (LookupError, TypeError):
+                continue
+            if isinstance(usage, dict):
+                for counts in (usage, *usage.values()):  # The details are one level down.
+                    self._note(counts)
+                field, unit = _CHARGES.get(self._model.provider, (None, 0))
+                if isinstance(charge := usage.get(field), float | int) and 0 < charge < 1e6 / unit:
+                    self._charged = charge * unit
+                return
 
     def _note(self, counts: object) -> None:
         if isinstance(counts, dict):
@@ -101,23 +104,22 @@ class TokenCounts:
                 if isinstance(count, int) and self._counts.get(name, 0) < count < 1 << 32:
                     self._counts[name] = count
 
-    def _count(self, *spellings: str) -> int:
-        return max(self._counts.get(name, 0) for name in spellings)
+    def _count(self, spellings: tuple[str, ...]) -> int:
+        return max((self._counts.get(name, 0) for name in spellings), default=0)
 
     def usage(self) -> Usage:
-        count, price = self._count, self._model.price
-        read = count("cached_tokens", "cache_read_input_tokens", "cachedContentTokenCount", "prompt_cache_hit_tokens")
-        written = count("cache_write_tokens", "cache_creation_input_tokens")
-        fresh = count("prompt_tokens", "input_tokens", "promptTokenCount", "prompt_eval_count")
-        if self._model.api != "anthropic-messages":  # The others count cached tokens in with the prompt.
-            fresh = max(0, fresh - read - written)
-        output = count("completion_tokens", "output_tokens", "candidatesTokenCount", "eval_count")
-        output += count("thoughtsTokenCount")
+        count, names, price = self._count, self._api.counts, self._model.price
+        prompt, read, written = count(names.input), count(names.cache_read), count(names.cache_write)
+        fresh = max(0, prompt - read - written) if names.input_includes_cached else prompt
+        output = count(names.output) + count(names.thoughts)
+        if prompt:  # xAI, and Gemini in OpenAI's protocol, count reasoning only in the total.
+            output = max(output, count(names.total) - prompt)
+        for_an_hour = min(count(names.hour_cache_write), written)
         costs = [
             fresh * price.input / 1e6,
             output * price.output / 1e6,
             read * price.cache_read / 1e6,
-            written * price.cache_write / 1e6,
+            ((written - for_an_hour) * price.cache_write + for_an_hour * price.input * _HOUR_CACHE_WRITE_FACTOR) / 1e6,
         ]
         cost = Cost(costs[0], costs[1], costs[2], costs[3], total=self._charged or sum(costs))
         return Usage(fresh, output, read, written, fresh + output + read + written, cost)
@@ -129,6 +131,8 @@ class UsageMeter:
     def __init__(self, model: ModelSpec) -> None:
         self._splitter = EventSplitter(model.api)
         self._counts = TokenCounts(model)
+        names = APIS[model.api].counts
+        self._has_counts = re.compile("|".join((*names.input, *names.output, *names.thoughts)).encode()).search
 
     def feed(self, chunk: bytes) -> None:
         self._read(self._splitter.feed(chunk))
@@ -138,6 +142,6 @@ class UsageMeter:
         return self._counts.usage()
 
     def _read(self, events: list[bytes]) -> None:
-        for event in filter(_MENTIONS_USAGE.search, events):
+        for event in filter(self._has_counts, events):
             with suppress(ValueError):
                 self._counts.add(decode_event(event))

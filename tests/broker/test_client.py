@@ -17,7 +17,7 @@ OK = b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok"
 @pytest.fixture(autouse=True)
 def nothing_remembered():
     yield
-    client._tls.cache_clear()
+    client.tls_context.cache_clear()
     routes.route_to.cache_clear()
 
 
@@ -128,7 +128,7 @@ async def test_tls_checks_the_issuer_and_the_name(nursery, tls, monkeypatch):
     with pytest.raises(CallFailed, match="certificate verify failed"):
         await post(HttpClient(), f"https://localhost:{port}")
     monkeypatch.setenv("SSL_CERT_FILE", tls[1])
-    client._tls.cache_clear()
+    client.tls_context.cache_clear()
     with pytest.raises(CallFailed, match="mismatch"):
         await post(HttpClient(), f"https://127.0.0.1:{port}")
     assert not server.requests

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from supervisor.config.models.access import APIS
+from agentproc.shared.model_apis import APIS
 from tests.support.fake_model import Reply
 from tests.support.gateway import eventually, is_gone
 

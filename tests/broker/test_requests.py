@@ -6,6 +6,8 @@ from supervisor.config.loading.loader import settings_from
 from supervisor.config.models.access import keys_for
 from supervisor.gateway.broker.requests import check_body_names, inference_request
 
+AZURE = "https://home.openai.azure.com"
+
 
 @pytest.fixture
 def request_for(home):
@@ -26,6 +28,22 @@ def request_for(home):
         ("openai/m", {"baseUrl": "http://box/v1/"}, "http://box/v1/chat/completions"),
         ("x/m", {"baseUrl": "https://box/d?api-version=1"}, "https://box/d/chat/completions?api-version=1"),
         ("x/m", {"baseUrl": "http://a", "models": [{"id": "m", "baseUrl": "http://b"}]}, "http://b/chat/completions"),
+        ("openai/gpt-5.5", {"baseUrl": "http://box/v1"}, "http://box/v1/chat/completions"),
+        ("openai/gpt-5.6", {"baseUrl": "http://box/v1"}, "http://box/v1/responses"),
+        ("openai/gpt-6-sol", {"baseUrl": "http://box", "api": "openai-completions"}, "http://box/chat/completions"),
+        ("box/gpt-6-sol", {"baseUrl": "http://box/v1"}, "http://box/v1/chat/completions"),
+        ("openai/m", {"baseUrl": "https://eu.api.openai.com/v1"}, "https://eu.api.openai.com/v1/responses"),
+        (
+            "openai/m",
+            {"baseUrl": "https://api.openai.com.box.test"},
+            "https://api.openai.com.box.test/chat/completions",
+        ),
+        ("azure/m", {"baseUrl": f"{AZURE}/"}, f"{AZURE}/openai/v1/responses"),
+        ("azure/m", {"baseUrl": f"{AZURE}/openai/responses?api-version=2025-04-01"}, f"{AZURE}/openai/v1/responses"),
+        ("azure/m", {"baseUrl": "http://openai/a/openai/v1?b=c"}, "http://openai/a/openai/v1/responses?b=c"),
+        ("openai/m", {"baseUrl": f"{AZURE}/openai/v1/"}, f"{AZURE}/openai/v1/responses"),
+        ("work/gpt-5.6", {"baseUrl": f"{AZURE}/openai/deployments/gpt-5.6"}, f"{AZURE}/openai/v1/responses"),
+        ("openai/m", {"baseUrl": f"{AZURE}/openai/deployments/m"}, f"{AZURE}/openai/deployments/m/chat/completions"),
         ("anthropic/m", {"baseUrl": "http://box/v1"}, "http://box/v1/messages"),
         ("ollama/m", {}, "http://127.0.0.1:11434/api/chat"),
         ("box/m", {"baseUrl": "http://box/v1/chat/completions/"}, "http://box/v1/chat/completions"),
@@ -51,6 +69,11 @@ def test_the_address(request_for, ref, provider, url):
 def test_the_key_goes_in_one_header(request_for, provider, expected):
     headers = request_for("anthropic/m", provider).headers
     assert {name: headers[name] for name in ("x-api-key", "authorization", "x-key") if name in headers} == expected
+
+
+def test_azure_gets_its_key_in_a_header_of_its_own(request_for):
+    headers = request_for("azure/m", {"baseUrl": AZURE}).headers
+    assert (headers["api-key"], "authorization" in headers) == ("k", False)
 
 
 @pytest.mark.parametrize(

@@ -20,6 +20,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from tests.support.fake_model_apis.common import Rejected
 
 _PROTOCOL_BY_PATH = {
+    "/openai/v1/responses": "responses",
     "/v1/chat/completions": "completions",
     "/v1/messages": "anthropic",
     "/v1/responses": "responses",
@@ -146,7 +147,12 @@ class FakeModel:
 
     def base_url(self, api):
         """What to configure as `baseUrl` for a protocol."""
-        paths = {"anthropic-messages": "", "ollama": "", "google-generative-ai": "/v1beta"}
+        paths = {
+            "anthropic-messages": "",
+            "azure-openai-responses": "",
+            "ollama": "",
+            "google-generative-ai": "/v1beta",
+        }
         return self.origin + paths.get(api, "/v1")
 
     def script(self, *replies):
@@ -171,7 +177,9 @@ class FakeModel:
 
     def _refusal(self, request):
         protocol = request.protocol
-        admitted = not self.key or protocol.credential(request.headers) == self.key
+        is_azure = request.path.startswith("/openai/")
+        credential = request.headers.get("api-key") if is_azure else protocol.credential(request.headers)
+        admitted = not self.key or credential == self.key
         if fault := fault_in(request, self.signatures.copy()) if admitted else "Incorrect API key provided.":
             self.rejections.append(f"request {request.number}: {fault}")
             return Reply(fault, status=400 if admitted else 401)

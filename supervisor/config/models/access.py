@@ -1,11 +1,11 @@
 """Whether an agent can call a model, with which keys, and at what price."""
 
 from agentproc.protocol.models import ModelSpec, Price
+from agentproc.shared.model_apis import APIS
 from supervisor.base.errors import UserError
 from supervisor.config.models.catalog import ASSUMED_PRICE
 from supervisor.config.settings import AgentSettings, Credential, ProviderSettings, Settings
 
-APIS = ("openai-completions", "openai-responses", "anthropic-messages", "google-generative-ai", "ollama")
 NO_KEY = Credential("no key", "")
 
 

@@ -5,8 +5,7 @@ from typing import Any
 import msgspec
 
 from agentproc.protocol.models import Price
-
-COMPLETIONS = "openai-completions"
+from agentproc.shared.model_apis import AZURE_RESPONSES, COMPLETIONS
 
 
 class ProviderRow(msgspec.Struct, frozen=True):
@@ -24,22 +23,24 @@ def _local(name: str, base_url: str, variable: str, api: str = COMPLETIONS) -> P
     return ProviderRow(name, base_url, (variable,), api, needs_key=False, context_window=32_768)
 
 
+_OPENAI_COMPAT = {
+    "maxTokensField": "max_completion_tokens",
+    "supportsDeveloperRole": True,
+    "supportsPromptCacheKey": True,
+    "supportsStore": True,
+}
+
 PROVIDERS = {
     "anthropic": ProviderRow(
         "Anthropic", "https://api.anthropic.com", ("ANTHROPIC_API_KEY",), "anthropic-messages", "claude-sonnet-4-6"
     ),
     "openai": ProviderRow(
-        "OpenAI",
-        "https://api.openai.com/v1",
-        ("OPENAI_API_KEY",),
-        "openai-responses",
-        "gpt-5.5",
-        compat={
-            "maxTokensField": "max_completion_tokens",
-            "supportsDeveloperRole": True,
-            "supportsPromptCacheKey": True,
-            "supportsStore": True,
-        },
+        "OpenAI", "https://api.openai.com/v1", ("OPENAI_API_KEY",), "openai-responses", "gpt-5.5", compat=_OPENAI_COMPAT
+    ),
+    # Each customer has an address of their own. The second name is OpenClaw's.
+    **dict.fromkeys(
+        ("azure", "azure-openai-responses"),
+        ProviderRow("Azure OpenAI", "", ("AZURE_OPENAI_API_KEY",), AZURE_RESPONSES, compat=_OPENAI_COMPAT),
     ),
     "google": ProviderRow(
         "Google",

@@ -1,11 +1,14 @@
 """What is known of a model: the config's word, then the catalogue's."""
 
+import re
+
 import msgspec
 
 from agentproc.protocol.models import ModelSpec, Price
+from agentproc.shared.model_apis import AZURE_RESPONSES, COMPLETIONS, RESPONSES
 from supervisor.base.errors import UserError
 from supervisor.config.models import embedded
-from supervisor.config.models.catalog import COMPLETIONS, PROVIDERS, ModelRow, ProviderRow, known_model
+from supervisor.config.models.catalog import PROVIDERS, ModelRow, ProviderRow, known_model
 from supervisor.config.models.references import ModelRef, References
 from supervisor.config.schema.agents import AgentConfig, ModelEntry
 from supervisor.config.schema.models import ModelConfig, ProviderConfig
@@ -13,6 +16,10 @@ from supervisor.config.schema.root import Config
 
 _SMALL_WINDOW = 16_384
 _UNKNOWN_PROVIDER = ProviderRow("", "", needs_key=False)
+_AT_OPENAI = r"(?i)https://([\w-]+\.)?api\.openai\.com(/|$)"
+_AT_AZURE = r"(?i)https://[\w.-]+\.(openai|cognitiveservices|services\.ai)\.azure\.(com|us|cn)([/?]|$)"
+# These take tools only through Responses.
+_NEEDS_RESPONSES = r"gpt-(5\.([6-9]|\d\d)|[6-9]|5.*-(pro|codex))"
 
 
 def provider_config(config: Config, provider: str) -> ProviderConfig:
@@ -49,7 +56,7 @@ def _described(ref: ModelRef, provider: ProviderConfig) -> ModelSpec:
     row = provider_row(ref.provider)
     listed = (model for model in provider.models if model.id.lower() == ref.model.lower())
     model = next(listed, ModelConfig(id=ref.model))
-    api = model.api or provider.api or _implied_api(row, provider.base_url)
+    api = model.api or provider_api(ref.provider, provider, model)
     usual_window = (PROVIDERS["ollama"] if api == "ollama" else row).context_window
     known = known_model(str(ref)) or ModelRow(usual_window, reasoning=False, images=False)
     window = model.context_window or provider.context_window or known.context_window
@@ -68,9 +75,25 @@ def _described(ref: ModelRef, provider: ProviderConfig) -> ModelSpec:
     )
 
 
-def _implied_api(row: ProviderRow, base_url: str | None) -> str:
-    """Another server under OpenAI's name, and Ollama's `/v1`, speak the common protocol."""
-    address = (base_url or row.base_url).rstrip("/")
-    if row.api == "openai-responses" and address != row.base_url:
+def is_at_openai(base_url: str) -> bool:
+    """In any of its regions."""
+    return bool(re.match(_AT_OPENAI, base_url))
+
+
+def provider_api(name: str, provider: ProviderConfig, model: ModelConfig | None = None) -> str:
+    """The protocol that the config names, or else the one that the provider's name and address imply."""
+    row = provider_row(name)
+    address = ((model and model.base_url) or provider.base_url or row.base_url).strip().rstrip("/")
+    if provider.api or address == row.base_url:
+        return provider.api or row.api
+    if row.api == "ollama" and address.endswith("/v1"):
         return COMPLETIONS
-    return COMPLETIONS if row.api == "ollama" and address.endswith("/v1") else row.api
+    if row.api not in (COMPLETIONS, RESPONSES):
+        return row.api
+    is_openai, needs_responses = row.api == RESPONSES, model and re.match(_NEEDS_RESPONSES, model.id)
+    if re.match(_AT_AZURE, address) and (needs_responses or (is_openai and "/deployments/" not in address)):
+        return AZURE_RESPONSES
+    if is_at_openai(address):
+        return RESPONSES if is_openai or needs_responses else COMPLETIONS
+    # Any other server under OpenAI's name is more likely to have the common protocol.
+    return RESPONSES if is_openai and needs_responses else COMPLETIONS

@@ -1,25 +1,25 @@
 """`models` and `auth`."""
 
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import msgspec
 
+from agentproc.shared.model_apis import APIS
 from supervisor.config.schema.base import Count, Positive, PositiveNumber, Secret, Section
 
 Dollars = Annotated[float, msgspec.Meta(ge=0)]
-Api = Literal[
-    "openai-completions",
-    "openai-responses",
-    "anthropic-messages",
-    "google-generative-ai",
-    "ollama",
+# OpenClaw has these too. A config may name them, but such a model cannot be called.
+_OTHER_APIS = (
     "openai-chatgpt-responses",
     "openai-codex-responses",
-    "azure-openai-responses",
     "google-vertex",
     "github-copilot",
     "bedrock-converse-stream",
-]
+)
+if TYPE_CHECKING:
+    Api = str
+else:
+    Api = Literal[(*APIS, *_OTHER_APIS)]
 
 
 class ModelCost(Section, frozen=True):

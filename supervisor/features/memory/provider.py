@@ -6,11 +6,10 @@ from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.models import ModelSpec
 from supervisor.config.features.memory import embedding_model, embedding_provider, memory_config
 from supervisor.config.models.access import reach_provider
-from supervisor.config.models.specs import provider_row
 from supervisor.config.settings import AgentSettings, Settings
 from supervisor.gateway.broker.client import HttpClient, Outgoing
 from supervisor.gateway.broker.relay import fetch_whole
-from supervisor.gateway.broker.requests import headers_for
+from supervisor.gateway.broker.requests import compatible_url, headers_for
 
 _SILENCE_SECONDS = 120
 _MAX_ANSWER_BYTES = 32 << 20
@@ -31,7 +30,7 @@ def embedding_request(settings: Settings, agent: AgentSettings, texts: list[str]
     name, remote = embedding_provider(memory) or "", memory.remote
     model = ModelSpec(name, embedding_model(memory) or "")
     provider, key = reach_provider(settings, agent, model, remote.base_url, remote.api_key)
-    url = _url(provider.base_url, provider.config.api or provider_row(name).api)
+    url = compatible_url(provider, "/embeddings")
     headers = headers_for(provider, model, key, remote.headers or {})
     return Outgoing("POST", url, headers, msgspec.json.encode({"model": model.id, "input": texts}))
 
@@ -43,12 +42,3 @@ async def embed(client: HttpClient, request: Outgoing) -> list[list[float]]:
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise CallFailed(f"{request.host} did not answer with embeddings: {error}") from None
     return [each.embedding for each in sorted(answer.data, key=lambda each: each.index)]
-
-
-def _url(base_url: str, api: str) -> str:
-    base, mark, query = base_url.partition("?")
-    if api == "ollama":
-        base = f"{base.removesuffix('/v1')}/v1"
-    elif api == "google-generative-ai":
-        base = f"{base if base.count('/') > 2 else f'{base}/v1beta'}/openai"
-    return f"{base}/embeddings{mark}{query}"

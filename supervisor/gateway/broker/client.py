@@ -99,7 +99,9 @@ class _Connection:
         """From here on, speak to `origin`."""
         self._protocol = h11.Connection(h11.CLIENT)
         if origin.tls:
-            self._stream = trio.SSLStream(self._stream, _tls(), server_hostname=origin.host, https_compatible=True)
+            self._stream = trio.SSLStream(
+                self._stream, tls_context(), server_hostname=origin.host, https_compatible=True
+            )
 
     async def ask(self, method: str, target: str, headers: dict[str, str], body: bytes = b"") -> h11.Response:
         fields = headers | {"content-length": str(len(body))} if method == "POST" else headers
@@ -188,7 +190,7 @@ async def _open_stream(to: UrlOrigin, socks: str | None) -> trio.SocketStream:
 
 
 @cache
-def _tls() -> "ssl.SSLContext":
+def tls_context() -> "ssl.SSLContext":
     import ssl
 
     context = ssl.create_default_context()

@@ -14,6 +14,7 @@ from agentproc.protocol.link import Handlers, Items
 from agentproc.protocol.models import ModelCall, ModelRefusal, ModelSpec
 from agentproc.protocol.turns import RunTurn
 from agentproc.shared.failure_kinds import failure_kind
+from agentproc.shared.model_apis import APIS
 from supervisor.base.errors import UserError
 from supervisor.config.models.access import counted_price, keys_for, obstacle
 from supervisor.config.settings import AgentSettings, Credential, ProviderSettings, Settings
@@ -163,16 +164,12 @@ class Broker(Feature):
 
         if provider.id not in self._services:
             self._services[provider.id] = Service(self.gateway, provider.id, config)
-        usual_url = provider.base_url if model.api == "ollama" else f"{provider.base_url}/models"
+        api = APIS[model.api]
+        url = config.health_url or api.url(provider.base_url, api.health_path)
         # The key goes only to the provider's own address.
-        headers = (
-            headers_for(provider, model, key, {})
-            if (config.health_url or usual_url).startswith(provider.base_url)
-            else {}
-        )
-        return self._services[provider.id].in_use(
-            partial(answers, self.client, config.health_url or usual_url, headers)
-        )
+        is_own = not config.health_url or url.startswith(provider.base_url)
+        headers = headers_for(provider, model, key, {}) if is_own else {}
+        return self._services[provider.id].in_use(partial(answers, self.client, url, headers))
 
     def _outdated_services(self, settings: Settings) -> list[str]:
         wanted = {name: provider.config.local_service for name, provider in settings.providers.items()}

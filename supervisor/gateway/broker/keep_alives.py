@@ -2,8 +2,9 @@
 
 import msgspec
 
-# Where the protocols' events carry the answer, reasoning and tool calls. Pings and status events have none of these.
-_PAYLOAD_KEYS = ("choices", "delta", "content_block", "item", "part", "candidates", "message")
+from agentproc.shared.model_apis import APIS
+
+_CONTENT_KEYS = frozenset(key for api in APIS.values() for key in api.content_keys)
 # What even an empty delta repeats.
 _LABEL_KEYS = frozenset(("id", "type", "role", "model", "format", "status", "finish_reason", "obfuscation"))
 # No keep-alive is this long, so such a line counts while it is still arriving.
@@ -34,7 +35,7 @@ class ContentDetector:
         try:
             event = msgspec.json.decode(line.removeprefix(b"data:"))
             if isinstance(event, dict):
-                return event.get("type") != "ping" and any(_has_text(event.get(key)) for key in _PAYLOAD_KEYS)
+                return event.get("type") != "ping" and any(_has_text(event.get(key)) for key in _CONTENT_KEYS)
         except (ValueError, RecursionError):
             pass
         return not is_data  # It is part of a body that is not streamed.
