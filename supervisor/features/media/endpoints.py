@@ -1,15 +1,17 @@
 """Where a provider of speech is reached. All of them are spoken to in OpenAI's protocol."""
 
+import re
 from typing import NamedTuple
 
 from agentproc.protocol.models import ModelSpec
+from agentproc.shared.model_apis import AZURE_RESPONSES, COMPLETIONS, RESPONSES
 from supervisor.base.errors import UserError
 from supervisor.config.features.media import LOCAL, has_speech_extra, speaker
 from supervisor.config.models.access import reach_provider
-from supervisor.config.models.specs import provider_row
+from supervisor.config.models.specs import is_at_openai, provider_api
 from supervisor.config.schema.media import AudioModel
-from supervisor.config.settings import AgentSettings, Settings
-from supervisor.gateway.broker.requests import headers_for
+from supervisor.config.settings import AgentSettings, ProviderSettings, Settings
+from supervisor.gateway.broker.requests import compatible_url, headers_for
 
 _USUAL_LISTENERS = {
     "openai": "gpt-4o-mini-transcribe",
@@ -17,13 +19,25 @@ _USUAL_LISTENERS = {
     "mistral": "voxtral-mini-latest",
 }
 _USUAL_SPEAKERS = {"openai": "gpt-4o-mini-tts"}
+# OpenAI itself ends these in January and February 2027, and names the successors. Servers that imitate it keep them.
+_SUCCESSORS = {
+    r"tts-1.*|gpt-4o-mini-tts.*": "gpt-realtime-2.1-mini",
+    r"whisper-1|gpt-4o-(mini-)?transcribe.*": "gpt-transcribe",
+}
 _OTHER_PROTOCOLS = ("elevenlabs", "deepgram", "microsoft", "edge", "azure-speech", "minimax", "xai", "inworld")
 
 
 class SpeechEndpoint(NamedTuple):
-    base_url: str
+    provider: ProviderSettings
     headers: dict[str, str]
     model: str
+
+    def url(self, path: str) -> str:
+        return compatible_url(self.provider, path)
+
+    @property
+    def is_realtime(self) -> bool:
+        return self.model.startswith("gpt-realtime")
 
 
 def listening_endpoint(settings: Settings, agent: AgentSettings, entry: AudioModel) -> SpeechEndpoint:
@@ -55,12 +69,15 @@ def _endpoint(
     name = model.provider
     provider = settings.providers[name]
     elsewhere = own_url and own_url.rstrip("/") != provider.base_url
-    api = provider.config.api or provider_row(name).api
-    if name in _OTHER_PROTOCOLS or not (elsewhere or api.startswith("openai")):
+    api = provider_api(name, provider.config)
+    if name in _OTHER_PROTOCOLS or not (elsewhere or api in (COMPLETIONS, RESPONSES, AZURE_RESPONSES)):
         raise UserError(f'clawherd lacks the speech protocol of {name}; name "{LOCAL}", or a provider with OpenAI\'s')
     provider, key = reach_provider(settings, agent, model, own_url, own_key)
     if not model.id:
         raise UserError(f"name one of the speech models of {name} in `model`")
     headers = headers_for(provider, model, key, {})
     del headers["content-type"]
-    return SpeechEndpoint(provider.base_url, headers, model.id)
+    successors = (new for old, new in _SUCCESSORS.items() if re.fullmatch(old, model.id))
+    return SpeechEndpoint(
+        provider, headers, next(successors, model.id) if is_at_openai(provider.base_url) else model.id
+    )

@@ -17,12 +17,13 @@ from supervisor.gateway.processes.program import ModuleProgram, Program
 log = logging.getLogger("media")
 
 LISTENER, SPEAKER, DOCUMENTS = "speech/listen", "speech/speak", "media/documents"
+ENCODER = "speech/encode"
 _DOWNLOADER = "speech/download"
 _MODULE = "supervisor.features.media.process"
 _HUB_VARIABLES = ("HF_ENDPOINT", "HF_TOKEN", "HF_HUB_")
 _QUIET = dict.fromkeys(("ORT_DISABLE_TELEMETRY", "HF_HUB_DISABLE_TELEMETRY", "HF_HUB_DISABLE_PROGRESS_BARS"), "1")
 # Room for Whisper large, should the owner name it.
-_MEMORY = {LISTENER: 4 << 30, SPEAKER: 2 << 30, DOCUMENTS: 1 << 30, _DOWNLOADER: 12 << 30}
+_MEMORY = {LISTENER: 4 << 30, SPEAKER: 2 << 30, ENCODER: 1 << 30, DOCUMENTS: 1 << 30, _DOWNLOADER: 12 << 30}
 
 
 def describe(name: str, settings: Settings) -> Helper:

@@ -11,7 +11,15 @@ import trio
 
 from agentproc.protocol.link import Link
 from agentproc.shared.worker import worker_handlers
-from supervisor.features.media.requests import Obtain, OpenPdf, OpenPicture, Speak, StartMedia, Transcribe
+from supervisor.features.media.requests import (
+    EncodeVoiceNote,
+    Obtain,
+    OpenPdf,
+    OpenPicture,
+    Speak,
+    StartMedia,
+    Transcribe,
+)
 from supervisor.features.webtools.parsing import parse
 from supervisor.gateway.processes.child import connect
 
@@ -33,6 +41,7 @@ def main() -> None:
     handlers.add(Obtain, lambda request: _unhurried(partial(_work, "download", "obtain", request)))
     handlers.add(Transcribe, lambda request: _unhurried(partial(_work, "whisper", "transcribe", request)))
     handlers.add(Speak, lambda request: _unhurried(partial(_work, "piper", "speak", request)))
+    handlers.add(EncodeVoiceNote, lambda request: _unhurried(partial(_work, "opus", "encode", request)))
     handlers.add(OpenPicture, lambda request: parse(partial(_work, "documents", "open_picture", request)))
     handlers.add(OpenPdf, lambda request: parse(partial(_work, "documents", "open_pdf", request)))
     connection = connect("media")

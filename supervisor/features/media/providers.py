@@ -26,7 +26,8 @@ async def transcribe(client: HttpClient, endpoint: SpeechEndpoint, entry: AudioM
     kind = recording.mime_type.partition(";")[0].strip().lower().removeprefix("audio/").removeprefix("x-")
     kind = kind if kind.isascii() and kind.isalnum() else "ogg"
     file = (f"audio.{_SUFFIXES.get(kind, kind)}", recording.data, f"audio/{kind}")
-    fields = _given(model=endpoint.model, language=entry.language, prompt=entry.prompt)
+    language_field = "languages[]" if endpoint.model.startswith("gpt-transcribe") else "language"
+    fields = _given(model=endpoint.model, prompt=entry.prompt, **{language_field: entry.language})
     answer = await _post(client, endpoint, "transcriptions", data=fields, files={"file": file})
     try:
         return msgspec.json.decode(answer, type=_Transcript).text
@@ -48,9 +49,8 @@ def _given(**fields: Any) -> dict[str, Any]:
 
 
 async def _post(client: HttpClient, endpoint: SpeechEndpoint, path: str, **content: Any) -> bytes:
-    base, mark, query = endpoint.base_url.partition("?")
     try:
-        request = httpx2.Request("POST", f"{base}/audio/{path}{mark}{query}", headers=endpoint.headers, **content)
+        request = httpx2.Request("POST", endpoint.url(f"/audio/{path}"), headers=endpoint.headers, **content)
     except (httpx2.InvalidURL, UnicodeError) as error:
         raise CallFailed(f"the provider's address or headers are not valid: {error}") from None
     outgoing = Outgoing("POST", str(request.url), dict(request.headers), request.read())

@@ -28,6 +28,11 @@ class Speak(Request[None, bytes]):
     speed: float
 
 
+class EncodeVoiceNote(Request[None, bytes]):
+    samples: bytes  # mono, of 16 bits
+    rate: int
+
+
 class OpenPicture(Request[None, Image]):
     data: bytes
 

@@ -14,8 +14,8 @@ from supervisor.channels.reply import ChatReply
 from supervisor.config.features.media import LOCAL, speaker
 from supervisor.config.features.speech_models import voice_source
 from supervisor.features.media.endpoints import speaking_endpoint
-from supervisor.features.media.helpers import SPEAKER, model_path, require_speech_extra
-from supervisor.features.media.requests import Speak
+from supervisor.features.media.helpers import ENCODER, SPEAKER, model_path, require_speech_extra
+from supervisor.features.media.requests import EncodeVoiceNote, Speak
 from supervisor.features.media.service import MediaService
 from supervisor.features.messaging.actions import ChatAction
 from supervisor.gateway.turns.run import Run
@@ -25,7 +25,8 @@ log = logging.getLogger("media")
 
 _SHORTEST_CHARS = 10
 _PROVIDER_MS = 60_000
-_LOCAL_MS = 300_000
+# For speech that is made little faster than it is spoken.
+_SLOW_MS = 300_000
 
 
 async def send_voice_note(media: MediaService, use: ToolUse, text: str) -> str:
@@ -65,17 +66,24 @@ async def _voice_note(media: MediaService, run: Run, text: str) -> File:
 async def _synthesize(media: MediaService, run: Run, text: str) -> bytes:
     settings = run.gateway.settings
     name, voice = speaker(settings.config)
-    seconds = (settings.config.messages.tts.timeout_ms or (_LOCAL_MS if name == LOCAL else _PROVIDER_MS)) / 1000
-    if name == LOCAL:
+    endpoint = None if name == LOCAL else speaking_endpoint(settings, run.agent)
+    usual_ms = _PROVIDER_MS if endpoint and not endpoint.is_realtime else _SLOW_MS
+    seconds = (settings.config.messages.tts.timeout_ms or usual_ms) / 1000
+    if endpoint is None:
         require_speech_extra()
         source = voice_source(voice.speaker_voice, settings.paths)
         path = await model_path(media, [source], lambda line: run.emit(Notice(line)))
         with trio.move_on_after(seconds):
             return await media.call(f"{SPEAKER} {path}", Speak(path, text, voice.speed or 1))
+    elif endpoint.is_realtime:
+        from supervisor.features.media import realtime
+
+        with trio.move_on_after(seconds):
+            samples = await realtime.speak(endpoint, voice, text)
+            return await media.call(ENCODER, EncodeVoiceNote(samples, realtime.SAMPLE_RATE))
     else:
         from supervisor.features.media import providers
 
-        endpoint = speaking_endpoint(settings, run.agent)
         with trio.move_on_after(seconds):
             return await providers.speak(media.broker.client, endpoint, voice, text)
     raise CallFailed(f"the speech took more than {seconds:g} s (messages.tts.timeoutMs)")
