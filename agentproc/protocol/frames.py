@@ -41,6 +41,7 @@ FailureKind = Literal[
     "rate_limit",
     "auth",
     "billing",
+    "forbidden",  # the key is good, but not for this model, or not again today
     "not_found",
     "filtered",
     "server",

@@ -29,10 +29,11 @@ class Prompt(msgspec.Struct):
 class ModelError(CallFailed):
     """A model gave no complete reply.
 
-    The kinds are `overflow`, `rate_limit`, `auth`, `billing`, `not_found`, `invalid`, `filtered`, `server`, `network`
-    and `silent`, and any with which the broker refuses a call, such as `unavailable` or `denied`.
+    The kinds are `overflow`, `rate_limit`, `auth`, `billing`, `forbidden`, `not_found`, `invalid`, `filtered`,
+    `server`, `network` and `silent`, and any with which the broker refuses a call, such as `unavailable`.
     """
 
     def __init__(self, message: str, kind: FailureKind, retry_after: float | None = None) -> None:
         super().__init__(message, kind, retry_after)
+        self.is_overload = False  # the provider is busy, which takes longer to pass than other faults
         self.partial = ""  # the text that had already gone to `on_delta`

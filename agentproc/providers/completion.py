@@ -26,6 +26,7 @@ _MAX_PAUSE_WITH_FALLBACK = 5
 _FIRST_BACK_OFF_SECONDS = 0.5
 # Silence has already cost the user a whole time-out.
 _RETRIES_BY_KIND = {"rate_limit": 3, "server": 3, "network": 3, "silent": 1}
+_OVERLOAD_PAUSES = (1, 4, 10, 15, 30)
 _MAX_ADAPTATIONS = 4
 _LINGER_SECONDS = 5
 
@@ -61,11 +62,11 @@ async def complete(
 
 def _pause(error: ModelError, retries: int, longest: float) -> float | None:
     """How long to wait before another try, or None to give up, so that a fallback model gets its turn."""
-    if retries >= _RETRIES_BY_KIND.get(error.kind, 0):
+    if retries >= (len(_OVERLOAD_PAUSES) if error.is_overload else _RETRIES_BY_KIND.get(error.kind, 0)):
         return None
-    if error.retry_after is None:
-        return _FIRST_BACK_OFF_SECONDS * (1 << retries) * random.uniform(0.75, 1)
-    return max(error.retry_after, 0) if error.retry_after <= longest else None
+    usual = _OVERLOAD_PAUSES[retries] if error.is_overload else _FIRST_BACK_OFF_SECONDS * (1 << retries)
+    pause = usual * random.uniform(0.75, 1) if error.retry_after is None else max(error.retry_after, 0)
+    return pause if pause <= longest else None
 
 
 def _final(error: ModelError, draft: Draft) -> ModelError:

@@ -43,9 +43,13 @@ _COMPAT_BY_COMPLAINT = {
 _REFUSES_PARAMETER = r"unsupported|not support|unknown|unrecognized|not permitted|not allowed|deprecated|be verified"
 _DISPENSABLE = (
     *("stream_options", "store", "prompt_cache_key", "prompt_cache_retention"),
-    *("reasoning_effort", "reasoning", "thinking", "output_config"),
+    *("reasoning_effort", "reasoning", "thinking", "think", "output_config"),
     *("top_p", "temperature", "frequency_penalty", "presence_penalty", "seed"),
 )
+_REFUSES_THINKING = r"not support (thinking|reasoning)"
+_ASKS_FOR_THINKING = ("think", "thinking", "reasoning", "reasoning_effort")
+# In the words of Groq, OpenAI, Copilot and xAI.
+_TOOL_LIMIT = r"tools.{0,80}?maximum (?:number of items is|length|is) (\d{1,4})\b|more than (\d{1,4}) tools"
 _REFUSES_REASONING = r"signature|thinking.{0,20}block|redacted_thinking|encrypted.content|reasoning|\brs_"
 _REFUSES_IMAGE = r"\bimage|multimodal|\bvision"
 # llama.cpp and Ollama answer some bad requests with a 500, but most 500s are no comment on the request.
@@ -104,6 +108,8 @@ class RequestEncoder:
         """
         complaint = re.sub(rf"\b{re.escape(self._model.id.lower())}\b", "", str(error).lower())
         disguised = error.kind in ("server", "not_found") and re.search(_FAULTS_THE_REQUEST, complaint)
+        if "tool call validation" in complaint:  # This is about what the model wrote.
+            return None
         if error.kind != "invalid" and not disguised and not re.search(_REFUSES_TOOLS, complaint):
             return None
         for change in (self._learn_compat, self._leave_out_parameter, self._leave_out_history):
@@ -126,11 +132,15 @@ class RequestEncoder:
 
     def _learn_compat(self, complaint: str, _messages: Sequence[Message]) -> bool:
         learned = dict(setting for pattern, setting in _COMPAT_BY_COMPLAINT.items() if re.search(pattern, complaint))
+        if limit := re.search(_TOOL_LIMIT, complaint):
+            learned["maxTools"] = int(limit[1] or limit[2])
         self._model = replace(self._model, compat=self._model.compat | learned)
         return bool(learned)
 
     def _leave_out_parameter(self, complaint: str, _messages: Sequence[Message]) -> bool:
         named = [(name, value) for name, value in self._sent if re.search(rf"\b{name}\b", complaint)]
+        if re.search(_REFUSES_THINKING, complaint):  # Ollama does not name the parameter.
+            named += [(name, value) for name, value in self._sent if name in _ASKS_FOR_THINKING]
         if not named or not re.search(_REFUSES_PARAMETER, complaint):
             return False
         self._refused.append(named[0])
@@ -190,11 +200,19 @@ class RequestEncoder:
 
     def _encode_tools(self, tools: Sequence[ToolDefinition]) -> msgspec.Raw | None:
         unsupported = tuple(self._model.compat.get("unsupportedToolSchemaKeywords", ()))
-        return _encode_tools(self.wire, tuple(tools), unsupported) if tools else None
+        return (
+            _encode_tools(self.wire, tuple(tools), unsupported, self._model.compat.get("maxTools")) if tools else None
+        )
 
 
 @lru_cache(maxsize=4)
-def _encode_tools(wire: Wire, tools: tuple[ToolDefinition, ...], unsupported: tuple[str, ...]) -> msgspec.Raw:
-    """One copy serves all of an agent's sessions."""
+def _encode_tools(
+    wire: Wire, tools: tuple[ToolDefinition, ...], unsupported: tuple[str, ...], limit: int | None
+) -> msgspec.Raw:
+    """One copy serves all of an agent's sessions. Past the provider's limit, the last of the MCP tools are left out."""
+    if limit and len(tools) > limit:
+        own_first = sorted(tools, key=lambda tool: "__" in tool.name)
+        tools, left_out = tuple(own_first[:limit]), ", ".join(tool.name for tool in own_first[limit:])
+        log.warning("the model takes only %d tools, so it lacks %s; choose with tools.deny", limit, left_out)
     sendable = (replace(tool, parameters=sendable_schema(tool.parameters, unsupported)) for tool in tools)
     return msgspec.Raw(_encode([wire.encode_tool(tool) for tool in sendable]))

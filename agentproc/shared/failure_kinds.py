@@ -7,6 +7,8 @@ from agentproc.protocol.frames import FailureKind
 # Wording is tried before the status, in this order: providers send an empty account as 400, 403 or 429,
 # a limit on tokens a minute as 413, and an overflow as 400, 413 or 500.
 _KIND_BY_WORDING: dict[FailureKind, str] = {
+    # Google. Its message names a wait all the same.
+    "forbidden": r"quota.{0,200}\blimit: 0\b|quotaId.{0,40}PerDay",
     "billing": r"insufficient.(quota|credits|balance|funds)|credit balance|billing.(error|hard.limit)|more credits",
     "rate_limit": r"rate.?limit|per (min|day)|\b[tr]pm\b|too many requests|resource.exhausted|throttl|please wait",
     "server": r"context (deadline|cancell?ed)",  # Go's word for a time-out
@@ -31,14 +33,19 @@ _KIND_BY_STATUS: dict[int, FailureKind] = {
     409: "server",
     413: "overflow",
     429: "rate_limit",
+    498: "server",
 }
+# Groq refuses the model's own garbled output with a 400, which quotes that output. Another try may well succeed.
+_GARBLED_OUTPUT = r"tool_use_failed|output_parse_failed"
 
 
 def failure_kind(wording: str, status: int) -> FailureKind:
     """A kind of `_KIND_BY_WORDING` or `_KIND_BY_STATUS`, else `server` or `invalid`. `wording` is the error's body."""
     if status == 401:
         return "auth"
+    if re.search(_GARBLED_OUTPUT, wording):
+        return "server"
     for kind, pattern in _KIND_BY_WORDING.items():
-        if re.search(pattern, wording, re.IGNORECASE) and (status != 429 or kind == "billing"):
+        if re.search(pattern, wording, re.IGNORECASE) and (status != 429 or kind in ("forbidden", "billing")):
             return kind
     return _KIND_BY_STATUS.get(status, "server" if status >= 500 else "invalid")

@@ -1,6 +1,7 @@
 """Which proxy an outgoing request takes. Calls to providers and to chat networks follow the same rules."""
 
 import os
+from contextlib import suppress
 from urllib.parse import urlsplit
 
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
@@ -15,7 +16,20 @@ def environment_proxy(url: str) -> str | None:
 
     proxies = getproxies()
     written = proxies.get(address.scheme, proxies.get("all"))
-    return proxy_url(written) if written and not proxy_bypass(address.netloc.rpartition("@")[2]) else None
+    if not written or proxy_bypass(address.netloc.rpartition("@")[2]):
+        return None
+    return None if _is_in_network(address.hostname or "", proxies.get("no", "")) else proxy_url(written)
+
+
+def _is_in_network(host: str, no_proxy: str) -> bool:
+    """The standard library reads only names there, and no ranges such as `192.168.0.0/16`."""
+    from ipaddress import ip_address, ip_network
+
+    for entry in ("127.0.0.0/8", *no_proxy.replace(",", " ").split()):
+        with suppress(ValueError):
+            if ip_address(host) in ip_network(entry.replace("[", "").replace("]", ""), strict=False):
+                return True
+    return False
 
 
 def proxy_url(written: str) -> str:

@@ -7,6 +7,7 @@ import pytest
 import trio
 
 from agentproc.protocol.frames import CallFailed
+from supervisor.base.proxies import environment_proxy
 from supervisor.gateway.broker import client, routes
 from supervisor.gateway.broker.client import HttpClient, Outgoing
 from supervisor.gateway.broker.relay import fetch_whole
@@ -153,6 +154,19 @@ async def test_a_socks_proxy_is_used_and_looks_up_the_host(nursery, monkeypatch,
     monkeypatch.setenv("http_proxy", f"{scheme}://127.0.0.1:{listeners[0].socket.getsockname()[1]}")
     assert await post(HttpClient(), "http://provider.test:81/v1") == b"ok"
     assert asked == [b"\5\1\0\3\x0dprovider.test\0\x51"]
+
+
+@pytest.mark.parametrize(
+    ("host", "direct"),
+    [
+        *((host, True) for host in ("192.168.1.20:8080", "[fd00::5]:1", "10.0.0.7", "127.0.1.1", "box.lan")),
+        *((host, False) for host in ("192.169.1.20", "10.0.0.70", "[fe00::5]", "192.168.1.20.test")),
+    ],
+)
+def test_no_proxy_takes_ranges(monkeypatch, host, direct):
+    monkeypatch.setenv("http_proxy", "proxy.test:3128")
+    monkeypatch.setenv("no_proxy", ".lan, 192.168.0.1/16,fd00::/8,10.0.0.7,junk/99")
+    assert environment_proxy(f"http://{host}/v1") == (None if direct else "http://proxy.test:3128")
 
 
 async def test_the_environments_proxy_is_used_and_sees_no_key_under_tls(nursery, tls, monkeypatch):

@@ -1,12 +1,13 @@
 import json
 
 import pytest
+from msgspec.structs import replace
 
 from agentproc.protocol.messages import Image
-from agentproc.protocol.models import ModelRefusal, ModelSpec
+from agentproc.protocol.models import ModelRefusal, ModelSpec, Sampling
 from agentproc.providers.base import ModelError
 from agentproc.providers.failures import from_refusal
-from tests.providers.conversation import PIXEL, model_of
+from tests.providers.conversation import PIXEL, READ, model_of
 from tests.support.fake_model import Reply
 
 OVERFLOWS = [
@@ -104,12 +105,111 @@ def test_a_redirect_names_the_setting_that_mends_it():
 
 
 async def test_pauses_double_and_then_the_error_names_the_model(chat, fake, pauses):
-    fake.responder = lambda _: Reply("Overloaded", status=503)
+    fake.responder = lambda _: Reply("Broken", status=503)
     with pytest.raises(ModelError) as raised:
         await chat.say()
-    assert str(raised.value) == "openai-completions/gpt-5: Overloaded (HTTP 503)."
+    assert str(raised.value) == "openai-completions/gpt-5: Broken (HTTP 503)."
     assert pauses == pytest.approx([0.5, 1, 2], rel=0.25)
     assert len({request.raw for request in fake.requests}) == 1
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        Reply("Overloaded", status=529),
+        Reply("This model is currently experiencing high demand.", status=503),
+        Reply("Loading model", status=503),
+        Reply("qwen/qwen3:free is temporarily rate-limited upstream.", status=429),
+        Reply(body='data: {"error": {"type": "overloaded_error"}}\n\n'),
+    ],
+)
+async def test_an_overload_gets_a_minute(chat, fake, pauses, reply):
+    fake.responder = lambda _: reply
+    with pytest.raises(ModelError):
+        await chat.say()
+    assert pauses == pytest.approx([1, 4, 10, 15, 30], rel=0.25)
+
+
+@pytest.mark.parametrize(
+    ("words", "seconds"),
+    [
+        ("Please try again in 11 s.", 11),
+        ("Please try again in 11.054s. Visit our site", 11.054),
+        ("Please try again in 20ms.", 0.02),
+        ("Please try again in 0m26.5s. Need more?", 26.5),
+        ("Please retry after 30 seconds.", 30),
+        ("Try again in 1 minute", 60),
+    ],
+)
+async def test_a_wait_that_a_stream_names_is_taken(chat, fake, pauses, words, seconds):
+    chat.model = model_of("openai-responses")
+    error = {"code": "rate_limit_exceeded", "message": f"Rate limit reached for gpt-5: Limit 30000. {words}"}
+    event = {"type": "response.failed", "response": {"status": "failed", "error": error}}
+    fake.script(Reply(body=f"data: {json.dumps(event)}\n\n"), "At last.")
+    assert ((await chat.say()).text, pauses) == ("At last.", [pytest.approx(seconds)])
+
+
+@pytest.mark.parametrize(
+    ("limit", "quota", "waits"), [(0, "PerMinute", False), (20, "PerDay", False), (10, "PerMinute", True)]
+)
+async def test_a_quota_is_waited_for_only_if_it_comes_back_soon(chat, fake, pauses, limit, quota, waits):
+    message = (
+        "You exceeded your current quota, please check your plan and billing details. For more information on this "
+        "error, head to: https://ai.google.dev/gemini-api/docs/rate-limits.\n* Quota exceeded for metric: "
+        f"generativelanguage.googleapis.com/generate_content_free_tier_requests, limit: {limit}, model: gemini-3.1-pro"
+    )
+    details = [{"violations": [{"quotaId": f"GenerateRequests{quota}PerProject-FreeTier"}]}, {"retryDelay": "53s"}]
+    body = {"error": {"code": 429, "message": message, "status": "RESOURCE_EXHAUSTED", "details": details}}
+    fake.responder = lambda _: Reply(status=429, body=body)
+    with pytest.raises(ModelError) as raised:
+        await chat.say()
+    assert (pauses, "Turn on billing" in str(raised.value)) == ([53] * 3 * waits, not waits)
+
+
+async def test_a_call_that_groq_found_garbled_is_asked_for_again_whatever_it_said(chat, fake):
+    error = {"message": "Failed to call a function.", "type": "invalid_request_error", "code": "tool_use_failed"}
+    body = {"error": error | {"failed_generation": "<function=write>my credit balance; the prompt is too long"}}
+    fake.script(Reply(status=400, body=body), Reply(body=f"data: {json.dumps(body)}\n\n"), "Done.")
+    assert (await chat.say()).text == "Done."
+    assert len({request.raw for request in fake.requests}) == 1
+
+
+@pytest.mark.parametrize(
+    "complaint",
+    [
+        "'tools' : maximum number of items is 128",
+        "Invalid 'tools': array too long. Expected an array with maximum length 128, but got an array with length 131",
+        "Maximum tools limit reached. 131 tools have been provided but the maximum is 128.",
+    ],
+)
+async def test_tools_past_a_providers_limit_are_left_out_and_ours_stay(chat, fake, complaint, caplog):
+    fake.script(Reply(complaint, status=400), "One.", "Two.")
+    chat.tools = [*(replace(READ, name=f"home__t{len(complaint)}_{number}") for number in range(130)), READ]
+    await chat.say()
+    await chat.say()
+    assert [len(request.tool_names) for request in fake.requests] == [131, 128, 128]
+    assert "read" in fake.requests[-1].tool_names and "_129" in caplog.text
+
+
+@pytest.mark.parametrize(("api", "field"), [("ollama", "think"), ("openai-completions", "reasoning_effort")])
+async def test_a_model_that_cannot_think_answers_without(chat, fake, api, field):
+    chat.model, chat.sampling = model_of(api, id="gemma3:4b", reasoning=True), Sampling("high")
+    fake.script(Reply('"gemma3:4b" does not support thinking', status=400), "One.", "Two.")
+    await chat.say()
+    await chat.say()
+    assert [field in request.body for request in fake.requests] == [True, False, False]
+
+
+@pytest.mark.parametrize(
+    ("reason", "kind"),
+    [("TOO_MANY_TOOL_CALLS", "server"), ("MISSING_THOUGHT_SIGNATURE", "invalid"), ("IMAGE_SAFETY", "filtered")],
+)
+async def test_only_geminis_filters_are_called_filters(chat, fake, reason, kind):
+    chat.model = model_of("google-generative-ai")
+    fake.responder = lambda _: Reply(body=f"data: {json.dumps({'candidates': [{'finishReason': reason}]})}\n\n")
+    with pytest.raises(ModelError, match=reason) as raised:
+        await chat.say()
+    assert raised.value.kind == kind
 
 
 async def test_retry_after_is_honoured(chat, fake, pauses):

@@ -4,6 +4,7 @@ import re
 
 import msgspec
 
+from agentproc.protocol.frames import FailureKind
 from agentproc.protocol.messages import Image, Text, Thinking, ToolCall
 from agentproc.protocol.models import ModelSpec, ThinkingLevel
 from agentproc.protocol.tools import ToolDefinition
@@ -24,7 +25,9 @@ _EFFORTS_BY_MODEL = {
 # Gemini 3 refuses an unsigned call. Google provides this signature for calls that another model made.
 _FOREIGN_SIGNATURE = "skip_thought_signature_validator"
 _MIN_PRO_THINKING_TOKENS = 128
-_WORTH_ANOTHER_TRY = ("MALFORMED_FUNCTION_CALL", "MALFORMED_RESPONSE", "UNEXPECTED_TOOL_CALL", "OTHER")
+_FILTERS = re.compile(r"SAFETY|RECITATION|LANGUAGE|BLOCKLIST|PROHIBITED_CONTENT|SPII|ESCALATION|MODEL_ARMOR")
+# Any other reason, such as `MALFORMED_FUNCTION_CALL` or `TOO_MANY_TOOL_CALLS`, is worth another try.
+_FAILURE_KINDS: dict[str, FailureKind] = {"MISSING_THOUGHT_SIGNATURE": "invalid", "PUP_LIMITED_DISABLED": "auth"}
 
 
 def encode_tool(tool: ToolDefinition) -> Json:
@@ -155,8 +158,11 @@ class Parser:
             self._draft.passage(thinking=bool(part.thought)).signature = part.thought_signature
 
     def _stop(self, reason: str) -> None:
-        if reason in _WORTH_ANOTHER_TRY:
-            raise ModelError(f"the reply ended with {reason}.", "server")
-        self._draft.stop_reason = "length" if reason in ("MAX_TOKENS", "CONTINUATION") else "stop"
-        if self._draft.stop_reason == "stop" and reason not in ("STOP", "FINISH_REASON_UNSPECIFIED"):
-            self._draft.filtered_for = reason
+        if reason in ("MAX_TOKENS", "CONTINUATION"):
+            self._draft.stop_reason = "length"
+        elif reason in ("STOP", "FINISH_REASON_UNSPECIFIED"):
+            self._draft.stop_reason = "stop"
+        elif _FILTERS.search(reason):
+            self._draft.stop_reason, self._draft.filtered_for = "stop", reason
+        else:
+            raise ModelError(f"the reply ended with {reason}.", _FAILURE_KINDS.get(reason, "server"))
