@@ -19,6 +19,7 @@ class Principal(msgspec.Struct, frozen=True):
     kind: Role | Literal["group"]
     key: str  # names its space
     id: str | None  # `channel:id`; None for an owner who has no id on any network
+    first_agent: str | None = None  # where the work began, once it has been passed to another agent
 
 
 class Origin(msgspec.Struct, frozen=True, omit_defaults=True):

@@ -14,9 +14,11 @@ from supervisor.channels.access import UNPAIRED, InboundContext
 from supervisor.channels.errors import TryLater
 from supervisor.channels.inbound_queue import InboundQueue
 from supervisor.channels.io import ChannelIO
-from supervisor.channels.mailbox.records import InboundMessage, OutboundMessage
+from supervisor.channels.mailbox.records import Destination, InboundMessage, OutboundMessage
 from supervisor.config.accounts.pairing import Pairing
 from supervisor.config.accounts.settings import AccountSettings
+from supervisor.config.people.access import speaker_of
+from supervisor.config.routing.keys import is_main_key
 from supervisor.config.routing.router import Route
 from supervisor.config.schema.agents import AgentConfig
 
@@ -115,8 +117,15 @@ class InboundHandler:
         if not self._gateway.preferences.get(route.session_key, "model"):
             inbound.options = msgspec.structs.replace(inbound.options, model=inbound_builder.pinned_model(context))
         if inbound.destination:
-            inbox.set_route(route.session_key, inbound.destination)
+            self._note_route(context, inbound, inbound.destination)
         self._queue.accept(inbound, self._hold_seconds(context))
+
+    def _note_route(self, context: InboundContext, inbound: InboundMessage, chat: Destination) -> None:
+        """Several people may write in a main session, and not every network names a direct chat after its person."""
+        self._channels.inbox.set_route(inbound.session_key, chat)
+        is_main = is_main_key(self._gateway.settings.config, inbound.agent_id, inbound.session_key)
+        if is_main and (speaker := speaker_of(context.people.household, inbound.origin)):
+            self._channels.inbox.set_route(inbound.session_key, chat, speaker.key)
 
     def _album_of(self, context: InboundContext) -> InboundMessage | None:
         """Only the first picture of an album has the caption that mentions the agent."""

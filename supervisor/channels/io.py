@@ -30,9 +30,9 @@ class ChannelIO:
             raise UserError("too many messages are waiting for that chat")
         return await self.outbox.store(outbound, file)
 
-    def last_route(self, session_key: str) -> Destination | None:
-        """The chat from which the session last had a message."""
-        return self.inbox.route(session_key)
+    def last_route(self, session_key: str, person: str | None = None) -> Destination | None:
+        """The chat from which the session last had a message. A main session also knows each person's, by key."""
+        return self.inbox.route(session_key, person)
 
     def message(self, chat: Destination, message_id: str) -> MessageRef:
         return MessageRef(message_id, self.inbox.sender_of(chat, message_id))

@@ -2,6 +2,7 @@
 
 import textwrap
 from collections import defaultdict
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -46,15 +47,14 @@ def explain(settings: Settings, question: Question) -> dict[str, Any]:
     agent, key = _session(settings, question)
     household = People(settings).household
     model_ref, origin = _model_ref(settings, agent, question.model), _origin(household, question)
-    sharing = resolve_sharing(household, agent, _access(household, agent, key, origin), origin)
+    access = _access(household, agent, key, origin)
+    sharing = resolve_sharing(household, agent, access, origin)
     sandbox = resolve_sandbox(settings, agent, key)
     available = (*AGENT_TOOLS, *available_tools(settings, agent), *Catalog(settings).offers(settings))
     dormant = [name for name in _NEEDS if name not in available]
-    offered = decide_tools(settings, agent, key, model_ref, available, origin=origin, own_filters=sharing.filters)
-    tools = decide_tools(
-        settings, agent, key, model_ref, (*available, *dormant), origin=origin, own_filters=sharing.filters
-    )
-    rules, refusal = host_rules(settings, agent), elevation_refusal(settings.config, agent, origin)
+    decide = partial(decide_tools, settings, agent, key, model_ref, origin=origin, own_filters=sharing.filters)
+    offered, tools = decide(available, access=access), decide((*available, *dormant), access=access)
+    rules, refusal = host_rules(settings, agent), elevation_refusal(settings.config, agent, origin, access.is_groups)
     host = exec_config(settings.config, agent.config).host or "auto"
     return {
         "agentId": agent.id,

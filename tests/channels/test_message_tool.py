@@ -29,7 +29,7 @@ def test_it_exists_only_with_a_channel(telegram):
 
 
 def test_actions(shared):
-    shared.start({"actions": {"pins": False}})
+    shared.start({"actions": {"pins": False}}, commands={"ownerAllowFrom": ["telegram:1001"]})
     sent = use(shared, "Said once", text="Said once").removeprefix("Sent as ").rstrip(".")
     assert shared.texts() == ["Said once"]
     assert use(shared, action="edit", messageId=int(sent), message="**Edited**") == "Done."

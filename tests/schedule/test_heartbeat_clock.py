@@ -10,6 +10,7 @@ from agentproc.protocol.messages import Usage
 from agentproc.protocol.turns import TurnResult
 from agentproc.workspace.files import template
 from supervisor.base.envelope import Outcome
+from supervisor.config.people.household import Household
 from supervisor.features.schedule import heartbeat_turn
 from supervisor.features.schedule.checklist import Checklist, Task, read_checklist
 from supervisor.features.schedule.heartbeat import Heartbeat
@@ -54,9 +55,9 @@ def play(wall, settings_for, monkeypatch):
         monkeypatch.setattr(heartbeat_turn, "UnattendedTurn", Turn)
         settings = settings_for({"agents": {"defaults": {"heartbeat": heartbeat or {}, "userTimezone": "Asia/Tokyo"}}})
         settings.paths.own.mkdir(exist_ok=True)
-        channels = SimpleNamespace(service=SimpleNamespace(last_route=lambda key: None))
         agents = {"main": SimpleNamespace(call=fetch)}
-        gateway = SimpleNamespace(settings=settings, agents=agents)
+        gateway = SimpleNamespace(settings=settings, agents=agents, household=Household(settings, {}))
+        channels = SimpleNamespace(service=SimpleNamespace(gateway=gateway, last_route=lambda key: None))
         wall.set("2027-01-01T00:00+09:00")
         with trio.move_on_after(days * 86_400):
             await Heartbeat(gateway, channels, heartbeat_settings_of(settings, settings.agent()), wall).run()

@@ -99,7 +99,8 @@ def test_a_job_from_a_group_has_that_groups_rights(telegram):
     telegram.wait_for("report", "group")
 
     telegram.reload(commands={"ownerAllowFrom": [telegram.network.id_of("bob")]})
-    assert "no longer in commands.ownerAllowFrom" in run(telegram.gateway, job["id"])["error"]
+    assert "on hold" in run(telegram.gateway, private["id"])["error"]
+    assert run(telegram.gateway, job["id"])["status"] == "ok"  # As a member, Alice may still keep a group's job.
 
 
 def test_a_job_reaches_only_the_chats_that_its_maker_can(telegram):

@@ -2,8 +2,10 @@ import msgspec
 import pytest
 
 from agentproc.protocol.frames import CallFailed
+from supervisor.config.people.household import Household
 from supervisor.features.schedule.editing import changed_job, new_job
 from supervisor.features.schedule.jobs import Rights
+from supervisor.features.schedule.ownership import resolve_job
 from supervisor.features.schedule.permissions import check_rights, tool_limit
 from supervisor.features.toolbox import available_tools
 
@@ -14,14 +16,19 @@ def made_in_sandbox(settings, **fields):
     return job
 
 
+def check(settings, job):
+    household = Household(settings, {})
+    check_rights(household, resolve_job(household, job), job)
+
+
 def test_a_job_never_leaves_its_makers_sandbox(settings_for):
     settings = settings_for({"agents": {"defaults": {"sandbox": {"mode": "non-main"}}}})
-    check_rights(settings, settings.agent(), made_in_sandbox(settings))
+    check(settings, made_in_sandbox(settings))
     with pytest.raises(CallFailed, match="would now run on the host"):
-        check_rights(settings, settings.agent(), made_in_sandbox(settings, sessionTarget="session:main"))
+        check(settings, made_in_sandbox(settings, sessionTarget="session:main"))
     settings = settings_for()
     with pytest.raises(CallFailed, match="would now run on the host"):
-        check_rights(settings, settings.agent(), made_in_sandbox(settings))
+        check(settings, made_in_sandbox(settings))
 
 
 def test_no_field_of_a_job_widens_its_rights(settings_for):

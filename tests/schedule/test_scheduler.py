@@ -20,6 +20,7 @@ class Bench:
         self.settings, self.wall = settings, wall
         self.times, self.run_ids = [], []
         self.status, self.seconds = "ok", 1
+        self.is_on_hold = False
 
     def add(self, schedule, count=1, **fields):
         with open_store(self.settings) as store:
@@ -41,6 +42,9 @@ class Bench:
             yield
             nursery.cancel_scope.cancel()
 
+    def hold_check(self):
+        return lambda job: self.is_on_hold
+
     async def perform(self, job, pending):
         self.times.append(show_time(self.wall(), "Europe/Berlin")[5:16])
         self.run_ids.append(pending.run_id)
@@ -52,6 +56,18 @@ class Bench:
 async def bench(settings_for, wall):
     wall.set("2027-01-10T12:00+01:00")
     return Bench(settings_for(), wall)
+
+
+async def test_a_job_on_hold_waits_and_then_runs_once(autojump_clock, bench, wall):
+    bench.add(NIGHTLY)
+    bench.add({"at": "2027-01-10T15:00+01:00"})
+    bench.is_on_hold = True
+    async with bench.up():
+        await wall.until("2027-01-12T08:00:30+01:00")
+        assert not bench.times and len(bench.jobs()) == 2
+        bench.is_on_hold = False
+        await wall.until("2027-01-12T23:00+01:00")
+    assert bench.times == ["01-12T08:01", "01-12T08:01", "01-12T22:00"]
 
 
 async def test_no_repeat_after_a_restart_and_one_catch_up_after_downtime(autojump_clock, bench, wall):

@@ -231,7 +231,7 @@ def test_nothing_from_before_a_stop_or_a_new_conversation_wakes_or_haunts_it(gat
 
 def test_a_chain_ends_even_when_its_earlier_jobs_have_left_the_record(tmp_path):
     board, party = (
-        SubagentManager(None, tmp_path / "jobs.json"),
+        SubagentManager(None, None, None, tmp_path / "jobs.json"),
         Party(SessionRef("main", "key"), OPERATOR, TurnOptions()),
     )
     input_id, links = "from outside", 0

@@ -68,16 +68,16 @@ class Inbox:
         self.unfinished.pop(inbound.input.id, None)
         self._database.write("UPDATE inbox SET letter = NULL WHERE id = ?", inbound.input.id)
 
-    def set_route(self, session_key: str, destination: Destination) -> None:
+    def set_route(self, session_key: str, destination: Destination, person: str | None = None) -> None:
+        """Note the session's latest chat or, with the key of a `person`, that person's latest in it."""
         # An update that changes nothing writes no page, where a replacement would write two.
         update = "ON CONFLICT (session_key) DO UPDATE SET destination = excluded.destination"
-        self._database.write(
-            f"INSERT INTO routes VALUES (?, ?) {update}", session_key, msgspec.msgpack.encode(destination)
-        )
+        row = _route_key(session_key, person), msgspec.msgpack.encode(destination)
+        self._database.write(f"INSERT INTO routes VALUES (?, ?) {update}", *row)
 
-    def route(self, session_key: str) -> Destination | None:
+    def route(self, session_key: str, person: str | None = None) -> Destination | None:
         query = "SELECT destination FROM routes WHERE session_key = ?"
-        return next(iter(self._database.read_records(Destination, query, session_key)), None)
+        return next(iter(self._database.read_records(Destination, query, _route_key(session_key, person))), None)
 
     def add_history(self, chat: Destination, line: str, limit: int) -> None:
         self._add_line(_history_key(chat), line, limit)
@@ -111,6 +111,10 @@ class Inbox:
         if rows:  # A line whose write is still queued stays for the next time.
             self._database.write("DELETE FROM history WHERE chat = ? AND seq <= ?", key, rows[-1][0])
         return [line for _, line in rows]
+
+
+def _route_key(session_key: str, person: str | None) -> str:
+    return f"{session_key}\n{person}" if person else session_key  # No session's key has a line break.
 
 
 def _history_key(chat: Destination) -> str:

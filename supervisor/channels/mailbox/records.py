@@ -16,6 +16,13 @@ class Destination(msgspec.Struct, frozen=True):
     account_id: str
     to: Address
 
+    @classmethod
+    def of(cls, origin: Origin) -> "Destination | None":
+        """The chat that a message came from, if it came from one."""
+        if origin.chat and origin.account_id:
+            return cls(origin.channel, origin.account_id, origin.chat.address)
+        return None
+
     @property
     def account(self) -> str:
         return f"{self.channel}:{self.account_id}"

@@ -5,7 +5,7 @@ import re
 import msgspec
 
 from agentproc.protocol.spaces import Space
-from supervisor.base.envelope import Origin, Principal, TurnOptions
+from supervisor.base.envelope import OPERATOR, Origin, Principal, TurnOptions
 from supervisor.config.people.household import Household, HouseholdMember
 from supervisor.config.people.identities import folder_key
 from supervisor.config.routing import ids
@@ -22,6 +22,8 @@ class Access(msgspec.Struct, frozen=True):
     principal: Principal
     space: Space
     speaker: HouseholdMember | None  # None where no person wrote, as for a heartbeat
+    # Typed with the gateway's own credentials, in the Control UI, the terminal or over HTTP.
+    is_administrative: bool = False
 
     @property
     def is_owners(self) -> bool:
@@ -31,17 +33,24 @@ class Access(msgspec.Struct, frozen=True):
     def is_groups(self) -> bool:
         return self.principal.kind == "group"
 
+    def may_stop(self, other: Principal) -> bool:
+        """Whether the speaker's commands reach another's work in the same session, as under `dmScope: "main"`."""
+        if other.key == self.principal.key or (self.speaker and self.speaker.role == "owner"):
+            return True
+        return other.kind == "guest" and self.principal.kind != "guest"
+
 
 def resolve_access(
     household: Household, agent: AgentSettings, session_key: str, origin: Origin, options: TurnOptions
 ) -> Access:
     """Work that an earlier run left keeps that run's principal. Any other run is its conversation's."""
     speaker = speaker_of(household, origin)
-    principal = options.principal or _group(session_key, origin)
+    principal = options.principal or group_of_run(session_key, origin)
     if not principal:
         person = speaker if origin.chat else person_of_session(household, session_key)
         principal = (person or household.first_owner).principal
-    return Access(principal, space_of(household, agent, principal), speaker)
+    is_administrative = origin.channel == OPERATOR.channel and origin.is_owner and not options.principal
+    return Access(principal, space_of(household, agent, principal), speaker, is_administrative)
 
 
 def has_been_removed(household: Household, origin: Origin, options: TurnOptions) -> bool:
@@ -60,6 +69,11 @@ def speaker_of(household: Household, origin: Origin) -> HouseholdMember | None:
             origin.channel, filter(None, (origin.sender_id, origin.sender_phone, *origin.sender_ids))
         )
     return household.first_owner if origin.is_owner else None
+
+
+def group_of_session(session_key: str) -> Principal | None:
+    found = group_of(session_key)
+    return group_principal(found[0], found[1].partition(":topic:")[0]) if found else None
 
 
 def person_of_session(household: Household, session_key: str) -> HouseholdMember | None:
@@ -89,9 +103,21 @@ def space_of(household: Household, agent: AgentSettings, principal: Principal) -
     if principal.kind == "owner":
         return Space(principal.key, workspace, shared=shared)
     folder = settings.paths.spaces(agent.id) / principal.key
-    if household.is_dedicated(agent.id):
+    if household.is_dedicated(agent.id) and not is_visiting(household, agent.id, principal):
         return Space(principal.key, workspace, str(folder / "home"), principal.kind != "guest", shared)
     return Space(principal.key, str(folder / "files"), str(folder / "home"), shared=shared)
+
+
+def is_visiting(household: Household, agent_id: str, principal: Principal) -> bool:
+    """Whether the work came from another agent, for somebody who is not bound to this one."""
+    if principal.first_agent in (None, agent_id):
+        return False
+    return all(person.key != principal.key for person in household.people_reaching(agent_id))
+
+
+def group_principal(channel: str, chat_id: str) -> Principal:
+    group_id = _group_id(channel, chat_id)
+    return Principal("group", folder_key(f"group:{group_id}"), group_id)
 
 
 def group_config(settings: Settings, group: Principal) -> GroupConfig | None:
@@ -106,13 +132,8 @@ def _group_id(channel: str, chat_id: str) -> str:
     return f"{channel}:{chat_id if channel in ('matrix', 'signal') else chat_id.lower()}"
 
 
-def _group(session_key: str, origin: Origin) -> Principal | None:
+def group_of_run(session_key: str, origin: Origin) -> Principal | None:
     """A group's threads and topics are the group's."""
     if origin.chat and origin.chat.kind != "direct":
-        channel, chat_id = origin.channel, origin.chat.parent_id or origin.chat.former_id or origin.chat.id
-    elif found := group_of(session_key):
-        channel, chat_id = found[0], found[1].partition(":topic:")[0]
-    else:
-        return None
-    group_id = _group_id(channel, chat_id)
-    return Principal("group", folder_key(f"group:{group_id}"), group_id)
+        return group_principal(origin.channel, origin.chat.parent_id or origin.chat.former_id or origin.chat.id)
+    return group_of_session(session_key)

@@ -137,6 +137,19 @@ class Household:
             for each in person.ids
         )
 
+    def accounts_admitting(self, person: HouseholdMember) -> Iterator[tuple[str, str, str]]:
+        """The channel, the account and the person's id there, for each account that takes their direct messages."""
+        for some_id in () if self.is_blocked(person) else person.ids:
+            network, _, sender = some_id.partition(":")
+            for (channel, account), senders in self._admitted.items():
+                is_let_in = sender in senders or ids.ANY in senders or some_id in self.record.also_admitted
+                if channel == network and is_let_in:
+                    yield channel, account, self.as_written(some_id).partition(":")[2]
+
+    def people_reaching(self, agent_id: str) -> list[HouseholdMember]:
+        """Everyone whose direct chat reaches the agent. `*` counts as one guest."""
+        return self._direct_chats.get(agent_id, [])
+
     def current(self, principal: Principal) -> Principal | None:
         """What has become of a principal that was stored: None if they have been removed, or given a lesser role."""
         if principal.kind == "group" or not principal.id:

@@ -51,7 +51,8 @@ SANDBOX_ALLOW = ("group:fs", "exec", "process", "image", "group:sessions")
 SANDBOX_DENY = ("browser", "canvas", "nodes", "cron", "gateway", *sorted(CHANNELS))
 SUBAGENT_DENY = ("gateway", "agents_list", "session_status", "cron", "sessions_send")
 DEEPEST_SUBAGENT_DENY = ("subagents", "sessions_list", "sessions_history", "sessions_spawn")
-OWNER_ONLY = ("cron", "gateway", "nodes")
+OWNER_ONLY = ("gateway", "nodes")
+HOUSEHOLD_ONLY = ("cron",)
 FILE_WRITERS = ("write", "edit", "apply_patch")
 
 

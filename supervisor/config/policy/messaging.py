@@ -12,6 +12,7 @@ ACTIONS = ("send", "react", "read", "edit", "delete", "pin", "unpin")
 class MessageRules(msgspec.Struct, frozen=True):
     within_provider: bool  # to other chats of the current channel
     across_providers: bool
+    across_to_household: bool  # to a person of the household on another channel, which only a written `false` forbids
     actions: tuple[str, ...]  # empty allows every action
 
     @property
@@ -25,5 +26,6 @@ def message_rules(config: Config, agent: AgentSettings) -> MessageRules:
     return MessageRules(
         within_provider=anywhere or rules.cross_context.allow_within_provider is not False,
         across_providers=anywhere or bool(rules.cross_context.allow_across_providers),
+        across_to_household=anywhere or rules.cross_context.allow_across_providers is not False,
         actions=rules.actions.allow or (),
     )

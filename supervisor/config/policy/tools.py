@@ -6,6 +6,7 @@ from functools import lru_cache
 import msgspec
 
 from supervisor.base.envelope import OPERATOR, Origin
+from supervisor.config.people.access import Access
 from supervisor.config.policy import catalog, filters
 from supervisor.config.policy.filters import Filter
 from supervisor.config.policy.sandbox import is_sandboxed, sandbox_key, sandbox_rules
@@ -43,10 +44,12 @@ def decide_tools(
     origin: Origin = OPERATOR,
     depth: int = 0,
     own_filters: Iterable[Filter] = (),
+    access: Access | None = None,
 ) -> ToolDecision:
     """Pass `available` through every filter, keeping its order. The answer is shared: do not change it.
 
     `depth` is how many subagents deep the run is, where its key does not say. `own_filters` are `Sharing.filters`.
+    Without `access`, the run is an owner's if its origin says so, and else a guest's.
     """
     config = settings.config
     steps = [
@@ -59,13 +62,28 @@ def decide_tools(
     ]
     if depth := depth or subagent_depth(session_key):
         steps.append(filters.subagent_filter(config, depth))
-    if not origin.is_owner:
-        steps.append(Filter("owner", deny=catalog.OWNER_ONLY, deny_key="commands.ownerAllowFrom"))
+    steps += _role_filters(origin, access)
     for step in steps:
         for channel in step.channels:
             if channel not in config.channels:
                 return _without_channel(step, channel, available)
     return _apply(tuple(steps), tuple(available))
+
+
+def _role_filters(origin: Origin, access: Access | None) -> Iterator[Filter]:
+    """These tools need both a person who may ask for them, and a run that is not a lesser one than theirs."""
+    speaker: str
+    kind: str
+    if access is None or access.is_administrative:
+        speaker = kind = "owner" if origin.is_owner else "guest"
+    else:
+        speaker, kind = access.speaker.role if access.speaker else "guest", access.principal.kind
+    if speaker != "owner":
+        yield Filter("owner", deny=catalog.OWNER_ONLY, deny_key="commands.ownerAllowFrom")
+    elif kind != "owner":
+        yield Filter("owner", deny=catalog.OWNER_ONLY, deny_key="only an owner's own conversation has it")
+    if "guest" in (speaker, kind):
+        yield Filter("owner", deny=catalog.HOUSEHOLD_ONLY, deny_key="only owners and members keep jobs")
 
 
 def _without_channel(step: Filter, name: str, available: Iterable[str]) -> ToolDecision:

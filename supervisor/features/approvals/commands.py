@@ -60,7 +60,7 @@ async def _approve(pending: PendingApprovals, call: CommandCall) -> str:
 async def _elevated(call: CommandCall) -> str | None:
     settings = call.gateway.settings
     level, *message = call.argument.split(maxsplit=1) or [""]
-    refusal = elevation_refusal(settings.config, call.agent, call.submission.origin)
+    refusal = elevation_refusal(settings.config, call.agent, call.submission.origin, call.access.is_groups)
     if refusal and level.lower() != "off":
         raise UserError(f"Elevated mode is not available: {refusal}.")
     if message and level.lower() in LEVELS:

@@ -33,7 +33,7 @@ def is_elevated(run: Run, asked: bool | None = None) -> bool:
         return False
     if asked is False or (asked is None and level in (None, "off")):
         return False
-    refusal = elevation_refusal(run.gateway.settings.config, run.agent, run.origin)
+    refusal = elevation_refusal(run.gateway.settings.config, run.agent, run.origin, run.access.is_groups)
     refusal = refusal or ("it is off until the user sends /elevated on" if level == "off" else None)
     if refusal and asked:
         raise denied(f"elevated mode is not available, since {refusal}")

@@ -16,9 +16,11 @@ from supervisor.channels.requests import Delete, EditText, Pin, React, ReadChat
 from supervisor.channels.sending import MAX_TEXT_CHARS, destination_of, send
 from supervisor.config.accounts.network import Ability
 from supervisor.config.accounts.settings import AccountSettings, find_account, resolve_accounts
+from supervisor.config.people.household import HouseholdMember
 from supervisor.config.policy.messaging import ACTIONS, message_rules
 from supervisor.config.routing import ids
 from supervisor.config.routing.bindings import BindingIndex
+from supervisor.features.messaging import recipients
 from supervisor.gateway.turns.tools import ToolUse
 
 _MAX_READ = 50
@@ -60,6 +62,12 @@ class _Arguments(msgspec.Struct, rename="camel"):
 
 
 class ChatAction:
+    """One call of `message`, `slack` or `discord`. Each public method raises `UserError` unless the run may do it.
+
+    An owner's run reaches any chat that the config allows. Any other run acts only in its own chat, except that a
+    member's may send to the household, and is then named as the sender.
+    """
+
     def __init__(self, channels: ChannelIO, use: ToolUse, channel: str | None) -> None:
         try:
             self._given = given = msgspec.convert(use.arguments, _Arguments, strict=False)
@@ -69,8 +77,12 @@ class ChatAction:
         self._channels = channels
         self._reply = use.run.lead.reply if isinstance(use.run.lead.reply, ChatReply) else None
         self._rules = message_rules(self._settings.config, use.run.agent)
+        self._household, self._principal = use.gateway.household, use.run.access.principal
         self._target = str(given.target or given.to or "").strip()
         self._channel = channel or (given.channel or "").strip().lower() or ids.split_channel(self._target)[0]
+        self._person = recipients.person_named(self._household, self._target)
+        if self._person:
+            self._channel, self._target = self._address_of(self._person)
 
     async def perform(self) -> str:
         self._check()
@@ -105,16 +117,13 @@ class ChatAction:
         return self._destination
 
     def _check(self) -> None:
-        action, rules, current = self._given.action, self._rules, self._current
+        action, rules = self._given.action, self._rules
         if action not in ACTIONS:
             raise UserError(f"`action` is one of {', '.join(ACTIONS)}.")
         if rules.actions and action not in rules.actions:
             raise UserError(f"tools.message.actions.allow does not include `{action}`.", "denied")
-        if not self._is_current and (current or rules.current_chat_only):
-            within = current is not None and current.channel == self._account.channel
-            if not (rules.within_provider if within else rules.across_providers):
-                key = f"tools.message.crossContext.allow{'WithinProvider' if within else 'AcrossProviders'}"
-                raise UserError(f"That is not the current chat, and {key} is false.", "denied")
+        self._check_cross_context()
+        self._check_role()
         ability, switches = _NEEDS[action]
         if ability and ability not in self._account.network.abilities:
             raise UserError(f"{self._account.network.title} has no `{action}`.")
@@ -123,10 +132,29 @@ class ChatAction:
         if action == "react" and (level := self._account.config.reaction_level) in ("off", "ack"):
             raise UserError(f"{self._account.key_of('reactionLevel')} is {level}.", "denied")
         origin, policy = self._run.origin, self._settings.config.session.send_policy
-        if not may_send(
-            policy, self._run.session_key, self._account.channel, origin.chat.kind if origin.chat else None
-        ):
+        chat_kind = origin.chat.kind if origin.chat else None
+        if not may_send(policy, self._run.session_key, self._account.channel, chat_kind):
             raise UserError("session.sendPolicy lets this session send nothing.", "denied")
+
+    def _check_cross_context(self) -> None:
+        rules, current = self._rules, self._current
+        if self._is_current or not (current or rules.current_chat_only):
+            return
+        if current and current.channel == self._account.channel:
+            is_allowed, key = rules.within_provider, "allowWithinProvider"
+        else:
+            is_allowed = rules.across_to_household if self._person and current else rules.across_providers
+            key = "allowAcrossProviders"
+        if not is_allowed:
+            raise UserError(f"That is not the current chat, and tools.message.crossContext.{key} is false.", "denied")
+
+    def _check_role(self) -> None:
+        if self._run.access.is_owners or self._is_own_chat:
+            return
+        if self._given.action != "send":
+            raise UserError(f"Only an owner's conversation can `{self._given.action}` in another chat.", "denied")
+        if not self._is_current:  # A job's chat was checked when it was named.
+            recipients.check_recipient(self._household, self._principal, self._destination)
 
     async def _send(self) -> str:
         given, directives = self._given, Directives()
@@ -142,7 +170,12 @@ class ChatAction:
         return await self._post(outbound, files, said)
 
     async def _post(self, outbound: OutboundMessage, files: list[File], said: str) -> str:
-        if reply := self._reply if self._is_current else None:
+        noted = said
+        if self._principal.kind == "member" and not self._is_own_chat and (outbound.text.strip() or files):
+            sender = recipients.sender_label(self._household, self._principal, self._run.origin)
+            outbound.text = noted = recipients.attributed(sender, outbound.text)
+        reply = self._reply if self._is_current else None
+        if reply:
             reply.flush_stream()
             reply.inbound.progress.told.append(digest(said))
             self._channels.inbox.update(reply.inbound)
@@ -153,21 +186,36 @@ class ChatAction:
                 reply.inbound.progress.told.remove(digest(said))
                 self._channels.inbox.update(reply.inbound)
             raise
-        if (
-            not (reply and reply.inbound.source)
-            and self._channels.last_route(self._run.session_key) != self._destination
-        ):
-            self._channels.inbox.add_unasked(self._destination, said)
+        answers_message = reply is not None and reply.inbound.source is not None
+        if not answers_message and self._channels.last_route(self._run.session_key) != self._destination:
+            self._channels.inbox.add_unasked(self._destination, noted)
         return "Queued: it goes out when the network is back." if receipt.queued else f"Sent as {receipt.message_id}."
 
     @cached_property
     def _current(self) -> Destination | None:
-        origin = self._run.origin
+        """The chat that the run's answer goes to. For a job, that may be somebody else's."""
         if self._reply and self._reply.inbound.destination:
             return self._reply.inbound.destination
-        if origin.chat and origin.account_id:
-            return Destination(origin.channel, origin.account_id, origin.chat.address)
-        return None
+        return Destination.of(self._run.origin)
+
+    @cached_property
+    def _is_own_chat(self) -> bool:
+        """Whether the chosen chat is that of the person or group whose run this is."""
+        origin, chosen = self._run.origin, self._destination
+        if self._run.access.is_groups and not self._is_current:
+            return False
+        if not origin.chat and self._is_current and self._channels.last_route(self._run.session_key) == chosen:
+            return True
+        return recipients.is_own_chat(self._household, self._principal, origin, chosen)
+
+    def _address_of(self, person: HouseholdMember) -> tuple[str, str]:
+        """The channel and the id to reach them by: on the channel that was asked for, else on this one if possible."""
+        known = [(channel, sender) for channel, _, sender in self._household.accounts_admitting(person)]
+        usable = [address for address in known if self._channel in (None, address[0])]
+        if not usable:
+            raise UserError(f"{person.label} has no chat on {self._channel}; leave out `channel`.")
+        here = self._current.channel if self._current else None
+        return min(usable, key=lambda address: address[0] != here)
 
     @property
     def _is_current(self) -> bool:
@@ -179,17 +227,27 @@ class ChatAction:
 
     @cached_property
     def _destination(self) -> Destination:
+        """The chat that the arguments name, else the current one, else the account's `defaultTo`."""
         account, current, origin = self._account, self._current, self._run.origin
         thread_id = str(self._given.thread_id) if self._given.thread_id else None
         here = current if current and current.account == account.name else None
-        if not (target := self._target or (here and here.to.chat_id) or str(account.config.default_to or "")):
+        target = self._target or (here and here.to.chat_id) or str(account.config.default_to or "")
+        if not target:
             raise UserError("`target` is needed: this conversation has no chat on that channel.")
-        chosen = destination_of(account, target, thread_id)
+        try:
+            chosen = destination_of(account, target, thread_id)
+        except UserError as error:
+            raise UserError(f"{error}{self._names_hint}", error.kind) from None
         to_sender = not origin.is_group and ids.names_person([target], account.channel, origin.sender_id or "")
-        if here and (to_sender or chosen.to.chat_id == here.to.chat_id):
+        if here and ((to_sender and here == Destination.of(origin)) or chosen.to.chat_id == here.to.chat_id):
             address = msgspec.structs.replace(here.to, thread_id=chosen.to.thread_id or here.to.thread_id)
             return Destination(here.channel, here.account_id, address)
         return chosen
+
+    @property
+    def _names_hint(self) -> str:
+        names = recipients.known_names(self._household) if self._principal.kind in ("owner", "member") else []
+        return f"; or one of these names: {', '.join(names)}" if names else ""
 
     @cached_property
     def _account(self) -> AccountSettings:
@@ -209,6 +267,9 @@ class ChatAction:
         ]
         if not usable:
             raise UserError(f"Agent {agent_id} has no such {usual.network.title} account; bind one to it.", "denied")
+        if self._person:  # A bot cannot write to somebody who has only ever talked to another.
+            theirs = {account for _, account, _ in self._household.accounts_admitting(self._person)}
+            usable = [each for each in usable if each.id in theirs] or usable
         return min(usable, key=lambda each: (each.id != in_use, each.id not in own, each.id != usual.id))
 
     @property

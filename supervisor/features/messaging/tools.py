@@ -17,7 +17,7 @@ def _describe(channel: str | None) -> ToolDefinition:
         "action": {"type": "string", "enum": list(ACTIONS)},
         "message": _TEXT,
         "media": {"type": "string", "description": "Path of a file to send"},
-        "target": {"type": "string", "description": "Chat or person id. Default: the current chat"},
+        "target": {"type": "string", "description": "Id, or household name. Default: the current chat"},
         **({} if channel else {"channel": _TEXT}),
         "threadId": _TEXT,
         "messageId": {"type": "string", "description": "Default for react: the message being answered"},

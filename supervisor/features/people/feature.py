@@ -39,7 +39,8 @@ class PeopleFeature(Feature):
             raise CallFailed("whoever asked for this is no longer let in, or no longer has that role", "denied")
         speaker = run.access.speaker
         if run.origin.chat or speaker:
-            self.gateway.household.settle_dedicated(run.agent_id, from_chat=bool(run.origin.chat))
+            is_bound_here = run.access.principal.first_agent in (None, run.agent_id)
+            self.gateway.household.settle_dedicated(run.agent_id, from_chat=bool(run.origin.chat) and is_bound_here)
         await self.steer(run, turn.inputs)
         if speaker and not (run.access.is_groups or run.options.background or run.options.chore):
             self._give_notices(run, speaker)

@@ -10,13 +10,14 @@ from supervisor.channels.feature import Channels
 from supervisor.channels.mailbox.records import Destination
 from supervisor.channels.reply import ChatReply
 from supervisor.config.features.schedule_paths import cron_is_on
-from supervisor.features.memory.privacy import is_for_group
+from supervisor.config.people.household import FIRST_OWNER_KEY
 from supervisor.features.messaging.actions import ChatAction
 from supervisor.features.schedule.arguments import CronArguments
 from supervisor.features.schedule.editing import changed_job, new_job
 from supervisor.features.schedule.jobs import Job, Rights
 from supervisor.features.schedule.managing import run_now
-from supervisor.features.schedule.permissions import chat_of, check_rights
+from supervisor.features.schedule.ownership import belongs_to, is_on_hold, resolve_job
+from supervisor.features.schedule.permissions import MAX_JOBS_EACH, check_delay, check_interval, check_rights
 from supervisor.features.schedule.scheduler import Scheduler
 from supervisor.features.schedule.spellings import Fields, without_blanks
 from supervisor.features.schedule.store import Store
@@ -33,18 +34,23 @@ _TIMING = {"enabled", "schedule", "deleteAfterRun", "wakeMode"}
 
 
 class CronAction:
+    """One call of `cron`. A run reaches only the jobs of its own person or group, even if it is an owner's."""
+
     def __init__(self, scheduler: Scheduler, channels: Channels, use: ToolUse, given: CronArguments) -> None:
         self._use, self._run, self._given = use, use.run, given
         self._settings, self._now = use.gateway.settings, now_ms()
         self._scheduler = scheduler
         self._channels = channels
+        self._household, self._access = use.gateway.household, use.run.access
+        own_zone = self._access.speaker.config.timezone if self._access.speaker else None
+        self._zone_name = own_zone or self._settings.config.agents.defaults.user_timezone
         turn = use.run.turn
         assert turn
         self._rights = Rights(
             use.run.origin,
             frozenset(use.run.decide(use.model_ref).allowed),
             sandboxed=turn.sandbox is not None,
-            in_group=is_for_group(use.run),
+            principal=self._access.principal,
             spawn_depth=use.run.options.spawn_depth,
         )
 
@@ -75,19 +81,32 @@ class CronAction:
         if action == "remove":
             store.remove(job.id)
             return {"removed": job.id}
+        if is_on_hold(self._household, job):
+            raise UserError("That job is on hold, since its maker's role has changed. `update` its payload to take it.")
+        if self._is_unattended:
+            check_delay(self._now, self._now)
         return {"queued": True, "runId": run_now(store, job)}
 
     async def _add(self, fields: Fields) -> object:
-        job = new_job(fields, self._settings, self._now)
+        job = new_job(fields, self._settings, self._now, self._zone_name)
         self._adopt(job)
-        await self._scheduler.transact(lambda store: store.add(job))
+        self._check_timing(job)
+
+        def add(store: Store) -> None:
+            if not self._access.is_owners and sum(map(self._is_own, store.all())) >= MAX_JOBS_EACH:
+                raise UserError(f"A member or a group can keep {MAX_JOBS_EACH} jobs. Remove one first.")
+            store.add(job)
+
+        await self._scheduler.transact(add)
         return self._saved(job)
 
     async def _update(self, patch: Fields) -> object:
         old = await self._scheduler.transact(self._find)
-        job = changed_job(old, patch, self._settings, self._now)
+        job = changed_job(old, patch, self._settings, self._now, self._zone_name)
         if not patch.keys() <= _TIMING:
-            self._adopt(job)
+            self._adopt(job, old.session_target)
+        if job.schedule != old.schedule or (job.enabled and not old.enabled):
+            self._check_timing(job)
 
         def save(store: Store) -> None:
             job.state.running = self._find(store).state.running
@@ -113,8 +132,22 @@ class CronAction:
             raise UserError("An agent can schedule work only for itself.", "denied")
         return {name: value for name, value in fields.items() if name not in _NOT_THEIRS}
 
-    def _adopt(self, job: Job) -> None:
-        """Make it this run's job. `main` then means this conversation, whichever that is."""
+    def _check_timing(self, job: Job) -> None:
+        if not self._access.is_owners:
+            check_interval(job, self._now)
+        if self._is_unattended:
+            check_delay(job.state.next_run_at_ms, self._now)
+
+    @property
+    def _is_unattended(self) -> bool:
+        """Whether this is a member's or a group's run that no person's message began, such as a job's."""
+        return self._run.options.background and not self._access.is_owners
+
+    def _adopt(self, job: Job, earlier_target: str | None = None) -> None:
+        """Make it this run's job. `main` then means this conversation, whichever that is.
+
+        An owner's job keeps the named session that it had, and so its history.
+        """
         run = self._run
         job.agent_id, job.session_key = run.agent_id, run.session_key
         name = job.session_target.partition(":")[2]
@@ -122,15 +155,21 @@ class CronAction:
             job.session_target = "current"
         elif name and (self._is_restricted or name.startswith("agent:")):
             raise UserError("A job from here can run in `current` or `isolated`, not in another session.", "denied")
-        elif name:
-            job.session_target = f"session:cron:{name.removeprefix('cron:')}"
+        elif name and not (job.session_target == earlier_target and self._access.is_owners):
+            job.session_target = f"session:{self._own_session(name)}"
         job.rights = msgspec.structs.replace(self._rights, destination=self._destination(job))
-        check_rights(self._settings, run.agent, job)
+        check_rights(self._household, resolve_job(self._household, job), job)
+
+    def _own_session(self, name: str) -> str:
+        """The same name is another session for each person."""
+        holder = self._access.principal.key
+        prefix = "cron:" if holder == FIRST_OWNER_KEY else f"cron:{holder}:"
+        return prefix + name.removeprefix(prefix).removeprefix("cron:").replace(":", "-")
 
     def _destination(self, job: Job) -> Destination | None:
         """Another chat than this one takes what the `message` tool would take."""
         delivery, reply = job.delivery, self._run.lead.reply
-        here = reply.inbound.destination if isinstance(reply, ChatReply) else chat_of(self._run.origin)
+        here = reply.inbound.destination if isinstance(reply, ChatReply) else Destination.of(self._run.origin)
         channel = None if delivery.channel == "last" else delivery.channel
         if delivery.mode == "none":
             return None
@@ -147,14 +186,17 @@ class CronAction:
 
     @property
     def _is_restricted(self) -> bool:
-        return self._rights.in_group or self._rights.sandboxed
+        return self._access.is_groups or self._rights.sandboxed
 
     def _may_see(self, job: Job) -> bool:
-        """A group or a sandbox sees only the jobs that it made."""
+        """A sandbox sees only the jobs that it made."""
         if job.from_hook or (job.agent_id or self._settings.default_agent) != self._run.agent_id:
             return False
-        own = job.session_key == self._run.session_key or self._run.session_key.endswith(f":cron:{job.id}")
-        return own or not self._is_restricted
+        is_from_here = job.session_key == self._run.session_key or self._run.session_key.endswith(f":cron:{job.id}")
+        return self._is_own(job) and (is_from_here or not self._rights.sandboxed)
+
+    def _is_own(self, job: Job) -> bool:
+        return belongs_to(self._household, job, self._access.principal)
 
     def _find(self, store: Store) -> Job:
         if (job := store.get(self._given.job_id or self._given.id)) and self._may_see(job):
@@ -162,14 +204,15 @@ class CronAction:
         raise UserError("There is no job with that `jobId`; `list` shows them.")
 
     def _summary(self, job: Job) -> dict[str, Any]:
-        state, zone_name = job.state, self._settings.config.agents.defaults.user_timezone
+        state = job.state
         facts = {
             "id": job.id,
             "name": job.name,
             "text": None if job.payload.text == job.name else job.payload.text[:_LISTED_CHARS],
             "enabled": job.enabled,
+            "onHold": is_on_hold(self._household, job) or None,
             "schedule": job.schedule,
-            "nextRun": state.next_run_at_ms and show_time(state.next_run_at_ms, zone_name),
+            "nextRun": state.next_run_at_ms and show_time(state.next_run_at_ms, self._zone_name),
             "lastRunStatus": state.last_run_status,
             "lastError": state.last_error,
         }

@@ -1,18 +1,23 @@
 """Where the answer of a job or a heartbeat goes."""
 
 from contextlib import suppress
+from itertools import chain
 
 from supervisor.base.errors import UserError
 from supervisor.channels.access import may_send
 from supervisor.channels.mailbox.records import Destination
+from supervisor.channels.owners import direct_chat, owner_chats
 from supervisor.channels.sending import destination_of
 from supervisor.channels.service import ChannelService
 from supervisor.config.accounts.settings import find_account
+from supervisor.config.people.access import person_of_session
+from supervisor.config.people.household import Household, HouseholdMember
 from supervisor.config.routing import ids
-from supervisor.config.routing.keys import GLOBAL_KEY, group_of
+from supervisor.config.routing.keys import group_of, is_main_key
 from supervisor.config.schema.schedule import HeartbeatConfig
 from supervisor.config.settings import Settings
 from supervisor.features.schedule.jobs import Delivery
+from supervisor.features.schedule.ownership import Conversation, members_sharing
 
 
 def named_chat(settings: Settings, delivery: Delivery, usual_channel: str | None = None) -> Destination:
@@ -26,14 +31,28 @@ def named_chat(settings: Settings, delivery: Delivery, usual_channel: str | None
     return destination_of(account, target, str(delivery.thread_id or "") or None)
 
 
-def find_chat(channels: ChannelService, delivery: Delivery, session_key: str) -> Destination | None:
-    """The chat that is named, else the one that the session last heard from, if it has heard from any."""
+def find_chat(channels: ChannelService, delivery: Delivery, home: Conversation) -> Destination | None:
+    """The chat that is named, else the conversation's `last_chat`."""
     if delivery.mode == "none":
         return None
-    last = channels.last_route(session_key) or _first_guess(channels.gateway.settings, session_key)
+    last = last_chat(channels, home)
     if delivery.to or _channel(delivery) not in (None, last and last.channel):
         return named_chat(channels.gateway.settings, delivery, last.channel if last else None)
     return last
+
+
+def last_chat(channels: ChannelService, home: Conversation) -> Destination | None:
+    """Where the conversation's own person or group last wrote. Others may write in a main session, and do not count."""
+    household, last = channels.gateway.household, channels.last_route(home.key)
+    if not is_main_key(household.settings.config, home.agent_id, home.key):
+        return last or _first_guess(household, home)
+    readers = _readers(household, home)
+    own_chats = [channels.last_route(home.key, person.key) for person in readers]
+    addressee = household.identify(last.channel, [last.to.chat_id]).key if last else None
+    if last and (last in own_chats or any(person.key == addressee for person in readers)):
+        return last
+    guesses = (direct_chat(household, person, last.channel if last else None) for person in readers)
+    return next(filter(None, chain(own_chats, guesses)), None)
 
 
 def if_sending_allowed(settings: Settings, session_key: str, chat: Destination | None) -> Destination | None:
@@ -41,24 +60,25 @@ def if_sending_allowed(settings: Settings, session_key: str, chat: Destination |
     return chat if chat and may_send(settings.config.session.send_policy, session_key, chat.channel, kind) else None
 
 
-def owner_chat(settings: Settings) -> Destination | None:
-    """That of the first `channel:id` in `commands.ownerAllowFrom`."""
-    return _first_chat(settings, [str(owner) for owner in settings.config.commands.owner_allow_from or ()])
+def owner_chat(household: Household) -> Destination | None:
+    return next(iter(owner_chats(household)), None)
 
 
-def _first_guess(settings: Settings, session_key: str) -> Destination | None:
-    """For a session that has had no message here, as after a move from OpenClaw: its group, or the first owner."""
-    if group := group_of(session_key):
-        return _first_chat(settings, [":".join(group)])
-    is_main = session_key == GLOBAL_KEY or session_key.split(":")[2:] == ["main"]
-    return owner_chat(settings) if is_main else None
+def _readers(household: Household, home: Conversation) -> list[HouseholdMember]:
+    """Those to whom a main session's unattended work may go."""
+    if home.principal.kind == "owner":
+        return household.owners
+    holder = [household.person(home.principal.id)] if home.principal.id else []
+    return members_sharing(household, home.agent_id, home.key) if home.is_common else holder
 
 
-def _first_chat(settings: Settings, targets: list[str]) -> Destination | None:
-    for target in targets:
+def _first_guess(household: Household, home: Conversation) -> Destination | None:
+    """For a session that has had no message here, as after a move from OpenClaw: its group's chat or its person's."""
+    if group := group_of(home.key):
         with suppress(UserError):
-            if ids.split_channel(target)[0] and not target.endswith(ids.ANY):
-                return named_chat(settings, Delivery(mode="announce", to=target))
+            return named_chat(household.settings, Delivery(mode="announce", to=":".join(group)))
+    elif person := person_of_session(household, home.key):
+        return direct_chat(household, person)
     return None
 
 

@@ -26,16 +26,17 @@ _NAME_CHARS = 48
 _LATE_MS = 60_000
 
 
-def new_job(fields: Fields, settings: Settings, now_ms: int) -> Job:
-    """Raises `UserError` for one that could not run."""
+def new_job(fields: Fields, settings: Settings, now_ms: int, zone_name: str | None = None) -> Job:
+    """Raises `UserError` for one that could not run. `zone_name` is the maker's own time zone, if they have one."""
+    zone_name = zone_name or settings.config.agents.defaults.user_timezone
     check_schedule(section(normalized(fields), "schedule"))
-    job = read_job(fields, settings.config.agents.defaults.user_timezone, now_ms)
+    job = read_job(fields, zone_name, now_ms)
     _check(job, settings)
-    _start(job, settings, now_ms)
+    _start(job, settings, now_ms, zone_name)
     return job
 
 
-def changed_job(job: Job, patch: Fields, settings: Settings, now_ms: int) -> Job:
+def changed_job(job: Job, patch: Fields, settings: Settings, now_ms: int, zone_name: str | None = None) -> Job:
     """`payload` and `delivery` are patched key by key, and a null removes a key."""
     patch, old = normalized(patch), msgspec.to_builtins(job)
     check_patch(patch, old["schedule"]["kind"])
@@ -51,14 +52,15 @@ def changed_job(job: Job, patch: Fields, settings: Settings, now_ms: int) -> Job
         fields["deleteAfterRun"] = None
     if schedule and job.state.ended_by and "enabled" not in patch:  # Nobody paused it: it had only had its time.
         fields["enabled"] = True
-    new = read_job(fields, settings.config.agents.defaults.user_timezone, now_ms)
+    zone_name = zone_name or settings.config.agents.defaults.user_timezone
+    new = read_job(fields, zone_name, now_ms)
     new.id, new.created_at_ms, new.rights, new.state = job.id, job.created_at_ms, job.rights, job.state
     if new.delivery != job.delivery:
         new.rights = msgspec.structs.replace(job.rights, destination=None)
     if new.enabled:
         _check(new, settings)
     if (new.schedule, new.enabled, new.wake_mode) != (job.schedule, job.enabled, job.wake_mode):
-        _start(new, settings, now_ms)
+        _start(new, settings, now_ms, zone_name)
     return new
 
 
@@ -109,11 +111,11 @@ def _check(job: Job, settings: Settings) -> None:
         choose_model(settings, agent, job.payload.model)
 
 
-def _start(job: Job, settings: Settings, now_ms: int) -> None:
+def _start(job: Job, settings: Settings, now_ms: int, zone_name: str | None) -> None:
     if (due := next_time(job.schedule, now_ms)) is None:
         raise UserError("that schedule never comes due")
     if job.enabled and isinstance(job.schedule, At) and due < now_ms - _LATE_MS:
-        now = show_time(now_ms, settings.config.agents.defaults.user_timezone)
+        now = show_time(now_ms, zone_name)
         raise UserError(f"{job.schedule.at} has passed; it is now {now}")
     job.state.fired_at_ms, job.state.ended_by, job.state.ran_late = None, None, False
     plan(job, settings, now_ms)

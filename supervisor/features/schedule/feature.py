@@ -110,7 +110,7 @@ class Schedules(Feature):
     async def _manage(self, request: "JobRequest") -> object:
         from supervisor.features.schedule.managing import answer
 
-        result = await self.scheduler.transact(partial(answer, request, self.gateway.settings))
+        result = await self.scheduler.transact(partial(answer, request, self.gateway.household))
         self.scheduler.look_again()
         return result
 

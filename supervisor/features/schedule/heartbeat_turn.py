@@ -18,9 +18,15 @@ from supervisor.channels.service import ChannelService
 from supervisor.config.accounts.settings import find_account
 from supervisor.config.routing.keys import Peer, PeerKind, group_key, group_of
 from supervisor.features.schedule.checklist import Checklist, Task
-from supervisor.features.schedule.delivery import find_chat, heartbeat_delivery, if_sending_allowed, owner_chat
+from supervisor.features.schedule.delivery import (
+    find_chat,
+    heartbeat_delivery,
+    if_sending_allowed,
+    last_chat,
+    owner_chat,
+)
 from supervisor.features.schedule.heartbeat_settings import ALERT_WAITING, HeartbeatSettings
-from supervisor.features.schedule.permissions import full_key
+from supervisor.features.schedule.ownership import Conversation, named_conversation
 from supervisor.features.schedule.reply import UnattendedTurn
 from supervisor.gateway.broker.spending import BUDGET, BUDGET_AGAIN
 from supervisor.gateway.feature import GatewayContext
@@ -33,7 +39,7 @@ _PROMPT = (
 _LONGEST_SECONDS = 600
 _REPEAT_MS = 86_400_000
 _GROUP_KINDS: tuple[PeerKind, ...] = ("group", "channel")
-# Any run can write HEARTBEAT.md, so it does not speak with an owner's authority.
+# No person speaks, so a heartbeat has none of the tools that need one's authority.
 _ORIGIN = Origin("heartbeat")
 
 
@@ -66,7 +72,11 @@ class HeartbeatTurns:
         if self._config.skip_when_busy and any(self._gateway.turns.load(self._settings.agent_id)):
             return "the agent was busy"
         settings = self._gateway.settings
-        home = full_key(settings, settings.agent(self._settings.agent_id), self._config.session or "main")
+        home = named_conversation(
+            self._gateway.household, settings.agent(self._settings.agent_id), self._config.session
+        )
+        if not self._gateway.household.current(home.principal):
+            return "its session is that of somebody who is not let in"
         turn = UnattendedTurn(self._channels, self._inbound(home, checklist, tasks))
         if self._config.isolated_session:
             await self._gateway.agents[self._settings.agent_id].call(
@@ -80,7 +90,7 @@ class HeartbeatTurns:
             return verdict
         if outcome.cause == BUDGET:
             # The day has one such notice, and a heartbeat that speaks to nobody must not use it up.
-            last = if_sending_allowed(settings, home, self._channels.last_route(home))
+            last = if_sending_allowed(settings, home.key, last_chat(self._channels, home))
             turn.inbound.destination = turn.inbound.destination or last
             await turn.report(f"Heartbeats have stopped: {outcome.text}")
         if outcome.kind != "failed" or outcome.cause in (BUDGET, BUDGET_AGAIN):
@@ -96,7 +106,7 @@ class HeartbeatTurns:
     async def await_alert(self, alert_id: str, *, after_failure: bool) -> None:
         """Wait until the alert has arrived, or raise `CallFailed`, after which the same alert may be sent again."""
         failure = await self._channels.outbox.outcome(alert_id)
-        if failure and not after_failure and (chat := owner_chat(self._gateway.settings)):
+        if failure and not after_failure and (chat := owner_chat(self._gateway.household)):
             notice = f"⚠️ A heartbeat's alert reached nobody: {failure}"
             self._channels.outbox.post(OutboundMessage(chat, notice, is_notice=True))
         if self._state.waiting_alert == alert_id:
@@ -109,21 +119,25 @@ class HeartbeatTurns:
         elapsed = self._now() - self._state.tasks_run_at_ms.get(task.name, 0)
         return not 0 <= elapsed < task.interval_ms - self._settings.every_ms // 2
 
-    def _inbound(self, home: str, checklist: Checklist, tasks: list[Task]) -> InboundMessage:
+    def _inbound(self, home: Conversation, checklist: Checklist, tasks: list[Task]) -> InboundMessage:
         config, agent_id = self._config, self._settings.agent_id
         due = "\n".join(f"- {task.name}: {task.prompt}" for task in tasks)
         text = "\n\n".join(filter(None, (config.prompt or _PROMPT, due, checklist.text)))
-        audience: Audience = "group" if group_of(home) else "cron" if config.light_context else "private"
+        audience: Audience = "cron" if config.light_context else "private"
+        if home.principal.kind == "group":
+            audience = "group"
         seconds = config.timeout_seconds or min(max(self._settings.every_ms / 1000, 60), _LONGEST_SECONDS)
-        options = TurnOptions(model=config.model, audience=audience, timeout_seconds=seconds, background=True)
-        key = f"{home}:heartbeat" if config.isolated_session else home
+        options = TurnOptions(
+            model=config.model, audience=audience, timeout_seconds=seconds, principal=home.principal, background=True
+        )
+        key = f"{home.key}:heartbeat" if config.isolated_session else home.key
         return InboundMessage(agent_id, key, new_input(text), _ORIGIN, self._chat(home), options)
 
-    def _chat(self, home: str) -> Destination | None:
+    def _chat(self, home: Conversation) -> Destination | None:
         settings, delivery = self._gateway.settings, heartbeat_delivery(self._config, "none")
-        if not (chat := if_sending_allowed(settings, home, find_chat(self._channels, delivery, home))):
+        if not (chat := if_sending_allowed(settings, home.key, find_chat(self._channels, delivery, home))):
             return None
-        if self._config.direct_policy == "block" and not self._is_group(chat, home):
+        if self._config.direct_policy == "block" and not self._is_group(chat, home.key):
             return None
         own = find_account(settings, chat.channel, chat.account_id).config.heartbeat
         shared = settings.config.channels.defaults.heartbeat

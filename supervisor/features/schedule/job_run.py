@@ -11,11 +11,12 @@ from supervisor.base.envelope import OPERATOR, Outcome, TurnOptions
 from supervisor.base.visible_text import visible
 from supervisor.channels.mailbox.records import InboundMessage
 from supervisor.channels.service import ChannelService
-from supervisor.config.routing.keys import group_of
-from supervisor.config.settings import AgentSettings
+from supervisor.config.people.access import speaker_of
+from supervisor.features.messaging.recipients import is_own_chat, sender_label
 from supervisor.features.schedule.delivery import find_chat, if_sending_allowed
 from supervisor.features.schedule.jobs import At, Job, PendingRun, RunRecord, SystemEvent
-from supervisor.features.schedule.permissions import check_rights, home_session, running_session, tool_limit
+from supervisor.features.schedule.ownership import JobContext, is_on_hold, resolve_job
+from supervisor.features.schedule.permissions import check_rights, tool_limit
 from supervisor.features.schedule.reply import UnattendedTurn
 from supervisor.features.schedule.screens import Screens
 from supervisor.features.schedule.times import show_time
@@ -33,6 +34,8 @@ _PASSING = ("rate_limit", "server", "network", "silent")
 
 
 class JobRun:
+    """Makes one run with the rights of the job's maker, and returns its record once the answer is on its way."""
+
     def __init__(
         self, gateway: GatewayContext, channels: ChannelService, screens: Screens, job: Job, pending: PendingRun
     ) -> None:
@@ -44,62 +47,86 @@ class JobRun:
         self._record = RunRecord(job_id=job.id, run_id=pending.run_id, run_at_ms=now_ms(), status="ok")
 
     async def perform(self) -> RunRecord | None:
-        """None if the gateway is stopping, and the next one must take the run up."""
+        """None if the run is to be taken up again, because the gateway is stopping or the job has gone on hold."""
         record, began = self._record, trio.current_time()
         if self._channels.inbox.knows(record.input_id):  # Only the record of it was lost.
             await self._await_delivery()
             return record
         try:
-            turn = UnattendedTurn(self._channels, self._inbound())
+            turn = self._turn()
             outcome = await self._ask(turn)
         except CallFailed as error:
             record.status, record.error = "error", str(error)
-            return record
-        if outcome.kind == "postponed":
+            return None if self._must_wait else record
+        if outcome.kind == "postponed" or self._must_wait:
             return None
         await self._conclude(turn, outcome)
         record.duration_ms = round((trio.current_time() - began) * 1000)
         return record
 
-    def _inbound(self) -> InboundMessage:
-        settings, job = self._gateway.settings, self._job
-        agent = settings.agent(job.agent_id)
-        check_rights(settings, agent, job)
-        home = self._home = home_session(settings, agent, job)
-        key = running_session(settings, agent, job)
-        chat = job.rights.destination or find_chat(self._channels, job.delivery, home)
+    @property
+    def _must_wait(self) -> bool:
+        """A run that was ordered by hand is told why it cannot be made."""
+        return not self._pending.manual and is_on_hold(self._gateway.household, self._job)
+
+    def _turn(self) -> UnattendedTurn:
+        household, job = self._gateway.household, self._job
+        context = resolve_job(household, job)
+        check_rights(household, context, job)
+        self._home, self._record.session_key = context.home.key, context.session_key
+        chat = job.rights.destination or find_chat(self._channels, job.delivery, context.home)
         if chat:
             self._no_chat = f"session.sendPolicy forbids sending to {chat.name}"
-        self._record.session_key = key
-        sender = "a webhook" if job.from_hook else "the scheduler"
-        return InboundMessage(
-            agent.id,
-            key,
-            UserInput(self._record.input_id, self._text(agent), now_ms(), sender),
+        speaker = "a webhook" if job.from_hook else "the scheduler"
+        inbound = InboundMessage(
+            context.agent.id,
+            context.session_key,
+            UserInput(self._record.input_id, self._text(context), now_ms(), speaker),
             job.rights.origin,
-            if_sending_allowed(settings, home, chat),
-            TurnOptions(
-                model=job.payload.model,
-                thinking=job.payload.thinking,
-                audience=self._audience(key),
-                timeout_seconds=job.payload.timeout_seconds or min(agent.turn_seconds, _USUAL_SECONDS),
-                tool_limit=tool_limit(job),
-                spawn_depth=job.rights.spawn_depth,
-                background=True,
-            ),
+            if_sending_allowed(household.settings, self._home, chat),
+            self._options(context),
+        )
+        return UnattendedTurn(self._channels, inbound, self._sender(context))
+
+    def _options(self, context: JobContext) -> TurnOptions:
+        job, agent = self._job, context.agent
+        seconds = job.payload.timeout_seconds or min(agent.turn_seconds, _USUAL_SECONDS)
+        if job.rights.principal and job.rights.principal.kind != "owner":
+            seconds = min(seconds, agent.turn_seconds)
+        return TurnOptions(
+            model=job.payload.model,
+            thinking=job.payload.thinking,
+            audience=self._audience(context),
+            timeout_seconds=seconds,
+            tool_limit=tool_limit(job),
+            principal=context.principal,
+            spawn_depth=job.rights.spawn_depth,
+            background=True,
         )
 
-    def _audience(self, key: str) -> Audience:
-        if self._job.rights.in_group or group_of(key) or group_of(self._job.session_key or ""):
-            return "group"
-        apart = self._job.session_target == "isolated" or (self._job.from_hook and self._job.session_target != "main")
-        return "cron" if apart or self._job.payload.light_context else "private"
+    def _sender(self, context: JobContext) -> str | None:
+        """The member who made the job, if it answers in somebody else's chat."""
+        household, principal, rights = self._gateway.household, context.principal, self._job.rights
+        if principal.kind != "member" or not rights.destination:
+            return None
+        if is_own_chat(household, principal, rights.origin, rights.destination):
+            return None
+        return sender_label(household, principal, rights.origin)
 
-    def _text(self, agent: AgentSettings) -> str:
+    def _audience(self, context: JobContext) -> Audience:
+        job = self._job
+        if context.principal.kind == "group":
+            return "group"
+        is_apart = job.session_target == "isolated" or (job.from_hook and job.session_target != "main")
+        return "cron" if is_apart or job.payload.light_context else "private"
+
+    def _text(self, context: JobContext) -> str:
         job, due = self._job, self._pending.due_at_ms
         if job.from_hook:
             return job.payload.text
-        late = f" It was due at {show_time(due, agent.spec.timezone)}." if now_ms() - due > _LATE_MS else ""
+        maker = speaker_of(self._gateway.household, job.rights.origin)
+        zone_name = (maker and maker.config.timezone) or context.agent.spec.timezone
+        late = f" It was due at {show_time(due, zone_name)}." if now_ms() - due > _LATE_MS else ""
         if isinstance(job.payload, SystemEvent):
             task = "Pass it on to the user now, or do what it says."
         else:
@@ -120,7 +147,8 @@ class JobRun:
             if (outcome := await turn.ask()).cause not in _PASSING:
                 return outcome
             await trio.sleep(retry.backoff_ms[min(attempt, len(retry.backoff_ms) - 1)] / 1000)
-            check_rights(self._gateway.settings, self._gateway.settings.agent(inbound.agent_id), self._job)
+            household = self._gateway.household
+            check_rights(household, resolve_job(household, self._job), self._job)
         return await turn.ask()
 
     async def _conclude(self, turn: UnattendedTurn, outcome: Outcome) -> None:

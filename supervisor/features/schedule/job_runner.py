@@ -1,11 +1,13 @@
 """What the scheduler needs of the gateway: turns, news of their answers, and a way to reach a job's author."""
 
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 
 from agentproc.protocol.frames import CallFailed
 from supervisor.channels.feature import Channels
 from supervisor.features.schedule.jobs import Job, PendingRun, RunRecord
-from supervisor.features.schedule.permissions import chat_of, home_session
+from supervisor.features.schedule.ownership import is_on_hold, keeper_of, resolve_job
 from supervisor.features.schedule.screens import Screens
 from supervisor.features.terminal.feature import Terminal
 from supervisor.gateway.feature import GatewayContext
@@ -19,6 +21,9 @@ class JobRunner:
         self._gateway = gateway
         self._channels = channels
 
+    def hold_check(self) -> Callable[[Job], bool]:
+        return partial(is_on_hold, self._gateway.household)
+
     async def perform(self, job: Job, pending: PendingRun) -> RunRecord | None:
         from supervisor.features.schedule.job_run import JobRun
 
@@ -28,18 +33,21 @@ class JobRunner:
         return await self._channels.service.outbox.outcome(record.input_id)
 
     async def tell_author(self, job: Job, record: RunRecord) -> None:
-        """In the chat where the job was made. For one made elsewhere, the owner is its author."""
-        from supervisor.channels.mailbox.records import OutboundMessage
-        from supervisor.features.schedule.delivery import if_sending_allowed, owner_chat
+        """In the chat where the job was made. For one made elsewhere, in that of whoever keeps it."""
+        from supervisor.channels.mailbox.records import Destination, OutboundMessage
+        from supervisor.features.schedule.delivery import if_sending_allowed, last_chat, owner_chat
 
-        settings, channels = self._gateway.settings, self._channels.service
+        household, channels = self._gateway.household, self._channels.service
+        if is_on_hold(household, job):
+            return
         text = f"⚠️ The answer of the job “{job.name}” reached nobody: {record.error}"
         if record.summary:
             text += f"\n\nIt said: {record.summary}"
         with suppress(CallFailed):  # Its agent has left the config, or the chat has too much waiting.
-            home = home_session(settings, settings.agent(job.agent_id), job)
-            self.screens.tell(home, text)
-            chat = chat_of(job.rights.origin) or owner_chat(settings) or channels.last_route(home)
-            if chat := if_sending_allowed(settings, home, chat):
+            home = resolve_job(household, job).home
+            self.screens.tell(home.key, text)
+            owners = owner_chat(household) if keeper_of(household, job).kind == "owner" else None
+            chat = Destination.of(job.rights.origin) or owners or last_chat(channels, home)
+            if chat := if_sending_allowed(household.settings, home.key, chat):
                 channels.inbox.add_unasked(chat, text)
                 await channels.send(OutboundMessage(chat, text, is_notice=True))

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 import msgspec
 
 from agentproc.protocol.models import ThinkingLevel
-from supervisor.base.envelope import Origin
+from supervisor.base.envelope import Origin, Principal
 from supervisor.channels.mailbox.records import Destination
 
 MAX_TEXT_CHARS = 300_000
@@ -68,7 +68,7 @@ class Rights(msgspec.Struct, rename="camel", omit_defaults=True):
     origin: Origin = Origin("cron", is_owner=True)
     tools: frozenset[str] | None = None
     sandboxed: bool = False
-    in_group: bool = False
+    principal: Principal | None = None  # None for a job that no run made; see `keeper_of`
     spawn_depth: int = 0
     destination: Destination | None = None  # the one chat that it was found to be allowed
 

@@ -1,22 +1,27 @@
 """What the owner does with jobs, from the command line or the Control UI."""
 
+from typing import Any
+
+import msgspec
+
 from agentproc.protocol.messages import now_ms
 from supervisor.base.errors import UserError
+from supervisor.config.people.household import Household
 from supervisor.config.settings import Settings
 from supervisor.features.schedule.editing import changed_job, new_job, order_run
 from supervisor.features.schedule.jobs import Job
-from supervisor.features.schedule.permissions import running_session
+from supervisor.features.schedule.ownership import full_key, is_on_hold, keeper_label
 from supervisor.features.schedule.requests import JobRequest, ListJobRuns, ListJobs, RemoveJob, RunJob, SaveJob
 from supervisor.features.schedule.spellings import normalized
 from supervisor.features.schedule.store import Store
 
 
-def answer(request: JobRequest, settings: Settings, store: Store) -> object:
+def answer(request: JobRequest, household: Household, store: Store) -> object:
     match request:
         case ListJobs():
-            return store.all()
+            return [described(household, job) for job in store.all()]
         case SaveJob():
-            return save(store, settings, request)
+            return save(store, household.settings, request)
         case RemoveJob():
             store.remove(find(store, request.id).id)
         case RunJob():
@@ -24,6 +29,12 @@ def answer(request: JobRequest, settings: Settings, store: Store) -> object:
         case ListJobRuns():
             return store.runs(request.id, max(request.limit, 1))
     return None
+
+
+def described(household: Household, job: Job) -> dict[str, Any]:
+    """The job, with whose it is and whether it waits for them to be let back in."""
+    fields: dict[str, Any] = msgspec.to_builtins(job)
+    return fields | {"keptBy": keeper_label(household, job), "onHold": is_on_hold(household, job)}
 
 
 def find(store: Store, typed: str) -> Job:
@@ -42,7 +53,8 @@ def save(store: Store, settings: Settings, request: SaveJob) -> Job:
     else:
         job = changed_job(find(store, request.id), request.fields, settings, now_ms())
     if job.enabled:
-        running_session(settings, settings.agent(job.agent_id), job)
+        for key in filter(None, (job.session_key, job.session_target.partition(":")[2])):
+            full_key(settings, settings.agent(job.agent_id), key)
     if "delivery" in normalized(request.fields) and job.delivery.mode == "announce" and job.delivery.to:
         from supervisor.features.schedule.delivery import named_chat
 

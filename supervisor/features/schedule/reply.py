@@ -6,9 +6,10 @@ from agentproc.protocol.turns import Notice, TurnEvent, TurnResult
 from supervisor.base.chat_events import File
 from supervisor.base.envelope import Outcome
 from supervisor.base.visible_text import visible
-from supervisor.channels.mailbox.records import InboundMessage, OutboundMessage, digest
+from supervisor.channels.mailbox.records import Destination, InboundMessage, OutboundMessage, digest
 from supervisor.channels.reply import ChatReply
 from supervisor.channels.service import ChannelService
+from supervisor.features.messaging.recipients import attributed
 from supervisor.gateway.turns.run import AwaitedReply, Run, Submission
 
 _RESUMES = 2
@@ -17,8 +18,11 @@ _RESUMES = 2
 class UnattendedTurn(ChatReply):
     """Being a `ChatReply`, it gives the `message` tool its current chat, and can attach files."""
 
-    def __init__(self, channels: ChannelService, inbound: InboundMessage) -> None:
+    def __init__(self, channels: ChannelService, inbound: InboundMessage, sender: str | None = None) -> None:
+        """`sender` is the member to name above the answer, if that goes to somebody else's chat."""
         super().__init__(channels, inbound)
+        self._sender = sender
+        self._has_named_sender = False
         self._ended = AwaitedReply()
 
     async def ask(self) -> Outcome:
@@ -40,14 +44,15 @@ class UnattendedTurn(ChatReply):
                 outbox.track(delivery, self.inbound.input.id)
         await self._answer(msgspec.structs.replace(result, texts=[result.closing]))
         # Also from the chat's own session: the day's first message resets that, and may be an answer to this.
-        self._channels.inbox.add_unasked(chat, visible(result.closing))
+        said = visible(result.closing)
+        self._channels.inbox.add_unasked(chat, attributed(self._sender, said) if self._sender and said else said)
         await self._done()
 
     async def report(self, text: str) -> None:
         """Tell the chat that the turn failed."""
         self._channels.outbox.note_failure(self.inbound.input.id, text)
-        if self.inbound.destination:
-            self._channels.outbox.post(OutboundMessage(self.inbound.destination, f"⚠️ {text}"))
+        if chat := self._notice_chat:
+            self._channels.outbox.post(OutboundMessage(chat, f"⚠️ {text}"))
         await self._done()
 
     def started(self, run: Run) -> None:
@@ -57,10 +62,25 @@ class UnattendedTurn(ChatReply):
         if isinstance(event, Notice):  # such as a request for approval
             self.post_notice(event.text)
 
+    def post_notice(self, text: str) -> None:
+        if not self._sender:
+            super().post_notice(text)
+        elif (chat := self._notice_chat) and not self._channels.outbox.is_full(notice := OutboundMessage(chat, text)):
+            self._channels.outbox.post(notice)
+
+    @property
+    def _notice_chat(self) -> Destination | None:
+        """The recipient of a member's job gets only its answer."""
+        return Destination.of(self.inbound.origin) if self._sender else self.inbound.destination
+
     async def finish(self, outcome: Outcome) -> None:
         await self._ended.finish(outcome)
 
     def _post_answer(self, outbound: OutboundMessage, file: File | None = None) -> None:
+        if self._sender and not file:
+            outbound.text, self._has_named_sender = attributed(self._sender, outbound.text), True
+        elif self._sender and not self._has_named_sender:
+            self._post_answer(OutboundMessage(outbound.destination))
         outbound.tracking_id = self.inbound.input.id
         super()._post_answer(outbound, file)
 

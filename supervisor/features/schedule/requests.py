@@ -13,7 +13,7 @@ class JobsChanged(Request[None, None]):
 
 
 class ListJobs(Request[None, list[Any]]):
-    """Every job, the soonest first."""
+    """Every job, the soonest first, each also with `keptBy` and `onHold`."""
 
 
 class SaveJob(Request[None, Any]):

@@ -3,6 +3,7 @@
 import logging
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Protocol, TypeVar
 
 import trio
@@ -30,6 +31,7 @@ log = logging.getLogger("cron")
 
 # Sleep goes by the monotonic clock, so this is how long a change of the wall clock can pass unnoticed.
 _LONGEST_SLEEP = 60
+_HOLD_MS = 60_000
 _TIDY_MS = 86_400_000
 _WARNINGS_SHOWN = 5
 
@@ -37,8 +39,11 @@ T = TypeVar("T")
 
 
 class Runner(Protocol):
+    def hold_check(self) -> Callable[[Job], bool]:
+        """A test, as of now and for use in any thread, of whether a job that is due must wait."""
+
     async def perform(self, job: Job, pending: PendingRun) -> RunRecord | None:
-        """None if the gateway is stopping, and the next one must take the run up."""
+        """None if the run is to be taken up again, because the gateway is stopping or the job has gone on hold."""
 
     async def delivery_failure(self, record: RunRecord) -> str | None:
         """Wait until the answer of a `queued` run has arrived, or return why it never will."""
@@ -79,7 +84,8 @@ class Scheduler:
                 nursery.start_soon(self._follow_delivery, record)
             while True:
                 self._changed.clear()
-                jobs, wake_ms = await self._persist(self._claim) if not self.stopping else ([], None)
+                claim = partial(self._claim, self._runner.hold_check())
+                jobs, wake_ms = await self._persist(claim) if not self.stopping else ([], None)
                 for job in jobs:
                     self.active.add(job.id)
                     nursery.start_soon(self._run_job, job)
@@ -105,7 +111,7 @@ class Scheduler:
             with trio.move_on_after(min(((wake_ms or math.inf) - now) / 1000, _LONGEST_SLEEP)):
                 await self._changed.wait()
 
-    def _claim(self, store: Store) -> tuple[list[Job], int | None]:
+    def _claim(self, is_on_hold: Callable[[Job], bool], store: Store) -> tuple[list[Job], int | None]:
         """Order the runs that are due. Returns their jobs, and when to look again."""
         settings, now, active = self._settings(), self._now(), set(self.active)
         follow_clock(store, settings, now)
@@ -116,7 +122,16 @@ class Scheduler:
         room = max(settings.config.cron.max_concurrent_runs - len(active), 0)
         # With cron off, the runs that were ordered by hand or by a webhook are still made.
         horizon = now if cron_is_on(settings) else 0
-        due = [job for job in store.due(horizon, room + len(active)) if job.id not in active][:room]
+        held: list[str] = []
+
+        def must_wait(job: Job) -> bool:
+            is_manual = job.state.running is not None and job.state.running.manual
+            if not is_manual and is_on_hold(job):
+                held.append(job.id)
+                return True
+            return job.id in active
+
+        due = store.due(horizon, room, must_wait)
         for job in due:
             if not job.state.running and _has_run(job, now):
                 replan(job, settings, now)
@@ -127,7 +142,10 @@ class Scheduler:
             store.put(job)
         if len(claimed) < len(due):  # There is room for those behind them.
             return claimed, now
-        return claimed, store.next_wake(now) if horizon else None
+        wake_ms = store.next_wake(now) if horizon else None
+        if held:  # Nothing tells us when a pairing lets somebody back in.
+            wake_ms = min(wake_ms or now + _HOLD_MS, now + _HOLD_MS)
+        return claimed, wake_ms
 
     async def _run_job(self, job: Job) -> None:
         pending = job.state.running

@@ -2,7 +2,8 @@
 
 import sqlite3
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from itertools import filterfalse, islice
 from typing import TypeVar
 
 import msgspec
@@ -49,8 +50,11 @@ class Store:
         """The soonest first."""
         return self._jobs("ORDER BY wake_ms IS NULL, wake_ms")
 
-    def due(self, now_ms: int, limit: int) -> list[Job]:
-        return self._jobs("WHERE wake_ms <= ? ORDER BY wake_ms LIMIT ?", now_ms, limit)
+    def due(self, now_ms: int, limit: int, skip: Callable[[Job], bool]) -> list[Job]:
+        """The first `limit` that are not skipped, the longest overdue first."""
+        with closing(self._db.execute("SELECT job FROM jobs WHERE wake_ms <= ? ORDER BY wake_ms", [now_ms])) as rows:
+            jobs = (msgspec.json.decode(job, type=Job) for (job,) in rows)
+            return list(islice(filterfalse(skip, jobs), limit))
 
     def planned_after(self, time_ms: int) -> list[Job]:
         return self._jobs("WHERE planned_ms > ?", time_ms)

@@ -1,5 +1,6 @@
 """Webhooks. Each call becomes a job that is due at once, so it is on disk before it is acknowledged."""
 
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
 
 import msgspec
@@ -15,7 +16,7 @@ from supervisor.features.schedule.editing import new_job, order_run
 from supervisor.features.schedule.heartbeat_settings import heartbeat_config
 from supervisor.features.schedule.jobs import Job, Name, Rights, Text
 from supervisor.features.schedule.mappings import find_mapping, has_own_session, mapped_body
-from supervisor.features.schedule.permissions import running_session
+from supervisor.features.schedule.ownership import is_on_hold, resolve_job
 from supervisor.features.schedule.spellings import Fields
 from supervisor.features.schedule.store import Store
 from supervisor.features.webtools.untrusted import mark_untrusted
@@ -126,14 +127,16 @@ class Hooks:
         settings, now = self._gateway.settings, now_ms()
         job = new_job(fields | {"agentId": agent.id, "schedule": {"at": str(now)}}, settings, now)
         job.rights, job.from_hook = Rights(Origin("hook")), True
-        running_session(settings, agent, job)
+        household = self._gateway.household
+        if not household.current(resolve_job(household, job).principal):
+            raise UserError("that session is of somebody who is not let in")
         if job.delivery.to and job.delivery.channel not in (None, "last"):
             named_chat(settings, job.delivery)
         if job.wake_mode == "now":
             order_run(job.state, now)
 
         def add(store: Store) -> None:
-            if len(store.due(now, MAX_WAITING)) >= MAX_WAITING:
+            if len(store.due(now, MAX_WAITING, partial(is_on_hold, household))) >= MAX_WAITING:
                 raise HttpError(429, f"{MAX_WAITING} runs are waiting already", [("retry-after", "60")])
             store.add(job)
 

@@ -3,6 +3,7 @@
 from agentproc.protocol.frames import CallFailed, LinkClosed
 from agentproc.protocol.reusable_event import ReusableEvent
 from agentproc.protocol.sandbox import AwaitEnding, Ending
+from supervisor.config.people.access import Access
 from supervisor.features.approvals.rules import exec_config
 from supervisor.features.subagents.jobs import SessionRef, SubagentJob
 from supervisor.features.subagents.manager import SubagentManager, chain_of, new_job_id, party_of
@@ -14,7 +15,9 @@ from supervisor.gateway.turns.run import Run
 MAX_FOLLOWED = 100  # for one agent
 
 
-class Commands:
+class BackgroundCommands:
+    """Waits for the commands that turns have left running, and reports each to the person whose turn started it."""
+
     def __init__(self, gateway: GatewayContext, manager: SubagentManager) -> None:
         self._gateway = gateway
         self._manager = manager
@@ -33,9 +36,9 @@ class Commands:
         self._followed.add(job)
         self._gateway.tasks.start_soon(self._report, job, bool(config.notify_on_exit_empty_success))
 
-    def stop_following(self, session: SessionRef) -> None:
+    def stop_following(self, session: SessionRef, by: Access) -> None:
         for job in self._followed:
-            if job.requester.session == session:
+            if job.requester.session == session and job.may_be_stopped(by):
                 job.close("stopped")
 
     def run_ended(self) -> None:
@@ -56,7 +59,8 @@ class Commands:
         agent_id, key = job.worker.session
         try:
             while ending := await self._gateway.agents[agent_id].call(AwaitEnding(key, job.text)):
-                if not ((lane := self._gateway.turns.lanes.get(key)) and lane.run):
+                lane = self._gateway.turns.lanes.get(key)
+                if not (lane and lane.run):
                     return ending
                 await self._run_ended.wait()
         except LinkClosed:

@@ -8,13 +8,14 @@ from agentproc.protocol.link import Handlers
 from agentproc.protocol.sandbox import FollowCommand
 from agentproc.protocol.turns import RunTurn
 from supervisor.channels.feature import Channels
+from supervisor.config.people.access import Access
 from supervisor.features.terminal.feature import Terminal
 from supervisor.gateway.feature import Feature, GatewayContext
 from supervisor.gateway.turns.commands import CommandCall, SlashCommand
 from supervisor.gateway.turns.run import Run
 
 if TYPE_CHECKING:
-    from supervisor.features.subagents.background import Commands
+    from supervisor.features.subagents.background import BackgroundCommands
     from supervisor.features.subagents.manager import SubagentManager
 
 _LISTED = 20
@@ -22,7 +23,7 @@ _LISTED = 20
 
 class Subagents(Feature):
     _is_open = False
-    _commands: "Commands | None" = None
+    _commands: "BackgroundCommands | None" = None
 
     def __init__(self, gateway: GatewayContext, channels: Channels, terminal: Terminal) -> None:
         super().__init__(gateway)
@@ -45,9 +46,9 @@ class Subagents(Feature):
 
     def serve_agent(self, agent_id: str, handlers: Handlers) -> None:
         async def follow(request: FollowCommand) -> None:
-            from supervisor.features.subagents.background import Commands
+            from supervisor.features.subagents.background import BackgroundCommands
 
-            self._commands = self._commands or Commands(self.gateway, self.manager)
+            self._commands = self._commands or BackgroundCommands(self.gateway, self.manager)
             self._commands.follow(self.gateway.turns.find_run(agent_id, request.run_id), request.launch_id)
 
         handlers.add(FollowCommand, follow)
@@ -66,21 +67,21 @@ class Subagents(Feature):
         if self._is_open:
             self.manager.reports.shown(session_key)
 
-    async def stop_session(self, agent_id: str, session_key: str) -> int:
+    async def stop_session(self, agent_id: str, session_key: str, by: Access) -> int:
         if not self._is_open:
             return 0
         from supervisor.features.subagents.jobs import SessionRef
 
         session = SessionRef(agent_id, session_key)
         if self._commands:
-            self._commands.stop_following(session)
-        return await self.manager.stop(session)
+            self._commands.stop_following(session, by)
+        return await self.manager.stop(session, by)
 
     async def _list(self, call: CommandCall) -> str:
         from supervisor.features.subagents.jobs import SessionRef
         from supervisor.features.subagents.prompts import title_of
 
-        jobs = self.manager.jobs.descendants(SessionRef(call.agent.id, call.session_key))
+        jobs = self.manager.jobs.descendants(SessionRef(call.agent.id, call.session_key), call.access.principal.key)
         lines = [f"- {job.status}: {title_of(job)}" for job in jobs]
         return "\n".join(lines[-_LISTED:]) or "No subagents."
 

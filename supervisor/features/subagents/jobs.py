@@ -11,9 +11,10 @@ import trio
 from agentproc.protocol.messages import now_ms
 from agentproc.shared.disk import replace_file
 from agentproc.shared.threads import run_in_thread
-from supervisor.base.envelope import Origin, TurnOptions
+from supervisor.base.envelope import Origin, Principal, TurnOptions
 from supervisor.base.stored import Versioned, load_stored
 from supervisor.channels.mailbox.records import Destination
+from supervisor.config.people.access import Access
 
 log = logging.getLogger("routing")
 
@@ -35,6 +36,7 @@ class Party(msgspec.Struct, omit_defaults=True):
     origin: Origin
     options: TurnOptions
     destination: Destination | None = None  # of its answers
+    principal: Principal | None = None  # of a requester, when it asked
 
 
 class Chain(msgspec.Struct, frozen=True):
@@ -57,6 +59,8 @@ class Chain(msgspec.Struct, frozen=True):
 
 
 class SubagentJob(msgspec.Struct, omit_defaults=True, eq=False):
+    """A subagent's task, a message to another session, or a background command. Its result is the `report`."""
+
     id: str
     kind: Literal["subagent", "message", "command"]
     chain: Chain
@@ -69,7 +73,7 @@ class SubagentJob(msgspec.Struct, omit_defaults=True, eq=False):
     created_ms: int = msgspec.field(default_factory=now_ms)
     ended_ms: int | None = None
     report: str | None = None  # until the requester has it
-    unheard: str | None = None  # the answer to its report, if that had no chat to go to, until the next caller
+    unheard: str | None = None  # the answer to its report, if that had no chat to go to, until a caller is told it
 
     @property
     def is_subagent(self) -> bool:
@@ -78,6 +82,13 @@ class SubagentJob(msgspec.Struct, omit_defaults=True, eq=False):
     @property
     def is_open(self) -> bool:
         return self.ended_ms is None
+
+    def is_for(self, holder: str) -> bool:
+        """A job that is stored without a principal is for whoever is in its session."""
+        return not self.requester.principal or self.requester.principal.key == holder
+
+    def may_be_stopped(self, by: Access) -> bool:
+        return not self.requester.principal or by.may_stop(self.requester.principal)
 
     def close(self, status: Literal["ok", "error", "timeout", "stopped"]) -> None:
         self.status, self.ended_ms, self.text = status, now_ms(), self.text[:_KEPT_TEXT_CHARS]
@@ -88,7 +99,7 @@ class _Stored(Versioned):
 
 
 class SubagentJobs:
-    """Oldest first."""
+    """The stored jobs, oldest first. Only the newest are kept, and all of a chain that is still going."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -101,17 +112,21 @@ class SubagentJobs:
     def add(self, job: SubagentJob) -> None:
         jobs = [*self, job]
         live = {each.chain.id for each in jobs if each.is_open or each.report}
-        self._stored.jobs = [each for each in jobs[:-_KEPT] if each.chain.id in live] + jobs[-_KEPT:]
+        older, newest = jobs[:-_KEPT], jobs[-_KEPT:]
+        self._stored.jobs = [each for each in older if each.chain.id in live] + newest
 
-    def given_by(self, session: SessionRef) -> list[SubagentJob]:
-        return [job for job in self if job.requester.session == session]
+    def given_by(self, session: SessionRef, holder: str | None = None) -> list[SubagentJob]:
+        """With `holder`, only that person's or group's, since `dmScope: "main"` puts several people in a session."""
+        given = [job for job in self if job.requester.session == session]
+        return [job for job in given if holder is None or job.is_for(holder)]
 
     def task_of(self, session: SessionRef) -> SubagentJob | None:
         """The job for which a subagent's session was made."""
         return next((job for job in self if job.is_subagent and job.worker.session == session), None)
 
-    def descendants(self, session: SessionRef) -> Iterator[SubagentJob]:
-        for job in self.given_by(session):
+    def descendants(self, session: SessionRef, holder: str | None = None) -> Iterator[SubagentJob]:
+        """The session's subagents, and theirs. `holder` is as for `given_by`."""
+        for job in self.given_by(session, holder):
             if job.is_subagent:
                 yield job
                 yield from self.descendants(job.worker.session)

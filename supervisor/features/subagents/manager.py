@@ -5,13 +5,16 @@ import secrets
 from collections.abc import Iterator
 from pathlib import Path
 
+import msgspec
 import trio
 
 from agentproc.protocol.reusable_event import ReusableEvent
 from agentproc.protocol.turns import Notice, TurnEvent, UserInput
-from supervisor.base.envelope import Outcome
+from supervisor.base.envelope import Outcome, Principal
 from supervisor.base.errors import UserError
 from supervisor.channels.feature import Channels
+from supervisor.channels.mailbox.records import Destination
+from supervisor.config.people.access import Access
 from supervisor.features.subagents.jobs import Chain, Party, SessionRef, SubagentJob, SubagentJobs
 from supervisor.features.subagents.prompts import reply_of, report_text
 from supervisor.features.subagents.reports import PASSED_UP, JobsReply, ReportReply, Reports
@@ -34,10 +37,21 @@ def chain_of(run: Run) -> Chain:
 
 
 def party_of(run: Run) -> Party:
+    """The run as a requester. Outside an owner's run, reports go to the chat that asked, not to a job's recipient."""
     from supervisor.channels.reply import ChatReply
 
     destination = run.lead.reply.inbound.destination if isinstance(run.lead.reply, ChatReply) else None
-    return Party(session_of(run), run.origin, run.options, destination)
+    if destination and not run.access.is_owners:
+        destination = Destination.of(run.origin) or destination
+    return Party(session_of(run), run.origin, run.options, destination, run.access.principal)
+
+
+def principal_on(run: Run, agent_id: str) -> Principal:
+    """The run's principal, for work that it passes to an agent."""
+    principal = run.access.principal
+    if agent_id == run.agent_id or principal.first_agent:
+        return principal
+    return msgspec.structs.replace(principal, first_agent=run.agent_id)
 
 
 def new_job_id() -> str:
@@ -45,6 +59,11 @@ def new_job_id() -> str:
 
 
 class SubagentManager:
+    """Runs the jobs that sessions give each other. Each is stored before it is acknowledged, and reported once.
+
+    A tool call never waits for a session that is waiting for its own, so sessions cannot deadlock.
+    """
+
     def __init__(self, gateway: GatewayContext, channels: Channels, terminal: Terminal, path: Path) -> None:
         self.jobs = SubagentJobs(path)
         self.reports = Reports(gateway, channels, terminal, self.jobs)
@@ -78,7 +97,9 @@ class SubagentManager:
         return reply
 
     def check_chain(self, job: SubagentJob) -> None:
-        if max(job.chain.depth, sum(each.chain.id == job.chain.id for each in self.jobs)) >= MAX_JOBS_IN_CHAIN:
+        """Raise `UserError` if the message that began the job's chain has led to too many jobs."""
+        recorded = sum(each.chain.id == job.chain.id for each in self.jobs)
+        if max(job.chain.depth, recorded) >= MAX_JOBS_IN_CHAIN:
             limit = f"{MAX_JOBS_IN_CHAIN} subagents and messages between sessions"
             raise UserError(f"One message can lead to at most {limit}. Tell the user where things stand.", "denied")
 
@@ -95,9 +116,9 @@ class SubagentManager:
             while any(self._is_under_way(job) and not self._is_stuck(job) for job in self.jobs.given_by(session)):
                 await self._changed.wait()
 
-    async def stop(self, session: SessionRef) -> int:
-        """End the session's jobs, and theirs, with no report. Returns how many."""
-        given = self.jobs.given_by(session)
+    async def stop(self, session: SessionRef, by: Access) -> int:
+        """End those of the session's jobs that `by` may, and theirs, with no report. Returns how many."""
+        given = [job for job in self.jobs.given_by(session) if job.may_be_stopped(by)]
         was_owed = any(job.report or job.unheard for job in given)
         if (stopped := self._stop_all(given)) or was_owed:
             self._advance()
@@ -105,6 +126,7 @@ class SubagentManager:
         return stopped
 
     async def ended(self, job: SubagentJob, outcome: Outcome) -> None:
+        """Record how the worker's turn ended, and deliver the report. A postponed job is queued again."""
         if job.is_open and outcome.kind != "postponed":
             self._close(job, outcome)
         elif job.status == "running":
@@ -120,8 +142,10 @@ class SubagentManager:
         reply = reply_of(outcome)
         if outcome.kind == "stopped":
             job.close("stopped")
+        elif outcome.result:
+            job.close("ok")
         else:
-            job.close("ok" if outcome.result else "timeout" if outcome.cause == "timeout" else "error")
+            job.close("timeout" if outcome.cause == "timeout" else "error")
         if job in self._replies:
             self._replies[job] = reply
         elif reply:
@@ -177,9 +201,11 @@ class SubagentManager:
         return job.is_open or job in self._submitted
 
     def _is_stuck(self, job: SubagentJob) -> bool:
+        """Whether its worker waits for its requester."""
         return self._waits_for(job.worker.session, job.requester.session)
 
     def _waits_for(self, session: SessionRef, other: SessionRef) -> bool:
+        """Whether `session` waits for `other`, directly or through other sessions."""
         reached, ahead = set(), [session]
         while ahead:
             if (each := ahead.pop()) not in reached:
@@ -199,6 +225,8 @@ class SubagentManager:
 
 
 class WorkerReply(JobsReply):
+    """The reply of the turn that does a job."""
+
     def __init__(self, manager: SubagentManager, job: SubagentJob) -> None:
         self._manager = manager
         self._job = job

@@ -7,11 +7,10 @@ import msgspec
 from agentproc.protocol.sessions import ListSessions
 from supervisor.base.envelope import Origin, TurnOptions
 from supervisor.base.errors import UserError
-from supervisor.config.routing.keys import group_of, is_main_key, subagent_depth
-from supervisor.features.memory.privacy import is_for_group
+from supervisor.config.routing.keys import is_main_key, subagent_depth
 from supervisor.features.subagents.arguments import SessionsSend
 from supervisor.features.subagents.jobs import Chain, Party, SessionRef, SubagentJob
-from supervisor.features.subagents.manager import SubagentManager, chain_of, new_job_id, party_of
+from supervisor.features.subagents.manager import SubagentManager, chain_of, new_job_id, party_of, principal_on
 from supervisor.features.subagents.prompts import message_text
 from supervisor.features.subagents.visibility import Visibility
 from supervisor.gateway.turns.tools import ToolUse
@@ -39,19 +38,25 @@ async def _target(use: ToolUse, visibility: Visibility, args: SessionsSend) -> S
     if args.label and not args.session_key:
         found = (await visibility.listing(ListSessions(limit=None, containing=args.label))).items()
         named = [each for each, info in found if visibility.label(each, info) == args.label]
-        if len(named := [each for each in named if args.agent_id.lower() in ("", each.agent_id)]) != 1:
+        named = [each for each in named if args.agent_id.lower() in ("", each.agent_id)]
+        if len(named) != 1:
             raise UserError(f"{len(named)} sessions within reach have that label; see sessions_list.")
         (target,) = named
     else:
         target = await visibility.find(args.session_key, args.agent_id)
+    is_on_other_agent = target.agent_id != use.run.agent_id
+    if is_on_other_agent and is_main_key(use.gateway.settings.config, *target):
+        target = visibility.main_session(target.agent_id)
     if target.key == visibility.own.key:
         raise UserError("That is this session.")
     if target.agent_id not in use.gateway.settings.agents:
         raise UserError(f"There is no agent {target.agent_id!r}; see agents_list.")
     if subagent_depth(target.key) and target not in visibility.children:
         raise UserError("Only the session that started a subagent can write to it.", "denied")
-    known = target in visibility.children or is_main_key(use.gateway.settings.config, *target)
-    if not (known or await visibility.describe(target)):
+    if is_on_other_agent and not visibility.is_own(target):
+        raise UserError("That is somebody else's conversation. Give only agentId to ask that agent.", "denied")
+    is_main = is_main_key(use.gateway.settings.config, *target) or target == visibility.main_session(target.agent_id)
+    if not (is_main or target in visibility.children or await visibility.describe(target)):
         raise UserError(f"There is no session {target.key}; see sessions_list.")
     return target
 
@@ -64,15 +69,21 @@ def _next_hop(use: ToolUse) -> Chain:
 
 
 def _worker(use: ToolUse, visibility: Visibility, target: SessionRef) -> Party:
-    """Another agent works with its own tools, for nobody's owner. In one agent a message gains no right on its way."""
+    """The turn keeps the sender's space and role, and on the same agent gains no tool.
+
+    Another agent uses its own tools, and no person's authority. In somebody else's conversation, whose history can
+    steer it, the sender is only a guest.
+    """
     run = use.run
-    is_group = run.origin.is_group or bool(group_of(target.key))
-    origin = msgspec.structs.replace(run.origin, is_group=is_group)
     allowed = frozenset(run.decide(use.model_ref).allowed)
     if child := visibility.children.get(target):
         limit = allowed & (child.worker.options.tool_limit or frozenset())
-        return Party(target, origin, msgspec.structs.replace(child.worker.options, tool_limit=limit))
-    options = TurnOptions(for_group=is_for_group(run), nested=True, background=True)
-    if target.agent_id == run.agent_id:
-        return Party(target, origin, msgspec.structs.replace(options, tool_limit=allowed))
-    return Party(target, Origin("agent", sender_id=run.agent_id, is_group=is_group), options)
+        return Party(target, run.origin, msgspec.structs.replace(child.worker.options, tool_limit=limit))
+    principal, origin = principal_on(run, target.agent_id), run.origin
+    is_same_agent, is_own = target.agent_id == run.agent_id, visibility.is_own(target)
+    if not (is_same_agent and is_own):
+        origin = Origin("agent", sender_id=run.agent_id, is_group=run.access.is_groups)
+    if not (is_own or run.access.is_groups):
+        principal = msgspec.structs.replace(principal, kind="guest")
+    tool_limit = allowed if is_same_agent else None
+    return Party(target, origin, TurnOptions(tool_limit=tool_limit, principal=principal, nested=True, background=True))

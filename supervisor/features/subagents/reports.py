@@ -24,6 +24,8 @@ def is_single_call(run: Run) -> bool:
 
 
 class Reports:
+    """Delivers each report to its requester, and keeps the answer to it for a caller who was not connected."""
+
     def __init__(self, gateway: GatewayContext, channels: Channels, terminal: Terminal, jobs: SubagentJobs) -> None:
         self._gateway = gateway
         self._channels = channels
@@ -84,12 +86,8 @@ class Reports:
         return [(job, to.session) for job in self._jobs if job.unheard and (to := self._recipient(job))]
 
     def _unheard(self, run: Run) -> list[SubagentJob]:
-        if (
-            run.origin != OPERATOR
-            or run.options.chore
-            or run.options.background
-            or isinstance(run.lead.reply, JobsReply)
-        ):
+        is_unattended = run.options.chore or run.options.background or isinstance(run.lead.reply, JobsReply)
+        if run.origin != OPERATOR or is_unattended:
             return []
         return [job for job, session in self._kept_answers() if session == (run.agent_id, run.session_key)]
 
@@ -103,14 +101,20 @@ class Reports:
             if not outbox.is_full(outbound):
                 outbox.post(outbound)
             return
-        run = lane.run if (lane := self._gateway.turns.lanes.get(job.requester.session.key)) else None
+        lane = self._gateway.turns.lanes.get(job.requester.session.key)
+        run = lane.run if lane else None
         if run and run.origin == job.requester.origin and not isinstance(run.lead.reply, JobsReply):
             run.emit(notice)
         elif job.requester.origin == OPERATOR:
             self._terminal.tell(job.requester.session.key, notice.text)
 
     def _recipient(self, job: SubagentJob) -> Party | None:
-        """The requester, or if that is a subagent that has ended, the nearest above it."""
+        """The requester, or if that is a subagent that has ended, the nearest above it.
+
+        None if that one was stopped, or if the person who asked has since been removed or given a lesser role.
+        """
+        if (principal := job.requester.principal) and not self._gateway.household.current(principal):
+            return None
         while (above := self._jobs.task_of(job.requester.session)) and not above.is_open:
             if above.status == "stopped":
                 return None
@@ -123,6 +127,8 @@ class JobsReply(Reply):
 
 
 class ReportReply(JobsReply):
+    """The reply of the turn that reads a report, where the requester has no chat."""
+
     def __init__(self, reports: Reports, job: SubagentJob, to: Party) -> None:
         self._reports = reports
         self._job = job

@@ -16,10 +16,16 @@ from supervisor.config.routing.keys import subagent_depth
 from supervisor.config.schema.agents import ModelChain
 from supervisor.config.schema.agents import SubagentsConfig as Rules
 from supervisor.config.settings import AgentSettings
-from supervisor.features.memory.privacy import is_for_group
 from supervisor.features.subagents.arguments import AgentsList, SessionsSpawn, SessionsYield, SubagentsList
 from supervisor.features.subagents.jobs import Party, SessionRef, SubagentJob
-from supervisor.features.subagents.manager import SubagentManager, chain_of, new_job_id, party_of, session_of
+from supervisor.features.subagents.manager import (
+    SubagentManager,
+    chain_of,
+    new_job_id,
+    party_of,
+    principal_on,
+    session_of,
+)
 from supervisor.features.subagents.prompts import task_text, title_of
 from supervisor.features.subagents.reports import is_single_call
 from supervisor.features.subagents.visibility import Visibility, agent_matches, in_sandbox
@@ -45,11 +51,12 @@ async def sessions_spawn(manager: SubagentManager, use: ToolUse, args: SessionsS
         timeout_seconds=_rules(use, run.agent).run_timeout_seconds or None,
         tool_limit=frozenset(run.decide(use.model_ref).allowed),
         spawn_depth=subagent_depth(key),
-        for_group=is_for_group(run),
+        principal=principal_on(run, target.id),
         nested=True,  # Subagents have a limit of their own, and the parent may hold the agent's last slot.
         background=True,
     )
-    worker, label = Party(SessionRef(target.id, key), run.origin, options), args.label or args.task_name or None
+    worker = Party(SessionRef(target.id, key), run.origin, options)
+    label = args.label or args.task_name or None
     job = SubagentJob(new_job_id(), "subagent", chain_of(run), party_of(run), worker, task_text(args.task), label)
     await manager.post(job)
     notes = {"warning": warning, "note": _MUST_WAIT if is_single_call(run) else None}
@@ -66,7 +73,8 @@ async def sessions_yield(manager: SubagentManager, use: ToolUse, args: SessionsY
 
 
 async def subagents(manager: SubagentManager, use: ToolUse, args: SubagentsList) -> dict[str, Any]:
-    jobs = [job for job in manager.jobs.given_by(session_of(use.run)) if job.is_subagent]
+    given = manager.jobs.given_by(session_of(use.run), use.run.access.principal.key)
+    jobs = [job for job in given if job.is_subagent]
     since = now_ms() - args.recent_minutes * 60_000
     return {
         "active": [_row(job) for job in jobs if job.is_open],
@@ -78,7 +86,7 @@ async def agents_list(manager: SubagentManager, use: ToolUse, _args: AgentsList)
     visibility, rows = Visibility(manager.jobs, use.run), []
     for agent in use.gateway.settings.agents.values():
         can_spawn = not _refusal(use, agent, f"agent:{agent.id}:subagent:any")
-        can_send = not visibility.refusal(SessionRef(agent.id, f"agent:{agent.id}:main"))
+        can_send = not visibility.refusal(visibility.main_session(agent.id))
         if can_spawn or can_send:
             facts = {"name": agent.config.name or agent.config.identity.name, "description": agent.config.description}
             known = {name: value for name, value in facts.items() if value}

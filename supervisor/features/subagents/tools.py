@@ -8,23 +8,23 @@ from supervisor.gateway.turns.tools import ToolUse
 
 @tool("sessions_list", arguments.SessionsList, Subagents)
 async def sessions_list(feature: Subagents, use: ToolUse, given: arguments.SessionsList) -> object:
-    from supervisor.features.subagents import recall
+    from supervisor.features.subagents import reading
 
-    return await recall.sessions_list(feature.manager, use, given)
+    return await reading.sessions_list(feature.manager, use, given)
 
 
 @tool("sessions_history", arguments.SessionsHistory, Subagents)
 async def sessions_history(feature: Subagents, use: ToolUse, given: arguments.SessionsHistory) -> object:
-    from supervisor.features.subagents import recall
+    from supervisor.features.subagents import reading
 
-    return await recall.sessions_history(feature.manager, use, given)
+    return await reading.sessions_history(feature.manager, use, given)
 
 
 @tool("session_status", arguments.SessionStatus, Subagents)
 async def session_status(feature: Subagents, use: ToolUse, given: arguments.SessionStatus) -> object:
-    from supervisor.features.subagents import recall
+    from supervisor.features.subagents import reading
 
-    return await recall.session_status(feature.manager, use, given)
+    return await reading.session_status(feature.manager, use, given)
 
 
 @tool("sessions_send", arguments.SessionsSend, Subagents)

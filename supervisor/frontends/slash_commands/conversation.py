@@ -2,15 +2,18 @@
 
 from functools import partial
 
+from agentproc.protocol.sandbox import StoppedCommands
 from agentproc.protocol.sessions import ResetSession
 from supervisor.base.errors import UserError
 from supervisor.config.models.choice import is_offered
 from supervisor.config.people.access import speaker_of
+from supervisor.config.people.conversations import holder_of
 from supervisor.gateway.turns.background_commands import stop_commands
 from supervisor.gateway.turns.commands import CommandCall, SlashCommand
 from supervisor.gateway.turns.dispatcher import Dispatcher
 from supervisor.gateway.turns.plan import is_verbose, session_models, session_thinking, switch_model
 from supervisor.gateway.turns.queueing import queue_rules
+from supervisor.gateway.turns.run import Submission
 
 _NAMED_PROCESSES = 10
 
@@ -34,6 +37,8 @@ def slash_commands(turns: Dispatcher) -> list[SlashCommand]:
 
 
 async def _new(turns: Dispatcher, call: CommandCall) -> str | None:
+    if _others_are_waiting(call):
+        raise UserError("Somebody else is being answered in this conversation. Try again in a moment.", "denied")
     if names_model := call.argument and is_offered(call.gateway.settings, call.agent, call.argument):
         await switch_model(call.gateway, call.agent, call.session_key, call.argument)
     await _stop_earlier(turns, call)
@@ -48,7 +53,10 @@ async def _new(turns: Dispatcher, call: CommandCall) -> str | None:
 
 async def _stop(turns: Dispatcher, call: CommandCall) -> str:
     stopped = await _stop_earlier(turns, call)
-    commands = await stop_commands(call.gateway, call.submission.agent_id, call.session_key)
+    commands = StoppedCommands(0, [])
+    holder = holder_of(call.gateway.household, call.agent.id, call.session_key)
+    if call.access.is_groups or call.access.may_stop(holder):  # An agent knows its commands only by their session.
+        commands = await stop_commands(call.gateway, call.submission.agent_id, call.session_key)
     sentences = ["Stopped."] if stopped or commands.killed else []
     if commands.killed:
         sentences.append(f"Background commands ended: {commands.killed}.")
@@ -56,7 +64,7 @@ async def _stop(turns: Dispatcher, call: CommandCall) -> str:
         names = ", ".join(commands.detached[:_NAMED_PROCESSES])
         more = " and more" if len(commands.detached) > _NAMED_PROCESSES else ""
         sentences.append(f"Still running, detached by an earlier command: {names}{more}. Ask me to kill them.")
-    return " ".join(sentences) or "Nothing was running."
+    return " ".join(sentences) or ("Nothing of yours was running." if call.lane.run else "Nothing was running.")
 
 
 async def _steer(call: CommandCall) -> None:
@@ -101,6 +109,19 @@ async def _help(turns: Dispatcher, call: CommandCall) -> str:
 
 
 async def _stop_earlier(turns: Dispatcher, call: CommandCall) -> int:
-    """End the run, the messages that came before this one, and what the session has left running."""
-    stopped = call.lane.stop(lambda other: other.arrival < call.submission.arrival)
-    return stopped + await turns.stop_session(call.submission.agent_id, call.session_key)
+    """End the run, the earlier messages and what the session has left running, except for other people's."""
+    stopped = call.lane.stop(lambda other: _is_earlier(call, other) and _may_stop(call, other))
+    return stopped + await turns.stop_session(call.submission.agent_id, call.session_key, call.access)
+
+
+def _others_are_waiting(call: CommandCall) -> bool:
+    running = [call.lane.run.lead] if call.lane.run else []
+    return any(_is_earlier(call, other) and not _may_stop(call, other) for other in (*running, *call.lane.waiting))
+
+
+def _is_earlier(call: CommandCall, other: Submission) -> bool:
+    return other.arrival < call.submission.arrival
+
+
+def _may_stop(call: CommandCall, other: Submission) -> bool:
+    return call.access.may_stop(call.access_of(other).principal)

@@ -9,6 +9,7 @@ import msgspec
 from agentproc.protocol.frames import CallFailed, describe_unexpected
 from supervisor.base.envelope import Outcome, QueueMode
 from supervisor.base.errors import UserError
+from supervisor.config.people.access import Access, resolve_access
 from supervisor.config.settings import AgentSettings
 from supervisor.gateway.state import GatewayState
 from supervisor.gateway.turns.lane import Lane
@@ -39,6 +40,15 @@ class CommandCall(msgspec.Struct):
     @property
     def session_key(self) -> str:
         return self.submission.session_key
+
+    @property
+    def access(self) -> Access:
+        """Whose conversation this is, and who gave the command."""
+        return self.access_of(self.submission)
+
+    def access_of(self, message: Submission) -> Access:
+        """What a message of this session runs with."""
+        return resolve_access(self.gateway.household, self.agent, self.session_key, message.origin, message.options)
 
     def forward(self, text: str, queue_mode: QueueMode | None = None, **options: object) -> None:
         """Send `text` to the agent in this message's place, with these `TurnOptions`. Then return `None`."""

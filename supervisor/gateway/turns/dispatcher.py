@@ -14,6 +14,7 @@ from agentproc.protocol.reusable_event import ReusableEvent
 from agentproc.protocol.tools import CallTool, CheckTool, ToolResult
 from agentproc.protocol.turns import TakeSteering, UserInput
 from supervisor.base.envelope import Outcome
+from supervisor.config.people.access import Access
 from supervisor.config.settings import AgentSettings
 from supervisor.gateway.state import GatewayState
 from supervisor.gateway.turns.commands import CommandCall, CommandTable, SlashCommand, after_reset_trigger, is_stop_word
@@ -112,12 +113,12 @@ class Dispatcher:
         runner.run.heard_from_agent = True
         return runner.run
 
-    async def stop_session(self, agent_id: str, session_key: str) -> int:
-        """End what the session has left running outside its turns. Returns how many things that was."""
+    async def stop_session(self, agent_id: str, session_key: str, by: Access) -> int:
+        """End what the session has left running outside its turns, as far as `by` may. Returns how many things."""
         stopped = 0
         for hooks in self.hooks:
             with self._gateway.tasks.guard_hook(hooks.stop_session):
-                stopped += await hooks.stop_session(agent_id, session_key)
+                stopped += await hooks.stop_session(agent_id, session_key, by)
         return stopped
 
     def answers_shown(self, session_key: str) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import ClassVar
 
 from agentproc.protocol.turns import RunTurn, UserInput
+from supervisor.config.people.access import Access
 from supervisor.config.settings import AgentSettings
 from supervisor.gateway.turns.commands import SlashCommand
 from supervisor.gateway.turns.run import Run
@@ -37,8 +38,8 @@ class TurnHooks:
     def finished(self, run: Run) -> None:
         """A run has ended, however it did."""
 
-    async def stop_session(self, agent_id: str, session_key: str) -> int:
-        """End the work that a session has left running, as for `/stop`. Returns how many things that was."""
+    async def stop_session(self, agent_id: str, session_key: str, by: Access) -> int:
+        """End the work that a session has left running and that `by` may stop. Returns how many things that was."""
         return 0
 
     def answers_shown(self, session_key: str) -> None:

@@ -151,12 +151,13 @@ class Lane:
         return [self.waiting.popleft() for _ in batch]
 
     def _make_room(self, newcomer: Submission, rules: QueueRules) -> bool:
-        """Only `drop: old` and `drop: new` give up a message that has been stored."""
+        """Only `drop: old` and `drop: new` give up a message that has been stored, and never another chat's."""
         if len(self.waiting) >= MAX_WAITING and not isinstance(newcomer, StoredSubmission):
             return False
         if newcomer.queue_mode or rules.drop not in ("old", "new"):
             return True
-        counted = [waiting for waiting in self.waiting if waiting.queue_mode is None]
+        from_chat = (waiting for waiting in self.waiting if waiting.origin.chat_id == newcomer.origin.chat_id)
+        counted = [waiting for waiting in from_chat if waiting.queue_mode is None]
         if len(counted) < rules.cap:
             return True
         if rules.drop == "old":

@@ -139,6 +139,7 @@ class Run:
             origin=self.origin,
             depth=depth,
             own_filters=self.sharing.filters,
+            access=self.access,
         )
 
     def check_tool(self, model_ref: str, name: str) -> None:

@@ -8,6 +8,7 @@ from supervisor.base.output import add_json_option, print_json, print_table, pri
 from supervisor.cli.commands.cron._jobs import opened, when
 
 if TYPE_CHECKING:
+    from supervisor.config.settings import Settings
     from supervisor.features.schedule.jobs import Job, Schedule
 
 _UNITS = {"d": 86_400_000, "h": 3_600_000, "m": 60_000, "s": 1000, "ms": 1}
@@ -20,24 +21,29 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from supervisor.config.accounts.people import People
+    from supervisor.features.schedule.managing import described
+
     with opened() as (settings, store):
         jobs, problems = [job for job in store.all() if args.all or _is_current(job)], store.import_problems()
     if args.agent:
         jobs = [job for job in jobs if (job.agent_id or settings.default_agent) == settings.agent(args.agent).id]
     for problem in problems:
         print(printable(f"warning: {problem}"), file=sys.stderr)
+    household = People(settings).household
+    shown = [described(household, job) for job in jobs]
     if args.json:
-        print_json({"jobs": jobs, "total": len(jobs)})
+        print_json({"jobs": shown, "total": len(jobs)})
     elif jobs:
         rows = [
             (
-                *(job.id, job.name, job.agent_id or settings.default_agent, _in_words(job.schedule)),
-                "running" if job.state.running else when(settings, job.state.next_run_at_ms) or _why_idle(job),
+                *(job.id, job.name, facts["keptBy"], job.agent_id or settings.default_agent, _in_words(job.schedule)),
+                "on hold" if facts["onHold"] else _next_run(settings, job),
                 job.state.last_run_status,
             )
-            for job in jobs
+            for job, facts in zip(jobs, shown, strict=True)
         ]
-        print_table(("id", "name", "agent", "schedule", "next", "last"), rows)
+        print_table(("id", "name", "for", "agent", "schedule", "next", "last"), rows)
         for job in jobs:
             if job.state.last_error:
                 print(printable(f"{job.name}: {job.state.last_error}"))
@@ -50,8 +56,10 @@ def _is_current(job: "Job") -> bool:
     return job.enabled or bool(job.state.ended_by and job.state.last_run_status != "ok")
 
 
-def _why_idle(job: "Job") -> str:
-    return "none" if job.state.ended_by else "disabled"
+def _next_run(settings: "Settings", job: "Job") -> str:
+    if job.state.running:
+        return "running"
+    return when(settings, job.state.next_run_at_ms) or ("none" if job.state.ended_by else "disabled")
 
 
 def _in_words(schedule: "Schedule") -> str:

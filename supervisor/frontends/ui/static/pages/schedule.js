@@ -30,7 +30,8 @@ export default function schedule(root, { agents, signal }) {
   );
 
   function showJobs() {
-    const words = (job) => [job.name, job.agentId, job.payload.message ?? job.payload.text].join(" ").toLowerCase();
+    const words = ({ name, keptBy, agentId, payload }) =>
+      [name, keptBy, agentId, payload.message ?? payload.text].join(" ").toLowerCase();
     const found = jobs.filter((job) => words(job).includes(search.value.toLowerCase()));
     const advice = "Add one here, or tell an agent: “every Friday at five, remind me about the bins”.";
     const shown = found.slice(0, MAX_CARDS).map((job) => jobCard(job, agents, draw));
@@ -80,7 +81,12 @@ function jobCard(job, agents, draw) {
     h("header", h("div", h("h3", name), h("small", inWords(job.schedule))), status),
     h("p.excerpt", job.payload.message ?? job.payload.text),
     state.lastError && notice("bad", prose(state.lastError)),
-    facts(["Agent", job.agentId ?? agents[0]], ["Next", next ?? "–"], ["Last", state.lastRunStatus ?? "–"]),
+    facts(
+      ["For", job.keptBy],
+      ["Agent", job.agentId ?? agents[0]],
+      ["Next", (!job.onHold && next) || "–"],
+      ["Last", state.lastRunStatus ?? "–"],
+    ),
     h(
       "div.actions",
       button("Run now", act("RunJob", {}, "Started.")),
@@ -95,7 +101,8 @@ function jobCard(job, agents, draw) {
   );
 }
 
-function statusPill({ enabled, state = {} }) {
+function statusPill({ enabled, onHold, state = {} }) {
+  if (onHold) return pill("on hold");
   if (state.running) return pill("running", "warn");
   if (state.lastRunStatus === "queued") return pill("waiting for the network", "warn");
   if (!enabled && !state.endedBy) return pill("paused");

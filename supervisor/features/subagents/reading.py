@@ -28,9 +28,12 @@ _TIMEOUT_SECONDS = 20
 
 async def sessions_list(manager: SubagentManager, use: ToolUse, args: SessionsList) -> dict[str, Any]:
     visibility, limit = Visibility(manager.jobs, use.run), min(args.limit or MAX_ROWS, MAX_ROWS)
-    most = None if args.kinds or args.label else limit + 1
-    found = await visibility.listing(ListSessions(most, args.active_minutes or None, args.search or args.label))
-    rows = {session: _row(use, session, info, visibility.label(session, info)) for session, info in found.items()}
+    is_filtered_here = args.kinds or args.label or visibility.has_wards
+    most = None if is_filtered_here else limit + 1
+    # An agent cannot search by a ward's name, which only the config has.
+    containing = "" if visibility.has_wards else args.search or args.label
+    found = await visibility.listing(ListSessions(most, args.active_minutes or None, containing))
+    rows = {session: _row(use, visibility, session, info) for session, info in found.items()}
     rows = {session: row for session, row in rows.items() if _is_wanted(row, args)}
     if previews := min(args.message_limit or args.include_last_message, _PREVIEW_MESSAGES):
         use.run.check_tool(use.model_ref, "sessions_history")
@@ -48,7 +51,7 @@ async def sessions_list(manager: SubagentManager, use: ToolUse, args: SessionsLi
 
 
 async def sessions_history(manager: SubagentManager, use: ToolUse, args: SessionsHistory) -> dict[str, Any]:
-    session = await Visibility(manager.jobs, use.run).find(args.session_key)
+    session = await Visibility(manager.jobs, use.run).find(args.session_key, to_read=True)
     history = await _history(use, session, ReadHistory(session.key, args.limit or 50, args.include_tools))
     return {
         "sessionKey": session.key,
@@ -62,13 +65,13 @@ async def sessions_history(manager: SubagentManager, use: ToolUse, args: Session
 
 async def session_status(manager: SubagentManager, use: ToolUse, args: SessionStatus) -> dict[str, str]:
     gateway, visibility = use.gateway, Visibility(manager.jobs, use.run)
-    session = await visibility.find(args.session_key)
+    session = await visibility.find(args.session_key, to_read=not args.model)
     agent = gateway.settings.agent(session.agent_id)
     if session != visibility.own and not await visibility.describe(session):
         raise UserError(f"There is no session {session.key}.")
     if args.model:
-        if not use.run.origin.is_owner:
-            raise UserError("Only an owner's message can switch the model this way; others use /model.", "denied")
+        if not (use.run.access.is_owners and use.run.origin.is_owner):
+            raise UserError("Only an owner's direct chat can switch the model this way; others use /model.", "denied")
         await switch_model(gateway, agent, session.key, args.model)
     facts = {
         "Agent": agent.id,
@@ -81,9 +84,9 @@ async def session_status(manager: SubagentManager, use: ToolUse, args: SessionSt
 
 async def _history(use: ToolUse, session: SessionRef, request: ReadHistory) -> History:
     """The agent masks what looks like a secret. Only we know the real ones, and it may not have kept to its bounds."""
-    with trio.move_on_after(_TIMEOUT_SECONDS) as patience:
+    with trio.move_on_after(_TIMEOUT_SECONDS) as deadline:
         history = await use.gateway.agents[session.agent_id].call(request)
-    if patience.cancelled_caught:
+    if deadline.cancelled_caught:
         raise CallFailed(f"Agent {session.agent_id} did not answer.", "timeout")
     kept, room = [], _room(use)
     for message in reversed(history.messages):
@@ -103,18 +106,23 @@ def _room(use: ToolUse) -> int:
     return min(MAX_RESULT_BYTES, use.run.models[use.model_ref].context_window)
 
 
-def _row(use: ToolUse, session: SessionRef, info: SessionInfo, label: str | None) -> dict[str, Any]:
-    group = group_of(session.key)
+def _kind(use: ToolUse, session: SessionRef) -> str:
     if is_main_key(use.gateway.settings.config, *session):
-        kind = "main"
-    else:
-        kind = "group" if group else "cron" if session.key.startswith(f"agent:{session.agent_id}:cron:") else "other"
+        return "main"
+    if group_of(session.key):
+        return "group"
+    return "cron" if session.key.startswith(f"agent:{session.agent_id}:cron:") else "other"
+
+
+def _row(use: ToolUse, visibility: Visibility, session: SessionRef, info: SessionInfo) -> dict[str, Any]:
+    group, ward = group_of(session.key), visibility.ward_of(session)
     row = {
         "key": session.key,
         "agentId": session.agent_id,
-        "kind": kind,
+        "kind": _kind(use, session),
+        "ward": ward and ward.name,
         "channel": group and group[0],
-        "label": label,
+        "label": visibility.label(session, info),
         "displayName": info.display_name,
         "sessionId": info.session_id,
         "updatedAt": info.updated_at,
@@ -125,7 +133,7 @@ def _row(use: ToolUse, session: SessionRef, info: SessionInfo, label: str | None
 
 
 def _is_wanted(row: dict[str, Any], args: SessionsList) -> bool:
-    names = " ".join(row.get(field, "") for field in ("key", "label", "displayName", "sessionId"))
+    names = " ".join(row.get(field, "") for field in ("key", "label", "displayName", "sessionId", "ward"))
     return (
         (not args.kinds or row["kind"] in args.kinds)
         and args.agent_id.lower() in ("", row["agentId"])
