@@ -39,10 +39,9 @@ def direct_session(household: Household, agent_id: str, person: HouseholdMember)
 
 def own_session(household: Household, agent_id: str, principal: Principal, group_kind: PeerKind = "group") -> str:
     """The principal's main conversation with an agent. It need not exist yet, and is never somebody else's."""
-    if principal.key == FIRST_OWNER_KEY:
+    if principal.key == FIRST_OWNER_KEY or not principal.id:
         key = main_key(household.settings.config, agent_id)
         return key if holder_of(household, agent_id, key).key == FIRST_OWNER_KEY else f"agent:{agent_id}:owner"
-    assert principal.id  # Only the first owner can be without one.
     channel, _, peer_id = principal.id.partition(":")
     if principal.kind == "group":
         return group_key(agent_id, channel, Peer(group_kind, peer_id))

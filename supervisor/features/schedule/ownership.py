@@ -11,7 +11,7 @@ from supervisor.config.routing.keys import is_main_key, main_key
 from supervisor.config.settings import AgentSettings, Settings
 from supervisor.features.schedule.jobs import Job
 
-_NOBODY = Principal("guest", FIRST_OWNER_KEY, None)
+_NOBODY = Principal("guest", "nobody", None)
 
 
 class Conversation(msgspec.Struct, frozen=True):

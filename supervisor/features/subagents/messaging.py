@@ -72,7 +72,7 @@ def _worker(use: ToolUse, visibility: Visibility, target: SessionRef) -> Party:
     """The turn keeps the sender's space and role, and on the same agent gains no tool.
 
     Another agent uses its own tools, and no person's authority. In somebody else's conversation, whose history can
-    steer it, the sender is only a guest.
+    steer it, an owner or member is a guest with an empty space.
     """
     run = use.run
     allowed = frozenset(run.decide(use.model_ref).allowed)
@@ -83,7 +83,7 @@ def _worker(use: ToolUse, visibility: Visibility, target: SessionRef) -> Party:
     is_same_agent, is_own = target.agent_id == run.agent_id, visibility.is_own(target)
     if not (is_same_agent and is_own):
         origin = Origin("agent", sender_id=run.agent_id, is_group=run.access.is_groups)
-    if not (is_own or run.access.is_groups):
-        principal = msgspec.structs.replace(principal, kind="guest")
+    if not is_own and principal.kind in ("owner", "member"):
+        principal = msgspec.structs.replace(principal, kind="guest", key=f"{principal.key}-as-guest")
     tool_limit = allowed if is_same_agent else None
     return Party(target, origin, TurnOptions(tool_limit=tool_limit, principal=principal, nested=True, background=True))

@@ -70,7 +70,8 @@ async def session_status(manager: SubagentManager, use: ToolUse, args: SessionSt
     if session != visibility.own and not await visibility.describe(session):
         raise UserError(f"There is no session {session.key}.")
     if args.model:
-        if not (use.run.access.is_owners and use.run.origin.is_owner):
+        access = use.run.access
+        if not (access.is_administrative or (access.is_owners and use.run.origin.is_owner)):
             raise UserError("Only an owner's direct chat can switch the model this way; others use /model.", "denied")
         await switch_model(gateway, agent, session.key, args.model)
     facts = {
