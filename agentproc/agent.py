@@ -3,6 +3,7 @@
 import logging
 import socket
 from functools import partial
+from pathlib import Path
 
 import trio
 
@@ -14,6 +15,7 @@ from agentproc.protocol.lifecycle import REFUSED, AgentSpec
 from agentproc.protocol.link import Items, Link
 from agentproc.protocol.models import AskModel
 from agentproc.protocol.sandbox import AwaitEnding, StopCommands
+from agentproc.protocol.spaces import FillSpaces, ListTranscriptKeys
 from agentproc.protocol.turns import RunStateChanged, RunTurn, TurnEvent, TurnResult
 from agentproc.protocol.workspace import ContextFile, DescribeWorkspace
 from agentproc.providers.one_shot import ask_model
@@ -21,10 +23,12 @@ from agentproc.runtime import Agent
 from agentproc.sessions.handlers import add_session_handlers
 from agentproc.sessions.maintenance import run_maintenance
 from agentproc.sessions.store import SessionStore
+from agentproc.shared.threads import run_in_thread
 from agentproc.shared.worker import worker_handlers
 from agentproc.tools import fetch
 from agentproc.tools.toolbox import Toolbox
 from agentproc.turn import Turn
+from agentproc.workspace.spaces import make_folders, space_or_workspace
 
 log = logging.getLogger(__name__)
 
@@ -42,6 +46,7 @@ async def serve_agent(spec: AgentSpec, connection: socket.socket) -> None:
 
         async def run_turn(request: RunTurn, events: Items[TurnEvent]) -> TurnResult:
             inputs = [given.id for given in request.inputs]
+            make_folders(spec, space_or_workspace(spec, request.space))
             try:
                 async with sessions.open(request.session_key, request.reset, inputs) as session:
                     return await Turn(agent, request, session, events.post).run()
@@ -53,6 +58,18 @@ async def serve_agent(spec: AgentSpec, connection: socket.socket) -> None:
         async def describe_workspace(_: DescribeWorkspace) -> list[ContextFile]:
             return agent.prompt.report()
 
+        async def list_transcript_keys(_: ListTranscriptKeys) -> list[str]:
+            from agentproc.sessions.named_files import transcripts_by_key
+
+            return list(await run_in_thread(transcripts_by_key, Path(spec.sessions.directory)))
+
+        async def fill(request: FillSpaces) -> list[str]:
+            from agentproc.fill_spaces import fill_spaces
+
+            return await run_in_thread(fill_spaces, Path(spec.sessions.directory), spec.workspace.path, request)
+
+        handlers.add(ListTranscriptKeys, list_transcript_keys)
+        handlers.add(FillSpaces, fill)
         handlers.add(DescribeWorkspace, describe_workspace)
         handlers.add(AskModel, partial(ask_model, link))
         handlers.add_streaming(RunTurn, run_turn)

@@ -5,12 +5,12 @@ import re
 from collections.abc import Callable, Sequence
 from functools import partial
 
-import msgspec
 import trio
 
 from agentproc.long_input import fitted
 from agentproc.loop import converse
 from agentproc.prompt.file_names import files_note
+from agentproc.prompt.system import can_change_notes
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.messages import (
     AssistantMessage,
@@ -49,6 +49,7 @@ from agentproc.sessions.window.memory_flush import MemoryFlushTurn
 from agentproc.shared.preface import preface
 from agentproc.tool_use import TurnTools
 from agentproc.tools.typed_paths import run_places
+from agentproc.workspace.spaces import space_or_workspace
 
 log = logging.getLogger(__name__)
 
@@ -78,6 +79,7 @@ class Turn:
     def __init__(self, agent: Agent, request: RunTurn, session: Session, emit: Callable[[TurnEvent], None]) -> None:
         self._agent = agent
         self._request = request
+        self._space = space_or_workspace(agent.spec, request.space)
         self._session = session
         self._emit = emit
         self._notices: list[str] = []
@@ -210,15 +212,12 @@ class Turn:
     def _can_keep_notes(self) -> bool:
         request, choice = self._request, self._choice
         lasting = request.audience in ("private", "group") and not choice.model.small
-        return lasting and "write" in choice.tools and self._agent.prompt.writable(request.sandbox)
+        return lasting and "write" in choice.tools and can_change_notes(self._space, request.sandbox)
 
     async def _flush_memory(self, prompt: Prompt) -> None:
         spec = self._agent.spec
         model = spec.sessions.compaction.memory_flush.model or self._choice.model
-        # Nobody hears this exchange, so a group's may add to the notes too.
-        request = msgspec.structs.replace(self._request, private_paths=())
-        tools = TurnTools(self._agent, request, self._choice, self._emit)
-        await MemoryFlushTurn(spec, prompt, partial(self._complete, model), tools.run).run()
+        await MemoryFlushTurn(spec, self._space.root, prompt, partial(self._complete, model), self._tools.run).run()
 
     async def _run_maintenance_task(self) -> TurnResult:
         request, session, prompt = self._request, self._session, self._prompt()
@@ -258,7 +257,7 @@ class Turn:
         request, choice = self._request, self._choice
         if not (choice.model.small and "read" in choice.tools and request.audience == "private"):
             return ""
-        places = run_places(self._agent.spec, request.sandbox, request.private_paths)
+        places = run_places(self._agent.spec, request.sandbox, request.space)
         return await trio.to_thread.run_sync(files_note, places, text, self._session.messages, abandon_on_cancel=True)
 
     def _result(self, exchange: Sequence[Message]) -> TurnResult:

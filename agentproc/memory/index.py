@@ -90,7 +90,7 @@ class Index:
 
     def _add(self, path: str, signature: int) -> None:
         try:
-            lines, problem = notes.source_of(self.notebook, path).lines(), None
+            lines, problem = notes.source_of(self.notebook, path).lines(self.notebook), None
         except OSError as error:
             lines, problem = [], error.strerror
         self.db.execute("INSERT INTO files VALUES (?, ?, ?)", [path, signature, problem])

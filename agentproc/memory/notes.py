@@ -23,9 +23,16 @@ class NoteSource(NamedTuple):
         """As hits give it."""
         return self.relative if self.root == notebook.workspace else os.path.join(self.root, self.relative)
 
-    def lines(self) -> list[str]:
+    def closed(self, notebook: Notebook) -> set[str]:
+        """Those of the notebook's closed paths that lie in it, spelled from `root`."""
+        real = Path(os.path.realpath(self.root))
+        inside = (path for path in map(Path, notebook.closed) if path.is_relative_to(real / self.relative))
+        return {str(self.root / path.relative_to(real)) for path in inside}
+
+    def lines(self, notebook: Notebook) -> list[str]:
         """Numbered as an editor would: only a line feed ends one."""
-        text = read_beneath(Path(self.root), self.relative).decode("utf-8-sig", "replace")
+        content = read_beneath(Path(self.root), self.relative, only_name=notebook.no_hard_links)
+        text = content.decode("utf-8-sig", "replace")
         return text.replace("\r\n", "\n").removesuffix("\n").split("\n")
 
 
@@ -34,21 +41,23 @@ def walk(notebook: Notebook) -> dict[str, os.stat_result]:
     found: dict[str, os.stat_result] = {}
     for source in _sources(notebook):
         with suppress(OSError):
-            path, name = os.path.join(*source), source.name(notebook)
+            path, name, closed = str(Path(*source)), source.name(notebook), source.closed(notebook)
+            if path in closed:
+                continue
             if stat.S_ISDIR((status := os.lstat(path)).st_mode):
-                _add_folder(found, path, name)
+                _add_folder(found, path, name, closed)
             elif stat.S_ISREG(status.st_mode) and _is_markdown(name):
                 found[name] = status
     return found
 
 
-def _add_folder(found: dict[str, os.stat_result], top: str, top_name: str) -> None:
+def _add_folder(found: dict[str, os.stat_result], top: str, top_name: str, closed: set[str]) -> None:
     waiting = [(top, top_name)]
     while waiting:
         path, name = waiting.pop()
         with suppress(OSError), os.scandir(path) as entries:
             for entry in entries:
-                if not _is_listed(entry.name):
+                if not _is_listed(entry.name) or entry.path in closed:
                     continue
                 if entry.is_dir(follow_symlinks=False):
                     waiting.append((entry.path, f"{name}/{entry.name}"))
@@ -70,7 +79,7 @@ def excerpt(request: ReadMemory) -> Excerpt:
     source = _locate(request.notebook, request.path.strip())
     name = source.name(request.notebook)
     try:
-        lines = source.lines()
+        lines = source.lines(request.notebook)
     except FileNotFoundError:  # Today's note is often asked for before it is written.
         return Excerpt(name, "")
     except OSError as error:
@@ -93,9 +102,9 @@ def _sources(notebook: Notebook) -> list[NoteSource]:
 
 def _locate(notebook: Notebook, typed: str) -> NoteSource:
     path = Path(os.path.normpath(os.path.join(notebook.workspace, typed)))
-    for root, relative in _sources(notebook):
-        if path.is_relative_to(Path(root, relative)) and _is_markdown(path.name) and "\0" not in typed:
-            return NoteSource(root, str(path.relative_to(root)))
+    for source in _sources(notebook) if _is_markdown(path.name) and "\0" not in typed else ():
+        if path.is_relative_to(Path(*source)) and not any(map(path.is_relative_to, source.closed(notebook))):
+            return NoteSource(source.root, str(path.relative_to(source.root)))
     raise CallFailed(f"{typed[:200]!r} is not a note: give {MEMORY}, or a Markdown file that memory_search named")
 
 

@@ -8,16 +8,19 @@ import msgspec
 
 from agentproc.prompt.project import ProjectContext, ProjectLimits, project_context
 from agentproc.protocol.lifecycle import AgentSpec
-from agentproc.protocol.tools import SandboxView
+from agentproc.protocol.spaces import OWNERS_ALONE, Space
+from agentproc.protocol.tools import Mount, SandboxView
 from agentproc.protocol.turns import SILENT_REPLY, Audience, ModelChoice, RunTurn
 from agentproc.protocol.workspace import ContextFile
-from agentproc.workspace.files import ALL_FILES, BOOTSTRAP, MEMORY, REQUIRED, STANDING
+from agentproc.workspace.files import ALL_FILES, BOOTSTRAP, INSTRUCTIONS, MEMORY, NOTES, REQUIRED, SEEDED, STANDING
 from agentproc.workspace.sandbox_copies import copy_into_sandbox
-from agentproc.workspace.watch import Snapshot, WorkspaceWatch
+from agentproc.workspace.spaces import space_or_workspace
+from agentproc.workspace.watch import NotesWatch, Snapshot, WorkspaceWatch
 
+_CACHED_PROMPTS = 16
 _FILES: dict[Audience, tuple[str, ...]] = {
     "private": ALL_FILES,
-    "group": tuple(name for name in ALL_FILES if name != MEMORY),
+    "group": ALL_FILES,
     "cron": STANDING,
     "subagent": REQUIRED,
 }
@@ -47,6 +50,9 @@ _AUDIENCES: dict[Audience, str] = {
     "subagent": "Another agent gave you this task. Do only that; your last message is your report to it.",
 }
 
+_SHARED = "The household's shared folder is {}: look for its lists there, and keep them there."
+_FIXED_INSTRUCTIONS = "Only an owner can change your instructions and skills; note others' wishes in USER.md."
+
 _PROJECT = "# Project Context\n\nThe owner's files from your workspace. Follow them, and take your manner from SOUL.md."
 _BOOTSTRAP_START = (
     "BOOTSTRAP.md is your first-run ritual. Follow it unless IDENTITY.md and USER.md are filled in already, "
@@ -56,12 +62,14 @@ _BOOTSTRAP_OVER = (
     "This workspace is already in use, so do not start BOOTSTRAP.md again. Delete it once it is done with."
 )
 _BOOTSTRAP_ELSEWHERE = "BOOTSTRAP.md is for a private chat in which you can edit your files. Do not start it here."
+_BOOTSTRAP_BY_OTHERS = "Until then you may change IDENTITY.md and SOUL.md. To delete it, write it empty."
 
 
 class _PromptInputs(msgspec.Struct, frozen=True):
     """All that the prompt depends on, but for the files and the run's own instructions."""
 
     audience: Audience
+    space: Space
     sandbox: SandboxView | None
     model_ref: str
     window: int
@@ -80,16 +88,15 @@ class SystemPrompt:
         self._spec = spec
         self._watch = WorkspaceWatch(spec.workspace)
         self._budget = ProjectLimits(spec.workspace.file_max_chars, spec.workspace.total_max_chars)
-        self._real_path = os.path.realpath(spec.workspace.path)
-        self._composed = lru_cache(maxsize=8)(self._compose)
+        self._composed = lru_cache(maxsize=_CACHED_PROMPTS)(self._compose)
+        self._notes_watch = lru_cache(maxsize=_CACHED_PROMPTS)(NotesWatch)
 
     def build(self, turn: RunTurn, choice: ModelChoice) -> str:
-        text, _ = self._composed(self._watch.look(), _prompt_inputs(turn, choice))
-        return "\n\n".join([text, *turn.instructions])
+        return "\n\n".join([self._current(turn, choice)[0], *turn.instructions])
 
     def files(self, turn: RunTurn, choice: ModelChoice) -> list[ContextFile]:
         """How much of each file `build` takes."""
-        return self._composed(self._watch.look(), _prompt_inputs(turn, choice))[1]
+        return self._current(turn, choice)[1]
 
     def report(self) -> list[ContextFile]:
         """The answer to `DescribeWorkspace`."""
@@ -97,16 +104,14 @@ class SystemPrompt:
         folders = dict.fromkeys(ALL_FILES if workspace.inject else (), workspace.path)
         return project_context(self._watch.look(), folders, self._budget).report
 
-    def writable(self, sandbox: SandboxView | None) -> bool:
-        """Whether a run's tools can change the agent's own workspace."""
-        return self._workspace_access(sandbox)[1]
+    def _current(self, turn: RunTurn, choice: ModelChoice) -> tuple[str, list[ContextFile]]:
+        space, snapshot = space_or_workspace(self._spec, turn.space), self._watch.look()
+        if not self._is_in_workspace(space):
+            snapshot = self._notes_watch(space.root).look(snapshot)
+        return self._composed(snapshot, _prompt_inputs(turn, choice, space))
 
-    def _workspace_access(self, sandbox: SandboxView | None) -> tuple[str | None, bool]:
-        """Where a run's tools find the workspace, and whether they may write there."""
-        if not sandbox:
-            return self._spec.workspace.path, True
-        own = (self._spec.workspace.path, self._real_path)
-        return next(((mount.guest, mount.writable) for mount in sandbox.mounts if mount.host in own), (None, False))
+    def _is_in_workspace(self, space: Space) -> bool:
+        return space.root == self._spec.workspace.path
 
     def _compose(self, snapshot: Snapshot, inputs: _PromptInputs) -> tuple[str, list[ContextFile]]:
         context = self._project(snapshot, inputs)
@@ -116,7 +121,7 @@ class SystemPrompt:
             parts = [f"{_ROLE}\n{_TOOL_USE}" if inputs.has_tools else _ROLE, self._environment(inputs)]
         parts.append(_AUDIENCES.get(inputs.audience, ""))
         if any(file.name == BOOTSTRAP and file.injected_chars for file in context.report):
-            parts.append(self._bootstrap_advice(snapshot, inputs))
+            parts.append(_bootstrap_advice(snapshot, inputs))
         if context.sections:
             parts += ["" if inputs.small else _PROJECT, *context.sections]
         if context.cut and self._spec.workspace.warn_when_cut:
@@ -124,8 +129,8 @@ class SystemPrompt:
         return "\n\n".join(filter(None, parts)), context.report
 
     def _project(self, snapshot: Snapshot, inputs: _PromptInputs) -> ProjectContext:
-        folders = self._folders(snapshot, inputs.sandbox)
-        names = [name for name in _FILES[inputs.audience] if name in folders and self._spec.workspace.inject]
+        folders = self._folders(snapshot, inputs)
+        names = [name for name in self._names(snapshot, inputs) if name in folders and self._spec.workspace.inject]
         # At about four characters a token, the files get half of the window at most, or an eighth of a small model's.
         room = inputs.window * 2
         if inputs.small:  # It would recite templates and markers, and cannot carry out the ritual.
@@ -133,34 +138,91 @@ class SystemPrompt:
             room //= 4
         return project_context(snapshot, {name: folders[name] for name in names}, self._budget.within(room))
 
-    def _folders(self, snapshot: Snapshot, sandbox: SandboxView | None) -> dict[str, str | None]:
+    def _names(self, snapshot: Snapshot, inputs: _PromptInputs) -> list[str]:
+        left_out: list[str] = []
+        if not self._is_in_workspace(inputs.space):
+            left_out += (name for name in NOTES if name not in snapshot.files)
+        elif inputs.audience == "group":
+            left_out.append(MEMORY)  # It is not the group's own.
+        if not inputs.space.is_owners:
+            may_set_up = self._is_in_workspace(inputs.space) and _can_set_up(inputs)
+            left_out += (name for name in OWNERS_ALONE if not (name == BOOTSTRAP and may_set_up))
+        return [name for name in _FILES[inputs.audience] if name not in left_out]
+
+    def _folders(self, snapshot: Snapshot, inputs: _PromptInputs) -> dict[str, str | None]:
         """The files that a run may be shown, each with the folder in which its tools find it."""
-        folder, _ = self._workspace_access(sandbox)
-        folders: dict[str, str | None] = dict.fromkeys(ALL_FILES, folder)
-        if sandbox and os.path.realpath(sandbox.workspace) != self._real_path:
-            copies = [] if self._spec.workspace.skip_bootstrap else copy_into_sandbox(snapshot, Path(sandbox.workspace))
-            if not folder:
+        space, sandbox = inputs.space, inputs.sandbox
+        workspace, root = _seen_as(self._spec.workspace.path, sandbox), _seen_as(space.root, sandbox)
+        folders = {name: root if name in NOTES else workspace for name in ALL_FILES}
+        if sandbox and sandbox.workdir not in (workspace, root):
+            names = () if self._spec.workspace.skip_bootstrap else SEEDED if space.is_owners else INSTRUCTIONS
+            copies = copy_into_sandbox(snapshot, Path(sandbox.workspace), names)
+            if not workspace:
                 folders |= dict.fromkeys(copies, sandbox.workdir)
-                del folders[MEMORY]  # The owner has kept this sandbox out of the workspace.
+            if not root:
+                del folders[MEMORY]  # The owner has kept this sandbox from the notes.
         return folders
 
     def _environment(self, inputs: _PromptInputs) -> str:
-        identity = f"Agent: {self._spec.id}. Model: {inputs.model_ref}."
-        if not (sandbox := inputs.sandbox):
-            return f"{identity} Your workspace, where relative paths start, is {self._spec.workspace.path}."
-        mounts = ", ".join(f"{m.guest} ({'writable' if m.writable else 'read-only'})" for m in sandbox.mounts)
-        return f"{identity} Your tools run in a sandbox. Relative paths start at {sandbox.workdir}. Folders: {mounts}."
+        space, sandbox = inputs.space, inputs.sandbox
+        lines = [f"Agent: {self._spec.id}. Model: {inputs.model_ref}."]
+        if sandbox:
+            mounts = ", ".join(f"{m.guest} ({'writable' if m.writable else 'read-only'})" for m in sandbox.mounts)
+            lines.append(f"Your tools run in a sandbox. Relative paths start at {sandbox.workdir}. Folders: {mounts}.")
+        else:
+            lines.append(f"Your workspace, where relative paths start, is {space.root}.")
+        if not inputs.has_tools:
+            return " ".join(lines)
+        if not space.is_owners:
+            lines.append(self._whose_files(inputs))
+        if not sandbox and (opened := [*space.writable, *space.readable]):
+            lines.append(f"Also open to you: {', '.join(opened)}.")
+        if shared := space.shared and _seen_as(space.shared, sandbox):
+            lines.append(_SHARED.format(shared))
+        return " ".join(lines)
 
-    def _bootstrap_advice(self, snapshot: Snapshot, inputs: _PromptInputs) -> str:
-        if not (inputs.audience == "private" and inputs.can_write and self.writable(inputs.sandbox)):
-            return _BOOTSTRAP_ELSEWHERE
-        return _BOOTSTRAP_OVER if snapshot.has_memories else _BOOTSTRAP_START
+    def _whose_files(self, inputs: _PromptInputs) -> str:
+        if not inputs.space.is_writable:
+            return "You can only read the workspace."
+        if self._is_in_workspace(inputs.space):
+            return _FIXED_INSTRUCTIONS
+        return f"Its files and notes are this conversation's own. {_FIXED_INSTRUCTIONS}"
 
 
-def _prompt_inputs(turn: RunTurn, choice: ModelChoice) -> _PromptInputs:
+def can_change_notes(space: Space, sandbox: SandboxView | None) -> bool:
+    """Whether a run's tools can write in the root of its space."""
+    if not sandbox:
+        return space.is_writable
+    return bool((mount := _mount_of(space.root, sandbox)) and mount.writable)
+
+
+def _mount_of(folder: str, sandbox: SandboxView) -> Mount | None:
+    spellings = (folder, os.path.realpath(folder))
+    return next((mount for mount in sandbox.mounts if mount.host in spellings), None)
+
+
+def _seen_as(folder: str, sandbox: SandboxView | None) -> str | None:
+    """Where a run's tools find a folder of the host, if they do."""
+    if not sandbox:
+        return folder
+    return mount.guest if (mount := _mount_of(folder, sandbox)) else None
+
+
+def _can_set_up(inputs: _PromptInputs) -> bool:
+    return inputs.audience == "private" and inputs.can_write and can_change_notes(inputs.space, inputs.sandbox)
+
+
+def _bootstrap_advice(snapshot: Snapshot, inputs: _PromptInputs) -> str:
+    if not _can_set_up(inputs):
+        return _BOOTSTRAP_ELSEWHERE
+    advice = _BOOTSTRAP_OVER if snapshot.has_memories else _BOOTSTRAP_START
+    return advice if inputs.space.is_owners else f"{advice} {_BOOTSTRAP_BY_OTHERS}"
+
+
+def _prompt_inputs(turn: RunTurn, choice: ModelChoice, space: Space) -> _PromptInputs:
     model = choice.model
     has_tools = bool(choice.tools or turn.client_tools)
     can_write = "write" in choice.tools or "exec" in choice.tools
     return _PromptInputs(
-        turn.audience, turn.sandbox, model.ref, model.context_window, model.small, has_tools, can_write
+        turn.audience, space, turn.sandbox, model.ref, model.context_window, model.small, has_tools, can_write
     )

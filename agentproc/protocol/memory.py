@@ -10,10 +10,12 @@ from agentproc.protocol.frames import Request
 class Notebook(msgspec.Struct, frozen=True):
     """Where the notes and their index are."""
 
-    workspace: str
+    workspace: str  # the root of a space
     extra_paths: tuple[str, ...] = ()  # absolute
     index_folder: str | None = None  # None keeps the index in memory, for one request
     embedder: str = ""  # names the model whose vectors the index holds
+    closed: tuple[str, ...] = ()  # real paths that are left out of any folder of notes that holds them
+    no_hard_links: bool = False
 
 
 class Hit(msgspec.Struct, rename="camel"):

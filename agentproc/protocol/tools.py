@@ -6,6 +6,7 @@ import msgspec
 
 from agentproc.protocol.frames import Request
 from agentproc.protocol.messages import Image, Text
+from agentproc.protocol.spaces import Space
 
 AGENT_TOOLS = ("read", "write", "edit", "apply_patch", "exec", "process")
 
@@ -39,6 +40,8 @@ class ToolsSpec(msgspec.Struct, frozen=True):
     cleanup_ms: float = 1_800_000
     path_prepend: tuple[str, ...] = ()
     image_max_pixels: int = 1200  # of the longer side
+    # These hold several holders' data, so the file tools reach only a run's own space in them.
+    private_folders: tuple[str, ...] = ()
 
 
 class Mount(msgspec.Struct, frozen=True):
@@ -74,12 +77,12 @@ class CallTool(Request[str, ToolResult]):
 
 
 class FetchFile(Request[None, bytes]):
-    """Asked of an agent: the bytes of a file, as the `read` of a run with this sandbox would find it."""
+    """Asked of an agent: the bytes of a file, as the `read` of a run with this sandbox and space would find it."""
 
     path: str
     sandbox: SandboxView | None
     max_bytes: int
-    private_paths: tuple[str, ...] = ()  # as in `RunTurn`
+    space: Space | None = None  # as in `RunTurn`
 
 
 class SaveFile(Request[None, str]):
@@ -89,3 +92,4 @@ class SaveFile(Request[None, str]):
     mime_type: str
     data: bytes
     sandbox: SandboxView | None
+    space: Space

@@ -23,7 +23,7 @@ TURN_TOKENS = 2_000_000
 
 
 class Attachment(msgspec.Struct, frozen=True):
-    """A file that came with a message. The agent saves it in the run's workspace."""
+    """A file that came with a message. The agent saves it in the run's space."""
 
     name: str
     mime_type: str
@@ -48,7 +48,7 @@ class ModelChoice(msgspec.Struct):
     tools: tuple[str, ...]  # what policy allows with this model
 
 
-# Which bootstrap files the run's prompt holds. A `group` run leaves out the owner's private memory.
+# Which bootstrap files the run's prompt holds. A `group` run leaves out the workspace's MEMORY.md.
 Audience = Literal["private", "group", "subagent", "cron"]
 
 MaintenanceTask = Literal["compact", "context"]
@@ -136,10 +136,8 @@ class RunTurn(Request[TurnEvent, TurnResult], omit_defaults=True):
     # Added to the environment of commands. The values of `secret_env` are also masked in their output.
     env: dict[str, str] = {}
     secret_env: dict[str, str] = {}
-    # The host folders, each with its real path, that hold skills and so stay readable under `tools.fs.workspaceOnly`.
+    # The host folders, each with its real path, that hold skills and so are readable in every run.
     skill_folders: dict[str, str] = {}
-    # Host files and folders that its file tools refuse: the notes that a group must not hear.
-    private_paths: tuple[str, ...] = ()
     # Whether to send deltas and tool output. Text that was sent is never retried, since it cannot be taken back.
     live: bool = False
     # Do this to the session in place of answering. The input's text is its argument.

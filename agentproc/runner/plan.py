@@ -9,15 +9,10 @@ import msgspec
 
 from agentproc.protocol.confinement import CommandPlans, ConfinementPlan, ancestors
 from agentproc.protocol.lifecycle import AgentSpec
-from agentproc.protocol.spaces import Space
+from agentproc.protocol.spaces import OWNERS_ALONE, Space
 from agentproc.protocol.tools import Mount
-from agentproc.workspace.files import BOOTSTRAP
-from agentproc.workspace.setup_state import STATE_FILE
+from agentproc.workspace.files import CHANGED_BY_OWNERS, READ_BY_ALL
 
-_READ_BY_ALL = ("AGENTS.md", "SOUL.md", "IDENTITY.md", "TOOLS.md", "skills", ".agents/skills")
-_OWNERS_ALONE = ("HEARTBEAT.md", BOOTSTRAP)
-# The agent or an owner's `git` acts on what these hold.
-_CHANGED_BY_OWNERS = (".agents", ".git", ".openclaw", STATE_FILE)
 # Where installers put programs in a home folder, and what those need. Logins and data are kept elsewhere.
 _PROGRAMS = (".local/bin", "bin", ".npm-global/bin", ".cargo/bin", "go/bin", ".bun/bin", ".deno/bin")
 _RUNTIMES = (
@@ -61,13 +56,13 @@ def _plan_for_others(spec: AgentSpec, space: Space, writable: list[str], readabl
     (writable if space.is_writable else readable).append(space.root)
     named = set(map(os.path.realpath, (*writable, *readable)))
     installed = _existing(home, _PROGRAMS)
-    readable += (*_existing(workspace, _READ_BY_ALL), *_programs(spec, plans, installed))
+    readable += (*_existing(workspace, READ_BY_ALL), *_programs(spec, plans, installed))
     hidden = [path for path in plans.owners_only if os.path.realpath(path) not in named]
     plan = msgspec.structs.replace(plans.others, private=os.path.dirname(space.home))
     watched = readable
     if os.path.realpath(workspace) in named:
-        readable += _existing(workspace, _CHANGED_BY_OWNERS)
-        hidden += (f"{workspace}/{name}" for name in _OWNERS_ALONE)
+        readable += _existing(workspace, CHANGED_BY_OWNERS)
+        hidden += (f"{workspace}/{name}" for name in OWNERS_ALONE)
         needed = tuple(f"{workspace}/{name}" for name in ("files", "memory", "media"))
         plan = msgspec.structs.replace(plan, fixed=(workspace,), needed=needed)
         watched = [*readable, *(f"{workspace}/{name}" for name in sorted(os.listdir(workspace)))]

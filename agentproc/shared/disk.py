@@ -7,11 +7,18 @@ import stat
 from pathlib import Path
 
 
-def open_regular(path: Path | str, flags: int = os.O_RDONLY, dir_fd: int | None = None) -> int:
-    """A descriptor of a regular file. A link in its place is not followed, and a pipe is not waited for."""
+def open_regular(
+    path: Path | str, flags: int = os.O_RDONLY, dir_fd: int | None = None, *, only_name: bool = False
+) -> int:
+    """A descriptor of a regular file. A link in its place is not followed, and a pipe is not waited for.
+
+    `only_name` refuses a file that has a hard link.
+    """
     descriptor = os.open(path, flags | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY, 0o600, dir_fd=dir_fd)
     try:
-        require_regular(os.fstat(descriptor), path)
+        require_regular(status := os.fstat(descriptor), path)
+        if only_name and status.st_nlink > 1:
+            raise OSError(errno.EMLINK, "Has a hard link, which is not allowed here; use a copy", str(path))
     except OSError:
         os.close(descriptor)
         raise

@@ -26,6 +26,7 @@ from agentproc.tools.jobs import MAX_RUNNING, CommandJob, CommandJobs
 from agentproc.tools.output import Output
 from agentproc.tools.shell import SandboxShell, Shell
 from agentproc.tools.typed_paths import run_places
+from agentproc.workspace.spaces import space_or_workspace
 
 MAX_YIELD_MS = 120_000
 _FOLLOWED = ", or end your turn: you are woken if it fails or ends with output"
@@ -94,7 +95,7 @@ class Executor:
             raise CallFailed(f"{bad[0][:80]!r} is not a name for an environment variable")
         if "\0" in "".join([args.command, args.workdir, *asked.values()]):
             raise CallFailed("A command cannot hold a NUL character")
-        space = turn.space or Space("owner", self._spec.workspace.path)
+        space = space_or_workspace(self._spec, turn.space)
         workdir = self._host_workdir(args.workdir, space, turn.sandbox)
         request = AuthorizeCommand(
             turn.run_id, context.model.ref, args.command, workdir, asked, args.elevated, args.host
@@ -103,7 +104,7 @@ class Executor:
         shell: Shell
         if where.sandboxed:
             shell = SandboxShell(self._link, turn.run_id, context.model.ref)
-            workdir = run_places(self._spec, turn.sandbox, ()).absolute(args.workdir)
+            workdir = run_places(self._spec, turn.sandbox, space).absolute(args.workdir)
         elif bad := [name for name in asked if _REDIRECTING.fullmatch(name)]:
             raise CallFailed(f"env may not set {bad[0]} on the host; set it in the command itself")
         else:
@@ -131,11 +132,7 @@ class Executor:
             if f"{workdir}/".startswith(inside := os.path.join(sandbox.workdir, "")):
                 workdir = f"./{workdir[len(inside) :]}"
             workdir = os.path.join(sandbox.workspace if self._sandbox_folder(space, sandbox) else space.root, workdir)
-        if not space.home:
-            return os.path.normpath(run_places(self._spec, None, ()).absolute(workdir))
-        if workdir.partition("/")[0] == "~":
-            workdir = space.home + workdir[1:]
-        return os.path.normpath(os.path.join(space.root, workdir))
+        return os.path.normpath(run_places(self._spec, None, space).absolute(workdir))
 
 
 def report(job: CommandJob, max_bytes: int, *, always_state: bool = False, advice: str = "") -> ToolResult:

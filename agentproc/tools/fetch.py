@@ -9,6 +9,7 @@ from contextlib import suppress
 from agentproc.protocol.frames import MAX_FRAME_BYTES, CallFailed
 from agentproc.protocol.lifecycle import AgentSpec
 from agentproc.protocol.link import Handlers
+from agentproc.protocol.spaces import Space
 from agentproc.protocol.tools import FetchFile, Mount, SandboxView, SaveFile
 from agentproc.protocol.turns import Attachment
 from agentproc.shared.threads import run_in_thread
@@ -16,17 +17,18 @@ from agentproc.tools import file_browser as browsing
 from agentproc.tools import files
 from agentproc.tools.places import DirectoryEntry, MountedPlaces, scan
 from agentproc.tools.typed_paths import run_places
+from agentproc.workspace.files import INBOUND
 
 _MAX_FETCH_BYTES = MAX_FRAME_BYTES - 1024
 _NAME_BYTES = 150
 _RECEIVED = re.compile(r"[0-9a-f]{12}-")
-# Of the files that chats have sent to one workspace.
+# Of the files that chats have sent to one space.
 MAX_INBOUND_BYTES = 2 << 30
 
 
 def add_handlers(handlers: Handlers, spec: AgentSpec) -> None:
     async def fetch(request: FetchFile) -> bytes:
-        places = run_places(spec, request.sandbox, request.private_paths)
+        places = run_places(spec, request.sandbox, request.space)
         limit = min(request.max_bytes, _MAX_FETCH_BYTES)
         try:
             data, _ = await run_in_thread(files.load, places, request.path, limit, abandon_on_cancel=True)
@@ -38,18 +40,20 @@ def add_handlers(handlers: Handlers, spec: AgentSpec) -> None:
 
     async def save(request: SaveFile) -> str:
         file = Attachment(request.name, request.mime_type, request.data)
-        return await run_in_thread(save_attachment, spec.workspace.path, request.sandbox, file)
+        return await run_in_thread(save_attachment, request.space, request.sandbox, file)
 
     handlers.add(FetchFile, fetch)
     handlers.add(SaveFile, save)
     browsing.add_handlers(handlers, spec.workspace.path)
 
 
-def save_attachment(workspace: str, sandbox: SandboxView | None, attachment: Attachment) -> str:
+def save_attachment(space: Space, sandbox: SandboxView | None, attachment: Attachment) -> str:
     """Its name comes from its content, so it overwrites no other file and a second delivery makes no copy."""
-    folder, seen_as = (sandbox.workspace, sandbox.workdir) if sandbox else (os.path.realpath(workspace), workspace)
+    # A root that a run may only read is common to others, who are not to see its files.
+    root = space.root if space.is_writable else str(space.home)
+    folder, seen_as = (sandbox.workspace, sandbox.workdir) if sandbox else (os.path.realpath(root), root)
     name = _safe_name(attachment.name.rpartition("/")[2]).encode()[-_NAME_BYTES:].decode(errors="ignore")
-    path = f"{seen_as}/media/inbound/{hashlib.sha256(attachment.data).hexdigest()[:12]}-{name or 'file'}"
+    path = f"{seen_as}/{INBOUND}/{hashlib.sha256(attachment.data).hexdigest()[:12]}-{name or 'file'}"
     # Writable even where the run's own tools may only read.
     places = MountedPlaces([Mount(folder, seen_as, writable=True)], seen_as, seen_as, "the workspace")
     try:

@@ -27,7 +27,7 @@ def named(path: str) -> Iterator[None]:
 def open_entry(entry: DirectoryEntry, flags: int = os.O_RDONLY) -> BinaryIO:
     """Never opens a pipe or a device, which could block for ever or act on being opened."""
     require_regular(os.lstat(entry.name, dir_fd=entry.directory), entry.name)
-    descriptor = open_regular(entry.name, flags, entry.directory)
+    descriptor = open_regular(entry.name, flags, entry.directory, only_name=entry.only_name)
     return open(descriptor, "wb") if flags == os.O_WRONLY else open(descriptor, "rb")
 
 

@@ -1,20 +1,23 @@
-"""Finding the directory entry that a path names: anywhere on the host, or only beneath a set of mounts."""
+"""Finding the directory entry that a path names, beneath a set of mounts."""
 
 import contextlib
 import errno
 import os
+import re
 import stat
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from typing import Literal, NamedTuple, Protocol
 
 from agentproc.confinement.explain import explain_path
+from agentproc.protocol.confinement import ancestors
 from agentproc.protocol.frames import CallFailed
-from agentproc.protocol.skills import SANDBOX_SKILLS
-from agentproc.protocol.tools import Mount, SandboxView
+from agentproc.protocol.tools import Mount
 from agentproc.shared.folders import FOLDER_FLAGS, open_folder
 
 _MAX_LINKS = 40
+# The agent, and the commands of every space.
+_PROCESS = re.compile(r"/proc/\d+")
 
 # `create` also makes missing folders. `remove` finds a link itself, not what it points to.
 Intent = Literal["read", "change", "create", "remove"]
@@ -26,6 +29,7 @@ class DirectoryEntry(NamedTuple):
     directory: int
     name: str
     mounted: bool = False  # a container holds this very file, and would not see another put in its place
+    only_name: bool = False  # the file must have no hard link
 
 
 class Places(Protocol):
@@ -38,22 +42,20 @@ class Places(Protocol):
         """Raises `CallFailed` for a path that is out of bounds, and `OSError` as the system does."""
 
 
-class HostPlaces:
-    def __init__(self, workspace: str) -> None:
-        self._workspace = workspace
+class Limits(NamedTuple):
+    """Exceptions within the mounts, as real paths on the host. A mount inside one of them is not affected."""
 
-    def absolute(self, path: str) -> str:
-        return os.path.join(self._workspace, os.path.expanduser(path))
+    closed: Collection[str] = ()
+    read_only: Collection[str] = ()
+    # Mounts in which no file may have a second name, since that one could be anywhere.
+    no_hard_links: Collection[str] = ()
+    # A link here could be somebody else's, made to turn a run against its own files.
+    shared: str | None = None
+    # Whether an error may say what confinement hides. Finding that out looks at files beyond the mounts.
+    explains: bool = True
 
-    @contextlib.contextmanager
-    def locate(self, path: str, intent: Intent) -> Iterator[DirectoryEntry]:
-        path = self.absolute(path)
-        with _explained(path, intent), ExitStack() as opened:
-            folder, name = os.path.split(path if intent == "remove" else os.path.realpath(path))
-            if intent == "create" and not os.path.lexists(folder):
-                os.makedirs(folder, exist_ok=True)
-            opened.callback(os.close, directory := os.open(folder, os.O_PATH | os.O_DIRECTORY))
-            yield DirectoryEntry(directory, name or ".")
+
+_NO_LIMITS = Limits()
 
 
 class MountedPlaces:
@@ -63,32 +65,38 @@ class MountedPlaces:
     command renames meanwhile can lead it out.
     """
 
-    def __init__(self, mounts: Sequence[Mount], workdir: str, home: str, bounds: str) -> None:
+    def __init__(
+        self, mounts: Sequence[Mount], workdir: str, home: str, bounds: str, limits: Limits = _NO_LIMITS
+    ) -> None:
         self._mounts = {_parts(mount.guest): mount for mount in mounts}
         self._workdir = workdir
         self._home = home
         self._bounds = bounds
+        self._limits = limits
+        # Some file systems ignore case.
+        self._closed = {path.casefold() for path in limits.closed}
+        self._read_only = {path.casefold() for path in limits.read_only}
 
     def absolute(self, path: str) -> str:
         return os.path.join(self._workdir, self._home + path[1:] if path.partition("/")[0] == "~" else path)
 
     @contextlib.contextmanager
     def locate(self, path: str, intent: Intent) -> Iterator[DirectoryEntry]:
-        with _explained(self._host_side(path), intent), ExitStack() as opened:
+        guess = self._host_side(_parts(os.path.normpath(self.absolute(path)))) if self._limits.explains else None
+        with _explained(guess, intent), ExitStack() as opened:
             yield self._walk(path, intent, opened)
 
-    def _host_side(self, path: str) -> str | None:
-        """Only a guess, for messages: it follows no link."""
-        parts = _parts(os.path.normpath(self.absolute(path)))
-        mount = self._mount_over(parts)
-        return os.path.join(mount.host, *parts[len(_parts(mount.guest)) :]) if mount else None
+    def _host_side(self, here: tuple[str, ...]) -> str | None:
+        mount = self._mount_over(here)
+        return os.path.join(mount.host, *here[len(_parts(mount.guest)) :]) if mount else None
 
     def _mount_over(self, here: tuple[str, ...]) -> Mount | None:
-        return next(filter(None, (self._mounts.get(here[:depth]) for depth in range(len(here), 0, -1))), None)
+        return next(filter(None, (self._mounts.get(here[:depth]) for depth in range(len(here), -1, -1))), None)
 
     def _walk(self, path: str, intent: Intent, opened: ExitStack) -> DirectoryEntry:
         ahead = list(reversed(_parts(self.absolute(path))))
-        # The folders walked so far. Those above every mount exist only in the container, and have no descriptor.
+        top = opened.enter_context(open_folder(self._mounts[()].host)) if () in self._mounts else None
+        # The folders walked so far. Those that are closed, or above every mount, have no descriptor.
         trail: list[tuple[str, int | None]] = []
         links = 0
         while ahead:
@@ -96,14 +104,14 @@ class MountedPlaces:
                 del trail[-1:]
                 continue
             here = (*(step for step, _ in trail), name)
-            if (entry := self._entry(here, trail[-1][1] if trail else None, opened)) is None:
+            if (entry := self._entry(here, trail[-1][1] if trail else top, opened)) is None:
                 trail.append((name, None))
                 continue
             mode = _mode(entry)
             if stat.S_ISLNK(mode) and not entry.mounted and (ahead or intent != "remove"):
                 if (links := links + 1) > _MAX_LINKS:
                     raise OSError(errno.ELOOP, os.strerror(errno.ELOOP))
-                target = os.readlink(entry.name, dir_fd=entry.directory)
+                target = self._target(entry, here, path)
                 ahead += reversed(_parts(target))
                 trail = [] if target.startswith("/") else trail
                 continue
@@ -115,47 +123,36 @@ class MountedPlaces:
                 with contextlib.suppress(FileExistsError):
                     os.mkdir(entry.name, dir_fd=entry.directory)
             trail.append((name, _enter(entry, opened)))
-        if trail and trail[-1][1] is not None:
-            return DirectoryEntry(trail[-1][1], ".")
+        if (folder := trail[-1][1] if trail else top) is not None:
+            return DirectoryEntry(folder, ".")
         raise CallFailed(f"{path} is outside {self._bounds}")
 
     def _entry(self, here: tuple[str, ...], parent: int | None, opened: ExitStack) -> DirectoryEntry | None:
         if mount := self._mounts.get(here):
             folder, name = os.path.split(mount.host)
             return DirectoryEntry(opened.enter_context(open_folder(folder)), name, mounted=True)
-        if parent is None:
+        if parent is None or self._is_closed(self._host_side(here) or ""):
             return None
-        entry = DirectoryEntry(parent, here[-1])
+        mount = self._mount_over(here)
+        entry = DirectoryEntry(parent, here[-1], only_name=bool(mount and mount.host in self._limits.no_hard_links))
         # Until a container has started, the folders that lead to a nested mount do not exist.
         leads_to_mount = any(guest[: len(here)] == here for guest in self._mounts)
         return None if leads_to_mount and not _mode(entry) else entry
 
+    def _is_closed(self, host_path: str) -> bool:
+        return host_path.casefold() in self._closed or bool(_PROCESS.fullmatch(host_path))
+
+    def _target(self, link: DirectoryEntry, here: tuple[str, ...], path: str) -> str:
+        if (mount := self._mount_over(here)) and mount.host == self._limits.shared:
+            raise CallFailed(f"{path} goes through a link in the shared folder, where links are not followed")
+        return os.readlink(link.name, dir_fd=link.directory)
+
     def _require_writable(self, here: tuple[str, ...], path: str) -> None:
-        if (mount := self._mount_over(here)) and not mount.writable:
-            raise CallFailed(f"{path} cannot be changed: {mount.guest} is mounted read-only")
-
-
-def places_for(
-    workspace: str, sandbox: SandboxView | None, only_because: str | None, skills: Mapping[str, str] | None = None
-) -> Places:
-    """What a run's file tools reach. `only_because` names a setting that holds them to the workspace and `skills`."""
-    home = sandbox.home or sandbox.workdir if sandbox else os.path.expanduser("~")
-    if only_because:
-        bounds = f"the workspace, and {only_because} is on"
-        if sandbox:
-            workdir = _parts(sandbox.workdir)
-            inside = [mount for mount in sandbox.mounts if _parts(mount.guest)[: len(workdir)] == workdir]
-            inside += [mount for mount in sandbox.mounts if mount.guest == SANDBOX_SKILLS]
-            return MountedPlaces(inside, sandbox.workdir, home, bounds)
-        real = os.path.realpath(workspace)
-        mounts = [Mount(real, spelling, writable=True) for spelling in (workspace, real)]
-        mounts += [Mount(host, spelling, writable=False) for spelling, host in (skills or {}).items()]
-        return MountedPlaces(mounts, workspace, home, bounds)
-    if sandbox:
-        folders = ", ".join(mount.guest for mount in sandbox.mounts)
-        bounds = f"the sandbox's folders ({folders}); file tools reach only those"
-        return MountedPlaces(sandbox.mounts, sandbox.workdir, home, bounds)
-    return HostPlaces(workspace)
+        mount, host_path = self._mount_over(here), (self._host_side(here) or "").casefold()
+        if not self._read_only.isdisjoint((host_path, *ancestors(host_path))):
+            raise CallFailed(f"{path} is read-only here: only an owner can change the agent's instructions and skills")
+        if mount and not mount.writable:
+            raise CallFailed(f"{path} cannot be changed: {mount.guest} is read-only here")
 
 
 @contextlib.contextmanager

@@ -30,6 +30,7 @@ from agentproc.tools.places import Places
 from agentproc.tools.process import process
 from agentproc.tools.read import read
 from agentproc.tools.typed_paths import run_places
+from agentproc.workspace.spaces import space_or_workspace
 
 log = logging.getLogger(__name__)
 
@@ -75,7 +76,8 @@ class Toolbox:
 
     async def save_attachment(self, turn: RunTurn, attachment: Attachment) -> str:
         """Return its path as the run's tools see it, or raise `CallFailed`."""
-        return await trio.to_thread.run_sync(save_attachment, self._spec.workspace.path, turn.sandbox, attachment)
+        space = space_or_workspace(self._spec, turn.space)
+        return await trio.to_thread.run_sync(save_attachment, space, turn.sandbox, attachment)
 
     async def picture_in(self, attachment: Attachment) -> Image | None:
         """The attachment as a model can look at it, if it is a sound image."""
@@ -90,8 +92,10 @@ class Toolbox:
         if isinstance(args, Process):
             return await process(self.jobs, args, context)
         spec, turn = self._spec, context.turn
-        patching = isinstance(args, ApplyPatch)
-        places = run_places(spec, turn.sandbox, turn.private_paths, turn.skill_folders, patching=patching)
+        patching, private = isinstance(args, ApplyPatch), turn.audience == "private"
+        places = run_places(
+            spec, turn.sandbox, turn.space, turn.skill_folders, patching=patching, may_set_up=private
+        )
         if isinstance(args, Read):
             pixels = spec.tools.image_max_pixels if context.model.images else None
             return await trio.to_thread.run_sync(read, places, args, context.page_bytes, pixels, abandon_on_cancel=True)

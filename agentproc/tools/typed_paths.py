@@ -3,37 +3,60 @@
 import contextlib
 import os
 import unicodedata
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from functools import partial
-from pathlib import PurePath
+from pathlib import Path, PurePath
 from typing import NamedTuple
 
 from agentproc.protocol.confinement import ConfinementPlan
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.lifecycle import AgentSpec
+from agentproc.protocol.spaces import GROUP_NOTES, Space
 from agentproc.protocol.tools import SandboxView
-from agentproc.tools.places import DirectoryEntry, Intent, Places, places_for, scan
+from agentproc.tools.places import DirectoryEntry, Intent, Places, scan
+from agentproc.tools.reach import Reach
+from agentproc.workspace.files import INBOUND, names_in
+from agentproc.workspace.spaces import space_or_workspace
 
-_IS_PRIVATE = (
-    "is private memory, and this is a group's conversation: do not reach it in any other way. "
-    "Keep this group's own notes in the folder groups/."
-)
+# What transcripts from before there were spaces name by its place in the workspace.
+_MOVED_TO_SPACES = (f"{INBOUND}/", f"{GROUP_NOTES}/")
 
 
 def run_places(
     spec: AgentSpec,
     sandbox: SandboxView | None,
-    private: Sequence[str],
+    space: Space | None,
     skills: Mapping[str, str] | None = None,
     *,
     patching: bool = False,
+    may_set_up: bool = False,
 ) -> Places:
+    space = space_or_workspace(spec, space)
     only_because = "tools.fs.workspaceOnly" if spec.tools.workspace_only else None
     if patching and spec.tools.patch_workspace_only and not only_because:
         only_because, skills = "tools.exec.applyPatch.workspaceOnly", None
-    places = places_for(spec.workspace.path, sandbox, only_because, skills)
-    meant = partial(_in_container, spec, sandbox) if sandbox else partial(_at_home, spec.confinement)
-    return _TypedPlaces(places, private, meant)
+    reach = Reach(spec, space, skills or {}, may_set_up=may_set_up)
+    if sandbox:
+        return _TypedPlaces(reach.in_sandbox(sandbox, only_because), partial(_in_container, spec, sandbox))
+    meant = partial(_at_home, spec.confinement) if space.is_owners else partial(_in_space, spec, space)
+    return _TypedPlaces(reach.on_host(only_because), meant)
+
+
+def _in_space(spec: AgentSpec, space: Space, path: str) -> str:
+    """A holder's files have other names: in its commands' `/tmp`, in old transcripts, and in the owner's notes."""
+    if path.startswith("/tmp/") and path.split("/")[2] in names_in(Path(str(space.tmp))):
+        return f"{space.tmp}{path.removeprefix('/tmp')}"
+    workspace = spec.workspace.path
+    if path.startswith(typed := f"{_workspace_from_home(spec)}/"):
+        path = f"{workspace}/{path.removeprefix(typed)}"
+    if path.startswith(f"{workspace}/") and (below := path.removeprefix(f"{workspace}/")).startswith(_MOVED_TO_SPACES):
+        return f"{space.root}/{below}"
+    return path
+
+
+def _workspace_from_home(spec: AgentSpec) -> str:
+    home = spec.confinement.homes[0] if spec.confinement and spec.confinement.homes else os.path.expanduser("~")
+    return f"~/{os.path.relpath(spec.workspace.path, home)}"
 
 
 def _at_home(plan: ConfinementPlan | None, path: str) -> str:
@@ -53,27 +76,20 @@ def _in_container(spec: AgentSpec, sandbox: SandboxView, path: str) -> str:
         return path
     guests = {mount.host: mount.guest for mount in sandbox.mounts}
     if guest := guests.get(os.path.realpath(workspace := spec.workspace.path)):
-        home = spec.confinement.homes[0] if spec.confinement and spec.confinement.homes else os.path.expanduser("~")
-        guests[workspace] = guests[f"~/{os.path.relpath(workspace, home)}"] = guest
+        guests[workspace] = guests[_workspace_from_home(spec)] = guest
     name = max((name for name in guests if f"{path}/".startswith(f"{name}/")), key=len, default=None)
     return guests[name] + path.removeprefix(name) if name else path
 
 
 class _TypedPlaces(NamedTuple):
     places: Places
-    private: Sequence[str]  # host files and folders that are refused, by whatever link or mount they are reached
     meant: Callable[[str], str]
 
     def absolute(self, path: str) -> str:
         return self.places.absolute(self.meant(path))
 
-    @contextlib.contextmanager
-    def locate(self, path: str, intent: Intent) -> Iterator[DirectoryEntry]:
-        with self.places.locate(self._as_stored(self.meant(path)), intent) as entry:
-            for private in (spelling for each in self.private for spelling in (each, os.path.realpath(each))):
-                if PurePath(os.readlink(f"/proc/self/fd/{entry.directory}"), entry.name).is_relative_to(private):
-                    raise CallFailed(f"{path} {_IS_PRIVATE}", "denied")
-            yield entry
+    def locate(self, path: str, intent: Intent) -> contextlib.AbstractContextManager[DirectoryEntry]:
+        return self.places.locate(self._as_stored(self.meant(path)), intent)
 
     def _as_stored(self, path: str) -> str:
         """A Mac stores an accent apart from its letter, and a narrow space in a screenshot's name. No model does."""

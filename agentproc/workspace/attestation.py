@@ -10,8 +10,17 @@ from agentproc.protocol.lifecycle import REFUSED
 from agentproc.protocol.workspace import WorkspaceSpec
 from agentproc.shared.disk import replace_file
 from agentproc.stored import iso_now
-from agentproc.workspace.files import ALL_FILES, BOOTSTRAP, MEMORY, SEEDED, names_in, read_if_there, template
-from agentproc.workspace.setup_state import STATE_FILE, SetupState
+from agentproc.workspace.files import (
+    ALL_FILES,
+    BOOTSTRAP,
+    MEMORY,
+    SEEDED,
+    STATE_FILE,
+    names_in,
+    read_if_there,
+    template,
+)
+from agentproc.workspace.setup_state import SetupState
 
 _FIRST_LINE = "openclaw-workspace-attestation:v1"
 _MAX_MARKER_BYTES = 2048

@@ -13,6 +13,14 @@ REQUIRED = ("AGENTS.md", "TOOLS.md")
 STANDING = ("AGENTS.md", "SOUL.md", "TOOLS.md", "IDENTITY.md", "USER.md")
 SEEDED = (*STANDING, "HEARTBEAT.md")
 ALL_FILES = (*SEEDED, BOOTSTRAP, MEMORY)  # in the prompt's order
+# Each space has its own.
+NOTES = ("USER.md", MEMORY)
+INSTRUCTIONS = ("AGENTS.md", "SOUL.md", "TOOLS.md", "IDENTITY.md")
+READ_BY_ALL = (*INSTRUCTIONS, "skills", ".agents/skills")
+STATE_FILE = "openclaw-workspace-state.json"
+# The agent or an owner's `git` acts on what these hold.
+CHANGED_BY_OWNERS = (".agents", ".git", ".openclaw", STATE_FILE)
+INBOUND = "media/inbound"
 
 MAX_FILE_BYTES = 2 * 1024 * 1024
 
@@ -22,7 +30,7 @@ def template(name: str) -> bytes:
     return (Path(__file__).parent / "templates" / name).read_bytes()
 
 
-def read_beneath(root: Path, relative: str) -> bytes:
+def read_beneath(root: Path, relative: str, *, only_name: bool = False) -> bytes:
     """A regular file's content. No link below `root` is followed: the agent's commands could have put it there."""
     *folders, name = Path(relative).parts or (".",)
     folder = os.open(root, os.O_PATH | os.O_DIRECTORY)
@@ -30,7 +38,7 @@ def read_beneath(root: Path, relative: str) -> bytes:
         for part in folders:
             folder, parent = os.open(part, os.O_PATH | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=folder), folder
             os.close(parent)
-        with open(open_regular(name, dir_fd=folder), "rb") as file:
+        with open(open_regular(name, dir_fd=folder, only_name=only_name), "rb") as file:
             size = os.fstat(file.fileno()).st_size
             if size > MAX_FILE_BYTES:
                 raise OSError(errno.EFBIG, f"{size:,} bytes is over the limit of {MAX_FILE_BYTES >> 20} MiB")

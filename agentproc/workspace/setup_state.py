@@ -7,11 +7,14 @@ import msgspec
 
 from agentproc.shared.disk import replace_file
 from agentproc.stored import UNREADABLE_JSON, decode_json, iso_now
-from agentproc.workspace.files import read_if_there
+from agentproc.workspace.files import BOOTSTRAP, STATE_FILE, read_if_there
 
-STATE_FILE = "openclaw-workspace-state.json"
 _OLDER_STATE_FILE = ".openclaw/workspace-state.json"
 _decoder = msgspec.json.Decoder(dict[str, Any])
+
+
+def is_being_set_up(root: Path) -> bool:
+    return bool((read_if_there(root, BOOTSTRAP) or b"").strip()) and not SetupState(root).completed
 
 
 class SetupState:

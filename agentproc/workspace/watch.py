@@ -8,7 +8,7 @@ import msgspec
 
 from agentproc.protocol.workspace import WorkspaceSpec
 from agentproc.workspace.attestation import Attestation, has_content
-from agentproc.workspace.files import ALL_FILES, BOOTSTRAP, MEMORY, read_beneath, template
+from agentproc.workspace.files import ALL_FILES, BOOTSTRAP, INSTRUCTIONS, MEMORY, NOTES, read_beneath, template
 from agentproc.workspace.setup_state import SetupState
 
 log = logging.getLogger(__name__)
@@ -63,6 +63,24 @@ class WorkspaceWatch:
         return Snapshot(files, completed, MEMORY in files or os.path.isdir(root / "memory"))
 
 
+class NotesWatch:
+    """As `WorkspaceWatch`, for a holder's own folder laid over the workspace."""
+
+    def __init__(self, root: str) -> None:
+        self._root = Path(root)
+        self._seen: tuple[list[object], Snapshot] | None = None
+
+    def look(self, workspace: Snapshot) -> Snapshot:
+        """The workspace's instructions with the holder's notes, and nothing else of either."""
+        stamps = [workspace, *(_stamp(str(self._root / name)) for name in NOTES)]
+        if not self._seen or self._seen[0] != stamps:
+            root = Path(os.path.realpath(self._root))
+            files = {name: file for name, file in workspace.files.items() if name in INSTRUCTIONS}
+            files |= {name: _read_file(root, name, only_name=True) for name in NOTES if os.path.lexists(root / name)}
+            self._seen = (stamps, Snapshot(files, setup_completed=True, has_memories=MEMORY in files))
+        return self._seen[1]
+
+
 def _stamp(path: str) -> object:
     try:
         status = os.stat(path)
@@ -71,12 +89,12 @@ def _stamp(path: str) -> object:
     return status.st_ino, status.st_size, status.st_ctime_ns
 
 
-def _read_file(root: Path, name: str) -> BootstrapFile:
+def _read_file(root: Path, name: str, *, only_name: bool = False) -> BootstrapFile:
     target = Path(os.path.realpath(root / name))
     if not target.is_relative_to(root):
         return BootstrapFile(unreadable="it is a link that leads out of the workspace")
     try:
-        content = read_beneath(root, str(target.relative_to(root)))
+        content = read_beneath(root, str(target.relative_to(root)), only_name=only_name)
         modified = os.lstat(target).st_mtime
     except OSError as error:
         return BootstrapFile(unreadable=error.strerror)

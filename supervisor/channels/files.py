@@ -26,6 +26,6 @@ async def fetch_file(run: Run, path: str, max_bytes: int, *, as_voice: bool = Fa
         raise CallFailed("this agent may not read files", "denied")
     run.check_files()
     path = path.removeprefix("file://")
-    request = FetchFile(path, run.turn.sandbox, max_bytes, run.turn.private_paths)
+    request = FetchFile(path, run.turn.sandbox, max_bytes, run.access.space)
     data = await run.gateway.agents[run.agent_id].call(request)
     return file_named(path, data, as_voice=as_voice)

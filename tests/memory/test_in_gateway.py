@@ -5,7 +5,6 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from tests.memory import minilm
-from tests.support.fake_model import Reply
 
 pytestmark = pytest.mark.shared_gateway
 
@@ -69,82 +68,33 @@ def test_the_tools_and_the_command_line(gateway, home):
     assert home.json("memory", "index", "--force")[0]["files"] == 3
 
 
-def test_a_group_reaches_no_notes_but_those_of_an_agent_of_its_own(gateway, home, model):
-    write_notes(home)
-    (home.workspace / "MEMORY.md").write_text("Rex bites")
-    (home.workspace / "shortcut").symlink_to("memory")
-    binding = {"agentId": "family", "match": {"channel": "telegram", "peer": {"kind": "group", "id": "-6"}}}
-    gateway.start({"agents": {"list": [{"id": "main"}, {"id": "family"}]}, "bindings": [binding]})
-    paths = ["MEMORY.md", "memory", "shortcut/pet.md", f"{home.workspace}/memory/../memory/pet.md"]
-    calls = [
-        *(("read", {"path": path}) for path in paths),
-        ("write", {"path": "MEMORY.md", "content": "lost"}),
-        ("edit", {"path": "MEMORY.md", "edits": [{"oldText": "bites", "newText": "lost"}]}),
-        ("apply_patch", {"input": "*** Begin Patch\n*** Delete File: MEMORY.md\n*** End Patch"}),
-        ("pdf", {"pdf": "memory/pet.md"}),
-        ("memory_search", {"query": "dog"}),
-        ("memory_get", {"path": "memory/pet.md"}),
-    ]
-    model.script(Reply(calls=[*calls, ("write", {"path": "memory-aid.md", "content": "x"})]), "done")
-    gateway.ask("try", session="telegram:group:-5")
-    assert ["is private" in result for result in model.requests[-1].tool_results] == [True] * len(calls) + [False]
-    assert b"Rex" not in model.requests[-1].raw
-    assert gateway.use_tool("read", {"path": "MEMORY.md"}) == "Rex bites"
-
-    own = {"agent": "family", "session": "telegram:group:-6"}
-    gateway.use_tool("write", {"path": "memory/plans.md", "content": "picnic on Sunday"}, **own)
-    assert "Sunday" in gateway.use_tool("memory_search", {"query": "picnic"}, **own)
-    gateway.reload(
-        {
-            "agents": {"list": [{"id": "main"}, {"id": "family"}]},
-            "bindings": [binding, binding | {"match": {"channel": "signal"}}],
-        }
-    )
-    assert "is private" in gateway.use_tool("read", {"path": "memory/plans.md"}, **own)
-    lodger = {"id": "family", "workspace": f"{home.workspace}/"}
-    gateway.reload({"agents": {"list": [{"id": "main"}, lodger]}, "bindings": [binding]})
-    assert "is private" in gateway.use_tool("read", {"path": "MEMORY.md"}, **own)
-
-
-@pytest.mark.parametrize(
-    "extra", [["~/diary", "journal", "plans.md"], ["~", "."]], ids=["named", "around the workspace"]
-)
-def test_nor_the_extra_paths_nor_the_copies_in_the_index_and_the_transcripts(gateway, home, model, extra):
-    notes = [home.path / "diary/may.md", home.workspace / "journal/june.md", home.workspace / "plans.md"]
-    for note in notes:
+def test_each_space_has_its_own_notes_and_extra_paths(gateway, home):
+    group, bob = {"session": "telegram:group:-5"}, {"session": "telegram:direct:2"}
+    for note in (home.path / "diary/may.md", home.path / "recipes/pie.md", home.workspace / "journal/june.md"):
         note.parent.mkdir(parents=True, exist_ok=True)
-        note.write_text("Rex bites")
-    (home.workspace / "shortcut").symlink_to(notes[0].parent)
-    gateway.start(with_memory(extraPaths=extra) | {"clawherd": {"agents": {"main": {"readable": ["~/diary"]}}}})
-    assert gateway.use_tool("memory_search", {"query": "Rex"}).count("Rex bites") == len(notes)
-    copies = [*home.paths.sessions("main").glob("*.jsonl"), *home.paths.own.glob("private/main/index/*")]
-    paths = [*map(str, notes + copies), "shortcut/may.md"]
-    own = [("write", {"path": "groups/ours.md", "content": "picnic"}), ("read", {"path": "groups/ours.md"})]
-    model.script(Reply(calls=[*(("read", {"path": path}) for path in paths), *own]), "done")
-    gateway.ask("try", session="telegram:group:-5")
-    *refused, _, ours = model.requests[-1].tool_results
-    assert len(copies) > 1 and all("is private" in result for result in refused) and ours == "picnic"
+        note.write_text(f"Rex is in {note.parent.name}")
+    people = {"bob": {"ids": ["telegram:2"]}}
+    extra = ["~/diary", "journal", "../../../../../workspace", str(home.state)]
+    own = {"agents": {"main": {"readable": ["~/diary"]}}, "people": people}
+    gateway.start(with_memory(extraPaths=extra) | {"clawherd": own})
+    gateway.use_tool("write", {"path": "journal/ours.md", "content": "Rex is in the group"}, **group)
+    gateway.use_tool("write", {"path": "memory/mine.md", "content": "Rex is with Bob"}, **bob)
 
+    def found(**who):
+        results = json.loads(gateway.use_tool("memory_search", {"query": "Rex"}, **who))["results"]
+        return {hit["snippet"] for hit in results}
 
-@pytest.mark.parametrize(
-    "calls",
-    [
-        [("sessions_spawn", {"task": "look"}), ("sessions_yield", {})],
-        [("sessions_send", {"sessionKey": "main", "message": "look"})],
-    ],
-)
-def test_nor_does_a_session_that_works_for_a_group(gateway, home, model, calls):
-    def respond(request):
-        if request.texts("user")[0].endswith("in the group"):
-            return "done" if request.tool_results else Reply(calls=calls)
-        return request.tool_results[0] if request.tool_results else Reply(calls=[("read", {"path": "MEMORY.md"})])
+    assert found() == {"Rex is in diary", "Rex is in journal"}
+    assert (found(**group), found(**bob)) == ({"Rex is in the group"}, {"Rex is with Bob"})
+    (bobs,) = home.paths.spaces("main").glob("*/files/memory/mine.md")
+    for who, path in (({}, bobs), (group, bobs), (bob, home.path / "diary/may.md")):
+        assert "not a note" in gateway.use_tool("memory_get", {"path": str(path)}, **who)
 
-    write_notes(home)
-    (home.workspace / "MEMORY.md").write_text("Rex bites")
-    model.responder = respond
-    gateway.start({"tools": {"sessions": {"visibility": "agent"}}}).ask("in the group", session="telegram:group:-5")
-    assert b"is private" in model.requests[-1].raw
-    assert not any(b"Rex" in request.raw for request in model.requests)
+    assert "with Bob" in home.cli("memory", "search", "Rex", "--person", "bob").stdout
+    assert "in the group" in home.cli("memory", "search", "Rex", "--group", "telegram:-5").stdout
+    assert home.json("memory", "index", "--person", "telegram:2")[0]["files"] == 1
+    assert home.json("memory", "status", "--group", "telegram:-6")[0]["files"] == 0
+    assert len(list(home.paths.spaces("main").iterdir())) == 2
 
 
 def test_embeddings_from_a_provider(gateway, home, embeddings):

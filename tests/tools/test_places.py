@@ -13,7 +13,6 @@ from hypothesis import strategies as st
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.tools import Mount, SandboxView
 from agentproc.tools import files
-from agentproc.tools.places import places_for
 from agentproc.tools.typed_paths import run_places
 from tests.sessions.helpers import agent_spec
 from tests.tools.bench import Bench
@@ -81,7 +80,7 @@ async def test_a_mount_whose_source_became_a_link_is_not_followed(boxed, tmp_pat
 
 
 def test_no_path_leads_out(tmp_path):
-    places = places_for("", lay_out(tmp_path), None)
+    places = run_places(agent_spec(tmp_path), lay_out(tmp_path), None)
     words = ["..", ".", "", "up", "out", "near", "guest", "sub", "file", "outside", "workspace", ".x", "skills"]
 
     @given(st.lists(st.sampled_from(words), max_size=6))
@@ -93,7 +92,7 @@ def test_no_path_leads_out(tmp_path):
 
 
 def test_swapping_a_folder_for_a_link_never_wins_the_race(tmp_path):
-    places, box = places_for("", lay_out(tmp_path), None), tmp_path / "box"
+    places, box = run_places(agent_spec(tmp_path), lay_out(tmp_path), None), tmp_path / "box"
     done = threading.Event()
 
     def swap():
@@ -136,4 +135,4 @@ def test_a_confined_agents_tilde_is_its_owners_home_for_the_owners_folders(tmp_p
     monkeypatch.setenv("HOME", own := str(tmp_path / "own"))
     plan = SimpleNamespace(home=own, homes=[str(tmp_path / "owner")], home_links={".w": ""})
     spec = msgspec.structs.replace(agent_spec(tmp_path), confinement=plan)
-    assert run_places(spec, None, ()).absolute(f"~/{path}") == str(tmp_path / home / path)
+    assert run_places(spec, None, None).absolute(f"~/{path}") == str(tmp_path / home / path)

@@ -79,7 +79,12 @@ def assert_each_conversation_goes_on(chats):
     group = converse(chats, "alice", "Dinner?", ("read", {"path": "groups/family.md"}), group=True, mention=True)
     assert "Pizza it is." in group.texts("assistant") and "olives" in group.last_text
     assert "Pizza on Fridays." in group.tool_results[-1]
-    assert "4711" not in str(group.turns)
+    assert "4711" not in str(group.turns) + group.system + bob.system
+    home = chats.gateway.home
+    assert not (home.workspace / "groups").exists()
+    (moved,) = home.paths.spaces("main").rglob("family.md")
+    assert "Pizza on Fridays." in home.cli("memory", "search", "pizza", "--group", "telegram:-1007").stdout
+    assert "Pizza" not in converse(chats, "bob", "And dinner?", ("read", {"path": str(moved)})).tool_results[-1]
 
     chats.gateway.home.cli("agent", "--message", "The terminal again.")
     assert "The terminal works." in chats.model.requests[-1].texts("assistant")

@@ -36,17 +36,19 @@ _ONCE_MORE = f"Your reply was empty or cut off. Save a shorter note now, or repl
 
 
 class MemoryFlushTurn:
-    """Runs the tool loop once to save notes. Its messages reach neither the transcript nor the user."""
+    """Runs the tool loop once to save notes below `root`. Its messages reach neither the transcript nor the user."""
 
     def __init__(
         self,
         spec: AgentSpec,
+        root: str,
         prompt: Prompt,
         ask: Callable[[Prompt], Awaitable[AssistantMessage]],
         use: Callable[[ToolCall], Awaitable[ToolResult]],
     ) -> None:
         settings = spec.sessions.compaction.memory_flush
         self._spec = spec
+        self._root = root
         self._ask = ask
         self._use = use
         self._rounds = 0
@@ -102,13 +104,12 @@ class MemoryFlushTurn:
         """Nobody is watching, so a note is never overwritten."""
         if call.malformed_arguments is not None:
             return call  # It is refused, with the reason.
-        workspace = self._spec.workspace.path
-        path = str(canonical(call.arguments).get("path")).removeprefix(f"{workspace}/").removeprefix("./")
+        path = str(canonical(call.arguments).get("path")).removeprefix(f"{self._root}/").removeprefix("./")
         content = call.arguments.get("content")
         if call.name != "write" or not _NOTE.fullmatch(path) or not isinstance(content, str):
             raise CallFailed(f"Now you can only use `read`, and `write` to memory/{self._today}.md.")
         try:
-            earlier = read_beneath(Path(workspace), path).decode().rstrip()
+            earlier = read_beneath(Path(self._root), path).decode().rstrip()
         except FileNotFoundError:
             earlier = ""
         except (OSError, UnicodeDecodeError):

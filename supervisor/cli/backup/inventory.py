@@ -28,6 +28,9 @@ _EXCLUDED = (
     "clawherd/private/*/tmp",
     "clawherd/private/*/home/.cache",
     "clawherd/sign-ins.json",
+    "clawherd/spaces/*/*/index",
+    "clawherd/spaces/*/*/tmp",
+    "clawherd/spaces/*/*/home/.cache",
 )
 
 

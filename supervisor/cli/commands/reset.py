@@ -1,4 +1,4 @@
-"""Start afresh: with one agent's workspace, or with the config and the state.
+"""Start afresh: with one agent's workspace and spaces, or with the config and the state.
 
 Nothing is deleted. What was there is set aside.
 """
@@ -22,7 +22,7 @@ _SCOPES = {
 
 def configure(parser: argparse.ArgumentParser) -> None:
     what = parser.add_mutually_exclusive_group(required=True)
-    what.add_argument("--agent", metavar="ID", help="this agent's workspace; its sessions stay")
+    what.add_argument("--agent", metavar="ID", help="this agent's workspace and spaces; its sessions stay")
     what.add_argument("--scope", choices=_SCOPES, help="stop the gateway first")
     parser.add_argument("--yes", action="store_true", help="do not ask, for --scope")
     parser.add_argument("--dry-run", action="store_true", help="say what would happen")
@@ -69,7 +69,7 @@ def _in_scope(paths: Paths, scope: str) -> list[Path]:
 
 def _reset_workspace(args: argparse.Namespace) -> None:
     from agentproc.protocol.workspace import ResetWorkspace
-    from supervisor.cli.backup.set_aside import aside_folder
+    from supervisor.cli.backup.set_aside import aside_folder, set_aside
     from supervisor.config.loading.loader import inspect_settings
     from supervisor.gateway.control.client import NotRunning, call_gateway
     from supervisor.gateway.control.requests import RestartAgent
@@ -84,14 +84,21 @@ def _reset_workspace(args: argparse.Namespace) -> None:
     sharers = [name for name, folder in folders.items() if folder == workspace]
     keep = [*map(str, folders.values()), *map(os.path.realpath, settings.files)]
     kept: str | None = str(aside_folder(paths, agent.id))
+    # Apart from the workspace's files, so that putting those back gives the owners nobody's space.
+    spaces, spaces_kept = sorted(paths.spaces(agent.id).glob("*")), aside_folder(paths, f"{agent.id}.spaces")
     if not args.dry_run:
         kept = call_offline(ResetWorkspace(agent.spec.workspace, str(kept), keep))
+        set_aside(paths, spaces, spaces_kept)
         with suppress(NotRunning):
             for name in sharers:
                 call_gateway(paths, RestartAgent(name))
     if args.json:
-        print_json({"agentId": agent.id, "workspace": workspace, "setAside": kept, "dryRun": args.dry_run})
-    elif args.dry_run:
+        places = {"workspace": workspace, "setAside": kept, "spacesSetAside": spaces_kept if spaces else None}
+        print_json({"agentId": agent.id, **places, "dryRun": args.dry_run})
+        return
+    if spaces:
+        print(f"{'Would move' if args.dry_run else 'Moved'} the spaces of its people and groups to {spaces_kept}.")
+    if args.dry_run:
         print(f"Would move the files of {workspace} to {kept}, and clear its marker.")
     else:
         moved = f"Moved the files of {workspace} to {kept}." if kept else f"{workspace} held nothing to set aside."

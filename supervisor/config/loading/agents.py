@@ -108,7 +108,8 @@ def _tools_spec(config: Config, paths: Paths, entry: AgentConfig) -> ToolsSpec:
         image_max_pixels=(config.agents.defaults.image_max_dimension_px,),
     )
     folders = tuple(str(paths.expand(folder)) for folder in fields.pop("path_prepend", ()))
-    return ToolsSpec(path_prepend=folders, **fields)
+    private = (paths.spaces(entry.id).parent, paths.sessions(entry.id), paths.own / "private" / entry.id / "index")
+    return ToolsSpec(path_prepend=folders, private_folders=tuple(map(str, private)), **fields)
 
 
 def _first_set(**candidates: Iterable[object]) -> dict[str, Any]:

@@ -71,7 +71,7 @@ class Browsers(OnDemand):
     async def _save(self, run: Run, picture: Image) -> str:
         """So that the agent can send it to a chat."""
         sandbox = run.turn.sandbox if run.turn else None
-        file = SaveFile("screenshot.jpg", picture.mime_type, b64decode(picture.data), sandbox)
+        file = SaveFile("screenshot.jpg", picture.mime_type, b64decode(picture.data), sandbox, run.access.space)
         try:
             return f"Saved as {await self.gateway.agents[run.agent_id].call(file)}"
         except CallFailed as error:

@@ -4,24 +4,18 @@ from typing import TYPE_CHECKING, Any
 
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.link import Handlers
-from agentproc.protocol.turns import RunTurn
 from supervisor.config.confinement.plan import plan_helper
 from supervisor.config.settings import Settings
-from supervisor.features.memory.privacy import group_agents, is_for_group, private_paths
 from supervisor.gateway.broker.feature import Broker
 from supervisor.gateway.feature import GatewayContext
 from supervisor.gateway.on_demand import Helper, OnDemand
-from supervisor.gateway.turns.run import Run
 
 if TYPE_CHECKING:
     from supervisor.features.memory.search import MemorySearcher
 
 
 class Memory(OnDemand):
-    guards_turns = True
     _searcher: "MemorySearcher | None" = None
-    _reviewed: Settings | None = None
-    _group_agents: set[str]
 
     def __init__(self, gateway: GatewayContext, broker: Broker) -> None:
         super().__init__(gateway)
@@ -34,16 +28,6 @@ class Memory(OnDemand):
 
             self._searcher = MemorySearcher(self, self._broker.client)
         return self._searcher
-
-    async def prepare(self, run: Run, turn: RunTurn) -> None:
-        if not is_for_group(run):
-            return
-        if turn.audience == "private":  # The owner writes in a group's session, whose history the group has too.
-            turn.audience = "group"
-        if self._reviewed is not (settings := self.gateway.settings):
-            self._reviewed, self._group_agents = settings, group_agents(settings)
-        if run.agent_id not in self._group_agents:
-            turn.private_paths = private_paths(settings, run.agent)
 
     def serve_control(self, handlers: Handlers) -> None:
         from supervisor.features.memory.requests import FindInMemory, UpdateMemoryIndex

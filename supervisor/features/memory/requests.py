@@ -4,6 +4,7 @@ import msgspec
 
 from agentproc.protocol.frames import Request
 from agentproc.protocol.memory import Hit, IndexState
+from agentproc.protocol.spaces import Space
 
 
 class Findings(msgspec.Struct, omit_defaults=True):
@@ -16,9 +17,11 @@ class FindInMemory(Request[None, Findings]):
     query: str
     max_results: int | None = None
     min_score: float | None = None
+    space: Space | None = None  # None for the owners' notes
 
 
 class UpdateMemoryIndex(Request[None, IndexState]):
     agent_id: str
     embed: bool = False  # and wait until every passage has its embedding
     rebuild: bool = False
+    space: Space | None = None

@@ -9,6 +9,7 @@ import trio
 
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.memory import ExchangeVectors, IndexMemory, IndexState
+from agentproc.protocol.spaces import Space
 from supervisor.config.features.memory import embedding_model, is_local, memory_config
 from supervisor.config.settings import AgentSettings
 from supervisor.features.memory import provider
@@ -40,7 +41,7 @@ class MemorySearcher:
         self._helpers = helpers
         self._gateway = helpers.gateway
         self._client = client
-        self._passes: dict[str, _Pass] = {}
+        self._passes: dict[tuple[str, Space | None], _Pass] = {}
 
     async def find(self, wanted: FindInMemory) -> Findings:
         """Embeddings only ever add to a search: without them, it goes by words."""
@@ -51,7 +52,7 @@ class MemorySearcher:
             try:
                 request.vector = await self._embed_query(agent, request.query)
                 with trio.move_on_after(_BACKLOG_SECONDS):
-                    await self._catch_up(agent.id).ended.wait()
+                    await self._catch_up(agent.id, wanted.space).ended.wait()
             except CallFailed as error:
                 self.failures[agent.id] = str(error)
                 note = f"Searched by words alone: {error}"
@@ -60,11 +61,12 @@ class MemorySearcher:
 
     async def update(self, wanted: UpdateMemoryIndex) -> IndexState:
         agent = self._gateway.settings.agent(wanted.agent_id)
-        host, request = self._gateway.agents[agent.id], IndexMemory(notebook_of(self._gateway.settings, agent))
+        host = self._gateway.agents[agent.id]
+        request = IndexMemory(notebook_of(self._gateway.settings, agent, wanted.space))
         state = await host.call(msgspec.structs.replace(request, rebuild=wanted.rebuild))
         if not (wanted.embed and request.notebook.embedder):
             return state
-        await (embedding := self._catch_up(agent.id)).ended.wait()
+        await (embedding := self._catch_up(agent.id, wanted.space)).ended.wait()
         if embedding.failure:
             raise CallFailed(f"the notes are indexed by words, but have no embeddings: {embedding.failure}")
         return await host.call(request)
@@ -74,30 +76,30 @@ class MemorySearcher:
             return (await self._embed(agent, [query]))[0]
         raise CallFailed(f"the embedding model did not answer within {_QUERY_SECONDS} s")
 
-    def _catch_up(self, agent_id: str) -> _Pass:
+    def _catch_up(self, agent_id: str, space: Space | None) -> _Pass:
         """It goes on in the background, since a first pass over thousands of notes takes minutes."""
-        if agent_id not in self._passes:
-            self._passes[agent_id] = _Pass()
-            self._gateway.tasks.start_soon(self._make_pass, agent_id)
-        return self._passes[agent_id]
+        if (agent_id, space) not in self._passes:
+            self._passes[agent_id, space] = _Pass()
+            self._gateway.tasks.start_soon(self._make_pass, agent_id, space)
+        return self._passes[agent_id, space]
 
-    async def _make_pass(self, agent_id: str) -> None:
+    async def _make_pass(self, agent_id: str, space: Space | None) -> None:
         try:
-            await self._embed_backlog(agent_id)
+            await self._embed_backlog(agent_id, space)
             self.failures.pop(agent_id, None)
         except CallFailed as error:
             log.warning("the notes of %s got no embeddings: %s", agent_id, error)
-            self.failures[agent_id] = self._passes[agent_id].failure = str(error)
+            self.failures[agent_id] = self._passes[agent_id, space].failure = str(error)
         finally:
-            self._passes.pop(agent_id).ended.set()
+            self._passes.pop((agent_id, space)).ended.set()
 
-    async def _embed_backlog(self, agent_id: str) -> None:
-        notebook = notebook_of(self._gateway.settings, self._gateway.settings.agent(agent_id))
+    async def _embed_backlog(self, agent_id: str, space: Space | None) -> None:
+        notebook = notebook_of(self._gateway.settings, self._gateway.settings.agent(agent_id), space)
         vectors: dict[bytes, list[float]] = {}
         for _ in range(_MAX_BATCHES):
             texts = await self._gateway.agents[agent_id].call(ExchangeVectors(notebook, vectors, _BATCH))
             agent = self._gateway.settings.agent(agent_id)
-            if not texts or notebook != notebook_of(self._gateway.settings, agent):
+            if not texts or notebook != notebook_of(self._gateway.settings, agent, space):
                 return
             batch = [text[:_MAX_TEXT_CHARS] for text in texts.values()][:_BATCH]
             vectors = dict(zip(texts, await self._embed(agent, batch), strict=False))

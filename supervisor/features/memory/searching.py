@@ -1,6 +1,11 @@
 """A search as the settings shape it, whoever carries it out."""
 
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
 from agentproc.protocol.memory import Hit, Notebook, SearchMemory
+from agentproc.protocol.spaces import GROUP_NOTES, OWNERS_ALONE, Space
 from supervisor.base.errors import UserError
 from supervisor.config.features.memory import embedding_model, memory_config
 from supervisor.config.settings import AgentSettings, Settings
@@ -11,17 +16,36 @@ MAX_RESULTS = 50
 MAX_QUERY_CHARS = 2000
 
 
-def notebook_of(settings: Settings, agent: AgentSettings) -> Notebook:
+def notebook_of(settings: Settings, agent: AgentSettings, space: Space | None = None) -> Notebook:
+    """The notes of a space. Without one, the owners'."""
     memory, workspace = memory_config(settings.config, agent.config), agent.spec.workspace.path
-    written = (*(settings.config.agents.defaults.memory_search.extra_paths or ()), *(memory.extra_paths or ()))
-    absolute = (path if path.startswith(("/", "~")) else f"{workspace}/{path}" for path in written)
     plan, model = agent.spec.confinement, embedding_model(memory)
-    return Notebook(
-        workspace,
-        tuple(dict.fromkeys(str(settings.paths.expand(path)) for path in absolute)),
-        plan.index if plan else str(settings.paths.own / "private" / agent.id / "index"),
-        f"{memory.provider} {model}" if model else "",
-    )
+    written = (*(settings.config.agents.defaults.memory_search.extra_paths or ()), *(memory.extra_paths or ()))
+    embedder, closed = f"{memory.provider} {model}" if model else "", agent.spec.tools.private_folders
+    if not space or not space.home:
+        index = plan.index if plan else str(settings.paths.own / "private" / agent.id / "index")
+        return Notebook(workspace, _absolute(settings, written, workspace), index, embedder, _real(closed))
+    opened = [space.root, *space.writable, *space.readable]
+    if space.root == workspace:  # What is named for a dedicated agent is for all who use it.
+        opened += _absolute(settings, agent.config.memory_search.extra_paths or (), workspace)
+        closed += tuple(f"{workspace}/{name}" for name in OWNERS_ALONE)
+    else:
+        written += (GROUP_NOTES,)
+        closed += (workspace,)
+    extra = (path for path in _absolute(settings, written, space.root) if any(map(Path(path).is_relative_to, opened)))
+    folder = Path(space.home).parent
+    if not folder.is_dir():  # They have never written, and a search is no reason to make them a space.
+        return Notebook(space.root, tuple(extra), closed=_real(closed))
+    return Notebook(space.root, tuple(extra), str(folder / "index"), embedder, _real(closed), no_hard_links=True)
+
+
+def _absolute(settings: Settings, written: Iterable[str], root: str) -> tuple[str, ...]:
+    absolute = (path if path.startswith(("/", "~")) else f"{root}/{path}" for path in written)
+    return tuple(dict.fromkeys(str(settings.paths.expand(path)) for path in absolute))
+
+
+def _real(paths: Iterable[str]) -> tuple[str, ...]:
+    return tuple(map(os.path.realpath, paths))
 
 
 def search_request(settings: Settings, agent: AgentSettings, wanted: FindInMemory) -> SearchMemory:
@@ -31,7 +55,8 @@ def search_request(settings: Settings, agent: AgentSettings, wanted: FindInMemor
     limit = max(1, min(wanted.max_results or rules.max_results or USUAL_RESULTS, MAX_RESULTS))
     meaning = 0.5 if rules.hybrid.vector_weight is None else rules.hybrid.vector_weight
     words = 1 - meaning if rules.hybrid.text_weight is None else rules.hybrid.text_weight
-    return SearchMemory(notebook_of(settings, agent), query, limit, vector_weight=meaning / (meaning + words or 1))
+    notebook = notebook_of(settings, agent, wanted.space)
+    return SearchMemory(notebook, query, limit, vector_weight=meaning / (meaning + words or 1))
 
 
 def good_enough(settings: Settings, agent: AgentSettings, wanted: FindInMemory, hits: list[Hit]) -> list[Hit]:

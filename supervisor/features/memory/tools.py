@@ -7,7 +7,6 @@ import msgspec
 from agentproc.protocol.memory import Excerpt, ReadMemory
 from supervisor.config.features.memory import has_memory
 from supervisor.features.memory.feature import Memory
-from supervisor.features.memory.privacy import require_private
 from supervisor.features.memory.requests import Findings, FindInMemory
 from supervisor.features.memory.searching import notebook_of
 from supervisor.gateway.feature import GatewayContext
@@ -28,8 +27,8 @@ class MemorySearch(msgspec.Struct, rename="camel"):
 
 @tool("memory_search", MemorySearch, Memory, available=has_memory)
 async def memory_search(memory: Memory, use: ToolUse, given: MemorySearch) -> Findings:
-    require_private(use.run)
-    return await memory.searcher.find(FindInMemory(use.run.agent_id, given.query, given.max_results, given.min_score))
+    wanted = FindInMemory(use.run.agent_id, given.query, given.max_results, given.min_score, use.run.access.space)
+    return await memory.searcher.find(wanted)
 
 
 class MemoryGet(msgspec.Struct):
@@ -42,7 +41,6 @@ class MemoryGet(msgspec.Struct):
 
 @tool("memory_get", MemoryGet, GatewayContext, available=has_memory)
 async def memory_get(gateway: GatewayContext, use: ToolUse, given: MemoryGet) -> Excerpt:
-    require_private(use.run)
-    notebook = notebook_of(gateway.settings, use.run.agent)
+    notebook = notebook_of(gateway.settings, use.run.agent, use.run.access.space)
     request = ReadMemory(notebook, given.path, given.first_line or 1, given.lines or _USUAL_LINES)
     return await gateway.agents[use.run.agent_id].call(request)

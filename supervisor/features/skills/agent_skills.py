@@ -151,5 +151,5 @@ def _add_host_access(agent_skills: AgentSkills, ready: list[SkillVerdict]) -> No
         root, real_root = skill.root.path, real_roots[skill.root]
         if skill.real != real_root + skill.folder.removeprefix(root):
             agent_skills.folders[skill.folder] = skill.real
-        elif not skill.root.agent_writable:
+        elif skill.root.source not in ("workspace", "project"):
             agent_skills.folders[root] = real_root

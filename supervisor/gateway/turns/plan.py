@@ -8,7 +8,7 @@ import msgspec
 from agentproc.protocol.frames import CallFailed, pack
 from agentproc.protocol.models import ModelSpec, ThinkingLevel
 from agentproc.protocol.sessions import ResetPolicy
-from agentproc.protocol.turns import MAX_REPEATS, TURN_TOKENS, ModelChoice, RunTurn
+from agentproc.protocol.turns import MAX_REPEATS, TURN_TOKENS, Audience, ModelChoice, RunTurn
 from supervisor.config.models.choice import choose_model
 from supervisor.config.policy.overlay import overlay
 from supervisor.config.resets import reset_policy
@@ -38,7 +38,7 @@ def plan_turn(run: Run, tools: Mapping[str, SupervisorTool], state_changes: int)
         choices=choices,
         reset=reset,
         sampling=msgspec.structs.replace(options.sampling, thinking=thinking),
-        audience=options.audience or ("group" if run.origin.is_group else "private"),
+        audience=_audience(run),
         instructions=list(options.instructions),
         supervisor_tools=pack([tool.definition for name, tool in tools.items() if name in offered]),
         client_tools=list(options.client_tools),
@@ -73,6 +73,12 @@ async def switch_model(gateway: GatewayState, agent: AgentSettings, session_key:
 
 def session_thinking(gateway: GatewayState, agent: AgentSettings, session_key: str) -> ThinkingLevel:
     return cast(ThinkingLevel | None, gateway.preferences.get(session_key, "thinking")) or agent.thinking
+
+
+def _audience(run: Run) -> Audience:
+    """Whoever writes in a group's session, the group has its history."""
+    audience = run.options.audience or "private"
+    return "group" if audience == "private" and (run.origin.is_group or run.access.is_groups) else audience
 
 
 def _choices(run: Run, models: tuple[ModelSpec, ...]) -> list[ModelChoice]:

@@ -1,4 +1,4 @@
-"""Remove an agent and its bindings. Its workspace and sessions are set aside, never destroyed."""
+"""Remove an agent and its bindings. Its workspace, spaces and sessions are set aside, never destroyed."""
 
 import argparse
 from contextlib import suppress
@@ -31,7 +31,7 @@ def run(args: argparse.Namespace) -> None:
     if agent.id == before.default_agent:
         raise UserError(f"{agent.id} is the default agent; mark another `default: true` first")
     if not args.force:
-        confirm(f"delete agent {agent.id}, and set its workspace and sessions aside", "--force")
+        confirm(f"delete agent {agent.id}, and set its workspace, spaces and sessions aside", "--force")
     with editing(before.paths) as draft:
         chats = _remove_from_config(draft, agent.id)
         after = draft.settings()
@@ -81,6 +81,6 @@ def _set_aside(settings: "Settings", agent: "AgentSettings") -> tuple[Path | Non
         call_offline(ResetWorkspace(agent.spec.workspace, str(folder / "workspace"), []))
         with suppress(OSError):
             workspace.rmdir()
-    own = (paths.sessions(agent.id).parent, paths.own / "private" / agent.id)
+    own = (paths.sessions(agent.id).parent, paths.own / "private" / agent.id, paths.spaces(agent.id))
     set_aside(paths, [*filter(Path.exists, own)], folder)
     return folder if folder.exists() else None, retained

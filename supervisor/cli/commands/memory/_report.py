@@ -4,6 +4,7 @@ import argparse
 from typing import TYPE_CHECKING
 
 from supervisor.base.output import add_json_option, print_json, print_table, printable
+from supervisor.cli.commands.memory import _holder
 from supervisor.cli.options import accept_unused
 
 if TYPE_CHECKING:
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--agent", help="every agent if left out")
+    _holder.configure(parser)
     add_json_option(parser)
     accept_unused(parser, "--deep", "--index", "--verbose")
 

@@ -2,7 +2,7 @@
 
 import argparse
 
-from supervisor.cli.commands.memory import _report
+from supervisor.cli.commands.memory import _holder, _report
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -22,6 +22,8 @@ def run(args: argparse.Namespace) -> None:
         memory, in_use = memory_config(settings.config, agent.config), has_memory(settings, agent)
         if in_use and is_local(memory):
             download(embedding_model(memory) or "", settings.paths)
-        request = UpdateMemoryIndex(agent.id, embed=in_use, rebuild=args.force)
+        request = UpdateMemoryIndex(
+            agent.id, embed=in_use, rebuild=args.force, space=_holder.chosen_space(args, settings, agent)
+        )
         states[agent.id] = call_gateway(settings.paths, request, timeout=None)
     _report.report(args, settings, states)

@@ -5,12 +5,14 @@ import sys
 import textwrap
 
 from supervisor.base.output import add_json_option, print_json, printable
+from supervisor.cli.commands.memory import _holder
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("words", nargs="*")
     parser.add_argument("--query", help="in place of the words")
     parser.add_argument("--agent")
+    _holder.configure(parser)
     parser.add_argument("--max-results", type=int)
     parser.add_argument("--min-score", type=float)
     add_json_option(parser)
@@ -28,7 +30,9 @@ def run(args: argparse.Namespace) -> None:
 
     settings = inspect_settings(Paths.find())
     agent, query = settings.agent(args.agent), (args.query or " ".join(args.words)).encode(errors="replace").decode()
-    wanted = FindInMemory(agent.id, query, args.max_results, args.min_score)
+    wanted = FindInMemory(
+        agent.id, query, args.max_results, args.min_score, _holder.chosen_space(args, settings, agent)
+    )
     try:
         found = call_gateway(settings.paths, wanted, timeout=None)
     except NotRunning:

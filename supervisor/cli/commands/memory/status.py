@@ -2,7 +2,7 @@
 
 import argparse
 
-from supervisor.cli.commands.memory import _report
+from supervisor.cli.commands.memory import _holder, _report
 
 configure = _report.configure
 
@@ -19,9 +19,10 @@ def run(args: argparse.Namespace) -> None:
     settings, agents = _report.chosen_agents(args)
     states = {}
     for agent in agents:
+        space = _holder.chosen_space(args, settings, agent)
         try:
-            states[agent.id] = call_gateway(settings.paths, UpdateMemoryIndex(agent.id), timeout=None)
+            states[agent.id] = call_gateway(settings.paths, UpdateMemoryIndex(agent.id, space=space), timeout=None)
         except NotRunning:
-            notebook = msgspec.structs.replace(notebook_of(settings, agent), index_folder=None)
+            notebook = msgspec.structs.replace(notebook_of(settings, agent, space), index_folder=None)
             states[agent.id] = call_offline(IndexMemory(notebook))
     _report.report(args, settings, states)
