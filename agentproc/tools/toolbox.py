@@ -93,9 +93,7 @@ class Toolbox:
             return await process(self.jobs, args, context)
         spec, turn = self._spec, context.turn
         patching, private = isinstance(args, ApplyPatch), turn.audience == "private"
-        places = run_places(
-            spec, turn.sandbox, turn.space, turn.skill_folders, patching=patching, may_set_up=private
-        )
+        places = run_places(spec, turn.sandbox, turn.space, turn.skill_folders, patching=patching, may_set_up=private)
         if isinstance(args, Read):
             pixels = spec.tools.image_max_pixels if context.model.images else None
             return await trio.to_thread.run_sync(read, places, args, context.page_bytes, pixels, abandon_on_cancel=True)
