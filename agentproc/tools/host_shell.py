@@ -78,6 +78,7 @@ class HostShell:
             reader, stdout = await self._open_terminal() if launch.pty else os.pipe()
             ours.callback(os.close, reader)
             theirs.callback(os.close, stdout)
+            writer: int | None
             if launch.pty:
                 termios.tcsetwinsize(stdout, TERMINAL_SIZE)
                 stdin, writer = os.dup(stdout), os.dup(reader)

@@ -13,6 +13,7 @@ from supervisor.config.features.skill_roots import configured_roots, sandbox_ski
 from supervisor.config.policy.binds import checked_bind, parse_bind
 from supervisor.config.policy.sandbox import own_folder, resolve_sandbox, sandbox_rules, workspace_root
 from supervisor.config.schema.models import LocalService
+from supervisor.config.schema.people import GroupConfig, PersonConfig
 from supervisor.config.schema.secrets import SecretProvider
 from supervisor.config.settings import AgentSettings, Settings
 
@@ -47,7 +48,8 @@ def _folders(settings: Settings, agent: AgentSettings) -> AgentFolders:
 
     binds = list(_binds(settings, agent))
     skills = [str(shelf)] if (shelf := sandbox_skills_folder(settings, agent)) else []
-    named = (*settings.config.clawherd.people.values(), *settings.config.clawherd.groups.values())
+    named: list[PersonConfig | GroupConfig] = [*settings.config.clawherd.people.values()]
+    named += settings.config.clawherd.groups.values()
     for_sandboxes = _sandbox_folders(settings, agent, binds)
     is_by_session = sandbox_rules(settings.config, agent.config).scope == "session"
     of_sessions = [str(folder)] if is_by_session and (folder := own_folder(settings, agent)) else []

@@ -13,8 +13,8 @@ from agentproc.protocol.link import Handlers, Items
 from agentproc.protocol.sandbox import AwaitSandboxCommand, RunInSandbox, WriteToSandbox
 from agentproc.protocol.tools import Mount
 from agentproc.protocol.turns import RunTurn
-from supervisor.config.people.tenants import sandbox_of_session, tenant_of
 from supervisor.config.policy.sandbox import SHARED_MOUNT, SandboxSettings, is_sandboxed, resolve_sandbox
+from supervisor.config.policy.tenants import sandbox_of_session, tenant_of
 from supervisor.config.settings import AgentSettings, Settings
 from supervisor.features.sandbox.inventory import use_folder
 from supervisor.gateway.feature import Feature, GatewayContext
