@@ -73,7 +73,7 @@ def explain_in_space(output: str, cwd: str, space: Space, *, is_common: bool, is
         return "On this host only an owner's commands have a network. Use web_fetch."
     if _NEEDS_PRIVILEGE.search(output):
         return "Confinement allows no sudo, Docker or control of services."
-    own = {space.root, space.home, space.shared}
+    own = {space.root, space.home, space.shared, *space.writable, *space.readable}
     for line in filter(_REFUSAL.search, reversed(output.splitlines())):
         if not (path := _refused_path(line, cwd)):
             continue

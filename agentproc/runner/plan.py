@@ -17,7 +17,7 @@ from agentproc.workspace.files import CHANGED_BY_OWNERS, READ_BY_ALL
 _PROGRAMS = (".local/bin", "bin", ".npm-global/bin", ".cargo/bin", "go/bin", ".bun/bin", ".deno/bin")
 _RUNTIMES = (
     *(".local/share/uv/tools", ".local/share/uv/python", ".local/share/pipx/venvs", ".local/pipx/venvs"),
-    *(".bun/install/global", ".nvm/versions", ".pyenv/versions", ".rustup/toolchains"),
+    *(".bun/install/global", ".nvm/versions", ".pyenv", ".rustup", ".asdf", ".local/share/mise"),
 )
 
 
@@ -35,7 +35,7 @@ class RunnerPlan(msgspec.Struct, frozen=True):
 
 def plan_runner(spec: AgentSpec, space: Space, sandbox_folder: Mount | None) -> RunnerPlan | None:
     """None for an owner's commands on an agent that is not confined. An elevated command keeps its `sandbox_folder`."""
-    writable, readable = [*filter(None, [space.shared])], list[str]()
+    writable, readable = [*filter(None, [space.shared]), *space.writable], [*space.readable]
     if sandbox_folder:
         (writable if sandbox_folder.writable or space.is_owners else readable).append(sandbox_folder.host)
     if not space.is_owners:

@@ -6,11 +6,12 @@ import msgspec
 
 from agentproc.protocol.spaces import Space
 from supervisor.base.envelope import OPERATOR, Origin, Principal, TurnOptions
+from supervisor.config.people.folders import with_named_folders
 from supervisor.config.people.household import Household, HouseholdMember
 from supervisor.config.people.identities import folder_key
 from supervisor.config.routing import ids
 from supervisor.config.routing.keys import group_of
-from supervisor.config.schema.people import GroupConfig
+from supervisor.config.schema.people import GroupConfig, PersonConfig
 from supervisor.config.settings import AgentSettings, Settings
 
 _DIRECT_KEY = re.compile(r"agent:[^:]+:(?:(?!direct:)([^:]+):(?:(?!direct:)[^:]+:)?)?direct:(.+?)(?::thread:.*)?")
@@ -93,13 +94,20 @@ def person_of_session(household: Household, session_key: str) -> HouseholdMember
 
 
 def space_of(household: Household, agent: AgentSettings, principal: Principal) -> Space:
-    settings, workspace = household.settings, agent.spec.workspace.path
+    settings = household.settings
+    entry: PersonConfig | GroupConfig | None
     if principal.kind == "group":
-        group = group_config(settings, principal)
-        may_share = bool(group and group.shared)
+        entry = group_config(settings, principal)
+        may_share = bool(entry and entry.shared)
     else:
+        entry = household.person(principal.id).config if principal.id else None
         may_share = principal.kind != "guest"
-    shared = str(settings.paths.shared) if may_share else None
+    space = _own_folders(household, agent, principal, str(settings.paths.shared) if may_share else None)
+    return with_named_folders(space, settings, agent, entry)
+
+
+def _own_folders(household: Household, agent: AgentSettings, principal: Principal, shared: str | None) -> Space:
+    settings, workspace = household.settings, agent.spec.workspace.path
     if principal.kind == "owner":
         return Space(principal.key, workspace, shared=shared)
     folder = settings.paths.spaces(agent.id) / principal.key

@@ -16,7 +16,7 @@ def tenant_of(household: Household, agent: AgentSettings, space: Space) -> Tenan
     if is_in_workspace and space.is_writable:
         return Tenant() if household.is_dedicated(agent.id) else Tenant(shared=space.shared)
     root = None if is_in_workspace else space.root
-    return Tenant(space.holder, root, space.is_writable, space.shared)
+    return Tenant(space.holder, root, space.is_writable, space.shared, space.writable, space.readable)
 
 
 def sandbox_of_session(

@@ -13,6 +13,7 @@ from agentproc.protocol.link import Handlers, Items
 from agentproc.protocol.sandbox import AwaitSandboxCommand, RunInSandbox, WriteToSandbox
 from agentproc.protocol.tools import Mount
 from agentproc.protocol.turns import RunTurn
+from supervisor.config.people.revocation import CommandHolders
 from supervisor.config.policy.sandbox import SHARED_MOUNT, SandboxSettings, is_sandboxed, resolve_sandbox
 from supervisor.config.policy.tenants import sandbox_of_session, tenant_of
 from supervisor.config.settings import AgentSettings, Settings
@@ -34,6 +35,7 @@ class Sandboxes(Feature):
         # and may be called in a thread. A change in its answer replaces the container.
         self.mount_sources: list[MountSource] = []
         self._held: dict[str, contextlib.ExitStack] = {}
+        self._holders = CommandHolders()
 
     @cached_property
     def _pool(self) -> "Pool":
@@ -48,6 +50,8 @@ class Sandboxes(Feature):
 
     async def apply(self, old: Settings) -> None:
         self._review()
+        if self._holders and (names := self._holders.take_revoked(self.gateway.household)):
+            await self._pool.revoke(names)
 
     async def prepare(self, run: Run, turn: RunTurn) -> None:
         if is_sandboxed(self.gateway.settings, run.agent, run.session_key):
@@ -80,6 +84,7 @@ class Sandboxes(Feature):
             launch_id = request.launch.id
             if not re.fullmatch(r"[0-9a-f]{8}", launch_id) or launch_id in commands:
                 raise CallFailed("that is not a new command's id", "denied")
+            self._holders.add(name, self.gateway.household, agent_id, run.access)
             commands[launch_id] = command = ContainerCommand(self._pool.engine, request.launch)
             try:
                 with self._pool.using(name):

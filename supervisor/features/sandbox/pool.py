@@ -5,7 +5,7 @@ import logging
 import math
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import partial
 from weakref import WeakValueDictionary
 
@@ -91,6 +91,12 @@ class Pool:
                 self.review()
             ready.checked[agent.id] = settings, wanted
             return ready
+
+    async def revoke(self, names: Collection[str]) -> None:
+        """Remove these containers at once, with whatever runs in them."""
+        for container in await in_thread(list_containers, self.engine, self._gateway.settings.paths):
+            if container.name in names:
+                await self._remove(container, container.name, "somebody used who has lost access")
 
     async def prune_forever(self) -> None:
         """Sleeps until a container is due, or something changes."""
