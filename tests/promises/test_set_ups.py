@@ -75,7 +75,8 @@ def test_the_visibility_self_hides_even_a_sessions_own_child(gateway, model):
 def test_a_message_reaches_another_network_only_when_that_is_allowed(telegram):
     def send_to_slack(allowed):
         tools = {"message": {"crossContext": {"allowWithinProvider": True, "allowAcrossProviders": allowed}}}
-        telegram.reload(channels={"slack": slack.network.config()}, tools=tools)
+        owners = {"ownerAllowFrom": [f"telegram:{telegram.network.id_of('alice')}"]}
+        telegram.reload(channels={"slack": slack.network.config()}, tools=tools, commands=owners)
         slack.wait_for_state("running")
         message = {"action": "send", "channel": "slack", "target": f"channel:{FAMILY}", "message": f"sent: {allowed}"}
         telegram.model.script(Reply(calls=[("message", message)]))
