@@ -55,7 +55,8 @@ class Executor:
         if wait_seconds < math.inf and args.background:
             launch = msgspec.structs.replace(launch, takes_input=True)
         timeout = self._settings.timeout_seconds if args.timeout is None else args.timeout
-        job = CommandJob(shell, launch, Output(turn.secret_env.values(), context.on_output), timeout)
+        output = Output(turn.secret_env.values(), context.on_output)
+        job = CommandJob(shell, launch, output, timeout, turn.space and turn.space.holder)
         self._jobs.note_launch(turn.session_key, job)
         self._nursery.start_soon(job.run)
         try:

@@ -21,10 +21,11 @@ _ENDING_BYTES = 2000
 class CommandJob:
     """One command, with its output and its timeout. `run` raises nothing: a failure is kept in `error`."""
 
-    def __init__(self, shell: Shell, launch: CommandLaunch, output: Output, timeout: float) -> None:
+    def __init__(self, shell: Shell, launch: CommandLaunch, output: Output, timeout: float, holder: str | None) -> None:
         self.shell = shell
         self.launch = launch
         self.output = output
+        self.holder = holder  # of the space that it runs in
         self.reported = 0  # how much of the output the model has seen
         self.end_seen = False
         self.started = trio.Event()  # or failed to

@@ -19,7 +19,8 @@ _LOG_LINES = 200
 
 async def process(jobs: CommandJobs, args: Process, context: ToolContext) -> ToolResult:
     session_key = context.turn.session_key
-    mine = jobs.of(session_key)
+    holder = context.turn.space and context.turn.space.holder  # Several people can share a session.
+    mine = {job_id: job for job_id, job in jobs.of(session_key).items() if job.holder == holder}
     if args.action == "list":
         return _about(mine.values(), "\n".join(map(_row, mine.values())) or "No background commands")
     if not (job := mine.get(args.session_id.strip())):

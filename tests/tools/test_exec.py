@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.sandbox import Placement
+from agentproc.protocol.spaces import Space
 from agentproc.protocol.turns import ModelChoice
 from agentproc.tools.keys import encode_key
 from agentproc.tools.output import Output, readable
@@ -52,6 +53,15 @@ async def test_a_command_inherits_no_descriptor_and_leaks_none(tools):
 async def test_without_process_a_command_runs_to_its_end(tools):
     tools.turn.choices = [ModelChoice(tools.model, ("exec",))]
     assert await tools.ok("exec", command="sleep 0.1; echo done", background=True) == "done"
+
+
+async def test_one_person_cannot_reach_anothers_commands_in_a_shared_session(tools):
+    tools.turn.space = Space("first", str(tools.workspace))
+    session_id = await tools.start("sleep 600")
+    assert session_id in await tools.ok("process", action="list")
+    tools.turn.space = Space("second", str(tools.workspace))
+    assert session_id not in await tools.ok("process", action="list")
+    assert "No command has" in await tools.error("process", action="kill", sessionId=session_id)
 
 
 async def test_one_session_cannot_reach_anothers_commands(tools):
