@@ -155,13 +155,20 @@ class SystemPrompt:
         workspace, root = _seen_as(self._spec.workspace.path, sandbox), _seen_as(space.root, sandbox)
         folders = {name: root if name in NOTES else workspace for name in ALL_FILES}
         if sandbox and sandbox.workdir not in (workspace, root):
-            names = () if self._spec.workspace.skip_bootstrap else SEEDED if space.is_owners else INSTRUCTIONS
-            copies = copy_into_sandbox(snapshot, Path(sandbox.workspace), names)
+            copies = copy_into_sandbox(snapshot, Path(sandbox.workspace), self._copied_names(space))
             if not workspace:
                 folders |= dict.fromkeys(copies, sandbox.workdir)
             if not root:
                 del folders[MEMORY]  # The owner has kept this sandbox from the notes.
         return folders
+
+    def _copied_names(self, space: Space) -> tuple[str, ...]:
+        """Others may use the same sandbox, so it gets no note from a holder's own folder."""
+        if self._spec.workspace.skip_bootstrap:
+            return ()
+        if space.is_owners:
+            return SEEDED
+        return STANDING if self._is_in_workspace(space) else INSTRUCTIONS
 
     def _environment(self, inputs: _PromptInputs) -> str:
         space, sandbox = inputs.space, inputs.sandbox

@@ -55,7 +55,6 @@ class TurnOptions(msgspec.Struct, frozen=True, omit_defaults=True):
     tool_limit: frozenset[str] | None = None
     principal: Principal | None = None  # of the run that ordered it
     spawn_depth: int = 0
-    for_group: bool = False  # Its answer goes back to a run that a group hears.
     # A running turn waits for this one, so it needs no free slot and no reload holds it back.
     nested: bool = False
     # No person asked, so it neither resets the session nor keeps it from going idle.

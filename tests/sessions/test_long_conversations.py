@@ -242,6 +242,17 @@ def test_notes_are_saved_once_ahead_of_a_compaction_and_never_overwritten(start,
     assert "pears" not in path.read_text()
 
 
+def test_a_groups_notes_are_saved_in_its_own_space(start, gateway, home, model):
+    write_session(home.paths.sessions("main"), linked(errands(26)), key="agent:main:telegram:group:-5")
+    start(flush={"enabled": True})
+    (owners := home.workspace / "memory/today.md").parent.mkdir()
+    owners.write_text("Private.\n")
+    model.script(Reply(calls=[("write", {"path": "memory/today.md", "content": "Picnic.\n"})]), "NO_REPLY")
+    gateway.ask("next", session="telegram:group:-5")
+    (note,) = home.paths.spaces("main").glob("*/files/memory/today.md")
+    assert (note.read_text(), owners.read_text()) == ("Picnic.\n", "Private.\n")
+
+
 def test_old_output_is_pruned_only_once_the_cache_has_lapsed(start, gateway, home, model):
     messages = errands(3, size=9000)
     for message in messages:

@@ -130,6 +130,23 @@ def test_instructions_are_the_owners_and_lists_are_shared(gateway, home, model):
     assert all("Wrote" in each for each in use(gateway, "owner", *changes))
 
 
+def test_a_subagent_works_in_the_space_of_its_parent(gateway, home, model):
+    def respond(request):
+        if request.texts("user")[0].endswith("in the group"):
+            spawning = [("sessions_spawn", {"task": "look"}), ("sessions_yield", {})]
+            return "done" if request.tool_results else Reply(calls=spawning)
+        looking = [read("MEMORY.md"), read(home.workspace / "MEMORY.md")]
+        return " ".join(request.tool_results) if request.tool_results else Reply(calls=looking)
+
+    gateway.start(household())
+    for who in ("owner", "group"):
+        put(root_of(home, who) / "MEMORY.md", f"canary-{who}")
+    model.responder = respond
+    gateway.ask("in the group", session=SESSIONS["group"])
+    assert "canary-group" in str(model.requests[-1].turns)
+    assert not any(b"canary-owner" in request.raw for request in model.requests)
+
+
 def test_a_hard_link_leads_nowhere(gateway, home, model):
     gateway.start(household())
     use(gateway, "member", write("memory/day.md"))

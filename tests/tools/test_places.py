@@ -11,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agentproc.protocol.frames import CallFailed
+from agentproc.protocol.spaces import Space
 from agentproc.protocol.tools import Mount, SandboxView
 from agentproc.tools import files
 from agentproc.tools.typed_paths import run_places
@@ -123,6 +124,21 @@ async def test_workspace_only_holds_file_tools_on_the_host(tmp_path, nursery):
     for path in ("../outside/file", "out/file", f"{tmp_path}/outside/file", "~/file"):
         assert "tools.fs.workspaceOnly" in await tools.error("read", path=path)
         assert "tools.fs.workspaceOnly" in await tools.error("write", path=path, content="x")
+
+
+async def test_a_holder_reaches_the_folders_opened_to_them_and_their_commands_tmp(tools, workspace, tmp_path):
+    root, films, books = (tmp_path / name for name in ("bob/files", "media/films", "books"))
+    for folder in (root, root.with_name("tmp"), films, books, workspace):
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / "file").write_text(folder.name)
+    (diverted := films / "new").symlink_to(workspace)
+    opened = {"writable": (str(films), str(diverted)), "readable": (str(tmp_path),)}
+    tools.turn.space = Space("bob", str(root), str(root.with_name("home")), **opened)
+    assert [await tools.ok("read", path=path) for path in (f"{books}/file", "/tmp/file")] == ["books", "tmp"]
+    await tools.ok("write", path=f"{films}/file", content="x")
+    assert "read-only" in await tools.error("write", path=f"{books}/file", content="x")
+    for folder in (workspace, diverted):
+        assert "is outside" in await tools.error("read", path=f"{folder}/file")
 
 
 @pytest.mark.parametrize(

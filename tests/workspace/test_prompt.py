@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from agentproc.prompt.project import ProjectLimits, project_context
 from agentproc.prompt.system import SystemPrompt
 from agentproc.protocol.models import ModelSpec
+from agentproc.protocol.spaces import Space
 from agentproc.protocol.tools import Mount, SandboxView
 from agentproc.protocol.turns import ModelChoice, RunTurn, UserInput
 from agentproc.shared.preface import preface
@@ -146,6 +147,30 @@ def test_a_sandbox_without_the_workspace_gets_copies_but_no_memory(root, prompt,
         assert ("Read /workspace/SOUL.md" in text, (folder / "USER.md").exists()) == (copied, copied)
         assert "MEMORY" not in shown(text)
         assert not (folder / "MEMORY.md").exists()
+
+
+def test_a_space_has_the_workspaces_instructions_and_its_own_notes(root, prompt, tmp_path):
+    mark_files(root)
+    own, box, shared = (tmp_path / name for name in ("files", "box", "lists"))
+    space = Space("bob", str(own), str(tmp_path / "home"), shared=str(shared))
+    instructions = ["AGENTS", "SOUL", "TOOLS", "IDENTITY"]
+    assert shown(text := build(prompt, space=space)) == instructions and "missing" not in text
+    own.mkdir()
+    for name in ALL_FILES:
+        (own / name).write_text(f"<own_{name}>")
+    for audience in ("private", "group"):
+        assert shown(build(prompt, space=space, audience=audience)) == [*instructions, "own_USER", "own_MEMORY"]
+    assert shown(build(prompt, space=space, audience="cron")) == [*instructions, "own_USER"]
+    assert shown(build(prompt, space=space, audience="subagent")) == ["AGENTS", "TOOLS"]
+
+    mounts = Mount(str(own), "/workspace", True), Mount(str(shared), "/shared", True)
+    text = build(prompt, space=space, sandbox=SandboxView("/workspace", str(own), mounts))
+    assert "own_MEMORY" in shown(text) and "shared folder is /shared:" in text
+    assert (own / "SOUL.md").read_text() == "<own_SOUL.md>"
+    box.mkdir()
+    common = SandboxView("/workspace", str(box), (Mount(str(box), "/workspace", True),))
+    text = build(prompt, space=space, sandbox=common)
+    assert "shared folder" not in text and {path.stem for path in box.iterdir()} == {*instructions}
 
 
 def test_the_preface_gives_the_owners_time(local_zone):
