@@ -133,3 +133,15 @@ def test_a_heading_is_no_comment_inside_a_prompt_or_after_the_tasks():
     block = "- name: a\n  interval: 2h\n  prompt: |\n    Read\n    #news\n  # prompt: old\n"
     checklist = read_checklist(f"tasks:\n{block}# Also\nBe brief.".encode())
     assert checklist == Checklist("# Also\nBe brief.", [Task("a", 7_200_000, "Read #news")])
+
+
+async def test_a_link_into_openclaws_manual_is_nothing_to_check(autojump_clock, play):
+    seeded = '---\ntitle: "A page"\nread_when:\n  - Never\n---\n```markdown\n# x\n```\n\n## Related\n\n'
+    seeded += "- [Settings](/gateway/config-agents)\n"
+    assert await play(1, checklist=seeded) == ([], [])
+
+
+@pytest.mark.parametrize("line", ["- Check the oven", "- [Is it up?](https://example.org/)", "- [Bins](/srv/bins.md)"])
+async def test_a_line_beside_that_link_is_checked(autojump_clock, play, line):
+    asked, _ = await play(0.1, checklist=f"## Related\n- [Settings](/gateway/config-agents)\n{line}\n")
+    assert line in asked[0][1]

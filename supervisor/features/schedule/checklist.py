@@ -1,5 +1,6 @@
 """What HEARTBEAT.md asks for."""
 
+import hashlib
 import re
 
 import msgspec
@@ -9,6 +10,10 @@ from supervisor.base.durations import parse_duration
 
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 _SAYS_NOTHING = re.compile(r"(#+(\s.*)?|(```|~~~)[\w-]*|[-*+]\s*(\[[ xX]?\])?|[-*_]{3,})?")
+_FRONT_MATTER = re.compile(r"\A---\n(?:(?:title|summary|read_when):.*\n(?:[ \t].*\n)*)+---$", re.MULTILINE)
+# Some versions of OpenClaw seeded the file from a page of their manual, with its links and sentences.
+_MANUAL_LINK = re.compile(r"[-*+]\s+\[[^\]]*\]\((?:https://docs\.openclaw\.ai)?/(?:gateway|automation)(?:/[\w#/-]*)?\)")
+_SEEDED_SENTENCES = {"a181653d43f094ea", "a8f1c9a771b8aeb2", "ddb723dff83bc6bc", "f1a71e4e6a884ef5"}  # SHA-256
 _KEY = "(?:name|interval|prompt):"
 # At the margin, `#` starts a comment if a task follows, and else a heading.
 _LINE = rf"(?:[ \t].*|- {_KEY}.*|)(?:\n|\Z)|(?:#.*\n)+(?=\s*- {_KEY})"
@@ -24,18 +29,24 @@ class Task(msgspec.Struct, frozen=True):
 
 
 class Checklist(msgspec.Struct, frozen=True):
-    text: str  # without the tasks; empty if it holds only headings, comments and empty items
+    text: str  # without the tasks; empty if it holds only headings, comments, empty items and seeded text
     tasks: list[Task]
 
 
 def read_checklist(content: bytes) -> Checklist:
-    text = _COMMENT.sub("", typed_text(content))
+    text = _COMMENT.sub("", _FRONT_MATTER.sub("", typed_text(content)))
     block = _TASKS.search(text)
     tasks = _tasks(block[1]) if block else None
     if block and tasks is not None:
         text = text[: block.start()] + text[block.end() :]
-    is_empty = all(_SAYS_NOTHING.fullmatch(line.strip()) for line in text.splitlines())
+    is_empty = all(_asks_nothing(line.strip()) for line in text.splitlines())
     return Checklist("" if is_empty else text.strip(), tasks or [])
+
+
+def _asks_nothing(line: str) -> bool:
+    if _SAYS_NOTHING.fullmatch(line) or _MANUAL_LINK.fullmatch(line):
+        return True
+    return hashlib.sha256(line.encode()).hexdigest()[:16] in _SEEDED_SENTENCES
 
 
 def _tasks(block: str) -> list[Task] | None:
