@@ -58,6 +58,7 @@ class StopCommands(Request[None, StoppedCommands]):
     """Asked of an agent: kill the session's background commands. Answered once they are dead."""
 
     session_key: str
+    holder: str | None = None  # Kill only those in this one's space, and name no detached process.
 
 
 class CommandLaunch(msgspec.Struct, frozen=True):

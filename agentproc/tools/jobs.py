@@ -113,9 +113,12 @@ class CommandJobs:
     async def stop(self, request: StopCommands) -> StoppedCommands:
         """A detached process is only named: it may be a server that others use by now."""
         running = [job for job in self.of(request.session_key).values() if not job.ended.is_set()]
+        running = [job for job in running if request.holder in (None, job.holder)]
         async with trio.open_nursery() as nursery:
             for job in running:
                 nursery.start_soon(job.kill)
+        if request.holder:
+            return StoppedCommands(len(running), [])
         launch_ids = {
             launch_id for owner, launch_id, ended in self._launches if owner == request.session_key and ended.is_set()
         }

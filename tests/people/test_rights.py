@@ -145,6 +145,11 @@ def test_nobody_stops_or_joins_anothers_turn_in_a_shared_session(house):
     assert "out of reach" in house.use("bob", "sessions_history", sessionKey=child)
     assert not house.use("bob", "subagents")["active"]
 
+    for person in ("alice", "bob"):
+        house.use(person, "exec", command="sleep 600", background=True)
+    assert house.command("bob", "/stop") == "Stopped. Background commands ended: 1."
+    assert "running" in house.use("alice", "process", action="list")
+
     chats.say("alice", "HOLD this")
     eventually(lambda: "HOLD this" in house.model.requests[-1].last_text, "Alice's turn")
     assert house.command("bob", "/stop") == "Nothing of yours was running."

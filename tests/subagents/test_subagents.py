@@ -188,7 +188,8 @@ def test_a_chat_is_woken_by_the_background_commands_whose_end_the_model_has_not_
             timeout=30000,
         )
 
-    model, workspace = telegram.start().model, telegram.gateway.home.workspace
+    telegram.start(commands={"ownerAllowFrom": [f"telegram:{telegram.network.id_of('alice')}"]})
+    model, workspace = telegram.model, telegram.gateway.home.workspace
     commands = ["sleep 0.2; echo polled", "sleep 0.2", "until [ -e go ]; do sleep 0.05; done; echo fetched; exit 3"]
     model.script(Reply(calls=[("exec", {"command": each, "background": True}) for each in commands]), poll, "started")
     model.responder = lambda request: "woken"

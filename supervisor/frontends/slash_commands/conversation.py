@@ -2,7 +2,6 @@
 
 from functools import partial
 
-from agentproc.protocol.sandbox import StoppedCommands
 from agentproc.protocol.sessions import ResetSession
 from supervisor.base.errors import UserError
 from supervisor.config.models.choice import is_offered
@@ -53,10 +52,9 @@ async def _new(turns: Dispatcher, call: CommandCall) -> str | None:
 
 async def _stop(turns: Dispatcher, call: CommandCall) -> str:
     stopped = await _stop_earlier(turns, call)
-    commands = StoppedCommands(0, [])
     holder = holder_of(call.gateway.household, call.agent.id, call.session_key)
-    if call.access.is_groups or call.access.may_stop(holder):  # An agent knows its commands only by their session.
-        commands = await stop_commands(call.gateway, call.submission.agent_id, call.session_key)
+    only_of = None if call.access.is_groups or call.access.may_stop(holder) else call.access.space.holder
+    commands = await stop_commands(call.gateway, call.submission.agent_id, call.session_key, only_of)
     sentences = ["Stopped."] if stopped or commands.killed else []
     if commands.killed:
         sentences.append(f"Background commands ended: {commands.killed}.")
