@@ -10,13 +10,18 @@ from agentproc.protocol.messages import Image, Text
 ThinkingLevel = Literal["off", "minimal", "low", "medium", "high", "xhigh", "max", "adaptive"]
 
 
-class Price(msgspec.Struct, frozen=True):
+class Price(msgspec.Struct, frozen=True, omit_defaults=True):
     """US dollars for a million tokens."""
 
     input: float = 0
     output: float = 0
     cache_read: float = 0
     cache_write: float = 0
+    # For a request with more than so many tokens in, the price of all of it. In rising order.
+    above: "tuple[tuple[int, Price], ...]" = ()
+
+    def at(self, prompt_tokens: int) -> "Price":
+        return next((price for tokens, price in reversed(self.above) if prompt_tokens > tokens), self)
 
 
 class ModelSpec(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -25,11 +30,13 @@ class ModelSpec(msgspec.Struct, frozen=True, omit_defaults=True):
     api: str = "openai-completions"
     context_window: int = 128_000
     max_tokens: int | None = None
+    max_tokens_is_default: bool = False  # the provider's own limit, which holds without being asked for
     images: bool = False
     reasoning: bool = False
     # A small model gets the short system prompt and the fewest tools.
     small: bool = False
     price: Price = Price()
+    unpriced: bool = False  # it is not free, but its price is unknown
     # OpenClaw's `compat` and `params` of the model and its provider, under OpenClaw's key names.
     compat: dict[str, Any] = {}
     params: dict[str, Any] = {}

@@ -40,7 +40,10 @@ _COMPAT_BY_COMPLAINT = {
         True,
     ),
 }
-_REFUSES_PARAMETER = r"unsupported|not support|unknown|unrecognized|not permitted|not allowed|deprecated|be verified"
+_REFUSES_PARAMETER = (
+    r"unsupported|not support|unknown|unrecognized|not permitted|not allowed|deprecated|be verified"
+    r"|not enabled|must be one of"
+)
 _DISPENSABLE = (
     *("stream_options", "store", "prompt_cache_key", "prompt_cache_retention"),
     *("reasoning_effort", "reasoning", "thinking", "think", "output_config"),
@@ -138,7 +141,7 @@ class RequestEncoder:
         return bool(learned)
 
     def _leave_out_parameter(self, complaint: str, _messages: Sequence[Message]) -> bool:
-        named = [(name, value) for name, value in self._sent if re.search(rf"\b{name}\b", complaint)]
+        named = [(name, value) for name, value in self._sent if _is_named(name, complaint)]
         if re.search(_REFUSES_THINKING, complaint):  # Ollama does not name the parameter.
             named += [(name, value) for name, value in self._sent if name in _ASKS_FOR_THINKING]
         if not named or not re.search(_REFUSES_PARAMETER, complaint):
@@ -203,6 +206,11 @@ class RequestEncoder:
         return (
             _encode_tools(self.wire, tuple(tools), unsupported, self._model.compat.get("maxTools")) if tools else None
         )
+
+
+def _is_named(parameter: str, complaint: str) -> bool:
+    """xAI writes it in camel case."""
+    return bool(re.search(rf"\b{parameter.replace('_', '_?')}\b", complaint))
 
 
 @lru_cache(maxsize=4)

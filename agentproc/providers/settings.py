@@ -9,6 +9,7 @@ from msgspec.structs import asdict, replace
 from agentproc.protocol.models import ModelSpec, Sampling, ThinkingLevel
 from agentproc.providers.base import ModelError
 from agentproc.providers.wire import Json, present
+from agentproc.shared.model_apis import APIS
 
 _EFFORTS = ("minimal", "low", "medium", "high", "xhigh", "max")
 _THINKING_TOKENS = {"minimal": 1024, "low": 2048, "medium": 8192, "high": 16384, "xhigh": 24576, "max": 24576}
@@ -25,7 +26,9 @@ def passed_params(model: ModelSpec, names: Sequence[str]) -> Json:
 def effective_sampling(run: Sampling, model: ModelSpec) -> Sampling:
     own = {name: value for name, value in asdict(run).items() if value not in (None, ())}
     sampling = replace(_configured_sampling(model), **own)
-    if model.max_tokens:
+    # Providers count a limit against the account's rate and credit, so theirs is not repeated to them.
+    is_wanted = sampling.max_tokens or not model.max_tokens_is_default or APIS[model.api].needs_max_tokens
+    if model.max_tokens and is_wanted:
         # Servers such as vLLM refuse a request whose limit does not fit in the window beside its prompt.
         asked = sampling.max_tokens or model.context_window // 2
         sampling = replace(sampling, max_tokens=min(asked, model.max_tokens))

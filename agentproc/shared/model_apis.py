@@ -5,6 +5,7 @@ It takes the row from the model that it planned for the run, and the address fro
 """
 
 import re
+from typing import Any
 from urllib.parse import quote
 
 import msgspec
@@ -40,6 +41,8 @@ class ModelApi(msgspec.Struct, frozen=True, kw_only=True):
     # The request.
     key_header: str | None = None  # None for a bearer token
     headers: dict[str, str] = {}
+    needs_max_tokens: bool = False
+    probe: dict[str, Any]  # the least that can be asked, without the model's name, to learn whether a key may use it
 
     # The reply.
     json_lines: bool = False  # in place of server-sent events
@@ -67,9 +70,11 @@ class ModelApi(msgspec.Struct, frozen=True, kw_only=True):
 _ORIGIN_AND_PATH = re.compile(r"((?:[^/]*//)?[^/]*)(.*)")
 _PASTED_CALL = re.compile(r"/(?:chat/completions|responses|v1/messages|api/chat)$")
 
+_HELLO = [{"role": "user", "content": "Say OK."}]
 _RESPONSES = ModelApi(
     wire="responses",
     path="/responses",
+    probe={"input": _HELLO, "stream": True, "store": False, "max_output_tokens": 16},
     content_keys=("delta", "item", "part"),
     usage_paths=(("usage",), ("response", "usage")),
 )
@@ -78,6 +83,7 @@ APIS = {
     COMPLETIONS: ModelApi(
         wire="completions",
         path="/chat/completions",
+        probe={"messages": _HELLO, "stream": True, "max_tokens": 16},
         content_keys=("choices",),
         usage_paths=(("usage",), ("choices", 0, "usage"), ("x_groq", "usage")),  # The second is Moonshot's.
     ),
@@ -100,6 +106,8 @@ APIS = {
         compatible_path="/v1",
         key_header="x-api-key",
         headers={"anthropic-version": "2023-06-01"},  # Each version stays as it was. The next has no `temperature`.
+        needs_max_tokens=True,
+        probe={"messages": _HELLO, "stream": True, "max_tokens": 16},
         content_keys=("delta", "content_block", "message"),
         usage_paths=(("usage",), ("message", "usage")),
         counts=CountNames(total=(), input_includes_cached=False),
@@ -110,6 +118,10 @@ APIS = {
         compatible_path="/openai",
         default_prefix="/v1beta",
         key_header="x-goog-api-key",
+        probe={
+            "contents": [{"role": "user", "parts": [{"text": "Say OK."}]}],
+            "generationConfig": {"maxOutputTokens": 16},
+        },
         content_keys=("candidates",),
         usage_paths=(("usageMetadata",),),
         counts=CountNames(
@@ -125,6 +137,7 @@ APIS = {
         health_path="",
         compatible_path="/v1",
         redundant_suffix="/v1",
+        probe={"messages": _HELLO, "options": {"num_predict": 16}},
         json_lines=True,
         content_keys=("message",),
         usage_paths=((),),

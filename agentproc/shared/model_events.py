@@ -108,12 +108,13 @@ class TokenCounts:
         return max((self._counts.get(name, 0) for name in spellings), default=0)
 
     def usage(self) -> Usage:
-        count, names, price = self._count, self._api.counts, self._model.price
+        count, names = self._count, self._api.counts
         prompt, read, written = count(names.input), count(names.cache_read), count(names.cache_write)
         fresh = max(0, prompt - read - written) if names.input_includes_cached else prompt
         output = count(names.output) + count(names.thoughts)
         if prompt:  # xAI, and Gemini in OpenAI's protocol, count reasoning only in the total.
             output = max(output, count(names.total) - prompt)
+        price = self._model.price.at(fresh + read + written)
         for_an_hour = min(count(names.hour_cache_write), written)
         costs = [
             fresh * price.input / 1e6,

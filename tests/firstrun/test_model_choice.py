@@ -1,11 +1,16 @@
+import io
 import json
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import json5
 import pytest
+from msgspec.structs import replace
 
+from supervisor.cli.onboarding import model_choice
 from supervisor.cli.onboarding.local_servers import find_server, server_url
+from supervisor.config.models.catalog import PROVIDERS
 from tests.support.fake_hub import serving
+from tests.support.fake_model import Reply
 from tests.support.gateway import base_config
 from tests.support.terminal import at_terminal, exit_status
 
@@ -75,8 +80,8 @@ def test_another_program_on_llama_cpps_port_is_not_taken_for_it(home, ollama, cl
 
 
 @pytest.mark.parametrize(("answer", "provider"), [("y", "anthropic"), ("No", "ollama")])
-def test_a_key_is_offered_and_never_copied(home, ollama, answer, provider):
-    home.env["ANTHROPIC_API_KEY"] = KEY
+def test_a_key_is_offered_and_never_copied(home, ollama, closed_port, answer, provider):
+    home.env |= {"ANTHROPIC_API_KEY": KEY, "https_proxy": f"127.0.0.1:{closed_port}"}  # So it cannot be tried.
     with at_terminal(home, "setup", "--wizard") as terminal:
         terminal.expect_exact("ANTHROPIC_API_KEY is set")
         terminal.sendline(answer)
@@ -86,6 +91,29 @@ def test_a_key_is_offered_and_never_copied(home, ollama, answer, provider):
     assert list(config["models"]["providers"]) == [provider]
     assert ("ANTHROPIC_API_KEY" in home.config.read_text()) == (provider == "anthropic")
     assert not [file for file in home.path.rglob("*") if file.is_file() and KEY.encode() in file.read_bytes()]
+
+
+NO_QUOTA = Reply("Quota exceeded for metric: generate_content_free_tier_requests, limit: 0", status=429)
+
+
+@pytest.mark.parametrize(
+    ("provider", "replies", "chosen", "said"),
+    [
+        *((name, ["OK"], PROVIDERS[name].default_model, "") for name in ("anthropic", "openai", "mistral", "google")),
+        ("google", [NO_QUOTA, "OK"], "gemini-flash-latest", "no quota for gemini-3.1-pro-preview"),
+        ("google", [Reply("Busy", status=503)], "gemini-3.1-pro-preview", "could not be tried"),
+        ("anthropic", [Reply("Your credit balance is too low", status=400)], None, "has no credit"),
+        ("openai", [Reply(status=401)], None, "does not take the key"),
+    ],
+)
+def test_an_offered_model_is_tried_before_it_is_chosen(model, monkeypatch, capsys, provider, replies, chosen, said):
+    row = PROVIDERS[provider]
+    monkeypatch.setitem(PROVIDERS, provider, replace(row, base_url=model.base_url(row.api)))
+    monkeypatch.setattr("sys.stdin", io.StringIO("y\n"))
+    model.script(*replies)
+    choice = model_choice._offered_key({row.key_variables[0]: model.key})
+    assert (choice and choice.ref, len(model.requests)) == (chosen and f"{provider}/{chosen}", len(replies))
+    assert said in capsys.readouterr().err
 
 
 def test_a_running_gateway_is_offered_no_key_that_it_lacks_and_takes_up_the_choice(home, gateway, ollama):

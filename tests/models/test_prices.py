@@ -3,14 +3,19 @@ import pytest
 from agentproc.protocol.models import Price
 from supervisor.config.loading.loader import load_settings
 from supervisor.config.models.access import counted_price
-from supervisor.config.models.catalog import ALIASES, ASSUMED_PRICE, PROVIDERS, known_model
+from supervisor.config.models.catalog import ALIASES, ASSUMED_PRICE, PROVIDERS
 from supervisor.config.models.checks import check
+from supervisor.config.models.facts import model_facts
+
+
+def price_of(ref):
+    return model_facts(*ref.split("/", 1), "", None, is_hosted=True).price
 
 
 def test_the_models_that_we_suggest_have_a_price_and_an_unknown_version_borrows_none():
     suggested = [f"{name}/{PROVIDERS[name].default_model}" for name in ("anthropic", "openai", "google", "mistral")]
-    assert all(known_model(ref).price.output for ref in (*suggested, *ALIASES))
-    assert known_model("openai/gpt-5.99").price == Price()
+    assert all(price_of(ref).output for ref in (*suggested, *ALIASES, f"google/{PROVIDERS['google'].free_model}"))
+    assert price_of("openai/gpt-5.99") is None
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ from typing import Any
 
 import msgspec
 
+from agentproc.protocol.frames import CallFailed
 from supervisor.base import machine
 from supervisor.base.debian_package import FOR_SERVICE
 from supervisor.base.errors import UserError
@@ -31,6 +32,13 @@ from supervisor.gateway.control.requests import Reload
 Changes = dict[KeyPath, Any]
 
 _OWN_FILE = f"{catalog.PROVIDER}/{catalog.OWN_FILE}"
+# By the kind of a refusal that would come with every message.
+_OBSTACLES = {
+    "auth": "does not take the key for",
+    "billing": "has no credit on the key for",
+    "forbidden": "gives the key no quota for",
+    "not_found": "does not offer the key",
+}
 
 
 class _Choice(msgspec.Struct):
@@ -117,10 +125,28 @@ def _offered_key(environ: Mapping[str, str]) -> _Choice | None:
         variable = next((name for name in row.key_variables if environ.get(name, "").strip()), None)
         if not (variable and row.default_model):
             continue
-        if _agrees(f"{variable} is set. Use {row.default_model}? {row.name} would see your chats, and bill that key."):
+        question = f"{variable} is set. Use {row.default_model}? {row.name} would see your chats, and bill that key."
+        if _agrees(question) and (model := _proven(provider, environ[variable].strip())):
             reference = {"source": "env", "provider": "default", "id": variable}
             changes: Changes = {("models", "providers", provider, "apiKey"): reference}
-            return _Choice(f"{provider}/{row.default_model}", f", with the key that it reads from {variable}", changes)
+            return _Choice(f"{provider}/{model}", f", with the key that it reads from {variable}", changes)
+    return None
+
+
+def _proven(provider: str, key: str) -> str | None:
+    """The first of the provider's usual models that the key may use. An outage says nothing against a model."""
+    from supervisor.cli.onboarding.probe import probe
+
+    row = PROVIDERS[provider]
+    for model in filter(None, (row.default_model, row.free_model)):
+        try:
+            probe(provider, model, key)
+        except CallFailed as error:
+            if obstacle := _OBSTACLES.get(error.kind):
+                say(f"{row.name} {obstacle} {model}: {error}.")
+                continue
+            say(f"{model} could not be tried just now: {error}.")
+        return model
     return None
 
 

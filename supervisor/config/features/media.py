@@ -11,6 +11,7 @@ from supervisor.base.errors import UserError
 from supervisor.config.models.access import obstacle
 from supervisor.config.models.references import References, chain
 from supervisor.config.models.specs import model_spec
+from supervisor.config.paths import Paths
 from supervisor.config.schema.agents import AgentConfig, ModelChain
 from supervisor.config.schema.media import AudioModel, VoiceConfig
 from supervisor.config.schema.root import Config
@@ -54,11 +55,14 @@ def vision_models(settings: Settings, agent: AgentSettings, in_use: tuple[ModelS
 
 
 def callable_models(settings: Settings, agent: AgentSettings, written: str | ModelChain | None) -> list[ModelSpec]:
-    models = _resolved(settings.config, agent.config, written)
+    models = _resolved(settings.config, agent.config, written, settings.paths)
     return [model for model in models if not obstacle(settings, agent, model)]
 
 
-def _resolved(config: Config, agent: AgentConfig, written: str | ModelChain | None) -> Iterator[ModelSpec]:
+def _resolved(
+    config: Config, agent: AgentConfig, written: str | ModelChain | None, paths: Paths | None = None
+) -> Iterator[ModelSpec]:
     for ref in filter(None, (chain(written).primary, *(chain(written).fallbacks or ()))):
         with suppress(UserError):
-            yield model_spec(config, agent, References(config, agent).resolve(ref))
+            references = References(config, agent)
+            yield model_spec(config, agent, references.resolve(ref), references, paths)

@@ -8,28 +8,29 @@ from supervisor.base.errors import UserError
 from supervisor.config.models.access import keys_for
 from supervisor.config.models.references import ModelRef, References
 from supervisor.config.models.specs import model_spec
+from supervisor.config.paths import Paths
 from supervisor.config.problems import suggestion
 from supervisor.config.schema.agents import AgentConfig
 from supervisor.config.schema.root import Config
 from supervisor.config.settings import AgentSettings, Settings
 
 
-def model_chain(config: Config, agent: AgentConfig) -> dict[ModelRef, ModelSpec]:
+def model_chain(config: Config, agent: AgentConfig, paths: Paths | None = None) -> dict[ModelRef, ModelSpec]:
     """The agent's model, then those of its fallbacks that resolve. Raises `UserError` when it has no model."""
     references = References(config, agent)
     primary = references.primary()
-    models = {primary: model_spec(config, agent, primary, references)}
+    models = {primary: model_spec(config, agent, primary, references, paths)}
     for written in references.fallbacks():
         with suppress(UserError):
             fallback = references.resolve(written)
-            models[fallback] = model_spec(config, agent, fallback, references)
+            models[fallback] = model_spec(config, agent, fallback, references, paths)
     return models
 
 
 def choose_model(settings: Settings, agent: AgentSettings, ref: str) -> ModelSpec:
     """The model that a request or `/model` asks for. Raises `UserError` unless the agent may use it."""
     references = References(settings.config, agent.config)
-    model = model_spec(settings.config, agent.config, references.resolve(ref), references)
+    model = model_spec(settings.config, agent.config, references.resolve(ref), references, settings.paths)
     if not _admits(agent, references)(model):
         hint = suggestion(ref, [*_allowed(agent, references), *references.aliases])
         raise UserError(f"the model {model.ref} is not among those in agents.defaults.models{hint}")
@@ -43,7 +44,8 @@ def offered_models(settings: Settings, agent: AgentSettings) -> list[ModelSpec]:
     models, admits = {model.ref: model for model in agent.models}, _admits(agent, references)
     for ref in references.listed():
         with suppress(UserError):
-            if admits(model := model_spec(settings.config, agent.config, references.resolve(str(ref)), references)):
+            model = model_spec(settings.config, agent.config, references.resolve(str(ref)), references, settings.paths)
+            if admits(model):
                 models.setdefault(str(ref), model)
     return list(models.values())
 

@@ -1,4 +1,4 @@
-"""What is known of a model: the config's word, then the catalogue's."""
+"""What is known of a model: the config's word, then its server's, then the catalogue's."""
 
 import re
 
@@ -8,8 +8,10 @@ from agentproc.protocol.models import ModelSpec, Price
 from agentproc.shared.model_apis import AZURE_RESPONSES, COMPLETIONS, RESPONSES
 from supervisor.base.errors import UserError
 from supervisor.config.models import embedded
-from supervisor.config.models.catalog import PROVIDERS, ModelRow, ProviderRow, known_model
+from supervisor.config.models.catalog import PROVIDERS, ProviderRow
+from supervisor.config.models.facts import model_facts
 from supervisor.config.models.references import ModelRef, References
+from supervisor.config.paths import Paths
 from supervisor.config.schema.agents import AgentConfig, ModelEntry
 from supervisor.config.schema.models import ModelConfig, ProviderConfig
 from supervisor.config.schema.root import Config
@@ -31,15 +33,20 @@ def provider_row(provider: str) -> ProviderRow:
     return PROVIDERS.get(provider, _UNKNOWN_PROVIDER)
 
 
-def model_spec(config: Config, agent: AgentConfig, ref: ModelRef, references: References | None = None) -> ModelSpec:
-    """Pass the agent's `references` when asking for many: making them costs as much as the config has models."""
+def model_spec(
+    config: Config, agent: AgentConfig, ref: ModelRef, references: References | None = None, paths: Paths | None = None
+) -> ModelSpec:
+    """Pass the agent's `references` when asking for many: making them costs as much as the config has models.
+
+    Pass `paths` for a model that will be called or shown: without them, only the built-in catalogue is read.
+    """
     provider = provider_config(config, ref.provider)
     if ref.provider == embedded.PROVIDER and not provider.base_url:
         spec = embedded.model_spec(ref.model, config.clawherd.embedded)
         if spec is None:
             raise UserError(f"there is no model {ref}; the embedded models are {', '.join(embedded.MODELS)}")
     else:
-        spec = _described(ref, provider)
+        spec = _described(ref, provider, paths)
     defaults = config.agents.defaults
     entry = (references or References(config, agent)).entries.get(ModelRef(ref.provider, ref.model), ModelEntry())
     params = defaults.params | spec.params | entry.params | agent.params
@@ -52,24 +59,32 @@ def model_spec(config: Config, agent: AgentConfig, ref: ModelRef, references: Re
     return msgspec.structs.replace(spec, params=params, context_window=window, small=small, profile=ref.profile)
 
 
-def _described(ref: ModelRef, provider: ProviderConfig) -> ModelSpec:
+def _described(ref: ModelRef, provider: ProviderConfig, paths: Paths | None) -> ModelSpec:
     row = provider_row(ref.provider)
     listed = (model for model in provider.models if model.id.lower() == ref.model.lower())
     model = next(listed, ModelConfig(id=ref.model))
     api = model.api or provider_api(ref.provider, provider, model)
-    usual_window = (PROVIDERS["ollama"] if api == "ollama" else row).context_window
-    known = known_model(str(ref)) or ModelRow(usual_window, reasoning=False, images=False)
-    window = model.context_window or provider.context_window or known.context_window
-    max_tokens = model.max_tokens or provider.max_tokens or known.max_tokens
+    address = (model.base_url or provider.base_url or row.base_url).strip().rstrip("/")
+    is_remote = address.lower().startswith("https:")
+    # A server of one's own may run any model under any name, in less memory than its maker has.
+    is_hosted = row.needs_key or (is_remote and api != "ollama" and ref.provider not in PROVIDERS)
+    known = model_facts(ref.provider, model.id, address, paths, is_hosted=is_hosted)
+    usual_window = (PROVIDERS["ollama"] if api == "ollama" and not is_hosted else row).context_window
+    window = model.context_window or provider.context_window or known.window or usual_window
+    max_tokens = model.max_tokens or provider.max_tokens
+    cost = model.cost
+    price = Price(cost.input, cost.output, cost.cache_read, cost.cache_write) if cost else known.price
     return ModelSpec(
         ref.provider,
         model.id,
         api=api,
         context_window=int(model.context_tokens or provider.context_tokens or window),
-        max_tokens=int(max_tokens) if max_tokens else None,
-        images=known.images if model.input is None else "image" in model.input,
-        reasoning=known.reasoning if model.reasoning is None else model.reasoning,
-        price=Price(*msgspec.structs.astuple(model.cost)) if model.cost else known.price,
+        max_tokens=int(max_tokens) if max_tokens else known.max_tokens,
+        max_tokens_is_default=not max_tokens,
+        images=bool(known.images) if model.input is None else "image" in model.input,
+        reasoning=bool(known.reasoning) if model.reasoning is None else model.reasoning,
+        price=price or Price(),
+        unpriced=is_remote and price is None,
         compat=row.compat | model.compat,
         params=provider.params | model.params,
     )

@@ -1,6 +1,8 @@
 """The HTTP/1.1 client that calls providers, on h11. It keeps connections, and has no cookies, redirects or retries.
 
-It is on the path of every turn, where httpx2 measured 7 MiB, a fifth of start-up and a quarter of the turn's CPU time.
+It is not httpx2, because every turn passes through it, on the supervisor's one thread. With 16 clients and 8 agents,
+httpx2's transport raised that thread's CPU time from 2.0 to 2.6 ms a turn, which allows 385 turns a second where we
+hold 400, and its lower layer, httpcore2, did the same. It also added 8 MiB of idle memory and a fifth to start-up.
 """
 
 import select

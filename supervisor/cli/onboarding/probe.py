@@ -1,0 +1,31 @@
+"""Asks a hosted model for one word, to learn whether a key may use it before the config names it."""
+
+import msgspec
+import trio
+
+from agentproc.protocol.frames import CallFailed
+from agentproc.protocol.models import ModelSpec
+from agentproc.shared.failure_kinds import failure_kind
+from agentproc.shared.model_apis import APIS
+from supervisor.config.models.catalog import PROVIDERS
+from supervisor.config.settings import Credential, ProviderSettings
+from supervisor.gateway.broker.client import HttpClient
+from supervisor.gateway.broker.relay import relay
+from supervisor.gateway.broker.requests import inference_request
+
+_SECONDS = 20
+
+
+def probe(provider: str, model_id: str, key: str) -> None:
+    """Raises `CallFailed`, of the kind that a turn would fail with."""
+    row = PROVIDERS[provider]
+    api, model = APIS[row.api], ModelSpec(provider, model_id, row.api)
+    body = msgspec.json.encode(api.probe if api.names_model_in_path else {"model": model_id, **api.probe})
+    request = inference_request(ProviderSettings(provider, row.base_url), model, Credential("key", key), body)
+
+    async def ask() -> None:
+        if refusal := await relay(HttpClient(), request, _SECONDS, lambda _: trio.lowlevel.checkpoint()):
+            kind = failure_kind(refusal.body[:4096].decode(errors="replace"), refusal.status)
+            raise CallFailed(f"{request.host} answered HTTP {refusal.status}", kind)
+
+    trio.run(ask)
