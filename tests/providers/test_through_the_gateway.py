@@ -84,7 +84,7 @@ def test_passing_failures_are_retried_unseen(gateway, model, home):
 def test_a_silent_stream_is_given_up_and_its_connection_closed(gateway, model):
     gateway.start({"models": {"providers": {"acme": {"timeoutSeconds": 1}}}})
     model.responder = lambda _: Reply("Never.", stall_after=1)
-    assert "sent nothing for 1 s" in gateway.error("Hello?")
+    assert "sent nothing but keep-alives for 1 s" in gateway.error("Hello?")
     assert [request.abandoned.wait(60) for request in model.requests] == [True, True]
 
 
