@@ -4,6 +4,7 @@ There are two forks. The process between them enters the new namespaces and exit
 and the supervisor's own child outside: the template can die without it, and no third process is needed.
 """
 
+import contextlib
 import gc
 import os
 import select
@@ -20,6 +21,7 @@ from agentproc.protocol.calls import answer_blocking, done_frame, failed_frame
 from agentproc.protocol.frames import CallFailed, Done, unpack
 from agentproc.protocol.lifecycle import REFUSED, AgentSpec, ForkAgent, StartAgent
 from agentproc.protocol.version import VERSION
+from agentproc.shared.folders import remove_tree
 from agentproc.shared.worker import die_with_supervisor, exit_with_descendants
 from agentproc.workspace.prepare import prepare_workspace
 
@@ -66,7 +68,17 @@ def _set_up(spec: AgentSpec, in_namespaces: bool) -> str | None:
     else:
         os.setsid()
     die_with_supervisor()
+    if spec.commands and spec.commands.spaces:
+        _empty_temporary_folders(spec.commands.spaces)
     return enforcer
+
+
+def _empty_temporary_folders(spaces: str) -> None:
+    """As `confine` does with the owners', so that a restart frees a disk that anybody's command has filled."""
+    with contextlib.suppress(OSError):
+        for holder in os.listdir(spaces):
+            with contextlib.suppress(OSError):
+                remove_tree(f"{spaces}/{holder}/tmp")
 
 
 def _redirect_standard_streams(log_descriptor: int) -> None:

@@ -70,6 +70,8 @@ class CommandPlans(msgspec.Struct, frozen=True):
     others: ConfinementPlan
     # Hidden from the others too, but for those that their space names.
     owners_only: tuple[str, ...] = ()
+    # Has a private folder for each of the others.
+    spaces: str | None = None
 
 
 class Launch(msgspec.Struct, frozen=True):

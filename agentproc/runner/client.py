@@ -42,7 +42,6 @@ class Runners:
     def __init__(self, owners_home: str) -> None:
         self._owners_home = owners_home
         self._requests: dict[RunnerPlan, socket.socket] = {}
-        self._holders_seen: set[str] = set()
 
     async def start(self, plan: RunnerPlan, request: Start, stdin: int, output: int) -> RunnerCommand:
         """Raises `OSError` as `Popen` would, or `CallFailed`."""
@@ -86,10 +85,7 @@ class Runners:
     def _fork(self, plan: RunnerPlan) -> socket.socket:
         for known in [known for known in self._requests if known == plan or _has_ended(self._requests[known])]:
             self._requests.pop(known).close()
-        # The owners' temporary folder is the agent's, which was emptied as it started.
-        empty_tmp = plan.confinement.is_isolated and plan.holder not in self._holders_seen
-        self._holders_seen.add(plan.holder)
-        self._requests[plan] = requests = fork_runner(plan, self._owners_home, empty_tmp=empty_tmp)
+        self._requests[plan] = requests = fork_runner(plan, self._owners_home)
         requests.setblocking(False)
         return requests
 

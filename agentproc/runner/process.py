@@ -22,15 +22,15 @@ from agentproc.confinement.enforce import confine_runner, enter_namespaces
 from agentproc.protocol.frames import CallFailed
 from agentproc.runner.messages import Answer, Exited, Failed, RunnerRequest, Start, Started
 from agentproc.runner.plan import RunnerPlan
-from agentproc.shared.folders import remove_tree
 from agentproc.shared.prctl import adopt_orphans
+from agentproc.shared.runner_title import runner_title
 
 IDLE_SECONDS = 15
 _MAX_DESCRIPTORS = 4
 _MAX_FAILURE_CHARS = 1000
 
 
-def fork_runner(plan: RunnerPlan, owners_home: str, *, empty_tmp: bool) -> socket.socket:
+def fork_runner(plan: RunnerPlan, owners_home: str) -> socket.socket:
     """The socket for its requests. Closing that lets it end with its last command."""
     ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
     with theirs:
@@ -38,7 +38,7 @@ def fork_runner(plan: RunnerPlan, owners_home: str, *, empty_tmp: bool) -> socke
             return ours
         try:
             _leave_agent(theirs.fileno())
-            failure = _confine(plan, owners_home, empty_tmp)
+            failure = _confine(plan, owners_home)
             _Runner(theirs, failure).serve()
         except BaseException:
             traceback.print_exc()
@@ -79,12 +79,9 @@ def _leave_agent(requests: int) -> None:
     setproctitle("clawherd runner")
 
 
-def _confine(plan: RunnerPlan, owners_home: str, empty_tmp: bool) -> Failed | None:
+def _confine(plan: RunnerPlan, owners_home: str) -> Failed | None:
     """It returns in a new process where there are namespaces, as their PID 1."""
     try:
-        if empty_tmp:
-            with contextlib.suppress(OSError):
-                remove_tree(plan.confinement.tmp)
         in_namespaces = enter_namespaces(plan.confinement)
         if in_namespaces and os.fork():
             os._exit(0)
@@ -131,6 +128,8 @@ class _Runner:
         """Whether any process is left."""
         try:
             while (found := os.waitpid(-1, os.WNOHANG))[0]:
+                if os.getpid() == 1:
+                    setproctitle(runner_title())
                 if found[0] in self._running:
                     child, answers = self._running.pop(found[0])
                     child.returncode = os.waitstatus_to_exitcode(found[1])

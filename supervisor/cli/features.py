@@ -5,6 +5,7 @@ from supervisor.features.admin.feature import Admin
 from supervisor.features.adoption.feature import Adoption
 from supervisor.features.approvals.feature import Approvals
 from supervisor.features.browser.feature import Browsers
+from supervisor.features.disk.feature import DiskGuard
 from supervisor.features.embedded.feature import EmbeddedModels
 from supervisor.features.mcp.feature import McpServers
 from supervisor.features.media.feature import MediaFeature
@@ -45,6 +46,7 @@ def build_features(gateway: GatewayContext, operations: Operations) -> list[Feat
         construct(Admin, gateway, operations, approvals),
         construct(Browsers, gateway),
         channels,
+        construct(DiskGuard, gateway),
         construct(EmbeddedModels, gateway, broker),
         construct(McpServers, gateway),
         construct(Memory, gateway, broker),

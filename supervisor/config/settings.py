@@ -18,6 +18,8 @@ from supervisor.config.schema.root import Config
 class WorkerLimits(msgspec.Struct, frozen=True):
     memory_bytes: int | None = 2 << 30  # of the process and all that it started
     hang_seconds: float = 30
+    tasks: int | None = 1024  # processes and threads
+    is_agent: bool = False
 
 
 class Credential(msgspec.Struct, frozen=True):

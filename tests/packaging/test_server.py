@@ -27,6 +27,7 @@ from tests.support.gateway import TOKEN, base_config, merged
 SOURCE = Path(__file__).parents[2]
 SUITE = os.environ.get("SUITE", "bookworm")
 CONFIG = "/etc/clawherd/openclaw.json"
+CGROUP = "/sys/fs/cgroup/system.slice/clawherd.service"
 DROP_INS = "/etc/systemd/system/clawherd.service.d"
 FAMILY = {"id": "family", "sandbox": {"mode": "all", "workspaceRoot": "/tmp/boxes", "docker": {"memory": "64m"}}}
 AGENTS = [{"id": "main", "workspace": "/srv/main"}, FAMILY]
@@ -84,6 +85,7 @@ def test_from_install_to_purge(server, packages):
         rotate_a_key,
         reload_under_load,
         run_out_of_memory,
+        fair_shares,
         hang,
         both_enforcers_under_the_units_filters,  # while the watchdog waits
         recover,
@@ -273,6 +275,37 @@ def run_out_of_memory(server):
     assert (server.unit("MainPID"), server.unit("ActiveState")) == (pid, "active")
 
 
+def fair_shares(server):
+    """Each hog ends by itself, at a size that the machine could bear."""
+
+    def of_cgroup(name):
+        return server.sh(f"cat {CGROUP}/{name}")
+
+    def ending(command):
+        server.model.script(Reply(calls=[("exec", {"command": f"{command}; sleep 120", "yieldMs": 120_000})]))
+        return server.post("run it", session="hog").json()["error"]["message"]
+
+    configure(server, {"clawherd": {"agents": {"main": {"memoryMb": 120, "maxTasks": 40}}}})
+    server.sh("systemctl reload clawherd")
+    before = server.status()
+    assert before["gateway"]["cgroupControllers"] == ["cpu", "memory", "pids"]
+    assert of_cgroup("gateway/cgroup.procs").count(str(before["gateway"]["pid"])) == 1
+    limits = of_cgroup("agents/agent-main-*/{cgroup.procs,memory.max,pids.max,cpu.weight}").split()
+    assert limits == [str(before["agents"][0]["pid"]), str(150 << 20), "50", "100"]
+    assert int(of_cgroup("agents/pids.max")) < int(server.unit("TasksMax"))
+
+    escape = f"echo $$ >{CGROUP}/gateway/cgroup.procs; echo max | tee {CGROUP}/agents/*/pids.max"
+    assert "agents/agent-main" in server.run_command(f"{escape}; cat /proc/self/cgroup")
+    assert of_cgroup("agents/agent-main-*/pids.max") == "50"
+    assert "cap of 120 MiB" in ending("head -c 300M /dev/zero >/dev/shm/hog")
+    assert "cap of 40" in ending("for _ in {1..100}; do sleep 120 & done")
+    assert "hello" in server.ask("hello")
+    assert server.status()["agents"][1]["pid"] == before["agents"][1]["pid"]
+    assert len(server.sh(f"ls -d {CGROUP}/agents/*/").split()) == 2
+    configure(server)
+    server.sh("systemctl reload clawherd")
+
+
 def hang(server):
     server.sh(f"kill -STOP {server.unit('MainPID')}")
 
@@ -375,6 +408,7 @@ def user_unit(server):
     as_user("systemctl --user reload clawherd")
     enforcer = eventually(lambda: json.loads(as_user("clawherd status --json"))["agents"][0]["confinement"], "an agent")
     assert enforcer == "namespaces"
+    assert "/clawherd.service/agents/" in server.sh("cat /proc/$(pgrep -u guest -of '^clawherd agent')/cgroup")
     assert "not installed" in as_user("clawherd gateway uninstall")
     assert server.sh("pgrep -u guest -f 'clawherd|supervisor'", status=1) == ""
 

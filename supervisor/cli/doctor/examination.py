@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from supervisor.cli.doctor import access, host, setup, stores
+from supervisor.cli.doctor import access, disk, host, setup, stores
 from supervisor.cli.doctor.finding import Finding
 from supervisor.config.loading.loader import load_settings
 from supervisor.config.paths import Paths
@@ -20,7 +20,7 @@ _CHECKS: dict[str, tuple[Callable[[Settings], Iterator[Finding]], str]] = {
     "channels": (setup.channels, "every account has what it needs"),
     "doors": (access.findings, "none is open to strangers"),
     "stores": (stores.stores, "none is damaged"),
-    "disk": (host.disk, ""),
+    "disk": (disk.findings, ""),
     "gateway": (setup.gateway, "running, with all its agents and channels"),
 }
 

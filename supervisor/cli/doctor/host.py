@@ -1,9 +1,8 @@
-"""Findings about the machine: permissions, confinement, Docker and the disk."""
+"""Findings about the machine: permissions, confinement and Docker."""
 
 import os
 import pwd
 import shlex
-import shutil
 import stat
 from collections.abc import Iterator
 from functools import partial
@@ -16,9 +15,6 @@ from supervisor.config.policy.sandbox import is_scope_set, resolve_sandbox, sand
 from supervisor.config.settings import Settings
 from supervisor.features.sandbox.engine import Engine, Missing
 from supervisor.gateway.offline import call_offline
-
-_LOW_DISK_BYTES = 1 << 30
-_FULL_DISK_BYTES = 50 << 20
 
 
 def permissions(settings: Settings) -> Iterator[Finding]:
@@ -87,16 +83,3 @@ def sandbox_sharing(settings: Settings) -> Iterator[Finding]:
             yield Finding("ok", f"{key} lets {everyone} {may} its workspace, with the owners' notes")
         if binds := resolve_sandbox(settings, agent, f"agent:{agent.id}:doctor").docker.binds:
             yield Finding("ok", f"sandbox.docker.binds opens {', '.join(binds)} to {everyone}")
-
-
-def disk(settings: Settings) -> Iterator[Finding]:
-    folders = [settings.paths.state, *(Path(agent.spec.workspace.path) for agent in settings.agents.values())]
-    for folder in {folder.stat().st_dev: folder for folder in reversed(folders) if folder.exists()}.values():
-        free = shutil.disk_usage(folder).free
-        if free >= _LOW_DISK_BYTES:
-            yield Finding("ok", f"{free / 2**30:,.0f} GiB free at {folder}")
-        else:
-            remedy = f"free some room; {settings.paths.own} holds old backups, models and what was set aside"
-            yield Finding(
-                "error" if free < _FULL_DISK_BYTES else "warning", f"{free >> 20} MiB free at {folder}", remedy
-            )

@@ -86,7 +86,8 @@ def plan_confinement(paths: Paths, agents: Sequence[AgentFolders], surroundings:
             needed=(f"{agent.workspace}/memory", f"{agent.workspace}/media"),
             home_links=_beneath(paths.home, (agent.workspace, *agent.writable, *agent.readable, *skill_roots)),
         )
-        commands[agent.id] = _plan_commands(survey, agent, plans[agent.id], common.readable)
+        for_commands = _plan_commands(survey, agent, plans[agent.id], common.readable)
+        commands[agent.id] = msgspec.structs.replace(for_commands, spaces=str(paths.spaces(agent.id)))
     return Plans(plans, commands, helper)
 
 

@@ -1,7 +1,7 @@
 """What an agent's old process may still do, and be beside, once the config has changed."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache
 
 import msgspec
@@ -12,21 +12,30 @@ from supervisor.config.settings import AgentSettings
 _HIDDEN, _READ, _WRITE, _UNCONFINED = range(4)
 
 
-def is_fit_for(old: AgentSettings, new: AgentSettings) -> bool:
-    """Whether the old process reaches nothing that the new settings deny, and all that a turn under them needs."""
+def is_fit_for(old: AgentSettings, new: AgentSettings, unstarted: Iterable[AgentSettings] = ()) -> bool:
+    """Whether the old process reaches nothing that the new settings deny, and all that a turn under them needs.
+
+    The folders of `unstarted` agents do not count, since none of those starts while the old process can see them.
+    """
+    unused = {folder for agent in unstarted for folder in _own_folders(agent)}
     was, now = old.spec.commands, new.spec.commands
-    if was and now and not (_covers(was.owners, now.owners) and _covers(was.others, now.others)):
+    if was and now and not (_covers(was.owners, now.owners, unused) and _covers(was.others, now.others, unused)):
         return False
-    if was and now and not set(now.owners_only) <= set(was.owners_only):
+    if was and now and not set(now.owners_only) <= {*was.owners_only, *unused}:
         return False
-    return _covers(old.spec.confinement, new.spec.confinement) and _bounds(old) == _bounds(new)
+    return _covers(old.spec.confinement, new.spec.confinement, unused) and _bounds(old) == _bounds(new)
 
 
-def _covers(was: ConfinementPlan | None, now: ConfinementPlan | None) -> bool:
-    """Whether the two differ only in that the old one hides more."""
-    if was and now and set(now.hidden) <= set(was.hidden):
+def _covers(was: ConfinementPlan | None, now: ConfinementPlan | None, unused: set[str]) -> bool:
+    """Whether the two differ only in that the old one hides more, or in `unused` folders."""
+    if was and now and set(now.hidden) <= {*was.hidden, *unused}:
         now = msgspec.structs.replace(now, hidden=was.hidden)
     return was == now
+
+
+def _own_folders(agent: AgentSettings) -> tuple[str, ...]:
+    spec = agent.spec
+    return spec.workspace.path, spec.sessions.directory, *(spec.confinement.writable if spec.confinement else ())
 
 
 def _bounds(agent: AgentSettings) -> object:
@@ -43,9 +52,7 @@ class VisibilityCheck:
 
     def exposes(self, old: AgentSettings, successor: AgentSettings | None, newcomer: AgentSettings) -> bool:
         """Whether the old process can do more in one of the newcomer's folders than its successor will."""
-        spec = newcomer.spec
-        own = (spec.workspace.path, spec.sessions.directory, *(spec.confinement.writable if spec.confinement else ()))
-        folders = set(map(self._real, own))
+        folders = set(map(self._real, _own_folders(newcomer)))
         was = self._rules(old.spec.confinement)
         now = self._rules(successor.spec.confinement) if successor else {"/": _HIDDEN}
         inside = (path for path, access in was.items() if access and not folders.isdisjoint(ancestors(path)))

@@ -43,6 +43,7 @@ def agent_settings(config: Config, paths: Paths, entry: AgentConfig, path: str, 
     except UserError as error:
         models, no_model = {}, f"{error}, or run `clawherd start` to choose one"
     memory = WorkerLimits().memory_bytes if own.memory_mb is None else own.memory_mb << 20 or None
+    tasks = WorkerLimits().tasks if own.max_tasks is None else own.max_tasks or None
     return AgentSettings(
         entry.id,
         entry,
@@ -52,7 +53,7 @@ def agent_settings(config: Config, paths: Paths, entry: AgentConfig, path: str, 
         models=tuple(models.values()),
         no_model=no_model,
         thinking=entry.thinking_default or defaults.thinking_default or "off",
-        limits=WorkerLimits(memory, config.clawherd.hang_seconds),
+        limits=WorkerLimits(memory, config.clawherd.hang_seconds, tasks, is_agent=True),
         max_concurrent=defaults.max_concurrent,
         turn_seconds=defaults.timeout_seconds,
     )

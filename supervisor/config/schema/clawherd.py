@@ -23,6 +23,7 @@ class OwnAgentConfig(GuardedSection, frozen=True):
     writable: tuple[str, ...] | None = None
     readable: tuple[str, ...] | None = None
     memory_mb: Count | None = None  # 0 lifts the cap
+    max_tasks: Count | None = None  # processes and threads; 0 lifts the cap
     daily_budget_usd: PositiveNumber | None = None
     daily_budget_tokens: PositiveNumber | None = None
     turn_budget_tokens: PositiveNumber | None = None

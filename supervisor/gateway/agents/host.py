@@ -15,6 +15,7 @@ from agentproc.protocol.reusable_event import ReusableEvent
 from agentproc.protocol.turns import RunStateChanged
 from agentproc.protocol.version import VERSION
 from supervisor.config.settings import AgentSettings
+from supervisor.gateway.agents.slots import TurnSlots
 from supervisor.gateway.processes.program import Program
 from supervisor.gateway.processes.table import ProcessTable
 from supervisor.gateway.processes.template import Template
@@ -64,7 +65,7 @@ class AgentHost:
         agent = program.agent
         self.program = program
         self.worker = Worker(f"agent {agent.id}", program, agent.limits, table)
-        self.slots = trio.CapacityLimiter(agent.max_concurrent)
+        self.slots = TurnSlots(agent.max_concurrent)
         self.state_changes = 0
         self.replacements = 0
         self.patience = math.inf

@@ -61,7 +61,7 @@ class Agents:
             host.patience = self._patience
             if agent := settings.agents.get(name):
                 host.worker.limits = agent.limits
-                host.slots.total_tokens = agent.max_concurrent
+                host.slots.set_limit(agent.max_concurrent)
             if host.hold in (None, Hold.EXPOSED) and (agent is None or self._is_stale(agent)):
                 self._outgoing[name] = host.program.agent
                 self._tasks.keep_running(self._replace, name)
@@ -91,15 +91,20 @@ class Agents:
         running = host.program.agent
         # A reload is also the owner's way to say that what blocked an agent has been mended.
         mended = host.worker.state is WorkerState.BLOCKED and not agent.blocked
-        return mended or (running.spec, running.blocked) != (agent.spec, agent.blocked)
+        # Without a cgroup, the kernel's limit on a process's tasks cannot be raised.
+        has_new_cap = running.limits.tasks != agent.limits.tasks
+        return mended or has_new_cap or (running.spec, running.blocked) != (agent.spec, agent.blocked)
 
     def _hold_outgoing(self) -> None:
         from supervisor.config.confinement.visibility import VisibilityCheck, is_fit_for
 
         self._sight = VisibilityCheck()
+        started = {name for name, host in self.hosts.items() if host.hold is not Hold.UNSTARTED}
+        unstarted = [agent for name, agent in self._wanted.items() if name not in started]
         for name in self._outgoing:
             host, agent = self.hosts[name], self._wanted.get(name)
-            host.set_hold(Hold.DATED if agent and is_fit_for(host.program.agent, agent) else Hold.MUST_RESTART)
+            is_fit = agent and is_fit_for(host.program.agent, agent, unstarted)
+            host.set_hold(Hold.DATED if is_fit else Hold.MUST_RESTART)
 
     async def _replace(self, name: str) -> None:
         """Safe to call again after an exception, which must not leave an agent held back for good."""

@@ -61,7 +61,7 @@ class Gateway:
         context.endpoint.serve(listen(context.settings.http.host, context.settings.http.port))
         context.agents.apply(context.settings)
         control.listen()
-        tasks.keep_running(context.processes.watch_memory)
+        tasks.keep_running(context.processes.watch)
         for feature in self._features:
             tasks.keep_running(feature.run)
         with trio.move_on_after(_START_TIMEOUT):

@@ -52,6 +52,7 @@ class Operations:
                 "url": gateway.endpoint.url,
                 "uptimeSeconds": round(trio.current_time() - self._started),
                 "memoryBytes": psutil.Process().memory_full_info().pss,
+                "cgroupControllers": cgroup.controllers if (cgroup := gateway.processes.cgroup) else [],
                 "config": str(gateway.settings.paths.config),
                 "configError": self.config_error,
             },

@@ -1,9 +1,9 @@
-"""The supervisor's descendants: which worker each belongs to, how much memory they hold, and which are strays."""
+"""The supervisor's descendants: which worker each belongs to, whether it keeps to its caps, and which are strays."""
 
 import math
 import os
 import signal
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -13,19 +13,24 @@ import trio
 from agentproc.protocol.reusable_event import ReusableEvent
 from agentproc.shared.heap import return_freed_memory
 from agentproc.shared.prctl import adopt_orphans
+from agentproc.shared.threads import run_in_thread
+from supervisor.config.settings import WorkerLimits
+from supervisor.gateway.processes.caps import Caps
+from supervisor.gateway.processes.cgroups import Cgroup, DelegatedCgroup
 
 _BUSY_INTERVAL = 0.25
 _IDLE_INTERVAL = 20
 _TREES_FRESH_SECONDS = 0.25
 _REAP_SECONDS = 5
 _POLL_SECONDS = 0.01
+_MOST_STOPPING_ROUNDS = 50
 
 
 @dataclass
 class TrackedWorker:
     """A worker's process, and the terms on which it runs."""
 
-    memory_cap: Callable[[], int | None]
+    caps: Caps
     is_busy: Callable[[], bool]
     evict: Callable[[str], None]
 
@@ -33,6 +38,9 @@ class TrackedWorker:
 class ProcessTable:
     def __init__(self) -> None:
         adopt_orphans()
+        self.cgroup = DelegatedCgroup.find()
+        self.checked = ReusableEvent()  # notified after each round of `watch`
+        self._emptying: list[Cgroup] = []
         self.tenants: dict[int, TrackedWorker] = {}
         # Workers adopt their own orphans, so a process stays in one tree for life and is looked up only once.
         self._root_of: dict[int, int | None] = {}
@@ -41,16 +49,37 @@ class ProcessTable:
         self._last_trees_expire = -math.inf
 
     def expect_work(self) -> None:
-        """Watch memory closely until every worker is idle again."""
+        """Watch closely until every worker is idle again."""
         self._work_expected.set()
+
+    async def admit(
+        self,
+        name: str,
+        pid: int,
+        limits: Callable[[], WorkerLimits],
+        is_busy: Callable[[], bool],
+        evict: Callable[[str], None],
+    ) -> None:
+        """Hold a new worker to its limits. It must not have started a process yet."""
+        self.tenants[pid] = tenant = TrackedWorker(Caps(limits, None, None), is_busy, evict)
+        if not self.cgroup:
+            tenant.caps.impose(pid)
+            return
+        tenant.caps = Caps(limits, self.cgroup.create(name, is_agent=limits().is_agent), self.cgroup.most_tasks)
+        with suppress(ProcessLookupError):  # How it ended says more.
+            await run_in_thread(tenant.caps.impose, pid)  # A move between cgroups waits for every processor.
+
+    def tree(self, pid: int) -> list[int]:
+        """A worker and all that it started."""
+        if trio.current_time() > self._last_trees_expire:  # One look at the machine serves a whole `status`.
+            self._last_trees, self._last_trees_expire = self._trees(), trio.current_time() + _TREES_FRESH_SECONDS
+        return self._last_trees.get(pid, [pid])
 
     def memory(self, pid: int) -> int:
         """Bytes held by a worker and all that it started."""
-        if trio.current_time() > self._last_trees_expire:  # One look at the machine serves a whole `status`.
-            self._last_trees, self._last_trees_expire = self._trees(), trio.current_time() + _TREES_FRESH_SECONDS
-        return sum(map(_proportional_bytes, self._last_trees.get(pid, (pid,))))
+        return tenant.caps.memory(self.tree(pid)) if (tenant := self.tenants.get(pid)) else 0
 
-    async def watch_memory(self) -> None:
+    async def watch(self) -> None:
         while True:
             with trio.move_on_at(next_beat(_IDLE_INTERVAL)):
                 await self._work_expected.wait()
@@ -59,18 +88,28 @@ class ProcessTable:
             self._work_expected.clear()
             with suppress(OSError):  # Out of descriptors, say. The next round tries again.
                 self._enforce_caps()
+            self.checked.notify()
             if not self._work_expected.is_set():
                 return_freed_memory()
 
     async def end(self, pid: int) -> str:
         """Kill a worker and all that it started, and say how it ended. One that has exited keeps its own status."""
+        tenant = self.tenants.get(pid)
+        verdict = tenant and tenant.caps.kernels_verdict()
         with trio.move_on_after(_REAP_SECONDS, shield=True):
             try:
-                return await _kill_and_reap(pid)
+                if tenant and (cgroup := tenant.caps.cgroup):
+                    cgroup.kill()
+                    self._emptying.append(cgroup)
+                with suppress(OSError):
+                    self._kill_trees({pid})
+                ending = await _kill_and_reap(pid)
+                return verdict or ending
             finally:
                 self.tenants.pop(pid, None)
                 with suppress(OSError):  # Out of descriptors, say. They are ended with the next worker.
                     await self._end_strays()
+                self._emptying = [cgroup for cgroup in self._emptying if not cgroup.remove()]
         return "did not die when killed"
 
     def _enforce_caps(self) -> None:
@@ -78,11 +117,29 @@ class ProcessTable:
             if tenant := self.tenants.get(root):
                 if len(pids) > 1 or tenant.is_busy():
                     self.expect_work()
-                _enforce_cap(tenant, pids)
+                if reason := tenant.caps.check(pids):
+                    tenant.evict(reason)
+
+    def _kill_trees(self, roots: Collection[int]) -> None:
+        """They are all stopped first, or a fork loop would replace them as fast as they are killed."""
+        # Since the last scan, another process may have taken the id of one that was remembered.
+        self._root_of = {pid: root for pid, root in self._root_of.items() if root not in roots}
+        stopped: set[int] = set()
+        try:
+            for _ in range(_MOST_STOPPING_ROUNDS):
+                if not (found := {pid for pid, root in self._scan().items() if root in roots} - stopped):
+                    break
+                stopped |= found
+                for pid in found:
+                    _signal(pid, signal.SIGSTOP)
+        finally:
+            for pid in stopped:
+                _signal(pid, signal.SIGKILL)
 
     async def _end_strays(self) -> None:
         """End what dead workers left to us. Those are in other sessions; our own short-lived children are not."""
-        while strays := [pid for pid, root in self._scan().items() if root == pid and self._is_stray(pid)]:
+        while strays := {pid for pid, root in self._scan().items() if root == pid and self._is_stray(pid)}:
+            self._kill_trees(strays)
             for pid in strays:
                 await _kill_and_reap(pid)
             self._root_of.clear()
@@ -129,27 +186,6 @@ def next_beat(interval: float) -> float:
     return (trio.current_time() // interval + 1) * interval
 
 
-def _enforce_cap(tenant: TrackedWorker, pids: list[int]) -> None:
-    cap = tenant.memory_cap()
-    # Resident size is quick to read but counts shared pages again for each process, so it only raises suspicion.
-    if cap and sum(map(_resident_bytes, pids)) > cap and (held := sum(map(_proportional_bytes, pids))) > cap:
-        tenant.evict(f"used {held >> 20} MiB of memory, over its cap of {cap >> 20} MiB")
-
-
-def _resident_bytes(pid: int) -> int:
-    try:
-        return psutil.Process(pid).memory_info().rss
-    except psutil.Error:
-        return 0
-
-
-def _proportional_bytes(pid: int) -> int:
-    try:
-        return psutil.Process(pid).memory_full_info().pss
-    except psutil.Error:  # Only root may read the page maps of a confined process.
-        return _resident_bytes(pid)
-
-
 async def wait_for_exit(pid: int) -> None:
     """Wait for a child to exit, and leave it to be reaped."""
     try:
@@ -161,9 +197,13 @@ async def wait_for_exit(pid: int) -> None:
                 await trio.sleep(_POLL_SECONDS)
 
 
-async def _kill_and_reap(child: int) -> str:
+def _signal(pid: int, number: signal.Signals) -> None:
     with suppress(ProcessLookupError, PermissionError):
-        os.kill(child, signal.SIGKILL)
+        os.kill(pid, number)
+
+
+async def _kill_and_reap(child: int) -> str:
+    _signal(child, signal.SIGKILL)
     await wait_for_exit(child)
     try:
         status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])

@@ -14,7 +14,7 @@ from agentproc.protocol.link import Link
 from agentproc.protocol.reusable_event import ReusableEvent
 from supervisor.config.settings import WorkerLimits
 from supervisor.gateway.processes.program import Program
-from supervisor.gateway.processes.table import ProcessTable, TrackedWorker, next_beat, wait_for_exit
+from supervisor.gateway.processes.table import ProcessTable, next_beat, wait_for_exit
 from supervisor.gateway.processes.worker_log import relay_log
 
 FIRST_BACK_OFF = 0.05
@@ -105,6 +105,10 @@ class Worker:
             self._enter(WorkerState.STARTING, None)
             self._interrupt()
 
+    def evict(self, reason: str) -> None:
+        """End the process as at fault. Another is started after the back-off."""
+        self._evict(reason)
+
     def block(self, reason: str) -> None:
         """End the process, and start no other until `restart`."""
         self._evict(reason, REFUSED)
@@ -182,9 +186,7 @@ class Worker:
             with trio.fail_after(self.program.start_seconds):
                 with their_ends:
                     self.pid = await self.program.launch(connection, log, link)
-                self._table.tenants[self.pid] = TrackedWorker(
-                    lambda: self.limits.memory_bytes, lambda: link.busy, self._evict
-                )
+                await self._table.admit(self.name, self.pid, lambda: self.limits, lambda: link.busy, self._evict)
                 await self.program.greet(link)
             self._failed_starts = 0
             self._log.info("running as pid %d", self.pid)

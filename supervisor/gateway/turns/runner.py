@@ -10,6 +10,7 @@ from agentproc.protocol.frames import CallFailed, LinkClosed, describe_unexpecte
 from agentproc.protocol.turns import MessageEnded, Notice, RunTurn, TurnResult
 from supervisor.base.envelope import Outcome
 from supervisor.base.logs.secrets import SECRETS
+from supervisor.config.people.access import resolve_access
 from supervisor.gateway.turns.batching import fetch_files
 from supervisor.gateway.turns.hooks import TurnHooks
 from supervisor.gateway.turns.plan import plan_turn
@@ -54,7 +55,8 @@ class TurnRunner:
 
     async def _take_slot(self) -> TurnResult:
         run = self.run
-        async with nullcontext() if run.options.nested else run.gateway.agents[run.agent_id].slots:
+        slots = run.gateway.agents[run.agent_id].slots
+        async with nullcontext() if run.options.nested else slots.taken_by(self._share):
             seconds = run.options.timeout_seconds or run.agent.turn_seconds
             with trio.move_on_after(seconds):
                 return await self._until_answered()
@@ -99,6 +101,14 @@ class TurnRunner:
         first = turn.choices[0]
         tools_log.info("%s on %s may use: %s", run.session_key, first.model.ref, ", ".join(first.tools) or "none")
         return turn
+
+    @property
+    def _share(self) -> tuple[str, bool, bool]:
+        """Each person's or group's chats have one, and so have their jobs, and the heartbeat."""
+        run = self.run
+        # Not `run.access`, which would settle its rights before the wait.
+        access = resolve_access(run.gateway.household, run.agent, run.session_key, run.origin, run.options)
+        return access.principal.key, run.options.background, run.origin.channel == "heartbeat"
 
     @property
     def _retries_allowed(self) -> int:
