@@ -54,7 +54,8 @@ class TurnTools:
             return await link.call(CallTool(request.run_id, model.ref, call.name, call.arguments), on_output)
         if self._agent.state_changed_since(request):
             await link.call(CheckTool(request.run_id, model.ref, call.name))
-        return await self._agent.toolbox.run(call, request, model, on_output)
+        toolbox = self._agent.toolbox
+        return await toolbox.masks.mask_result(await toolbox.run(call, request, model, on_output))
 
     def _problem(self, call: ToolCall) -> str | None:
         """Requests leave out a schema's largest bounds, so they are checked here."""

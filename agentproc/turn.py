@@ -169,7 +169,7 @@ class Turn:
 
     async def _complete_within_window(self, reminder: str = "") -> AssistantMessage:
         """The `reminder` follows the conversation in this request only."""
-        window, prompt = self._window, self._prompt()
+        window, prompt = self._window, await self._prompt()
         prompt.has_fallback = bool(self._fallbacks)
         budget = window.budget(prompt)
         self._session.facts["contextTokens"] = budget.window
@@ -197,9 +197,9 @@ class Turn:
         self._tokens += counted or self._session.fixed_tokens + self._session.context.tokens  # Some servers count none.
         return message
 
-    def _prompt(self) -> Prompt:
+    async def _prompt(self) -> Prompt:
         request, session = self._request, self._session
-        system = self._agent.prompt.build(request, self._choice)
+        system = await self._agent.toolbox.masks.mask_prompt(self._agent.prompt.build(request, self._choice))
         return Prompt(system, self._tools.offered, session.messages, session.encoded, request.sampling, session.id)
 
     def _notify_user(self, text: str) -> None:
@@ -220,7 +220,7 @@ class Turn:
         await MemoryFlushTurn(spec, self._space.root, prompt, partial(self._complete, model), self._tools.run).run()
 
     async def _run_maintenance_task(self) -> TurnResult:
-        request, session, prompt = self._request, self._session, self._prompt()
+        request, session, prompt = self._request, self._session, await self._prompt()
         budget = self._window.budget(prompt)
         if request.maintenance == "compact":
             text = await compact_now(session, self._window, budget, request.inputs[0].text)

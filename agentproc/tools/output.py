@@ -4,10 +4,12 @@ import codecs
 import re
 from collections.abc import Callable, Iterable
 
+from agentproc.protocol.secrets import MASK
+
 KEPT_BYTES = 512 * 1024
 MAX_LIVE_BYTES = 256 * 1024
 _HEAD_BYTES = 16 * 1024
-_MASK = b"[secret]"
+_MASK = MASK.encode()
 _ESCAPES = re.compile(
     r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]*[0-~])|[\x00-\x08\x0b\x0c\x0e-\x1f]"
 )

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
-from itertools import accumulate, groupby
+from itertools import accumulate, groupby, pairwise
 
 import msgspec
 
@@ -37,6 +37,14 @@ class FilePatch(msgspec.Struct):
     path: str
     move_to: str | None = None
     hunks: list[Hunk] = []
+
+
+def split_by_file(patch: str) -> list[tuple[str, str]]:
+    """Each file's path and its part of the patch. The parts add up to the whole."""
+    headers = [header for header in _HEADER.finditer(patch) if patch[header.start() - 1 : header.start()] != "+"]
+    starts = [0, *(header.start() for header in headers[1:]), len(patch)]
+    paths = [header[2].strip() for header in headers] or [""]
+    return [(path, patch[start:end]) for path, (start, end) in zip(paths, pairwise(starts), strict=True)]
 
 
 def paths_in(patch: str) -> list[str]:

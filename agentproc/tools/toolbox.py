@@ -24,6 +24,7 @@ from agentproc.tools.execute import Executor
 from agentproc.tools.fetch import save_attachment
 from agentproc.tools.images import fit, is_image
 from agentproc.tools.jobs import CommandJobs
+from agentproc.tools.masks import Masks, refuse_masks
 from agentproc.tools.patch import apply_patch
 from agentproc.tools.patch_format import paths_in
 from agentproc.tools.places import Places
@@ -53,6 +54,7 @@ class Toolbox:
         self._spec = spec
         self.jobs = CommandJobs(spec.tools.cleanup_ms / 1000)
         self._executor = Executor(spec, link, nursery, self.jobs)
+        self.masks = Masks(link)
         # Two sessions that edit one file must not lose each other's change.
         self._one_writer = trio.CapacityLimiter(1)
 
@@ -88,6 +90,7 @@ class Toolbox:
 
     async def _dispatch(self, args: Arguments, context: ToolContext) -> ToolResult:
         if isinstance(args, Exec):
+            refuse_masks(args)
             return await self._executor.run(args, context)
         if isinstance(args, Process):
             return await process(self.jobs, args, context)
@@ -98,11 +101,12 @@ class Toolbox:
             pixels = spec.tools.image_max_pixels if context.model.images else None
             return await trio.to_thread.run_sync(read, places, args, context.page_bytes, pixels, abandon_on_cancel=True)
         if isinstance(args, Write):
-            return await self._change(write, places, args)
+            restored = await self.masks.restore_write(places, args, turn.secret_env.values())
+            return await self._change(write, places, restored)
         if isinstance(args, Edit):
-            return await self._change(edit, places, args)
+            return await self._change(edit, places, await self.masks.restore_edit(places, args))
         assert isinstance(args, ApplyPatch)
-        return await self._change(apply_patch, places, args)
+        return await self._change(apply_patch, places, await self.masks.restore_patch(places, args))
 
     async def _change(self, tool: Callable[[Places, ArgumentsT], str], places: Places, args: ArgumentsT) -> ToolResult:
         return ToolResult.of_text(await trio.to_thread.run_sync(tool, places, args, limiter=self._one_writer))

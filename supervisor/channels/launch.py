@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import msgspec
 
 from supervisor.base.errors import UserError
+from supervisor.base.keys import KEYS
 from supervisor.base.logs.secrets import SECRETS
 from supervisor.channels.requests import StartAccount
 from supervisor.config.accounts.settings import AccountSettings
@@ -24,7 +25,9 @@ def greeting_for(account: AccountSettings, paths: Paths, commands: Mapping[str, 
                 raise UserError(f"{account.config_path}: cannot read its secret: {error}") from None
             config = msgspec.structs.replace(config, **{field: secret})
     unknown_to_loader = (*network.secret_files, *network.variables)
-    SECRETS.add(getattr(config, field) or "" for field in unknown_to_loader if field.endswith(("token", "password")))
+    keys = [getattr(config, field) or "" for field in unknown_to_loader if field.endswith(("token", "password"))]
+    SECRETS.add(keys)
+    KEYS.add(keys)
     native = config.commands.native if config.commands else None
     native = account.root.commands.native if native is None else native
     return StartAccount(

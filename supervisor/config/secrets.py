@@ -23,6 +23,7 @@ class Vault:
         self.fetches = fetches
         self.config = SecretsConfig()
         self.values: set[str] = set()
+        self.keys: set[str] = set()  # those that are no plain setting, as a header or a skill's variable can be
         self._fetched: dict[SecretRef, str] = {}
 
     def substitute(self, text: str) -> str:

@@ -78,6 +78,8 @@ class Settings(msgspec.Struct, frozen=True):
     files: tuple[str, ...] = ()
     # Every secret value, so that logs can mask them.
     secrets: frozenset[str] = frozenset()
+    # The keys, tokens and passwords, which are also masked in tool results and in all that is sent.
+    keys: frozenset[str] = frozenset()
     warnings: tuple[Problem, ...] = ()
     # For helper processes, such as the embedded model. None leaves them unconfined.
     helper_confinement: ConfinementPlan | None = None

@@ -13,6 +13,7 @@ from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.messages import now_ms
 from agentproc.protocol.reusable_event import ReusableEvent
 from supervisor.base.chat_events import File
+from supervisor.base.keys import KEYS
 from supervisor.base.tasks import Tasks
 from supervisor.channels.errors import Rejected
 from supervisor.channels.mailbox.database import Database
@@ -69,6 +70,8 @@ class Outbox:
 
         If it cannot be stored, a text is still sent from memory, so that the answer is not lost.
         """
+        outbound.text = KEYS.mask(outbound.text)
+        file = file and msgspec.structs.replace(file, data=KEYS.mask_file(file.data))
         content = msgspec.msgpack.encode(file) if file else outbound.text.encode()
         outbound.checksum = zlib.crc32(content)
         self._database.write("INSERT INTO outbox VALUES (NULL, ?, ?)", outbound.key, _row(outbound))

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 import msgspec
 
+from supervisor.config.keys import keys_in
 from supervisor.config.loading.unknown_keys import judge_unknown_key
 from supervisor.config.problems import ConfigError, Problem, SecretUnavailable, suggestion, warning
 from supervisor.config.schema.base import SECRET, Section
@@ -113,9 +114,13 @@ class Decoder:
         if value is _BAD:
             return _BAD
         try:
-            return self._vault.secret(value, wanted=self._in_use)
+            secret = self._vault.secret(value, wanted=self._in_use)
         except SecretUnavailable as error:
             return self._bad(path, str(error)) if self._in_use and self._vault.fetches else UNFETCHED
+        if secret != UNFETCHED:
+            is_key = isinstance(value, SecretRef) or path.endswith(".value")
+            self._vault.keys.update([secret] if is_key else keys_in(path.rpartition(".")[2], secret))
+        return secret
 
     def _scalar(self, value: Any, options: tuple[Any, ...], path: str) -> Any:
         if isinstance(value, int | float) and not abs(value) < _LARGEST_NUMBER:

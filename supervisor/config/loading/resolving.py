@@ -8,6 +8,7 @@ from supervisor.config.agent_list import agent_entries, default_agent
 from supervisor.config.features.media import named_providers as media_providers
 from supervisor.config.features.memory import embedding_provider, memory_config
 from supervisor.config.features.sessions import housekeeping_models
+from supervisor.config.keys import undeclared_keys
 from supervisor.config.loading.agents import agent_settings, workspace_of
 from supervisor.config.loading.confining import with_confinement
 from supervisor.config.loading.http import http_settings
@@ -46,6 +47,7 @@ def resolve(config: Config, vault: Vault, files: tuple[str, ...]) -> Settings:
             http,
             files,
             secrets=frozenset(filter(None, secrets | vault.values)),
+            keys=frozenset(filter(None, {*secrets, *vault.keys, *undeclared_keys(config, vault.environ)})),
             warnings=tuple(keyring.warnings),
             environ=dict(vault.environ),
         )

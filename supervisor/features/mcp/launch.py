@@ -10,6 +10,7 @@ from pathlib import Path
 import msgspec
 
 from supervisor.config.confinement.plan import plan_helper
+from supervisor.config.keys import keys_in_url
 from supervisor.config.schema.mcp import McpServerConfig, OwnMcpServerConfig
 from supervisor.config.settings import Settings
 from supervisor.features.mcp.names import server_prefixes
@@ -17,7 +18,6 @@ from supervisor.features.mcp.requests import UseServer
 from supervisor.gateway.on_demand import Helper
 
 _SECRET_NAME = re.compile(r"key|token|secret|pass|credential|auth|cookie|(?<![a-z])pat$", re.IGNORECASE)
-_SECRET_IN_URL = re.compile(r"://[^/@\s:]*:([^/@\s]+)@|[?&]\w*(?:key|token|secret)=([^&\s]+)", re.IGNORECASE)
 
 
 def server_helper(name: str, settings: Settings) -> Helper:
@@ -54,7 +54,7 @@ def server_secrets(server: McpServerConfig) -> Iterator[str]:
         if _SECRET_NAME.search(name):
             yield from (str(value), str(value).rpartition(" ")[2])  # also without its `Bearer`
     for text in (server.url or "", *server.args, *map(str, server.env.values())):
-        yield from (password or key for password, key in _SECRET_IN_URL.findall(text))
+        yield from keys_in_url(text)
 
 
 def _named_paths(server: McpServerConfig) -> Iterator[Path]:

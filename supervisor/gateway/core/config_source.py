@@ -4,6 +4,7 @@ import logging
 import os
 
 from supervisor.base.errors import UserError
+from supervisor.base.keys import KEYS
 from supervisor.base.logs.secrets import SECRETS
 from supervisor.config.file.sources import Reader, read_text
 from supervisor.config.flags import GatewayFlags
@@ -60,7 +61,8 @@ class ConfigSource:
 
     def adopt(self, settings: Settings) -> None:
         """These settings are about to run."""
-        SECRETS.add(settings.secrets)
+        SECRETS.add(settings.secrets | settings.keys)
+        KEYS.add(settings.keys)
         configure_logging(settings.config.logging)
         self._watch.follow([str(self._paths.config), *settings.files])
         for warning in settings.warnings:

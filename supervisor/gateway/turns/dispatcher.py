@@ -11,15 +11,18 @@ import trio
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.link import Handlers, Items
 from agentproc.protocol.reusable_event import ReusableEvent
+from agentproc.protocol.secrets import FindSecrets, FoundSecret
 from agentproc.protocol.tools import CallTool, CheckTool, ToolResult
 from agentproc.protocol.turns import TakeSteering, UserInput
 from supervisor.base.envelope import Outcome
+from supervisor.base.keys import KEYS
 from supervisor.config.people.access import Access
 from supervisor.config.settings import AgentSettings
 from supervisor.gateway.state import GatewayState
 from supervisor.gateway.turns.commands import CommandCall, CommandTable, SlashCommand, after_reset_trigger, is_stop_word
 from supervisor.gateway.turns.hooks import TurnHooks
 from supervisor.gateway.turns.lane import INTERNAL_ERROR, Lane
+from supervisor.gateway.turns.masking import masked_result
 from supervisor.gateway.turns.run import AwaitedReply, Run, Submission
 from supervisor.gateway.turns.runner import TurnRunner
 from supervisor.gateway.turns.tools import ToolUse
@@ -159,6 +162,7 @@ class Dispatcher:
 
     def serve_agent(self, agent_id: str, handlers: Handlers) -> None:
         handlers.add(TakeSteering, partial(self._take_steering, agent_id))
+        handlers.add(FindSecrets, _find_secrets)
         handlers.add(CheckTool, partial(self._check_tool, agent_id))
         handlers.add_streaming(CallTool, partial(self._call_tool, agent_id))
 
@@ -196,7 +200,13 @@ class Dispatcher:
         if request.name not in run.tools:
             raise CallFailed(f"`{request.name}` is not one of the supervisor's tools", "denied")
         tool = self._runners[run.id].tools[request.name]
-        return await tool.run(ToolUse(run, request.model_ref, request.arguments))
+        # A key in a change to the config stays on this host, and its mask would replace it there.
+        arguments = request.arguments if request.name == "gateway" else KEYS.mask_json(request.arguments)
+        try:
+            return masked_result(await tool.run(ToolUse(run, request.model_ref, arguments)))
+        except CallFailed as error:
+            error.args = (KEYS.mask(str(error)),)
+            raise
 
     async def _all_closed(self) -> None:
         while self.lanes:
@@ -205,6 +215,10 @@ class Dispatcher:
     def _close_lane(self, lane: Lane) -> None:
         del self.lanes[lane.session_key]
         self._lane_closed.notify()
+
+
+async def _find_secrets(request: FindSecrets) -> list[FoundSecret]:
+    return KEYS.find(request.text)
 
 
 def _asks_to_stop(submission: Submission, run: Run | None) -> bool:

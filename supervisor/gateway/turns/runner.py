@@ -13,6 +13,7 @@ from supervisor.base.logs.secrets import SECRETS
 from supervisor.config.people.access import resolve_access
 from supervisor.gateway.turns.batching import fetch_files
 from supervisor.gateway.turns.hooks import TurnHooks
+from supervisor.gateway.turns.masking import MaskedEvents
 from supervisor.gateway.turns.plan import plan_turn
 from supervisor.gateway.turns.run import Run
 from supervisor.gateway.turns.tools import SupervisorTool
@@ -74,8 +75,9 @@ class TurnRunner:
                     run.emit(MessageEnded(""))
                     run.emit(_RESUMED)
                 run.turn = await self._plan()
+                events = MaskedEvents(run.emit)
                 try:
-                    return await link.call(run.turn, run.emit)
+                    return events.finish(await link.call(run.turn, events))
                 except LinkClosed:
                     reason = await host.worker.why_closed(link)
             was_reloaded = host.replacements != replacements
