@@ -78,7 +78,7 @@ def test_a_long_turn_runs_on_beside_changes_that_take_nothing_from_its_process(g
     eventually(lambda: gateway.agent()["pid"] not in (before, None), "the new process")
 
 
-@pytest.mark.parametrize("waits_for", ["guest", "main", "a command"])
+@pytest.mark.parametrize("waits_for", ["guest", "a command"])
 def test_a_long_turn_gives_way_once_somebody_has_waited_for_its_process_to_go(gateway, home, model, waits_for):
     (diary := home.path / "guest/diary.md").parent.mkdir()
     diary.write_text("secret")
@@ -87,6 +87,8 @@ def test_a_long_turn_gives_way_once_somebody_has_waited_for_its_process_to_go(ga
     gateway.reload(waiting_up_to(1, agents(main={}, guest={"workspace": "~/guest"})))
     assert (gateway.agent()["pid"], gateway.agent("guest")["pid"]) == (before, None)  # Nobody waits yet.
     assert "agent main" in gateway.agent("guest")["reason"]
+    assert "hello" in gateway.ask("hello", session="other")  # Its own chats do not wait for the newcomer's sake.
+    assert gateway.agent()["pid"] == before and not running.done()
 
     if waits_for == "a command":
         assert gateway.say("/new", agent="guest").kind == "command"

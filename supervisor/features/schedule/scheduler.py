@@ -11,6 +11,7 @@ import trio
 from agentproc.protocol.reusable_event import ReusableEvent
 from agentproc.shared.threads import run_in_thread
 from supervisor.base.errors import UserError
+from supervisor.base.shares import Share, admit_by_agent
 from supervisor.config.features.schedule_paths import cron_is_on
 from supervisor.config.settings import Settings
 from supervisor.features.schedule.editing import order_run
@@ -24,7 +25,7 @@ from supervisor.features.schedule.job_state import (
 )
 from supervisor.features.schedule.jobs import Job, PendingRun, RunRecord
 from supervisor.features.schedule.openclaw_import import import_jobs
-from supervisor.features.schedule.store import Store, transact
+from supervisor.features.schedule.store import MAX_JOBS, Store, transact
 from supervisor.features.schedule.times import next_time
 
 log = logging.getLogger("cron")
@@ -59,7 +60,7 @@ class Scheduler:
         self._fault: str | None = None
         self._tidied_ms = 0
         self.stopping = False
-        self.active: set[str] = set()
+        self.active: dict[str, Share] = {}  # by job id
         self._settings, self._now, self._runner = settings, now_ms, runner
         self._changed = ReusableEvent()
 
@@ -87,7 +88,7 @@ class Scheduler:
                 claim = partial(self._claim, self._runner.hold_check())
                 jobs, wake_ms = await self._persist(claim) if not self.stopping else ([], None)
                 for job in jobs:
-                    self.active.add(job.id)
+                    self.active[job.id] = _share_of(job, self._settings())
                     nursery.start_soon(self._run_job, job)
                 await self._sleep_until(wake_ms)
 
@@ -113,13 +114,12 @@ class Scheduler:
 
     def _claim(self, is_on_hold: Callable[[Job], bool], store: Store) -> tuple[list[Job], int | None]:
         """Order the runs that are due. Returns their jobs, and when to look again."""
-        settings, now, active = self._settings(), self._now(), set(self.active)
+        settings, now, active = self._settings(), self._now(), dict(self.active)
         follow_clock(store, settings, now)
         if abs(now - self._tidied_ms) > _TIDY_MS:
             self._tidied_ms = now
             remove_late_jobs(store, now)
         claimed: list[Job] = []
-        room = max(settings.config.cron.max_concurrent_runs - len(active), 0)
         # With cron off, the runs that were ordered by hand or by a webhook are still made.
         horizon = now if cron_is_on(settings) else 0
         held: list[str] = []
@@ -131,7 +131,8 @@ class Scheduler:
                 return True
             return job.id in active
 
-        due = store.due(horizon, room, must_wait)
+        waiting = ((_share_of(job, settings), job) for job in store.due(horizon, MAX_JOBS, must_wait))
+        due = admit_by_agent(settings.config.cron.max_concurrent_runs, active.values(), waiting)
         for job in due:
             if not job.state.running and _has_run(job, now):
                 replan(job, settings, now)
@@ -161,7 +162,7 @@ class Scheduler:
             await self._persist(lambda store: _postpone(store, job.id))
         else:
             await self._end_run(job, record)
-        self.active.remove(job.id)
+        del self.active[job.id]
         self.look_again()
         if record and record.status == "queued":
             await self._follow_delivery(record)
@@ -176,6 +177,11 @@ class Scheduler:
         record.settle(await self._runner.delivery_failure(record))
         if job := await self._persist(lambda store: end_delivery(store, record)):
             await self._runner.tell_author(job, record)
+
+
+def _share_of(job: Job, settings: Settings) -> Share:
+    principal = job.rights.principal
+    return Share(job.agent_id or settings.default_agent, principal.key if principal else None)
 
 
 def _problems(store: Store) -> list[str]:

@@ -12,6 +12,7 @@ from agentproc.protocol.messages import now_ms
 from agentproc.shared.disk import replace_file
 from agentproc.shared.threads import run_in_thread
 from supervisor.base.envelope import Origin, Principal, TurnOptions
+from supervisor.base.shares import Share
 from supervisor.base.stored import Versioned, load_stored
 from supervisor.channels.mailbox.records import Destination
 from supervisor.config.people.access import Access
@@ -74,6 +75,12 @@ class SubagentJob(msgspec.Struct, omit_defaults=True, eq=False):
     ended_ms: int | None = None
     report: str | None = None  # until the requester has it
     unheard: str | None = None  # the answer to its report, if that had no chat to go to, until a caller is told it
+
+    @property
+    def share(self) -> Share:
+        """It counts against whoever asked, on whichever agent it runs."""
+        principal = self.requester.principal
+        return Share(self.requester.session.agent_id, principal.key if principal else None)
 
     @property
     def is_subagent(self) -> bool:

@@ -12,6 +12,7 @@ from agentproc.protocol.reusable_event import ReusableEvent
 from agentproc.protocol.turns import Notice, TurnEvent, UserInput
 from supervisor.base.envelope import Outcome, Principal
 from supervisor.base.errors import UserError
+from supervisor.base.shares import admit_by_agent
 from supervisor.channels.feature import Channels
 from supervisor.channels.mailbox.records import Destination
 from supervisor.config.people.access import Access
@@ -178,11 +179,13 @@ class SubagentManager:
         """Start what there is room for. A subagent that waits for others takes up none."""
         limit = self.gateway.settings.config.agents.defaults.subagents.max_concurrent or _DEFAULT_CONCURRENT
         waiting = self._yielding | {job.requester.session for job in self._replies}
-        room = limit - sum(job.is_subagent and job.worker.session not in waiting for job in self._submitted)
-        for job in self.jobs if self.gateway.phase != "stopping" else ():
-            if job.is_open and job not in self._submitted and (not job.is_subagent or room > 0):
-                room -= job.is_subagent
-                self._start(job)
+        if self.gateway.phase != "stopping":
+            running = [job.share for job in self._submitted if job.is_subagent and job.worker.session not in waiting]
+            queued = [job for job in self.jobs if job.is_open and job not in self._submitted]
+            admitted = admit_by_agent(limit, running, ((job.share, job) for job in queued if job.is_subagent))
+            for job in queued:
+                if not job.is_subagent or job in admitted:
+                    self._start(job)
         self._changed.notify()
 
     def _start(self, job: SubagentJob) -> None:
