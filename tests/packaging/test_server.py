@@ -298,6 +298,7 @@ def fair_shares(server):
     assert "agents/agent-main" in server.run_command(f"{escape}; cat /proc/self/cgroup")
     assert of_cgroup("agents/agent-main-*/pids.max") == "50"
     assert "cap of 120 MiB" in ending("head -c 300M /dev/zero >/dev/shm/hog")
+    assert "cap of 120 MiB" in ending("head -c 300M /dev/zero | tail")
     assert "cap of 40" in ending("for _ in {1..100}; do sleep 120 & done")
     assert "hello" in server.ask("hello")
     assert server.status()["agents"][1]["pid"] == before["agents"][1]["pid"]

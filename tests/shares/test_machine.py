@@ -40,5 +40,4 @@ def test_one_agent_cannot_take_the_machine_from_the_others(cases):
             unavailable(f"a plain user cannot run this tree in namespaces: {trial.stderr}")
         options = ["-q", "--tb=short", "-p", "no:cacheprovider", f"--basetemp={folder}/tmp", "-k", cases]
         done = run("-m", "pytest", *options, Path(__file__).with_name("hogs.py"))
-    print(done.stdout[-100:])
     assert done.returncode == 0, done.stdout + done.stderr

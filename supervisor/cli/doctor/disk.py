@@ -21,9 +21,9 @@ def findings(settings: Settings) -> Iterator[Finding]:
         if usage.free >= _LOW_BYTES:
             yield Finding("ok", f"{usage.free / 2**30:,.0f} GiB free at {folder}")
         else:
-            severity = "error" if usage.free < _FULL_BYTES else "warning"
             remedy = f"free some room: {_largest_holders(settings, device, usage.used)}"
-            yield Finding(severity, f"{usage.free >> 20} MiB free at {folder}", remedy)
+            message = f"{usage.free >> 20} MiB free at {folder}"
+            yield Finding("error" if usage.free < _FULL_BYTES else "warning", message, remedy)
 
 
 def _largest_holders(settings: Settings, device: int, used: int) -> str:

@@ -39,14 +39,16 @@ class Caps:
                 resource.prlimit(pid, resource.RLIMIT_NPROC, (tasks, tasks))
 
     def memory(self, pids: list[int]) -> int:
-        counted = self.cgroup.shared_bytes() if self.cgroup else 0
-        return held_bytes(pids, counted or self._shared.measure(pids))
+        if self.cgroup and (counted := self.cgroup.held_bytes()):
+            return max(counted, held_bytes(pids, self.cgroup.shared_bytes()))
+        return held_bytes(pids, self._shared.measure(pids))
 
     def check(self, pids: list[int]) -> str | None:
         """Why the worker must be ended, if it must. Its own process comes first in `pids`."""
+        tasks, resident, running = _survey(pids)
         if self.cgroup:
             self._update_cgroup(self.cgroup)
-        tasks, resident, running = _survey(pids)
+            tasks, resident = max(tasks, self.cgroup.tasks()), max(resident, self.cgroup.held_bytes())
         if (task_cap := self._task_cap) and tasks > task_cap:
             return f"had {tasks} processes and threads, over its cap of {task_cap}"
         # These two are quick to read but count too much, so they only raise suspicion.

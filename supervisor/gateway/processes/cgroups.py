@@ -37,6 +37,21 @@ class Cgroup:
         for name, most in (("memory.max", memory_bytes), ("memory.swap.max", memory_bytes), ("pids.max", tasks)):
             self._set(name, most or "max")
 
+    def pids(self) -> list[int]:
+        """Also those that `ProtectProc` hides from us, as it does every agent and runner."""
+        with suppress(OSError):
+            return [int(pid) for pid in (self._path / "cgroup.procs").read_text().split()]
+        return []
+
+    def tasks(self) -> int:
+        with suppress(OSError):
+            return int((self._path / "pids.current").read_text())
+        return 0
+
+    def held_bytes(self) -> int:
+        """All but the cache, which the kernel can drop."""
+        return self._count("memory.stat", "anon") + self.shared_bytes()
+
     def shared_bytes(self) -> int:
         """In tmpfs files and shared memory of every kind."""
         return self._count("memory.stat", "shmem")

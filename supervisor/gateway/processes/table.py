@@ -154,6 +154,9 @@ class ProcessTable:
         for pid, root in self._scan().items():
             if root != pid and root in trees:
                 trees[root].append(pid)
+        for root, tenant in self.tenants.items():
+            if tenant.caps.cgroup:
+                trees[root] = list(dict.fromkeys((*trees[root], *tenant.caps.cgroup.pids())))
         return trees
 
     def _scan(self) -> dict[int, int | None]:
