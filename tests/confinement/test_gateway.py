@@ -44,7 +44,7 @@ def test_tools_cannot_read_or_change_the_config_or_another_agents_data(gateway, 
     diary = home.state / "workspace-family/diary.md"
     gateway.use_tool("write", {"path": "diary.md", "content": MARKER}, agent="family")
 
-    for path, secret in ((home.config, gateway.model.key), (transcript, MARKER), (diary, MARKER)):
+    for path, secret in ((home.config, gateway.model.url), (transcript, MARKER), (diary, MARKER)):
         before = path.read_text()
         assert secret in before
         for result in (read(gateway, path), write(gateway, path), run(gateway, f"cat {path}")):
@@ -112,7 +112,8 @@ def test_a_key_given_by_reference_reaches_only_its_provider(gateway, home, model
     gateway.stop()
 
     assert all(MARKER in request.headers["authorization"] for request in model.requests)
-    assert not any(MARKER.encode() in request.raw for request in model.requests)
+    # A mask would show that the agent had read it.
+    assert not any(sign in request.raw for request in model.requests for sign in (MARKER.encode(), b"[secret:"))
     stored = [path for path in home.path.rglob("*") if path.is_file() and path != key_file]
     assert [path for path in stored if MARKER.encode() in path.read_bytes()] == []
     assert MARKER not in gateway.log
@@ -186,7 +187,7 @@ def cover_part_of_proc():
 @pytest.mark.own_gateway
 def test_where_namespaces_are_useless_landlock_takes_over_unless_they_are_required(gateway, home):
     gateway.start({}, preexec_fn=cover_part_of_proc)
-    assert gateway.model.key not in run(gateway, f"cat {home.config}")
+    assert gateway.model.url not in run(gateway, f"cat {home.config}")
     assert gateway.agent()["confinement"] == "landlock"
 
     gateway.reload(settings("namespaces"))

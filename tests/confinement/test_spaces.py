@@ -178,10 +178,10 @@ def test_a_dedicated_agents_workspace_is_common_but_for_its_instructions(gateway
 
 def test_an_agent_that_is_not_confined_still_confines_others(gateway, home, enforcer):
     gateway.start(household(enforcer, agents={"main": {"confine": False}}))
-    assert gateway.model.key in shell(gateway, "owner", f"echo canary-owner | tee note ~/note; cat {home.config}")
+    assert gateway.model.url in shell(gateway, "owner", f"echo canary-owner | tee note ~/note; cat {home.config}")
     shell(gateway, "member", "echo canary-member >note")
     seen = shell(gateway, "member", f"cat {home.config}; {search(home.path)}")
-    assert CANARY.findall(seen) == ["member"] and gateway.model.key not in seen
+    assert CANARY.findall(seen) == ["member"] and gateway.model.url not in seen
 
 
 def test_a_new_person_restarts_nothing_and_a_killed_runner_is_replaced(gateway, enforcer):

@@ -66,7 +66,7 @@ def test_by_default_a_container_has_no_network_root_or_privilege(engine, gateway
     assert "CapBnd:\t0000000000000000" in text and "NoNewPrivs:\t1" in text
     assert "cannot access '/sys/class/net/eth*'" in text
     assert "Read-only file system" in text and "readOnlyRoot" in text
-    assert "LANG=C.UTF-8" in text and model.key not in text
+    assert "LANG=C.UTF-8" in text and "[secret" not in text
 
 
 def test_each_session_has_its_own_container_and_keeps_the_folder_that_openclaw_left(engine, gateway, home):
