@@ -197,7 +197,7 @@ def host_and_sandboxed_commands(server):
     server.sh("test -s /srv/main/made-on-host")
     secrets = f"{CONFIG} /etc/default/clawherd /run/credentials/clawherd.service/GATEWAY_TOKEN"
     seen = server.run_command(f"cat {secrets}; env; docker ps || echo no-docker")
-    assert "no-docker" in seen and not re.search(r"acme|\*\*\*|ACME_KEY|GATEWAY_TOKEN=|NOTIFY_SOCKET", seen), seen
+    assert "no-docker" in seen and not re.search(r"acme|\[secret|ACME_KEY|GATEWAY_TOKEN=|NOTIFY_SOCKET", seen), seen
 
     server.sh(
         "programs=$(which sh cat sleep id tee grep tr); "
@@ -304,7 +304,10 @@ def fair_shares(server):
     assert server.status()["agents"][1]["pid"] == before["agents"][1]["pid"]
     assert len(server.sh(f"ls -d {CGROUP}/agents/*/").split()) == 2
     configure(server)
-    server.sh("systemctl reload clawherd")
+    server.sh("systemctl reload clawherd; fallocate -l $(($(df --output=avail -BM / | tr -dc 0-9) - 140))M /filler")
+    assert "filled the disk" in ending("yes | head -c 200M >/tmp/out.log")
+    assert "hello" in server.ask("hello")
+    server.sh("test ! -e /var/lib/clawherd/.openclaw/clawherd/private/main/tmp/out.log; rm /filler")
 
 
 def hang(server):
