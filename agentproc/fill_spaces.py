@@ -38,10 +38,10 @@ def fill_spaces(sessions: Path, workspace: str, request: FillSpaces) -> list[str
         for name, roots in sorted(_roots_by_file(source, named).items()):
             try:
                 _hand_over(source, name, roots, move=request.move and source == workspace)
-            except (FileNotFoundError, NotADirectoryError):
+            except (FileNotFoundError, NotADirectoryError, ValueError):  # A transcript can name anything.
                 continue
             except (OSError, CallFailed) as error:
-                problems.append(f"{source}/{name}: {getattr(error, 'strerror', None) or error}")
+                problems.append(f"{os.path.join(source, name)!r}: {getattr(error, 'strerror', None) or error}")
     return problems
 
 

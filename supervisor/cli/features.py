@@ -15,6 +15,7 @@ from supervisor.features.sandbox.feature import Sandboxes
 from supervisor.features.schedule.feature import Schedules
 from supervisor.features.sessions.feature import Sessions
 from supervisor.features.skills.feature import Skills
+from supervisor.features.spaces.feature import SpacesUpgrade
 from supervisor.features.stores.feature import Stores
 from supervisor.features.subagents.feature import Subagents
 from supervisor.features.systemd.feature import Systemd
@@ -56,6 +57,7 @@ def build_features(gateway: GatewayContext, operations: Operations) -> list[Feat
         construct(Schedules, gateway, channels, terminal),
         construct(Sessions, gateway),
         construct(SlashCommands, gateway),
+        construct(SpacesUpgrade, gateway),
         construct(Stores, gateway, channels),
         construct(Subagents, gateway, channels, terminal),
         terminal,

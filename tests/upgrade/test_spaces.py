@@ -39,7 +39,8 @@ def test_each_file_goes_to_the_conversations_that_had_it(gateway, home, model):
     transcript(home, "bobs.jsonl", "telegram:direct:2", *bobs)
     transcript(home, "ours.jsonl", "telegram:group:-4", *wrote(notes["family"]), received(home, LETTER))
     transcript(home, "past.jsonl.reset.2999-01-01T00-00-00.000Z", "telegram:group:-4", *wrote(notes["old"]))
-    transcript(home, "club.jsonl", "telegram:group:-5555")
+    nonsense = (received(home, f"{LETTER}{ending}") for ending in ("\0", "\ud800", "x" * 5000))
+    transcript(home, "club.jsonl", "telegram:group:-5555", *nonsense)
     gateway.start(household())
 
     assert use(gateway, "member", read(home.workspace / PHOTO), read("pie.md")) == [PHOTO, "pie.md"]
