@@ -100,7 +100,7 @@ NO_QUOTA = Reply("Quota exceeded for metric: generate_content_free_tier_requests
     ("provider", "replies", "chosen", "said"),
     [
         *((name, ["OK"], PROVIDERS[name].default_model, "") for name in ("anthropic", "openai", "mistral", "google")),
-        ("google", [NO_QUOTA, "OK"], "gemini-flash-latest", "no quota for gemini-3.1-pro-preview"),
+        ("google", [NO_QUOTA, "OK"], "gemini-3.8-flash", "no quota for gemini-3.1-pro-preview"),
         ("google", [Reply("Busy", status=503)], "gemini-3.1-pro-preview", "could not be tried"),
         ("anthropic", [Reply("Your credit balance is too low", status=400)], None, "has no credit"),
         ("openai", [Reply(status=401)], None, "does not take the key"),

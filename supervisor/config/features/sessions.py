@@ -12,6 +12,7 @@ from supervisor.base.durations import parse_duration
 from supervisor.base.errors import UserError
 from supervisor.config.models.references import References
 from supervisor.config.models.specs import model_spec
+from supervisor.config.paths import Paths
 from supervisor.config.problems import ConfigError, Problem
 from supervisor.config.schema.agents import AgentConfig
 from supervisor.config.schema.compaction import CompactionConfig, PruningConfig
@@ -24,12 +25,12 @@ _RESERVE_TOKENS = 16_384
 _RESERVE_FLOOR = 20_000
 
 
-def compaction_settings(written: CompactionConfig, config: Config, agent: AgentConfig) -> Compaction:
+def compaction_settings(written: CompactionConfig, config: Config, agent: AgentConfig, paths: Paths) -> Compaction:
     flush = written.memory_flush
 
     def model(ref: str | None) -> ModelSpec | None:
         with suppress(UserError):
-            return model_spec(config, agent, References(config, agent).resolve(ref)) if ref else None
+            return model_spec(config, agent, References(config, agent).resolve(ref), paths=paths) if ref else None
         return None
 
     memory_flush = _filled(MemoryFlush, flush, model=model(flush.model))

@@ -39,7 +39,7 @@ def workspace_of(config: Config, vault: Vault, entry: AgentConfig, default_id: s
 def agent_settings(config: Config, paths: Paths, entry: AgentConfig, path: str, workspace: Path) -> AgentSettings:
     defaults, own = config.agents.defaults, _own_config(config, entry.id)
     try:
-        models, no_model = model_chain(config, entry), None
+        models, no_model = model_chain(config, entry, paths), None
     except UserError as error:
         models, no_model = {}, f"{error}, or run `clawherd start` to choose one"
     memory = WorkerLimits().memory_bytes if own.memory_mb is None else own.memory_mb << 20 or None
@@ -88,7 +88,7 @@ def _spec(config: Config, paths: Paths, entry: AgentConfig, workspace: Path) -> 
         ),
         SessionsSpec(
             str(paths.sessions(entry.id)),
-            compaction_settings(defaults.compaction, config, entry),
+            compaction_settings(defaults.compaction, config, entry, paths),
             pruning_settings(defaults.context_pruning),
             retention if config.session.maintenance.mode == "enforce" else None,
         ),

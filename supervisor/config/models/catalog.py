@@ -49,7 +49,7 @@ PROVIDERS = {
         ("GEMINI_API_KEY", "GOOGLE_API_KEY"),
         "google-generative-ai",
         "gemini-3.1-pro-preview",
-        free_model="gemini-flash-latest",
+        free_model="gemini-3.8-flash",
     ),
     "openrouter": ProviderRow(
         "OpenRouter",
