@@ -11,32 +11,13 @@ import pytest
 
 from agentproc.confinement import landlock
 from supervisor.config.people.identities import folder_key
-from tests.support.gateway import eventually, merged
+from tests.spaces.household import SESSIONS, household, put, under_both_enforcers
+from tests.support.gateway import eventually
 from tests.tools.bench import sleepers
 
 pytestmark = pytest.mark.shared_gateway
 
-SESSIONS = {
-    "owner": "main",
-    "member": "telegram:direct:2",
-    "guest": "telegram:direct:3",
-    "group": "telegram:group:-4",
-}
-PEOPLE = {
-    "alice": {"ids": ["telegram:1"], "role": "owner"},
-    "bob": {"ids": ["telegram:2"], "role": "member"},
-    "carol": {"ids": ["telegram:3"], "role": "guest"},
-}
 CANARY = re.compile(r"canary-(\w+)")
-
-
-@pytest.fixture(params=["namespaces", "landlock"])
-def enforcer(request):
-    return request.param
-
-
-def household(enforcer, **own):
-    return {"clawherd": merged({"confinement": {"enforcer": enforcer}, "people": PEOPLE}, own)}
 
 
 def shell(gateway, who, command, agent="main", **arguments):
@@ -47,18 +28,13 @@ def python(code):
     return f"python3 -S -c {shlex.quote(code)}"
 
 
-def put(path, text):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(text)
-    return path
-
-
 def search(*folders):
     """Landlock lets no folder above a hidden one be listed, so every file is also named."""
     files = shlex.join(str(path) for folder in folders for path in Path(folder).rglob("*") if path.is_file())
     return f'grep -shoE "canary-[a-z]+" {files} /proc/*/environ /proc/*/{{cwd,root/tmp}}/note /dev/shm/note | sort -u'
 
 
+@under_both_enforcers
 def test_no_canary_crosses_between_spaces(gateway, home, enforcer):
     opened = put(home.path / "opened/note", "canary-owner").parent
     put(home.path / "Documents/letter", "canary-owner")
@@ -95,6 +71,7 @@ def test_no_canary_crosses_between_spaces(gateway, home, enforcer):
             eventually(lambda left=left: len(sleepers(pause)) == left)
 
 
+@under_both_enforcers
 def test_sockets_terminals_and_the_network(gateway, home, enforcer):
     gateway.start(household(enforcer))
     waiting = shell(gateway, "member", "tty; read line; echo got $line", pty=True, background=True)
@@ -126,6 +103,7 @@ def test_sockets_terminals_and_the_network(gateway, home, enforcer):
         assert [who for who in SESSIONS if "reached 1" in shell(gateway, who, connect)] == ["member"]
 
 
+@under_both_enforcers
 def test_others_have_the_instructions_programs_and_named_folders(gateway, home, enforcer):
     bobs, photos = (put(home.path / name / "note", f"canary-{name}").parent for name in ("bobs", "photos"))
     people, groups = {"bob": {"writable": ["~/bobs"]}}, {"telegram:-4": {"readable": [str(photos)], "shared": True}}
@@ -156,6 +134,7 @@ def test_others_have_the_instructions_programs_and_named_folders(gateway, home, 
     assert "canary" not in shell(gateway, "member", "cat note", workdir=str(photos))
 
 
+@under_both_enforcers
 def test_a_dedicated_agents_workspace_is_common_but_for_its_instructions(gateway, home, enforcer):
     games, workspace = home.path / "games", home.state / "workspace-kids"
     agents = {"agents": {"list": [{"id": "main", "default": True}, {"id": "kids"}]}}
@@ -176,6 +155,7 @@ def test_a_dedicated_agents_workspace_is_common_but_for_its_instructions(gateway
     assert (games / "score").read_text() == "member\ngroup\n"
 
 
+@under_both_enforcers
 def test_an_agent_that_is_not_confined_still_confines_others(gateway, home, enforcer):
     gateway.start(household(enforcer, agents={"main": {"confine": False}}))
     assert gateway.model.url in shell(gateway, "owner", f"echo canary-owner | tee note ~/note; cat {home.config}")
@@ -184,6 +164,7 @@ def test_an_agent_that_is_not_confined_still_confines_others(gateway, home, enfo
     assert CANARY.findall(seen) == ["member"] and gateway.model.url not in seen
 
 
+@under_both_enforcers
 def test_a_new_person_restarts_nothing_and_a_killed_runner_is_replaced(gateway, enforcer):
     gateway.start(household(enforcer))
     agent = psutil.Process(gateway.agent()["pid"])

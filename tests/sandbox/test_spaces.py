@@ -5,7 +5,8 @@ import pytest
 from supervisor.cli.doctor.host import sandbox_sharing
 from supervisor.config.loading.loader import load_settings
 from supervisor.config.people.identities import folder_key
-from tests.confinement.test_spaces import CANARY, SESSIONS, household, put, search, shell
+from tests.confinement.test_spaces import CANARY, search, shell
+from tests.spaces.household import SESSIONS, household, put
 from tests.support.gateway import merged
 
 pytestmark = pytest.mark.docker

@@ -13,59 +13,11 @@ from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.spaces import Space
 from agentproc.tools import files
 from agentproc.tools.typed_paths import run_places
-from supervisor.config.people.identities import folder_key
 from tests.sessions.helpers import agent_spec
+from tests.spaces.household import SESSIONS, household, put, read, root_of, under_both_enforcers, use, write
 from tests.support.fake_model import Reply
-from tests.support.gateway import merged
 
 pytestmark = pytest.mark.shared_gateway
-
-SESSIONS = {
-    "owner": "main",
-    "member": "telegram:direct:2",
-    "guest": "telegram:direct:3",
-    "group": "telegram:group:-4",
-}
-HOLDERS = {"member": "telegram:2", "guest": "telegram:3", "group": "group:telegram:-4"}
-PEOPLE = {
-    "alice": {"ids": ["telegram:1"], "role": "owner"},
-    "bob": {"ids": ["telegram:2"], "role": "member"},
-    "carol": {"ids": ["telegram:3"], "role": "guest"},
-}
-
-
-@pytest.fixture(params=["namespaces", "landlock"])
-def enforcer(request):
-    return request.param
-
-
-def household(enforcer="auto", **own):
-    return {"clawherd": merged({"confinement": {"enforcer": enforcer}, "people": PEOPLE}, own)}
-
-
-def root_of(home, who):
-    return home.workspace if who == "owner" else home.paths.spaces("main") / folder_key(HOLDERS[who]) / "files"
-
-
-def put(path, text):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(text)
-    return path
-
-
-def use(gateway, who, *calls, agent="main"):
-    """The results of these calls, made in one turn."""
-    gateway.model.script(*(Reply(calls=list(calls[at : at + 100])) for at in range(0, len(calls), 100)), "done")
-    gateway.ask("go", session=SESSIONS[who], agent=agent)
-    return gateway.model.requests[-1].tool_results[-len(calls) :]
-
-
-def read(path):
-    return "read", {"path": str(path)}
-
-
-def write(path, content="changed"):
-    return "write", {"path": str(path), "content": content}
 
 
 def delete(path):
@@ -76,6 +28,7 @@ def canaries(model):
     return set(re.findall(r"canary-([a-z]+)", model.requests[-1].raw.decode()))
 
 
+@under_both_enforcers
 def test_no_canary_crosses(gateway, home, model, enforcer):
     gateway.start(household(enforcer))
     for who in SESSIONS:
@@ -158,6 +111,7 @@ def test_a_hard_link_leads_nowhere(gateway, home, model):
     assert canaries(model) == set() and secret.read_text() == "canary-owner"
 
 
+@under_both_enforcers
 def test_a_dedicated_agents_workspace_is_common_but_not_its_instructions(gateway, home, model, enforcer):
     agents = {"agents": {"list": [{"id": "main"}, {"id": "family"}]}}
     gateway.start(household(enforcer, agents={"family": {"dedicated": True}}) | agents)

@@ -2,7 +2,7 @@
 
 import json
 
-from tests.spaces.test_files import household, put, read, root_of, use, write
+from tests.spaces.household import household, put, read, root_of, use, write
 from tests.support.fake_model import Reply
 
 PHOTO, LETTER = "media/inbound/0123456789ab-Straße.txt", "media/inbound/ba9876543210-letter.txt"
