@@ -83,7 +83,7 @@ class Incoming(_Value, frozen=True):
     backlog: bool = False  # written while we were away, or not to us: a stranger gets no pairing code for it
     in_album: bool = False  # more of the same may follow at once, and share its turn
     stamp: str = ""  # where ids can come round again: what else tells it apart, and is the same on each delivery
-    is_message: bool = True  # False for a native slash command, which cannot be quoted or reacted to
+    is_message: bool = True  # False for a native slash command or a button, which cannot be quoted or reacted to
 
 
 class MessageRef(_Value, frozen=True):
@@ -101,6 +101,13 @@ class File(_Value, frozen=True):
     as_voice: bool = False
 
 
+class Button(_Value, frozen=True):
+    """A press arrives as an `Incoming` with `command` as its text, and is checked as if the presser had typed it."""
+
+    label: str
+    command: str  # a slash command of at most 64 bytes, which is Telegram's limit
+
+
 class Posting(_Value, frozen=True):
     """What goes with one outgoing message."""
 
@@ -108,6 +115,7 @@ class Posting(_Value, frozen=True):
     key: str  # 32 hex digits, the same on every attempt: for networks that deduplicate
     reply_to: MessageRef | None = None
     silent: bool = False
+    buttons: tuple[Button, ...] = ()  # left out by a network that has none
 
 
 class PastMessage(_Value, frozen=True):

@@ -85,7 +85,7 @@ class Connector(Generic[ConfigT]):
     # Each of the rest is called only if `Network.abilities` names it.
 
     async def edit(self, at: Address, message_id: str, text: Rich) -> None:
-        """An edit that changes nothing succeeds."""
+        """It takes the message's buttons away. An edit that changes nothing succeeds."""
         raise NotImplementedError
 
     async def delete(self, at: Address, message: MessageRef) -> None:

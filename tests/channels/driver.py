@@ -19,6 +19,7 @@ class Shown:
     styled: set[tuple[str, str]] = field(default_factory=set)  # such as ("bold", "word"); the kinds are `Span`'s
     notifies: bool = False  # whether it mentions anybody, or everybody
     file: tuple[str, bytes] | None = None  # name and content
+    buttons: dict[str, str] = field(default_factory=dict)  # what each sends, by its label
 
 
 class Driver:
@@ -51,6 +52,13 @@ class Driver:
 
         `thread` is the group's one thread. `quote` is a `Shown`. `file` is (name, MIME type, content).
         Unless "backlog" is lacking, what is said while the account is away reaches it when it is back.
+        """
+        raise NotImplementedError
+
+    def press(self, person, message, label):
+        """Press a button of a `Shown` in their direct chat, and wait for the account to acknowledge that.
+
+        Only for a network that has buttons.
         """
         raise NotImplementedError
 

@@ -37,17 +37,40 @@ def test_every_driver_is_of_a_network():
 
 def test_the_contract(chats):
     people = [chats.network.id_of("alice"), chats.network.id_of("bob")]
-    chats.start({"groupAllowFrom": people}, messages={"ackReaction": "👀"})
+    owner = {"ownerAllowFrom": [f"{chats.channel}:{people[0]}"]}
+    chats.start({"groupAllowFrom": people}, messages={"ackReaction": "👀"}, commands=owner)
     for story in (
         groups_mentions_quotes_and_threads,
         formatting_length_and_files,
         failed_sends,
+        approval_by_button_or_command,
         direct_chats_and_pairing,
     ):
         story(chats)
         chats.wait_for_rest()
         chats.forget()
     restarts_backlog_and_a_revoked_credential(chats)
+
+
+def approval_by_button_or_command(chats):
+    asked = chats.gateway.home.state / "exec-approvals.json"
+    asked.write_text('{"version": 1, "defaults": {"security": "allowlist", "ask": "on-miss"}}')
+    chats.model.script(Reply(calls=[("exec", {"command": "uname"})]), "It ran")
+    chats.say("bob", "which system is this?")
+    request = chats.wait_for("/approve")
+    chats.wait_for("owner has been asked", "bob")
+    if chats.channel in ("telegram", "slack", "discord"):
+        assert list(request.buttons) == ["Allow once", "Always allow", "Deny"]
+        chats.network.press("alice", request, "Allow once")
+        outcome = chats.wait_for("Decided by")
+        assert (outcome.id, outcome.buttons) == (request.id, {}) and "Allowed once" in outcome.text
+        chats.network.press("alice", request, "Always allow")
+        chats.wait_for("no command waits")
+    else:
+        chats.say("alice", re.search(r"/approve \w+ allow-once", request.text)[0])
+    chats.wait_for("It ran", "bob")
+    assert "Linux" in chats.model.requests[-1].tool_results[-1]
+    asked.unlink()
 
 
 def direct_chats_and_pairing(chats):

@@ -1,10 +1,10 @@
 import json
 import shutil
 import subprocess
+from contextlib import ExitStack
 
 import msgspec
 import pytest
-import trio
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -13,7 +13,7 @@ from supervisor.base.errors import UserError
 from supervisor.config.schema.tools import ExecConfig
 from supervisor.features.approvals import shell
 from supervisor.features.approvals.allowlist import Allowlist
-from supervisor.features.approvals.pending import EXPIRY_SECONDS, PendingApprovals
+from supervisor.features.approvals.pending import MAX_PENDING, PendingApprovals
 from supervisor.features.approvals.prompt import describe
 from supervisor.features.approvals.requests import Approval
 from supervisor.features.approvals.rules import host_rules
@@ -23,9 +23,9 @@ from tests.support.policy import settings_of
 
 @pytest.fixture
 def judge(home):
-    def judge(line, *entries, env=None, **config):
+    def judge(line, *entries, env=None, workdir=None, **config):
         listed = [AllowlistEntry(entry) if isinstance(entry, str) else entry for entry in entries]
-        return Allowlist(listed, msgspec.convert(config, ExecConfig), home.paths).judge(line, str(home.path), env or {})
+        return Allowlist(listed, msgspec.convert(config, ExecConfig), home.paths).judge(line, workdir or str(home.path), env or {})
 
     return judge
 
@@ -118,14 +118,19 @@ def test_inline_code_needs_approval_when_strict(judge):
     assert not judge("sh script", "sh", strictInlineEval=True).miss
     verdict = judge("sh -ec id", "sh", strictInlineEval=True)
     assert "strictInlineEval" in verdict.miss
-    assert not verdict.remember
+    assert not verdict.exact_pattern
 
 
-def test_an_interpreter_is_remembered_only_with_its_arguments(judge):
-    entries = judge("ls -l | sh 'my script'").remember
-    assert not judge("ls -a | sh 'my script'", *entries).miss
-    assert judge("sh my script", *entries).miss
-    assert not judge("ls; cd x").remember
+def test_always_covers_the_whole_line_in_its_folder_and_nothing_else(judge):
+    entry = judge("rm scratch.tmp | sh").exact_pattern
+    assert judge("rm  'scratch.tmp' | sh", entry).command.startswith("/")
+    assert not judge("rm  'scratch.tmp' | sh", entry).miss
+    for other in ("rm scratch.tmp", "sh", "rm notes | sh", "rm scratch.tmp x | sh", "rm scratch.tmp; sh"):
+        assert judge(other, entry).miss
+    assert judge("rm scratch.tmp | sh", entry, workdir="/").miss
+    assert judge("rm scratch.tmp | sh", entry, env={"TZ": "UTC"}).miss
+    assert judge("rm *", judge("rm '*'").exact_pattern).miss
+    assert not judge("ls; cd x").exact_pattern
 
 
 def write_store(home, text):
@@ -167,12 +172,15 @@ def approval_of(command):
     return Approval("main", "agent:main:main", command, "/tmp", {}, "asked", can_remember=False)
 
 
-async def test_a_request_expires(autojump_clock):
-    pending, announced = PendingApprovals(), []
-    assert await pending.ask(approval_of("ls"), announced.append) is None
-    assert trio.current_time() == EXPIRY_SECONDS
+def test_nobody_crowds_out_another_and_an_ended_request_cannot_be_answered():
+    pending = PendingApprovals()
+    with ExitStack() as waits:
+        waiting = [waits.enter_context(pending.open(approval_of("ls"))) for _ in range(MAX_PENDING)]
+        with pytest.raises(CallFailed, match="already wait"):
+            waits.enter_context(pending.open(approval_of("ls")))
+        waits.enter_context(pending.open(msgspec.structs.replace(approval_of("ls"), holder="another")))
     with pytest.raises(CallFailed, match="expired"):
-        pending.answer(announced[0].id, "allow-once", "a test")
+        pending.answer(waiting[0].approval.id, "allow-once", "a test")
 
 
 def test_a_command_cannot_hide_in_its_prompt():

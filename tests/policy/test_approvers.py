@@ -1,61 +1,39 @@
-"""Who may answer a request with `/approve`."""
-
-from types import SimpleNamespace
+"""Who may answer a request for approval, and who is sent it."""
 
 import pytest
-import trio
 
 from supervisor.base.envelope import OPERATOR, Origin
-from supervisor.base.errors import UserError
-from supervisor.features.approvals.commands import slash_commands
-from supervisor.features.approvals.pending import PendingApprovals
+from supervisor.config.accounts.people import People
+from supervisor.features.approvals.approvers import approver_chats, may_answer
 from supervisor.features.approvals.requests import Approval
-from supervisor.gateway.turns.commands import CommandCall
 from tests.support.policy import settings_of
 
-ASKING = "agent:main:telegram:direct:8"
-OWNER = Origin("telegram", sender_id="7", is_owner=True)
-CHILD = Origin("telegram", sender_id="8")
-OWNED = {"commands": {"ownerAllowFrom": ["telegram:7"]}}
+OWNER, CHILD, AUNT = (Origin("telegram", sender_id=sender) for sender in "789")
 
 
-def telegram(**rules):
-    return OWNED | {"channels": {"telegram": {"botToken": "1:abc", "execApprovals": rules}}}
+def childs_request(rules, tmp_path):
+    account = {"botToken": "1:abc", "allowFrom": [7, 8, 9], "execApprovals": rules}
+    config = {"commands": {"ownerAllowFrom": ["telegram:7"]}, "channels": {"telegram": account}}
+    people = People(settings_of(config, tmp_path))
+    key = people.household.identify("telegram", ["8"]).key
+    return people, Approval("main", "agent:main:telegram:direct:8", "uptime", "/tmp", {}, "asked", True, asker_key=key)
 
 
 @pytest.mark.parametrize(
-    ("config", "origin", "session_key", "allowed"),
+    ("rules", "approvers"),
     [
-        (OWNED, OWNER, "agent:main:main", True),
-        (OWNED, CHILD, ASKING, False),
-        ({}, CHILD, ASKING, True),
-        ({}, Origin("telegram", sender_id="9"), "agent:main:telegram:direct:9", False),
-        ({}, Origin("telegram", sender_id="8", is_group=True), ASKING, False),
-        (telegram(approvers=[8]), CHILD, ASKING, True),
-        (telegram(approvers=[8]), OWNER, ASKING, False),
-        (telegram(approvers=[8], agentFilter=["kids"]), CHILD, ASKING, False),
-        (telegram(agentFilter=["kids", "Main"], sessionFilter=["(", "tele.ram:"]), OWNER, ASKING, True),
-        (telegram(sessionFilter=["discord:", "("]), OWNER, ASKING, False),
-        (telegram(enabled=False), OWNER, ASKING, False),
-        (telegram(enabled=False), OPERATOR, "agent:main:main", True),
+        ({}, ["7"]),
+        ({"approvers": [9]}, ["9"]),
+        ({"approvers": [7, 8, "id:9"]}, ["7", "9"]),
+        ({"approvers": [9], "agentFilter": ["kids"]}, []),
+        ({"agentFilter": ["kids", "Main"], "sessionFilter": ["(", "tele.ram:"]}, ["7"]),
+        ({"sessionFilter": ["discord:", "("]}, []),
+        ({"enabled": False}, []),
     ],
 )
-async def test_only_an_allowed_sender_sees_and_answers(config, origin, session_key, allowed, nursery):
-    pending = PendingApprovals()
-    gateway = SimpleNamespace(settings=settings_of(config))
-    submission = SimpleNamespace(origin=origin, session_key=session_key)
-    announced = trio.Event()
-    request = Approval("main", ASKING, "uptime", "/tmp", {}, "asked", can_remember=True)
-    nursery.start_soon(pending.ask, request, lambda _: announced.set())
-    await announced.wait()
-    (approval,) = pending
-    approve = next(command for command in slash_commands(pending) if command.name == "approve")
-
-    assert ("uptime" in await approve.run(CommandCall(gateway, None, submission, ""))) == allowed
-    answer = approve.run(CommandCall(gateway, None, submission, f"{approval.id} allow-once"))
-    if allowed:
-        assert await answer == "Allowed once."
-    else:
-        with pytest.raises(UserError, match="may not"):
-            await answer
-    assert list(pending) == ([] if allowed else [approval])
+def test_those_who_may_answer_are_asked(rules, approvers, tmp_path):
+    people, approval = childs_request(rules, tmp_path)
+    allowed = [each.sender_id for each in (OWNER, CHILD, AUNT) if may_answer(people.household, each, approval)]
+    assert allowed == approvers
+    assert [chat.to.chat_id for chat in approver_chats(people, approval, CHILD).values()] == approvers
+    assert may_answer(people.household, OPERATOR, approval)

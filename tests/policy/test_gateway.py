@@ -109,7 +109,8 @@ def test_approving_from_the_command_line(gateway, home):
         made.unlink()
     gateway.use_tool("exec", TOUCH)
     assert made.exists()
-    assert home.json("approvals", "get")["agents"]["main"]["allowlist"][0]["pattern"].endswith("/touch")
+    assert "&& touch made" in home.cli("approvals", "get").stdout
+    assert home.cli("approvals", "history").stdout.count("the owner in the command line") == 3
 
 
 def test_approving_from_the_chat_that_asked(gateway, home, model):

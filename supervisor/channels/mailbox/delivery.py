@@ -141,7 +141,8 @@ class DeliveryWorker:
         outbound = self._outbound
         reply_to = outbound.reply_to if outbound.part == 0 or outbound.reply_with_all else None
         # A network that deduplicates must not take the finished text for its preview.
-        posting = Posting(self._at, f"{outbound.key} {outbound.is_draft}", reply_to, outbound.silent)
+        key = f"{outbound.key} {outbound.is_draft}"
+        posting = Posting(self._at, key, reply_to, outbound.silent, outbound.buttons if outbound.part == 0 else ())
         if not outbound.file_name:
             markdown = None if self._worker_has_text else outbound.text
             return SendText(posting, markdown, outbound.part, maybe_repeat or outbound.regenerated)

@@ -7,7 +7,7 @@ import msgspec
 
 from agentproc.protocol.messages import now_ms
 from agentproc.protocol.turns import UserInput
-from supervisor.base.chat_events import Address, Media, MessageRef
+from supervisor.base.chat_events import Address, Button, Media, MessageRef
 from supervisor.base.envelope import Origin, QueueMode, TurnOptions
 
 
@@ -87,6 +87,7 @@ class OutboundMessage(msgspec.Struct, omit_defaults=True):
     # The CRC-32 of its stored text or file, since SQLite does not notice damage to the end of a long value.
     checksum: int | None = None
     tracking_id: str | None = None  # under which `Outbox.outcome` reports on it
+    buttons: tuple[Button, ...] = ()  # under the first of its messages
 
 
 def digest(text: str) -> str:

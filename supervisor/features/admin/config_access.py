@@ -3,7 +3,6 @@
 import json
 import shlex
 from collections.abc import Iterator
-from functools import partial
 from typing import Any
 
 import json5
@@ -18,7 +17,6 @@ from supervisor.config.masking import MASK, masked
 from supervisor.config.problems import ConfigError, Problem
 from supervisor.config.settings import Settings
 from supervisor.features.admin.feature import Admin
-from supervisor.features.approvals.prompt import announce
 from supervisor.features.approvals.requests import Approval
 from supervisor.gateway.http.listening import serving_problems
 from supervisor.gateway.turns.tools import ToolUse
@@ -118,7 +116,7 @@ async def _get_approval(admin: Admin, use: ToolUse, changes: Changes) -> None:
     approval = Approval(
         run.agent_id, run.session_key, commands, folder, {}, "it changes the config", can_remember=False
     )
-    decision = await admin.approvals.pending.ask(approval, partial(announce, run))
+    decision = await admin.approvals.ask(run, approval)
     if decision in (None, "deny"):
         why = "the owner denied it. Do not try another way" if decision else "nobody approved it in time"
         raise UserError(f"The config was not changed: {why}.", "denied")

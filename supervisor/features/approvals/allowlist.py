@@ -1,5 +1,6 @@
 """Whether an allow list covers every program that a command line starts."""
 
+import hashlib
 import os
 import re
 import shutil
@@ -10,7 +11,7 @@ import msgspec
 from supervisor.config.paths import Paths
 from supervisor.config.schema.tools import ExecConfig
 from supervisor.features.approvals import safe_bins, shell
-from supervisor.features.approvals.store import AllowlistEntry
+from supervisor.features.approvals.store import EXACT_COMMAND, AllowlistEntry
 
 # Any other variable could make a listed program load or start something else.
 _HARMLESS_VARIABLE = re.compile(r"TERM|TZ|LANG|LC_[A-Z]+|COLORTERM|NO_COLOR|FORCE_COLOR")
@@ -30,11 +31,13 @@ _GLOB_PARTS = {"**": ".*", "*": "[^/]*", "?": "[^/]"}
 
 class Verdict(msgspec.Struct, frozen=True):
     miss: str | None  # why the list does not cover the line
-    command: str = ""  # if it does: the line with each program pinned to the file that was checked
-    remember: tuple[AllowlistEntry, ...] = ()  # entries that would make it cover the line, where there can be any
+    command: str = ""  # the line with each program pinned to the file that was checked, where that can be done
+    exact_pattern: str = ""  # of an entry that would cover this line alone, where there can be one
 
 
 class Allowlist:
+    """Judges command lines against a list of entries. It looks programs up on disk, and runs nothing."""
+
     def __init__(self, entries: Sequence[AllowlistEntry], config: ExecConfig, paths: Paths) -> None:
         self._entries = entries
         self._config = config
@@ -50,10 +53,16 @@ class Allowlist:
         except shell.UnsupportedSyntax as error:
             return Verdict(str(error))
         verdicts = [self._judge_command(command, workdir) for command in commands]
-        if not (misses := [verdict for verdict in verdicts if verdict.miss]):
-            return Verdict(None, " ".join(verdict.command for verdict in verdicts))
-        remember = tuple(entry for miss in misses for entry in miss.remember)
-        return Verdict(misses[0].miss, remember=remember if len(remember) == len(misses) else ())
+        miss = next((verdict.miss for verdict in verdicts if verdict.miss), None)
+        if not all(verdict.command for verdict in verdicts):
+            return Verdict(miss)
+        pinned = " ".join(verdict.command for verdict in verdicts)
+        if not miss:
+            return Verdict(None, pinned)
+        exact = _exact_pattern(pinned, workdir, env)
+        if any(entry.pattern == exact for entry in self._entries):
+            return Verdict(None, pinned)
+        return Verdict(miss, pinned, exact)
 
     def _judge_command(self, command: shell.ShellCommand, workdir: str) -> Verdict:
         typed = command.words[0].value
@@ -74,9 +83,7 @@ class Allowlist:
                 return Verdict(None, command.written(pinned, expand=expand))
         if self._is_safe_bin(program, command):
             return Verdict(None, command.written(program, expand=False))
-        exact = _exactly(command.arguments) if interprets or launches else None
-        remember = () if re.search(r"[*?]", program) else (AllowlistEntry(program, exact),)
-        return Verdict(f"{program} is not on the allow list", remember=remember)
+        return Verdict(f"{program} is not on the allow list", command.written(program, expand=True))
 
     def _listed_as(self, pattern: str, typed: str, program: str) -> str | None:
         """The path under which a pattern covers a program. Running that very path leaves no link to be swapped."""
@@ -124,5 +131,7 @@ def _delimited(arguments: list[str]) -> str:
     return "".join(f"{argument}\0" for argument in arguments) or "\0\0"
 
 
-def _exactly(arguments: list[str]) -> str:
-    return f"^{re.escape(_delimited(arguments))}$"
+def _exact_pattern(pinned_line: str, workdir: str, env: Mapping[str, str]) -> str:
+    """Of the whole line: an entry for each of its commands would let `curl … | sh` allow anything `| sh`."""
+    facts = ascii((pinned_line, os.path.realpath(workdir), sorted(env.items())))
+    return EXACT_COMMAND + hashlib.sha256(facts.encode()).hexdigest()

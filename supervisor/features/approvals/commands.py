@@ -3,12 +3,13 @@
 from functools import partial
 
 from supervisor.base.errors import UserError
+from supervisor.config.people.access import speaker_of
 from supervisor.config.policy.elevated import elevation_refusal
 from supervisor.config.policy.sandbox import is_sandboxed
 from supervisor.features.approvals.approvers import may_answer
 from supervisor.features.approvals.pending import PendingApprovals
 from supervisor.features.approvals.placement import LEVELS, MESSAGE_LEVELS, session_level
-from supervisor.features.approvals.prompt import describe, how_to_answer
+from supervisor.features.approvals.prompt import describe, how_to_answer, person_label, place_of
 from supervisor.features.approvals.requests import Decision
 from supervisor.gateway.turns.commands import CommandCall, SlashCommand
 
@@ -40,8 +41,8 @@ def slash_commands(pending: PendingApprovals) -> list[SlashCommand]:
 
 
 async def _approve(pending: PendingApprovals, call: CommandCall) -> str:
-    origin = call.submission.origin
-    is_theirs = partial(may_answer, call.gateway.settings, origin, call.session_key)
+    origin, household = call.submission.origin, call.gateway.household
+    is_theirs = partial(may_answer, household, origin)
     words = call.argument.lower().replace("`", "").split()
     if not words:
         # A group is not shown the commands of other conversations.
@@ -51,9 +52,9 @@ async def _approve(pending: PendingApprovals, call: CommandCall) -> str:
     if len(words) != 2 or words[1] not in _DECISIONS:
         raise UserError("Usage: /approve ID allow-once|allow-always|deny")
     approval, decision = pending.find(words[0]), _DECISIONS[words[1]]
-    if not is_theirs(approval):
+    if not (is_theirs(approval) and (speaker := speaker_of(household, origin))):
         raise UserError("You may not answer this request. The owner can, with `clawherd approvals`.")
-    pending.answer(approval.id, decision, f"{origin.channel}:{origin.sender_id or 'owner'}")
+    pending.answer(approval.id, decision, f"{person_label(speaker)} in {place_of(origin)}")
     return approval.outcome(decision)
 
 

@@ -6,22 +6,39 @@ from typing import TYPE_CHECKING, Any
 from agentproc.protocol.link import Handlers
 from agentproc.protocol.sandbox import AuthorizeCommand, Placement
 from agentproc.protocol.turns import RunTurn
-from supervisor.gateway.feature import Feature
+from supervisor.channels.feature import Channels
+from supervisor.gateway.feature import Feature, GatewayContext
 from supervisor.gateway.turns.commands import SlashCommand
 from supervisor.gateway.turns.run import Run
 
 if TYPE_CHECKING:
     from supervisor.features.approvals.pending import PendingApprovals
+    from supervisor.features.approvals.requests import Approval, Decision
 
 _ELEVATED = "Elevated mode is on: commands run on the host, not in the sandbox, unless you pass `elevated: false`."
 
 
 class Approvals(Feature):
+    """Decides where each command runs and whether it may, asking a person where the config says so."""
+
+    def __init__(self, gateway: GatewayContext, channels: Channels) -> None:
+        super().__init__(gateway)
+        self._channels = channels
+
     @cached_property
     def pending(self) -> "PendingApprovals":
         from supervisor.features.approvals.pending import PendingApprovals
 
         return PendingApprovals()
+
+    async def ask(self, run: Run, approval: "Approval") -> "Decision | None":
+        """Wait for a person's decision. None means that the request expired.
+
+        Raises `CallFailed` at once for a guest, and `NobodyToAsk` if the household has no owner.
+        """
+        from supervisor.features.approvals.asking import ask
+
+        return await ask(run, approval, self.pending, self._channels)
 
     def commands(self) -> list[SlashCommand]:
         from supervisor.features.approvals.commands import slash_commands
@@ -32,7 +49,7 @@ class Approvals(Feature):
         async def place(request: AuthorizeCommand) -> Placement:
             from supervisor.features.approvals.gate import place_command
 
-            return await place_command(self.gateway.turns.find_run(agent_id, request.run_id), request, self.pending)
+            return await place_command(self.gateway.turns.find_run(agent_id, request.run_id), request, self.ask)
 
         handlers.add(AuthorizeCommand, place)
 
@@ -43,7 +60,7 @@ class Approvals(Feature):
             return list(self.pending)
 
         async def answer(request: AnswerApproval) -> Approval:
-            return self.pending.answer(request.id, request.decision, "the command line")
+            return self.pending.answer(request.id, request.decision, f"the owner in {request.source}")
 
         handlers.add(ListApprovals, list_pending)
         handlers.add(AnswerApproval, answer)

@@ -1,18 +1,18 @@
 """The answer to an agent that asks to run a command."""
 
 import logging
-from functools import partial
+import shlex
+from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING
 
 from agentproc.protocol.sandbox import AuthorizeCommand, Placement
 from agentproc.shared.threads import run_in_thread
 from supervisor.base.logs.secrets import SECRETS
-from supervisor.features.approvals.pending import EXPIRY_SECONDS, PendingApprovals
+from supervisor.features.approvals.pending import EXPIRY_SECONDS
 from supervisor.features.approvals.placement import check_sandbox_command, denied, runs_in_sandbox
-from supervisor.features.approvals.prompt import announce
-from supervisor.features.approvals.requests import Approval
+from supervisor.features.approvals.requests import Approval, Decision
 from supervisor.features.approvals.rules import ExecRules, exec_config, host_rules
-from supervisor.features.approvals.store import add_entries
+from supervisor.features.approvals.store import remember_command
 from supervisor.gateway.turns.run import Run
 
 if TYPE_CHECKING:
@@ -21,8 +21,10 @@ if TYPE_CHECKING:
 
 MAX_COMMAND_CHARS = 20_000
 
+Ask = Callable[[Run, Approval], Awaitable[Decision | None]]
 
-async def place_command(run: Run, request: AuthorizeCommand, pending: PendingApprovals) -> Placement:
+
+async def place_command(run: Run, request: AuthorizeCommand, ask: Ask) -> Placement:
     """Raises `CallFailed` for a command that may not run. It may wait for a person."""
     rules = _rules_on_host(run, request)
     if rules is None:
@@ -31,13 +33,14 @@ async def place_command(run: Run, request: AuthorizeCommand, pending: PendingApp
         return Placement(sandboxed=False)
     verdict = _judge(run, request, rules)
     if rules.ask == "always" or (verdict.miss and rules.ask == "on-miss"):
-        await _get_approval(run, request, rules, verdict, pending)
+        await _get_approval(run, request, rules, verdict, ask)
         # The config may have changed during the wait.
         if _rules_on_host(run, request) is None:
             return Placement(sandboxed=True)
     elif verdict.miss:
         raise denied(f"{verdict.miss}, and only listed programs may run (see `clawherd approvals allowlist add`)")
-    return Placement(sandboxed=False, command=verdict.command or None)
+    # A line that a person approved runs as they read it.
+    return Placement(sandboxed=False, command=None if verdict.miss else verdict.command)
 
 
 def _rules_on_host(run: Run, request: AuthorizeCommand) -> ExecRules | None:
@@ -46,7 +49,7 @@ def _rules_on_host(run: Run, request: AuthorizeCommand) -> ExecRules | None:
     if runs_in_sandbox(run, request):
         check_sandbox_command(run)
         return None
-    rules = host_rules(run.gateway.settings, run.agent)
+    rules = host_rules(run.gateway.settings, run.agent, run.access.principal.key)
     if rules.security == "deny":
         raise denied('security is "deny" in tools.exec or in exec-approvals.json')
     if run.turn and run.turn.sandbox:
@@ -65,8 +68,11 @@ def _judge(run: Run, request: AuthorizeCommand, rules: ExecRules) -> "Verdict":
 
 
 async def _get_approval(
-    run: Run, request: AuthorizeCommand, rules: ExecRules, verdict: "Verdict", pending: PendingApprovals
+    run: Run, request: AuthorizeCommand, rules: ExecRules, verdict: "Verdict", ask: Ask
 ) -> None:
+    from supervisor.features.approvals.asking import NobodyToAsk
+    from supervisor.features.approvals.prompt import command_line
+
     always = rules.ask == "always"
     approval = Approval(
         run.agent_id,
@@ -75,13 +81,20 @@ async def _get_approval(
         request.workdir,
         {name: SECRETS.mask(value) for name, value in request.env.items()},
         reason="every command needs approval" if always else SECRETS.mask(verdict.miss or ""),
-        can_remember=bool(verdict.remember) and not always,
+        can_remember=bool(verdict.exact_pattern) and not always,
     )
-    decision = await pending.ask(approval, partial(announce, run))
+    runs_unanswered = rules.ask_fallback == "full" or (rules.ask_fallback == "allowlist" and not verdict.miss)
+    try:
+        decision = await ask(run, approval)
+    except NobodyToAsk:
+        if runs_unanswered:
+            return
+        raise
     if decision == "deny":
         raise denied("the user denied it. Do not try to reach the same end another way")
-    if decision is None and rules.ask_fallback != "full" and (rules.ask_fallback == "deny" or verdict.miss):
+    if decision is None and not runs_unanswered:
         raise denied(f"nobody approved it within {EXPIRY_SECONDS // 60} minutes")
     if decision == "allow-always" and approval.can_remember:
-        remember = partial(add_entries, run.gateway.settings.paths, run.agent_id, verdict.remember, source=decision)
-        await run_in_thread(remember)
+        text = f"cd {shlex.quote(request.workdir)} && {command_line(approval)}"
+        paths, holder = run.gateway.settings.paths, run.access.principal.key
+        await run_in_thread(remember_command, paths, run.agent_id, holder, verdict.exact_pattern, text)

@@ -1,9 +1,9 @@
-"""Commands that wait for a person's word. They live in memory and end with the run that asked."""
+"""Commands that wait for a decision. They live in memory and end with the run that asked."""
 
-import logging
 import secrets
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import msgspec
 import trio
@@ -11,40 +11,42 @@ import trio
 from agentproc.protocol.frames import CallFailed
 from supervisor.features.approvals.requests import Approval, Decision
 
-log = logging.getLogger("tools")
-
 EXPIRY_SECONDS = 30 * 60
-MAX_PENDING_PER_AGENT = 16
+MAX_PENDING = 16  # for one person or group on one agent, so that nobody can crowd out another
 
 
-class _Waiting:
+class PendingApproval:
+    """`decision` stays None if it expires or its run ends."""
+
     def __init__(self, approval: Approval) -> None:
         self.approval = approval
         self.answered = trio.Event()
         self.decision: Decision | None = None
+        self.decided_by: str | None = None  # who, and where
 
 
 class PendingApprovals:
+    """Every agent's waiting requests. Each can be answered once."""
+
     def __init__(self) -> None:
-        self._waiting: dict[str, _Waiting] = {}
+        self._waiting: dict[str, PendingApproval] = {}
 
     def __iter__(self) -> Iterator[Approval]:
         return (waiting.approval for waiting in self._waiting.values())
 
-    async def ask(self, approval: Approval, announce: Callable[[Approval], None]) -> Decision | None:
-        """Give the request its id, announce it and wait. None means that it expired."""
-        if sum(other.agent_id == approval.agent_id for other in self) >= MAX_PENDING_PER_AGENT:
-            raise CallFailed(f"{MAX_PENDING_PER_AGENT} commands already wait for approval; try again later", "denied")
+    @contextmanager
+    def open(self, approval: Approval) -> Iterator[PendingApproval]:
+        """Give the request its id, and let it be answered until the block ends. Raises `CallFailed` if too many wait."""
+        same_holder = [each for each in self if (each.agent_id, each.holder) == (approval.agent_id, approval.holder)]
+        if len(same_holder) >= MAX_PENDING:
+            raise CallFailed(f"{MAX_PENDING} commands already wait for approval; try again later", "denied")
         expires_ms = int((time.time() + EXPIRY_SECONDS) * 1000)
         approval = msgspec.structs.replace(approval, id=secrets.token_hex(4), expires_at_ms=expires_ms)
-        self._waiting[approval.id] = waiting = _Waiting(approval)
+        self._waiting[approval.id] = waiting = PendingApproval(approval)
         try:
-            with trio.move_on_after(EXPIRY_SECONDS):
-                announce(approval)
-                await waiting.answered.wait()
+            yield waiting
         finally:
             self._waiting.pop(approval.id, None)
-        return waiting.decision
 
     def find(self, approval_id: str) -> Approval:
         if waiting := self._waiting.get(approval_id.strip().lower()):
@@ -53,7 +55,6 @@ class PendingApprovals:
 
     def answer(self, approval_id: str, decision: Decision, by: str) -> Approval:
         waiting = self._waiting.pop(self.find(approval_id).id)
-        log.info("approval %s: %s, by %s", waiting.approval.id, decision, by)
-        waiting.decision = decision
+        waiting.decision, waiting.decided_by = decision, by
         waiting.answered.set()
         return waiting.approval

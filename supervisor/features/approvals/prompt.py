@@ -1,49 +1,88 @@
 """A request for approval as a person reads it: the whole command, with no part able to hide or to pose as ours."""
 
-import logging
 import shlex
 import time
 
-from agentproc.protocol.turns import Notice
+from supervisor.base.chat_events import Button
+from supervisor.base.envelope import Origin
+from supervisor.config.people.household import HouseholdMember
+from supervisor.features.approvals.pending import PendingApproval
 from supervisor.features.approvals.requests import Approval
 from supervisor.features.webtools.untrusted import fenced
-from supervisor.gateway.turns.run import Run
 
-log = logging.getLogger("tools")
+_LABELS = {"allow-once": "Allow once", "allow-always": "Always allow", "deny": "Deny"}
+_TITLE_CHARS = 60
+
+
+def person_label(person: HouseholdMember) -> str:
+    """It holds nothing that they can choose themselves, such as a display name."""
+    return f"{person.label} ({person.role})"
+
+
+def place_of(origin: Origin) -> str:
+    if not origin.chat:
+        return "the terminal, the Control UI or the HTTP API"
+    if not origin.is_group:
+        return f"a direct chat on {origin.channel}"
+    title = f" ({origin.chat.title[:_TITLE_CHARS]!r})" if origin.chat.title else ""
+    return f"the group {origin.channel}:{origin.chat.id}{title}"
 
 
 def command_line(approval: Approval) -> str:
     variables = (f"{shlex.quote(name)}={shlex.quote(value)}" for name, value in approval.env.items())
-    return _spelled_out(" ".join([*variables, approval.command]))
+    return _escape_unprintable(" ".join([*variables, approval.command]))
 
 
 def describe(approval: Approval) -> str:
     """Markdown. All that the agent chose stands inside the fence."""
-    notes = (_spelled_out(note).replace("\n", "\\n") for note in (f"in {approval.workdir}", approval.reason))
+    notes = (_one_line(note) for note in (f"in {approval.workdir}", approval.reason))
     body = "\n".join([*(f"# {note}" for note in notes), command_line(approval)])
-    return f"Agent {approval.agent_id} asks to run this on the host:\n{fenced(body)}"
+    asker = f"For {_code(approval.asked_by)}, from {_code(approval.asked_from)},"
+    return f"{asker} agent {approval.agent_id} asks to run this on the host:\n{fenced(body)}"
 
 
 def how_to_answer(approval: Approval) -> str:
     others = "`allow-always` or `deny`" if approval.can_remember else "`deny`"
-    return (
+    text = (
         f"Within {minutes_left(approval)} minutes, send `/approve {approval.id} allow-once` (or {others}), "
         f"or run `clawherd approvals approve {approval.id}`."
     )
+    if not approval.can_remember:
+        return text
+    scope = f"exactly this command, in this folder, for {_code(approval.holder_name)} on this agent"
+    return f"{text} “Always” covers {scope}, and nothing else."
 
 
-def announce(run: Run, approval: Approval) -> None:
-    from supervisor.features.approvals.approvers import may_answer
+def buttons(approval: Approval) -> tuple[Button, ...]:
+    offered = (decision for decision in _LABELS if approval.can_remember or decision != "allow-always")
+    return tuple(Button(_LABELS[decision], f"/approve {approval.id} {decision}") for decision in offered)
 
-    log.warning("a command of %s waits for approval %s; see `clawherd approvals`", run.session_key, approval.id)
-    is_theirs = may_answer(run.gateway.settings, run.origin, run.session_key, approval)
-    whose = "" if is_theirs or not run.origin.sender_id else "You cannot approve this, so pass it on to the owner. "
-    run.emit(Notice(f"{describe(approval)}\n\n{whose}{how_to_answer(approval)}"))
+
+def waiting_notice(approval: Approval, *, was_sent: bool) -> str:
+    """For the conversation that asked, when the request is decided elsewhere."""
+    state = "The owner has been asked to approve" if was_sent else "The owner must approve, with `clawherd approvals`,"
+    return f"⏳ {state} this command. I will wait {minutes_left(approval)} minutes.\n{fenced(command_line(approval))}"
+
+
+def ending(ended: PendingApproval) -> str:
+    if not (ended.decision and ended.decided_by):
+        return "⌛ This request ended unanswered."
+    mark = "❌" if ended.decision == "deny" else "✅"
+    return f"{mark} {ended.approval.outcome(ended.decision)} Decided by {_code(ended.decided_by)}."
 
 
 def minutes_left(approval: Approval) -> int:
     return max(0, round((approval.expires_at_ms / 1000 - time.time()) / 60))
 
 
-def _spelled_out(text: str) -> str:
+def _code(text: str) -> str:
+    inside = _one_line(text).replace("`", "'")
+    return f"`{inside}`"
+
+
+def _one_line(text: str) -> str:
+    return _escape_unprintable(text).replace("\n", "\\n")
+
+
+def _escape_unprintable(text: str) -> str:
     return "".join(char if char.isprintable() or char in "\n\t" else ascii(char)[1:-1] for char in text)

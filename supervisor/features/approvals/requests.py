@@ -1,4 +1,4 @@
-"""A request for approval, and what the command line asks the gateway about them."""
+"""A request for approval, and what the command line and the Control UI ask the gateway about them."""
 
 from typing import Literal
 
@@ -10,13 +10,20 @@ Decision = Literal["allow-once", "allow-always", "deny"]
 
 
 class Approval(msgspec.Struct, frozen=True, rename="camel"):
+    """A command that waits for a decision. `Approvals.ask` fills in the fields that have defaults."""
+
     agent_id: str
     session_key: str
     command: str
     workdir: str
     env: dict[str, str]
     reason: str
-    can_remember: bool  # whether `allow-always` has anything to add to the allow list
+    can_remember: bool  # whether `allow-always` does more than `allow-once`
+    asked_by: str = ""
+    asked_from: str = ""
+    asker_key: str | None = None  # of a person who may not approve it, because it is their own
+    holder: str = ""  # the key of the person or group that `allow-always` is for
+    holder_name: str = ""
     id: str = ""
     expires_at_ms: int = 0
 
@@ -33,3 +40,4 @@ class ListApprovals(Request[None, list[Approval]]):
 class AnswerApproval(Request[None, Approval]):
     id: str
     decision: Decision
+    source: Literal["the command line", "the Control UI"] = "the command line"

@@ -35,9 +35,10 @@ def exec_config(config: Config, agent: AgentConfig) -> ExecConfig:
     return msgspec.structs.replace(overlay(*spelled_out), safe_bin_profiles=profiles)
 
 
-def host_rules(settings: Settings, agent: AgentSettings) -> ExecRules:
+def host_rules(settings: Settings, agent: AgentSettings, holder: str | None = None) -> ExecRules:
+    """With `holder`, the list also has the commands that were remembered for that person or group."""
     wanted = exec_config(settings.config, agent.config)
-    stored = read_store(settings.paths).rules_for(agent.id)
+    stored = read_store(settings.paths).rules_for(agent.id, holder)
     return ExecRules(
         min(wanted.security or "full", stored.security or "full", key=_SECURITY_STRICTEST_FIRST.index),
         min(wanted.ask or "off", stored.ask or "off", key=_ASK_STRICTEST_FIRST.index),

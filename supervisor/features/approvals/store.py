@@ -3,7 +3,7 @@
 import fcntl
 import os
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
@@ -19,11 +19,18 @@ from supervisor.config.policy.overlay import overlay
 from supervisor.config.schema.tools import ExecAsk, ExecSecurity
 
 EVERY_AGENT = "*"
+# A pattern that begins so is the digest of one whole command.
+EXACT_COMMAND = "=command:"
+# What "always" allows stands under the name `<agent>@<holder>`. OpenClaw has no agent of that name, so it keeps these
+# entries, and does not take them to be everybody's.
+_FOR = "@"
+_ID_CHARS = 8
 
 
 class AllowlistEntry(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True):
     pattern: str  # a program's name or path, with `*`, `**` and `?`
     arg_pattern: str | None = None  # a regular expression for its arguments
+    command_text: str | None = None  # for people to read
 
     def __str__(self) -> str:
         return f"{self.pattern} (some arguments)" if self.arg_pattern else self.pattern
@@ -40,15 +47,39 @@ class HostRules(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True)
         return [AllowlistEntry(entry) if isinstance(entry, str) else entry for entry in self.allowlist]
 
 
+class RememberedCommand(msgspec.Struct, frozen=True):
+    """What one "always" has allowed."""
+
+    id: str
+    agent_id: str
+    holder: str  # the key of a person or a group
+    text: str
+
+
 class ApprovalsFile(msgspec.Struct, frozen=True):
     version: Literal[1] = 1
     defaults: HostRules = HostRules()
     agents: dict[str, HostRules] = {}
 
-    def rules_for(self, agent_id: str) -> HostRules:
-        layers = [self.agents[name] for name in (EVERY_AGENT, *_names_of(agent_id)) if name in self.agents]
+    @property
+    def remembered(self) -> list[RememberedCommand]:
+        found = []
+        for name, rules in self.agents.items():
+            agent_id, _, holder = name.partition(_FOR)
+            for entry in rules.entries if holder else ():
+                text = entry.command_text or str(entry)
+                found.append(RememberedCommand(_short_id(name, entry.pattern), agent_id, holder, text))
+        return found
+
+    def rules_for(self, agent_id: str, holder: str | None = None) -> HostRules:
+        names = (EVERY_AGENT, *_names_of(agent_id), *([f"{agent_id}{_FOR}{holder}"] if holder else []))
+        layers = [self.agents[name] for name in names if name in self.agents]
         allowlist = tuple(entry for layer in layers for entry in layer.allowlist)
         return overlay(self.defaults, *layers, HostRules(allowlist=allowlist))
+
+
+def _short_id(name: str, pattern: str) -> str:
+    return uuid.uuid5(uuid.NAMESPACE_OID, f"{name} {pattern}").hex[:_ID_CHARS]
 
 
 def _names_of(agent_id: str) -> tuple[str, ...]:
@@ -85,12 +116,24 @@ def add_entries(paths: Paths, agent_id: str, entries: Iterable[AllowlistEntry], 
     return len(new)
 
 
+def remember_command(paths: Paths, agent_id: str, holder: str, pattern: str, text: str) -> None:
+    add_entries(paths, f"{agent_id}{_FOR}{holder}", [AllowlistEntry(pattern, command_text=text)], source="allow-always")
+
+
+def forget_commands(paths: Paths, ids: Collection[str]) -> None:
+    """`ids` are those of `RememberedCommand`."""
+    with _editing(paths) as document:
+        for name, rules in document.get("agents", {}).items():
+            if _FOR in name and (allowlist := rules.get("allowlist")):
+                allowlist[:] = [item for item in allowlist if _short_id(name, _pattern_of(item)) not in ids]
+
+
 def remove_entries(paths: Paths, agent_id: str, pattern: str) -> int:
     with _editing(paths) as document:
         removed = 0
         for name in _names_of(agent_id):
             allowlist = document.get("agents", {}).get(name, {}).get("allowlist", [])
-            kept = [item for item in allowlist if (item if isinstance(item, str) else item["pattern"]) != pattern]
+            kept = [item for item in allowlist if _pattern_of(item) != pattern]
             removed += len(allowlist) - len(kept)
             allowlist[:] = kept
     return removed
@@ -100,6 +143,10 @@ def replace_store(paths: Paths, document: Any, source: Path | str) -> None:
     _checked(document, source)
     with _locked(paths):
         _write(paths, document)
+
+
+def _pattern_of(item: str | dict[str, Any]) -> str:
+    return item if isinstance(item, str) else str(item["pattern"])
 
 
 @contextmanager
@@ -130,7 +177,7 @@ def _document(path: Path) -> Any:
     try:
         return msgspec.json.decode(path.read_text("utf-8-sig"))
     except (OSError, ValueError, msgspec.DecodeError) as error:
-        raise UserError(f"{path} cannot be read ({error}); mend it, or replace it with `approvals set`") from None
+        raise UserError(f"{path} cannot be read ({error}); fix it, or replace it with `approvals set`") from None
 
 
 def _checked(document: Any, source: Path | str) -> ApprovalsFile:

@@ -92,11 +92,19 @@ class DiscordServer(WebServer):
 
     async def use_command(self, channel, author, name, argument=None):
         options = [{"type": 3, "name": "input", "value": argument}] if argument else []
+        return await self._interact(channel, author, 2, {"type": 1, "name": name, "options": options})
+
+    async def press(self, author, message_id, custom_id):
+        message = next(each for each in self.messages if each["id"] == message_id)
+        data = {"component_type": 2, "custom_id": custom_id}
+        return await self._interact(message["channel_id"], author, 3, data, message=message)
+
+    async def _interact(self, channel, author, kind, data, **more):
         in_guild = "guild_id" in self.channels[channel]
         who = {"guild_id": GUILD, "member": self._member(author)} if in_guild else {"user": user(author)}
-        interaction = {"id": self._new_id(), "application_id": ME, "type": 2, "token": "once", "version": 1, **who}
+        interaction = {"id": self._new_id(), "application_id": ME, "type": kind, "token": "once", "version": 1, **who}
         interaction |= {"channel": self.channels[channel], "attachment_size_limit": 10 << 20}
-        await self.dispatch("INTERACTION_CREATE", interaction | {"data": {"type": 1, "name": name, "options": options}})
+        await self.dispatch("INTERACTION_CREATE", interaction | {"data": data, **more})
         return interaction["id"]
 
     async def dispatch(self, kind, data):
@@ -194,10 +202,18 @@ class DiscordServer(WebServer):
         content = given.get("content") or ""
         self.expect(len(content) <= 2000, "a message has at most 2000 characters")
         allowed = given.get("allowed_mentions", {"parse": ["everyone"]})
-        return {"content": content, "mention_everyone": any(allowed.values())}
+        for row in given.get("components") or ():
+            names = {button["custom_id"] for button in row["components"]}
+            self.expect(row["type"] == 1 and 0 < len(names) == len(row["components"]) <= 5, "a bad action row")
+            for button in row["components"]:
+                fits = len(button["label"]) <= 80 and 0 < len(button["custom_id"]) <= 100
+                self.expect(button["type"] == 2 and 1 <= button["style"] <= 4 and fits, f"a bad button: {button}")
+        # An edit keeps the components unless it gives others.
+        components = {"components": given["components"]} if "components" in given else {}
+        return {"content": content, "mention_everyone": any(allowed.values()), **components}
 
     async def _respond(self, request):
-        self.responses[request.match_info["id"]] = (await request.json())["data"]
+        self.responses[request.match_info["id"]] = (await request.json()).get("data")
         return answer({"interaction": {"id": request.match_info["id"], "type": 2}})
 
     async def _download(self, request):

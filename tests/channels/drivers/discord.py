@@ -1,6 +1,7 @@
 from tests.channels.discord.rendering import rendered
 from tests.channels.discord.server import FAMILY, GUILD, ME, PEOPLE, THREAD, DiscordServer, direct
 from tests.channels.driver import Driver, Shown
+from tests.support.gateway import eventually
 
 _NAMES = {direct(key): name for name, key in PEOPLE.items()} | {FAMILY: "group", THREAD: "group"}
 
@@ -31,6 +32,10 @@ class DiscordDriver(Driver):
         text = f"<@{ME}> {text}" if mention else text
         return self.server.do(self.server.post(channel, PEOPLE[person], text, **more))["id"]
 
+    def press(self, person, message, label):
+        interaction = self.server.do(self.server.press(PEOPLE[person], message.id, message.buttons[label]))
+        eventually(lambda: interaction in self.server.responses, "the interaction's response")
+
     def shown(self):
         return [self._shown(message) for message in list(self.server.messages) if message["author"]["id"] == ME]
 
@@ -49,7 +54,8 @@ class DiscordDriver(Driver):
         text, styled = rendered(message["content"])
         file = next((self.server.files[each["id"]] for each in message["attachments"]), None)
         place = _NAMES.get(channel, channel), text, THREAD if channel == THREAD else None
-        return Shown(message["id"], *place, quoted and str(quoted), styled, message["mention_everyone"], file)
+        buttons = {each["label"]: each["custom_id"] for row in message.get("components", ()) for each in row["components"]}
+        return Shown(message["id"], *place, quoted and str(quoted), styled, message["mention_everyone"], file, buttons)
 
 
 DRIVER = DiscordDriver

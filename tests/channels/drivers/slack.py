@@ -2,6 +2,7 @@ import html
 
 from tests.channels.driver import Driver, Shown
 from tests.channels.slack.server import FAMILY, ME, PEOPLE, SlackServer, direct
+from tests.support.gateway import eventually
 
 _NAMES = {direct(user): name for name, user in PEOPLE.items()} | {FAMILY: "group"}
 
@@ -30,6 +31,13 @@ class SlackDriver(Driver):
         text = (f"<@{ME}> " if mention else "") + html.escape(text, quote=False)
         return self.server.do(self.server.post(channel, PEOPLE[person], text, **more))["ts"]
 
+    def press(self, person, message, label):
+        user, action = PEOPLE[person], {"type": "button", "action_id": "any", "value": message.buttons[label]}
+        payload = {"type": "block_actions", "user": {"id": user}, "channel": {"id": direct(user)}, "actions": [action]}
+        trigger = {"trigger_id": f"trigger-{len(self.server.acknowledged)}"}
+        envelope = self.server.do(self.server.envelope("interactive", payload | trigger))
+        eventually(lambda: envelope in self.server.acknowledged, "the acknowledgement")
+
     def shown(self):
         return [self._shown(message) for message in list(self.server.messages) if message["user"] == ME]
 
@@ -46,7 +54,10 @@ class SlackDriver(Driver):
     def _shown(self, message):
         chat, file = _NAMES.get(message["channel"], message["channel"]), self.server.files.get(message.get("upload"))
         text, styled = rendered(message["blocks"]) if message.get("blocks") else (html.unescape(message["text"]), set())
-        return Shown(message["ts"], chat, text, message.get("thread_ts"), None, styled, "<" in message["text"], file)
+        rows = (block["elements"] for block in message.get("blocks") or () if block["type"] == "actions")
+        buttons = {button["text"]["text"]: button["value"] for row in rows for button in row}
+        notifies = "<" in message["text"]
+        return Shown(message["ts"], chat, text, message.get("thread_ts"), None, styled, notifies, file, buttons)
 
 
 def rendered(blocks):

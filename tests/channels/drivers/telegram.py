@@ -1,5 +1,6 @@
 from tests.channels.driver import Driver, Shown
 from tests.channels.telegram.bot_api import BotApi, Refusal, covered
+from tests.support.gateway import eventually
 
 PEOPLE = {"alice": 1001, "bob": 1002, "mallory": 1666}
 GROUP = {"id": -1007, "type": "supergroup", "title": "Family"}
@@ -50,6 +51,10 @@ class TelegramDriver(Driver):
             content["reply_to_message"] = quoted
         return str(self.api.deliver(user(person), chat, **content)["message_id"])
 
+    def press(self, person, message, label):
+        self.api.press(user(person), int(message.id), message.buttons[label])
+        eventually(lambda: not self.api.unanswered_presses, "answerCallbackQuery")
+
     def shown(self):
         return [_shown(message) for message in list(self.api.sent)]
 
@@ -70,6 +75,7 @@ class TelegramDriver(Driver):
 def _shown(message):
     text, reply_to = message.get("text", ""), message["_reply_to"]
     styled = {(_KINDS.get(each["type"], each["type"]), covered(text, each)) for each in message.get("entities", ())}
+    rows = message["reply_markup"]["inline_keyboard"] if message.get("reply_markup") else []
     return Shown(
         str(message["message_id"]),
         _NAMES[message["chat"]["id"]],
@@ -78,6 +84,7 @@ def _shown(message):
         reply_to and str(reply_to),
         styled,
         file=message["_file"] and message["_file"][1:],
+        buttons={button["text"]: button["callback_data"] for row in rows for button in row},
     )
 
 

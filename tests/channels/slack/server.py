@@ -222,7 +222,15 @@ class SlackServer(WebServer):
         return found
 
 
+def _is_valid_button(button):
+    label, fits = button["text"], len(button["action_id"]) <= 255 and len(button["value"]) <= 2000
+    return button["type"] == "button" and label["type"] == "plain_text" and 0 < len(label["text"]) <= 75 and fits
+
+
 def is_valid(block):
+    if block["type"] == "actions":
+        names = {each["action_id"] for each in block["elements"]}
+        return 0 < len(names) == len(block["elements"]) <= 25 and all(map(_is_valid_button, block["elements"]))
     return block["type"] == "rich_text" and all(
         part["type"] in _TOP
         and part["elements"]

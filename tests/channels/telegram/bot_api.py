@@ -57,6 +57,8 @@ class BotApi:
         self.revoked = False
         self.webhook = False
         self.menu = []
+        self.unanswered_presses = set()
+        self._wanted = []  # `allowed_updates`
         self._ids = itertools.count(1)
         self._changed = threading.Condition()
         self._poller = 0
@@ -98,6 +100,15 @@ class BotApi:
     def redeliver(self, message):
         with self._changed:
             self.updates.append({"update_id": next(self._ids), "message": message})
+            self._changed.notify_all()
+
+    def press(self, sender, message_id, data):
+        with self._changed:
+            message = next(_public(each) for each in self.sent if each["message_id"] == message_id)
+            query = {"id": str(next(self._ids) << 32), "from": sender, "message": message, "chat_instance": "7"}
+            if not self._wanted or "callback_query" in self._wanted:
+                self.updates.append({"update_id": next(self._ids), "callback_query": query | {"data": data}})
+            self.unanswered_presses.add(query["id"])
             self._changed.notify_all()
 
     def upgrade(self, sender, group, supergroup):
@@ -159,6 +170,7 @@ class BotApi:
             raise Refusal("can't use getUpdates method while webhook is active", 409)
         self._end_poll()
         mine = self._poller
+        self._wanted = json.loads(given["allowed_updates"]) if "allowed_updates" in given else self._wanted
         self.updates = [update for update in self.updates if update["update_id"] >= int(given.get("offset", 0))]
         self._changed.wait_for(lambda: self.updates or self._poller != mine, int(given.get("timeout", 0)))
         if self.revoked:
@@ -166,6 +178,12 @@ class BotApi:
         if self._poller != mine:
             raise Refusal("terminated by other getUpdates request", 409)
         return self.updates[:100]
+
+    def _answerCallbackQuery(self, given):
+        if given["callback_query_id"] not in self.unanswered_presses:
+            raise Refusal("query is too old and response timeout expired or query ID is invalid")
+        self.unanswered_presses.remove(given["callback_query_id"])
+        return True
 
     def _getFile(self, given):
         data = self.files[given["file_id"]]
@@ -260,7 +278,11 @@ def _checked_text(given):
         if entity["type"] not in ENTITY_TYPES or not fits or (entity["type"] == "text_link") != ("url" in entity):
             raise Violation(f"can't parse entities: {entity}")
         covered(text, entity)  # which fails in the middle of a character
-    return {"text": text, "entities": entities}
+    keyboard = json.loads(given.get("reply_markup", "null"))
+    for button in itertools.chain(*keyboard["inline_keyboard"]) if keyboard else ():
+        if not (button["text"] and 1 <= len(button["callback_data"].encode()) <= 64):
+            raise Violation("BUTTON_DATA_INVALID")
+    return {"text": text, "entities": entities, "reply_markup": keyboard}
 
 
 class _Server(ThreadingHTTPServer):

@@ -85,6 +85,8 @@ class Bot(discord.Client):
         slash = self._account.config.slash_command
         if interaction.type is discord.InteractionType.application_command and (not slash or slash.enabled):
             await self._enqueue(partial(self._command, interaction))
+        elif interaction.type is discord.InteractionType.component:
+            await self._enqueue(partial(self._press, interaction))
 
     async def _enqueue(self, job: Callable[[], Awaitable[None]]) -> None:
         """When too much waits, the connection is given up. The next one reads it all from the history."""
@@ -108,6 +110,12 @@ class Bot(discord.Client):
             # Discord wants a response within 3 s. The answer itself is an ordinary message, from the mailbox.
             with suppress(discord.HTTPException):
                 await interaction.response.send_message(command.text.split()[0], ephemeral=True)
+
+    async def _press(self, interaction: discord.Interaction) -> None:
+        if chat := await self._chat(interaction.channel, interaction.user):
+            await self._inbox.receive(messages.command(interaction, chat))
+            with suppress(discord.HTTPException):
+                await interaction.response.defer()
 
     async def _chat(self, channel: Any, author: messages.Author) -> Chat | None:
         if isinstance(channel, discord.PartialMessageable):

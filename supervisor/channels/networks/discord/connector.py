@@ -9,7 +9,7 @@ from discord.gateway import DiscordWebSocket
 from discord.http import Route
 from yarl import URL
 
-from supervisor.base.chat_events import Address, File, Media, MessageRef, PastMessage, Posting
+from supervisor.base.chat_events import Address, Button, File, Media, MessageRef, PastMessage, Posting
 from supervisor.channels.connector import Account, Connector, EventSink, numeric_id
 from supervisor.channels.errors import AccountFailed, NetworkError, OutcomeUnknown, Rejected, TryLater
 from supervisor.channels.networks._tasks import until_one_ends
@@ -86,9 +86,8 @@ class DiscordConnector(Connector[DiscordConfig]):
             await until_one_ends(self._bot.connect(reconnect=False), self._bot.process_events())
 
     async def send(self, posting: Posting, text: Rich) -> str:
-        return await self._post(
-            posting, content=written(text), suppress_embeds=self.config.suppress_embeds is not False
-        )
+        no_embeds = self.config.suppress_embeds is not False
+        return await self._post(posting, content=written(text), suppress_embeds=no_embeds, view=_view(posting.buttons))
 
     async def send_file(self, posting: Posting, file: File) -> str:
         return await self._post(posting, file=discord.File(io.BytesIO(file.data), file.name))
@@ -100,7 +99,7 @@ class DiscordConnector(Connector[DiscordConfig]):
 
     async def edit(self, at: Address, message_id: str, text: Rich) -> None:
         message = await self._message(at, message_id)
-        await message.edit(content=written(text), allowed_mentions=discord.AllowedMentions.none())
+        await message.edit(content=written(text), view=None, allowed_mentions=discord.AllowedMentions.none())
 
     async def delete(self, at: Address, message: MessageRef) -> None:
         await (await self._message(at, message.id)).delete()
@@ -141,6 +140,16 @@ class DiscordConnector(Connector[DiscordConfig]):
         if not isinstance(channel, discord.abc.Messageable):
             raise Rejected("a forum or a category holds no messages; name a post or a channel in it")
         return channel  # type: ignore[return-value]
+
+
+def _view(buttons: tuple[Button, ...]) -> discord.ui.View | None:
+    if not buttons:
+        return None
+    view = discord.ui.View(timeout=None)
+    for button in buttons:
+        view.add_item(discord.ui.Button(label=button.label, custom_id=button.command))
+    view.stop()  # The library would otherwise keep it for ever. `Bot.on_interaction` hears the presses.
+    return view
 
 
 def _id(text: str) -> int:

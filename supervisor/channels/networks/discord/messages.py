@@ -33,8 +33,10 @@ def incoming(message: discord.Message, chat: Chat, me: discord.ClientUser, *, ba
 
 
 def command(interaction: discord.Interaction, chat: Chat) -> Incoming:
+    """A slash command, or the press of a button, whose id is its command."""
     data: Any = interaction.data
-    text = " ".join([f"/{data['name']}", *(str(option.get("value", "")) for option in data.get("options", ()))])
+    arguments = (str(option.get("value", "")) for option in data.get("options", ()))
+    text = data.get("custom_id") or " ".join([f"/{data['name']}", *arguments])
     sender, sent = person(interaction.user), _milliseconds(interaction)
     return Incoming(str(interaction.id), chat, sender, text, sent, mentions_me=True, is_message=False)
 

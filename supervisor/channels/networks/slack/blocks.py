@@ -2,10 +2,11 @@
 
 import html
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
 from typing import Any
 
+from supervisor.base.chat_events import Button
 from supervisor.channels.text.rich import Rich
 
 Element = dict[str, Any]
@@ -19,6 +20,19 @@ _BARE_ADDRESS = re.compile(r"(https?://[^\s<>]*[^\s<>.,;:!?)'\"])")
 def escaped(rich: Rich) -> str:
     """Without formatting, and such that it mentions nobody."""
     return html.escape(rich.plain().text, quote=False)
+
+
+def button_row(buttons: Sequence[Button]) -> Element:
+    elements = [
+        {
+            "type": "button",
+            "text": {"type": "plain_text", "text": button.label},
+            "action_id": f"button-{index}",
+            "value": button.command,
+        }
+        for index, button in enumerate(buttons)
+    ]
+    return {"type": "actions", "elements": elements}
 
 
 def blocks(rich: Rich) -> list[Element]:

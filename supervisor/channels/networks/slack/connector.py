@@ -17,7 +17,7 @@ from supervisor.channels.connector import Account, Connector, EventSink
 from supervisor.channels.errors import AccountFailed, NetworkError, Rejected, TryLater
 from supervisor.channels.networks._cursors import Cursors
 from supervisor.channels.networks._web import TIMEOUT, expect_token, read_file
-from supervisor.channels.networks.slack.blocks import blocks, escaped
+from supervisor.channels.networks.slack.blocks import blocks, button_row, escaped
 from supervisor.channels.networks.slack.errors import classify_slack, code_of
 from supervisor.channels.networks.slack.listener import Listener, cursor_of
 from supervisor.channels.networks.slack.network import SlackConfig
@@ -66,11 +66,12 @@ class SlackConnector(Connector[SlackConfig]):
 
     async def send(self, posting: Posting, text: Rich) -> str:
         channel, thread_id = await self._place(posting)
+        actions = [button_row(posting.buttons)] if posting.buttons else []
         sent = await self._client.chat_postMessage(
             channel=channel,
             thread_ts=thread_id,
             text=escaped(text),
-            blocks=blocks(text) if text.spans else None,
+            blocks=[*blocks(text), *actions] if text.spans or actions else None,
             mrkdwn=False,
             unfurl_links=bool(self.config.unfurl_links),
             unfurl_media=bool(self.config.unfurl_media),

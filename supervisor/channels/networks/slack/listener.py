@@ -68,6 +68,9 @@ class Listener:
         payload, slash = envelope.get("payload", {}), self._config.slash_command
         if envelope["type"] == "slash_commands" and (not slash or slash.enabled):
             await self._inbox.receive(await self._workspace.command(payload))
+        elif envelope["type"] == "interactive":
+            if press := await self._workspace.button_press(payload):
+                await self._inbox.receive(press)
         elif (event := payload.get("event", {})).get("type") in ("message", "app_mention"):
             await self._receive(event["channel"], event, backlog=bool(envelope.get("retry_attempt")))
 

@@ -118,6 +118,17 @@ class Workspace:
         now = round(time.time() * 1000)
         return Incoming(payload["trigger_id"], chat, sender, text, now, mentions_me=True, is_message=False)
 
+    async def button_press(self, payload: Json) -> Incoming | None:
+        """None for an interaction that is not with a button of ours in a message."""
+        if payload.get("type") != "block_actions" or not payload.get("channel"):
+            return None
+        if not (command := next(iter(payload["actions"]), {}).get("value", "")).startswith("/"):
+            return None
+        sender = await self._person(payload["user"]["id"])
+        chat = await self.chat(payload["channel"]["id"], None, sender.id)
+        now = round(time.time() * 1000)
+        return Incoming(payload["trigger_id"], chat, sender, command, now, mentions_me=True, is_message=False)
+
     async def past(self, event: Json) -> PastMessage:
         author = await self._author(event) or Person("unknown")
         text = await self._readable(event.get("text") or "")

@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from supervisor.base.chat_events import Address, File, Media, MessageRef, Posting
+from supervisor.base.chat_events import Address, File, Incoming, Media, MessageRef, Posting
 from supervisor.channels.connector import Account, Connector, EventSink, numeric_id
 from supervisor.channels.errors import AccountFailed, NetworkError, Rejected, TooLarge
 from supervisor.channels.networks.telegram import objects
 from supervisor.channels.networks.telegram.api import TRANSFER_SECONDS, BotApi, ChatMigrated, MethodNotFound
-from supervisor.channels.networks.telegram.messages import GENERAL_TOPIC, incoming, parse_message
+from supervisor.channels.networks.telegram.messages import GENERAL_TOPIC, button_press, incoming, parse_message
 from supervisor.channels.networks.telegram.network import TelegramConfig
 from supervisor.channels.networks.telegram.objects import Message, MessageEntity, Update, User
 from supervisor.channels.networks.telegram.upgrades import Upgrades
@@ -63,13 +63,17 @@ class TelegramConnector(Connector[TelegramConfig]):
             for update in updates:
                 if update.message and (message := parse_message(update.message)):
                     await self._receive(message, me, began, inbox)
+                elif update.callback_query and (press := button_press(update.callback_query)):
+                    await self._receive_press(press, inbox)
                 self._offset, self._heard_at = update.update_id + 1, time.time()
             wait_seconds = _POLL_SECONDS
             if len(updates) < _FULL_BATCH:  # What follows is no backlog, whatever the two clocks say.
                 began = 0
 
     async def send(self, posting: Posting, text: Rich) -> str:
-        return await self._post("sendMessage", posting, self._text_parameters(text))
+        row = [{"text": button.label, "callback_data": button.command} for button in posting.buttons]
+        keyboard = {"reply_markup": {"inline_keyboard": [row]}} if row else {}
+        return await self._post("sendMessage", posting, self._text_parameters(text) | keyboard)
 
     async def edit(self, at: Address, message_id: str, text: Rich) -> None:
         try:
@@ -130,6 +134,11 @@ class TelegramConnector(Connector[TelegramConfig]):
         elif read := incoming(message, me, began):
             await inbox.receive(self._upgrades.with_former_id(read))
 
+    async def _receive_press(self, press: Incoming, inbox: EventSink) -> None:
+        await inbox.receive(self._upgrades.with_former_id(press))
+        with suppress(NetworkError):  # The button spins until this, which Telegram refuses for an old press.
+            await self._api.call("answerCallbackQuery", {"callback_query_id": press.id}, object)
+
     async def _post(self, method: str, posting: Posting, content: dict[str, Any], seconds: float | None = None) -> str:
         try:
             return _id_of(await self._api.call(method, _destination(posting) | content, object, seconds))
@@ -157,7 +166,7 @@ class TelegramConnector(Connector[TelegramConfig]):
     async def _poll(self, seconds: int) -> list[Update]:
         began = time.monotonic()
         offset = self._offset if time.time() - self._heard_at < _OFFSET_SECONDS else None
-        query = {"offset": offset, "timeout": seconds, "allowed_updates": ["message"]}
+        query = {"offset": offset, "timeout": seconds, "allowed_updates": ["message", "callback_query"]}
         updates = await self._api.call("getUpdates", query, list[Update], seconds + self._timeout)
         if seconds and not updates:  # A relay that does not hold the request must not make us spin.
             await asyncio.sleep(0.2 - (time.monotonic() - began))

@@ -2,13 +2,14 @@
 
 import logging
 import re
+import time
 from contextlib import suppress
 from typing import Any
 
 import msgspec
 
 from supervisor.base.chat_events import UNREADABLE, Chat, Incoming, Media, Person, Quote
-from supervisor.channels.networks.telegram.objects import Attachments, Message, MessageEntity, User
+from supervisor.channels.networks.telegram.objects import Attachments, CallbackQuery, Message, MessageEntity, User
 
 log = logging.getLogger("channel")
 
@@ -79,6 +80,18 @@ def incoming(message: Message, me: User, connected_at: float) -> Incoming | None
     )
 
 
+def button_press(given: Any) -> Incoming | None:
+    """None for a callback query that is malformed, or of no button of ours."""
+    try:
+        query = msgspec.convert(given, CallbackQuery, strict=False)
+    except msgspec.ValidationError:
+        return None
+    if not (query.data and query.data.startswith("/") and (message := parse_message(query.message))):
+        return None
+    sender, now = _person(query.from_user), round(time.time() * 1000)
+    return Incoming(query.id, _chat(message), sender, query.data, now, mentions_me=True, is_message=False)
+
+
 def _chat(message: Message) -> Chat:
     chat = message.chat
     # Outside topics, `message_thread_id` names a chain of replies, which is no chat of its own.
@@ -93,8 +106,11 @@ def _chat(message: Message) -> Chat:
 def _sender(message: Message) -> Person:
     if chat := message.sender_chat:  # `from` is then one stand-in for everybody who writes in a chat's name.
         return Person(str(chat.id), chat.title, chat.username)
-    user = message.from_user
-    assert user
+    assert message.from_user
+    return _person(message.from_user)
+
+
+def _person(user: User) -> Person:
     return Person(str(user.id), user.full_name, user.username, is_bot=user.is_bot)
 
 

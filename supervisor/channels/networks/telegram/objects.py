@@ -156,6 +156,14 @@ class Message(Attachments):
     migrate_from_chat_id: int | None = None
 
 
+class CallbackQuery(Struct):
+    id: str
+    from_user: User = field(name="from")
+    message: Any = None  # that has the button; of an old one, only its id and its chat
+    data: str | None = None
+
+
 class Update(Struct):
     update_id: int
     message: Any = None  # parsed on its own, so that one bad message does not hold up its batch
+    callback_query: Any = None

@@ -21,9 +21,9 @@ def run(args: argparse.Namespace) -> None:
     elif approvals:
         # A line break starts a new command, so it must not pass for a space.
         rows = [
-            (one.id, one.session_key, f"{minutes_left(one)} min", one.workdir, command_line(one).replace("\n", "⏎"))
+            (one.id, one.asked_by, one.session_key, f"{minutes_left(one)} min", one.workdir, command_line(one).replace("\n", "⏎"))
             for one in approvals
         ]
-        print_table(("id", "session", "expires in", "folder", "command"), rows)
+        print_table(("id", "asked by", "session", "expires in", "folder", "command"), rows)
     else:
-        print("No command waits for approval.")
+        print("No command waits for approval. `clawherd approvals get` shows what is always allowed.")
