@@ -34,6 +34,8 @@ _CONTROL = re.compile(
 
 
 class BrowserDriver:
+    """Carries out the tool's actions in one profile, with separate tabs for each session. It runs on asyncio."""
+
     def __init__(self, context: BrowserContext, config: BrowserConfig, failures: dict[str, str]) -> None:
         """`failures` is why the proxy last made no connection to each host."""
         context.set_default_timeout(config.action_timeout_ms)
@@ -48,7 +50,7 @@ class BrowserDriver:
         tabs, asked = self._sessions.setdefault(request.session_key, Tabs(self._context, limit)), request.arguments
         if asked.fn and not self._config.evaluate_enabled:
             raise CallFailed("scripts are not allowed here (browser.evaluateEnabled)", "denied")
-        with _in_our_words():
+        with _translated_errors():
             async with asyncio.timeout(self._config.action_timeout_ms / 1000 + _EXTRA_SECONDS):
                 return await self._dispatch(tabs, asked)
 
@@ -114,7 +116,7 @@ class BrowserDriver:
 
 
 @contextlib.contextmanager
-def _in_our_words() -> Iterator[None]:
+def _translated_errors() -> Iterator[None]:
     try:
         yield
     except TimeoutError:

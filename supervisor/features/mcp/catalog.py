@@ -45,6 +45,8 @@ class _File(msgspec.Struct):
 
 
 class Catalog:
+    """Each server's last list of tools, kept on disk. A list counts only while the server's config is unchanged."""
+
     def __init__(self, settings: Settings) -> None:
         self._path: Path = settings.paths.own / "mcp-tools.json"
         try:

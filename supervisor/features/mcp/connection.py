@@ -24,12 +24,14 @@ MAX_TOOLS = 1000
 
 
 class ServerConnection:
-    def __init__(self, terms: UseServer, nursery: trio.Nursery) -> None:
-        self._server = terms.server
-        self._hint = terms.hint
+    """The session with one MCP server, opened on first use and again after it fails."""
+
+    def __init__(self, request: UseServer, nursery: trio.Nursery) -> None:
+        self._server = request.server
+        self._hint = request.hint
         self._nursery = nursery
         self._client: Client | None = None
-        self._hang_up = trio.Event()
+        self._disconnect = trio.Event()
         self._gone = trio.Event()
         self._gone.set()
         self._connecting = trio.Lock()
@@ -43,7 +45,7 @@ class ServerConnection:
                     return await _list_tools(self._client)
                 if self._calls:
                     raise CallFailed("it is still busy with an earlier call")
-            self._hang_up.set()
+            self._disconnect.set()
             await self._gone.wait()
             try:
                 with trio.fail_after(self._server.connect_seconds):
@@ -75,7 +77,7 @@ class ServerConnection:
             self._calls -= 1
 
     async def _connect(self) -> Client:
-        self._hang_up, self._gone = trio.Event(), trio.Event()
+        self._disconnect, self._gone = trio.Event(), trio.Event()
         client: Client = await self._nursery.start(self._hold)
         return client
 
@@ -86,7 +88,7 @@ class ServerConnection:
             async with Client(_transport(self._server), client_info=identity) as client:
                 self._client = client
                 task_status.started(client)
-                await self._hang_up.wait()
+                await self._disconnect.wait()
         except Exception:
             if not self._client:
                 raise

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 
 class McpServers(OnDemand):
+    """Runs one helper for each server that is in use. Who may call its tools is for `config.policy.sharing`."""
+
     @cached_property
     def _registry(self) -> "Registry":
         from supervisor.features.mcp.registry import Registry

@@ -29,18 +29,22 @@ GRACE_SECONDS = 3
 MAX_RESULT_CHARS = 50_000
 
 
-class _Inquiry:
+class _Probe:
+    """One request for a server's list of tools, which turns can wait for."""
+
     def __init__(self) -> None:
         self.ended = trio.Event()
         self.grace_over = trio.Event()
 
 
 class Registry:
+    """Offers the tools that servers last listed, and refreshes those lists without holding turns up."""
+
     def __init__(self, helpers: OnDemand) -> None:
         self._helpers = helpers
         self._gateway = helpers.gateway
         self._catalog = Catalog(self._gateway.settings)
-        self._inquiries: dict[str, _Inquiry] = {}
+        self._probes: dict[str, _Probe] = {}
         self._tools: dict[str, SupervisorTool] = {}
         self._tools_for: Settings | None = None
         self._saving = trio.CapacityLimiter(1)
@@ -51,18 +55,18 @@ class Registry:
             SECRETS.add(server_secrets(server))
             listing = self._catalog.listing(name, server)
             if not listing or listing.error or (old and old.config.mcp.servers.get(name) != server):
-                self._inquire(name, server)
+                self._start_probe(name, server)
 
     async def tools(self, agent: AgentSettings) -> dict[str, SupervisorTool]:
         for name, server in enabled_servers(self._gateway.settings).items():
             listing = self._catalog.listing(name, server)
-            if (not listing or listing.is_due) and name not in self._inquiries:
-                self._inquire(name, server)
-            if (inquiry := self._inquiries.get(name)) and not (listing and listing.tools):
+            if (not listing or listing.is_due) and name not in self._probes:
+                self._start_probe(name, server)
+            if (probe := self._probes.get(name)) and not (listing and listing.tools):
                 if self._depends_on(agent, name):
-                    await inquiry.ended.wait()
+                    await probe.ended.wait()
                 elif not listing:
-                    await inquiry.grace_over.wait()
+                    await probe.grace_over.wait()
         if self._tools_for is not (settings := self._gateway.settings):
             offers = self._catalog.offers(settings)
             self._tools = {name: SupervisorTool(o.definition, partial(self._call, o)) for name, o in offers.items()}
@@ -73,8 +77,8 @@ class Registry:
         servers = enabled_servers(self._gateway.settings)
         if only is not None and only not in servers:
             raise UserError(f"mcp.servers has no enabled server {only!r}; `clawherd mcp list` shows those it has")
-        for inquiry in [self._inquire(name, server) for name, server in servers.items() if only in (None, name)]:
-            await inquiry.ended.wait()
+        for probe in [self._start_probe(name, server) for name, server in servers.items() if only in (None, name)]:
+            await probe.ended.wait()
         return [report for report in self._catalog.reports(self._gateway.settings) if only in (None, report.name)]
 
     def failures(self) -> list[str]:
@@ -88,15 +92,15 @@ class Registry:
         asked = tool_names((*(settings.config.tools.allow or ()), *(agent.config.tools.allow or ())))
         return any(name.startswith(prefix) or name == "bundle-mcp" for name in asked)
 
-    def _inquire(self, name: str, server: McpServerConfig) -> _Inquiry:
-        self._inquiries[name] = inquiry = _Inquiry()
-        self._gateway.tasks.start_soon(self._ask, name, server, inquiry)
-        return inquiry
+    def _start_probe(self, name: str, server: McpServerConfig) -> _Probe:
+        self._probes[name] = probe = _Probe()
+        self._gateway.tasks.start_soon(self._list_tools, name, server, probe)
+        return probe
 
-    async def _ask(self, name: str, server: McpServerConfig, inquiry: _Inquiry) -> None:
+    async def _list_tools(self, name: str, server: McpServerConfig, probe: _Probe) -> None:
         async def end_grace() -> None:
             await trio.sleep(GRACE_SECONDS)
-            inquiry.grace_over.set()
+            probe.grace_over.set()
 
         helper, tasks = HELPER_PREFIX + name, self._gateway.tasks
         answer: list[ToolDefinition] | str
@@ -107,12 +111,12 @@ class Registry:
         except Exception as error:
             log.exception("server %s could not be asked for its tools", name)
             answer = describe_unexpected(error)
-        if self._inquiries.get(name) is inquiry:  # Otherwise a later one has taken its place.
-            del self._inquiries[name]
+        if self._probes.get(name) is probe:  # Otherwise a later one has taken its place.
+            del self._probes[name]
             if self._gateway.phase != "stopping":
                 await tasks.call(self._record, name, server, answer)
-        inquiry.grace_over.set()
-        inquiry.ended.set()
+        probe.grace_over.set()
+        probe.ended.set()
 
     async def _record(self, name: str, server: McpServerConfig, answer: list[ToolDefinition] | str) -> None:
         if isinstance(answer, str):

@@ -20,14 +20,16 @@ class SkillVerdict(msgspec.Struct, frozen=True):
 
 
 class Judge:
+    """Gives each of an agent's skills its state and its variables, which a copy in a workspace may be refused."""
+
     def __init__(self, settings: Settings, agent: AgentSettings, library: Library, holders: dict[str, str | None]):
         self._settings = settings
         self._agent = agent
         self._holders = holders
-        self._gates = Eligibility(settings, agent, library.watch)
+        self._eligibility = Eligibility(settings, agent, library.watch)
         self._skills = library.skills(skill_roots(settings, agent))
         # By key, the first of the copies that only the owner can have written.
-        self._owners = {
+        self._originals = {
             skill.key: skill for skill in reversed(self._skills) if not (skill.root.agent_writable or skill.card.fault)
         }
 
@@ -45,18 +47,18 @@ class Judge:
         return sorted(verdicts, key=lambda verdict: verdict.skill.name)
 
     def _judge(self, skill: Skill) -> SkillVerdict:
-        if switch := self._gates.switched_off(skill):
+        if switch := self._eligibility.switched_off(skill):
             return SkillVerdict(skill, "disabled", (switch,))
         variables, notes = self._variables(skill)
-        if unmet := tuple(self._gates.unmet(skill, variables)):
+        if unmet := tuple(self._eligibility.unmet(skill, variables)):
             return SkillVerdict(skill, "missing", (*unmet, *notes))
         return SkillVerdict(skill, "ready", notes, variables)
 
     def _variables(self, skill: Skill) -> tuple[dict[str, str], tuple[str, ...]]:
-        own = self._gates.variables(skill)
+        own = self._eligibility.variables(skill)
         if not skill.root.agent_writable:
             return own, ()
-        if original := self._owners.get(skill.key):
+        if original := self._originals.get(skill.key):
             # An agent's own version of a skill gets just what the original would have given it.
             verdict = self._judge(original)
             if verdict.state == "ready":

@@ -29,6 +29,8 @@ class Find(msgspec.Struct, frozen=True):
 
 
 class Discovery:
+    """Finds the skills under one root, following links only where that root allows. It blocks."""
+
     def __init__(self, root: Root, watch: "Watch | None") -> None:
         self._root = root
         self._watch = watch

@@ -32,6 +32,8 @@ def entry_of(settings: Settings, skill: Skill) -> SkillEntry:
 
 
 class Eligibility:
+    """Checks a skill's switches and requirements for one agent. `watch` is told which programs were looked for."""
+
     def __init__(self, settings: Settings, agent: AgentSettings, watch: "Watch | None") -> None:
         self._settings = settings
         self._agent = agent

@@ -72,14 +72,14 @@ class Skills(Feature):
         return agent_skills.narrowed(run.sharing, settings.config.skills.limits)
 
     def _mounts(self, agent: AgentSettings, _sandbox: SandboxSettings) -> list[Mount]:
-        shelf = sandbox_skills_folder(self.gateway.settings, agent)
-        return [Mount(str(shelf), SANDBOX_SKILLS, writable=False)] if shelf else []
+        folder = sandbox_skills_folder(self.gateway.settings, agent)
+        return [Mount(str(folder), SANDBOX_SKILLS, writable=False)] if folder else []
 
     def _make_folders(self) -> None:
         """Confinement shows an agent only the folders that exist when it starts."""
         settings = self.gateway.settings
-        for shelf in filter(None, (sandbox_skills_folder(settings, agent) for agent in settings.agents.values())):
-            shelf.mkdir(parents=True, exist_ok=True)
+        for folder in filter(None, (sandbox_skills_folder(settings, agent) for agent in settings.agents.values())):
+            folder.mkdir(parents=True, exist_ok=True)
         for root in skill_roots(settings, settings.agent(None)):
             if root.source in ("personal", "managed"):
                 with suppress(OSError):  # A home may be read-only.

@@ -20,6 +20,8 @@ class _Stored(msgspec.Struct):
 
 
 class FrontMatterCache:
+    """Parsed front matter by the hash of its text, kept on disk so that a start parses only what has changed."""
+
     def __init__(self, path: Path) -> None:
         self._path = path
         self._cards: dict[str, SkillCard] = {}

@@ -37,6 +37,8 @@ class Skill(msgspec.Struct, frozen=True):
 
 
 class Library:
+    """The skills of every root, shared by all agents. A root is read again only after `forget`."""
+
     def __init__(self, paths: Paths, watch: "Watch | None" = None) -> None:
         self.cards = FrontMatterCache(paths.own / "skill-cards.json")
         self.watch = watch

@@ -17,10 +17,10 @@ from supervisor.features.skills.watch import Watch
 log = logging.getLogger("skills")
 
 
-def stock_shelf(shelf: Path, agent_id: str, skills: list[Skill], watch: Watch) -> dict[str, str]:
+def stock_shelf(folder: Path, agent_id: str, skills: list[Skill], watch: Watch) -> dict[str, str]:
     """Returns where a container finds the file of each skill that could be copied. Blocks."""
-    make_folder(shelf)
-    make_folder(own := shelf / agent_id)
+    make_folder(folder)
+    make_folder(own := folder / agent_id)
     mirror, files = Mirror(partial(watch.contents, agent_id)), {}
     for skill in skills:
         try:

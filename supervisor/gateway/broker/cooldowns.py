@@ -24,7 +24,7 @@ class _Scope(NamedTuple):
 
 
 @dataclass
-class _Trouble:
+class _Cooldown:
     kind: str
     failures: int = 0
     rounds: int = 0
@@ -32,34 +32,36 @@ class _Trouble:
 
 
 class Cooldowns:
+    """How long to avoid a key, a model, or the two together after a failure. It lives in memory."""
+
     def __init__(self) -> None:
-        self._troubles: dict[_Scope, _Trouble] = {}
+        self._cooldowns: dict[_Scope, _Cooldown] = {}
 
     def seconds_left(self, model: ModelSpec, key: Credential) -> float:
-        ends = [self._troubles[scope].until for scope in _scopes(model, key) if scope in self._troubles]
+        ends = [self._cooldowns[scope].until for scope in _scopes(model, key) if scope in self._cooldowns]
         return max(0, max(ends) - trio.current_time()) if ends else 0
 
     def succeeded(self, model: ModelSpec, key: Credential) -> None:
         for scope in _scopes(model, key):
-            self._troubles.pop(scope, None)
+            self._cooldowns.pop(scope, None)
 
     def failed(self, model: ModelSpec, key: Credential, kind: str, retry_after: float | None = None) -> bool:
         """Returns whether another key might do better. A fault of the request itself cools nothing down."""
         kinds = zip(_scopes(model, key), (_OF_THE_KEY, _OF_THE_KEY_AND_MODEL, _OF_THE_MODEL), strict=True)
         if not (scope := next((scope for scope, covered in kinds if kind in covered), None)):
             return False
-        trouble, now = self._troubles.setdefault(scope, _Trouble(kind)), trio.current_time()
-        trouble.kind = kind
-        trouble.failures += 1
+        cooldown, now = self._cooldowns.setdefault(scope, _Cooldown(kind)), trio.current_time()
+        cooldown.kind = kind
+        cooldown.failures += 1
         # Retries within one cool-down do not lengthen it.
-        if trouble.until <= now and (scope.key or trouble.failures >= _OUTAGE_FAILURES):
-            usual = _SECONDS[min(trouble.rounds, len(_SECONDS) - 1)]
-            trouble.until = now + (usual if retry_after is None else min(retry_after, _SECONDS[-1]))
-            trouble.rounds += 1
+        if cooldown.until <= now and (scope.key or cooldown.failures >= _OUTAGE_FAILURES):
+            usual = _SECONDS[min(cooldown.rounds, len(_SECONDS) - 1)]
+            cooldown.until = now + (usual if retry_after is None else min(retry_after, _SECONDS[-1]))
+            cooldown.rounds += 1
         return scope.key is not None
 
     def clear(self) -> None:
-        self._troubles.clear()
+        self._cooldowns.clear()
 
     def status(self) -> list[dict[str, object]]:
         now = trio.current_time()
@@ -68,11 +70,11 @@ class Cooldowns:
                 "provider": scope.provider,
                 "key": scope.key and scope.key.name,
                 "model": scope.model,
-                "reason": trouble.kind,
-                "seconds": round(trouble.until - now),
+                "reason": cooldown.kind,
+                "seconds": round(cooldown.until - now),
             }
-            for scope, trouble in self._troubles.items()
-            if trouble.until > now
+            for scope, cooldown in self._cooldowns.items()
+            if cooldown.until > now
         ]
 
 

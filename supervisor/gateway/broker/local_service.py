@@ -20,6 +20,8 @@ Probe = Callable[[], Awaitable[bool]]
 
 
 class Service:
+    """A provider's `localService`: started when a call needs it, and stopped when it has been idle."""
+
     def __init__(self, gateway: GatewayState, provider: str, config: LocalService) -> None:
         self.config = config
         self.worker: Worker | None = None

@@ -12,6 +12,8 @@ _REPLY_BYTES_PER_TOKEN = 100
 
 
 class MeteredReply:
+    """Passes a reply on to the agent, limits its size, and reads from it what it used."""
+
     def __init__(self, model: ModelSpec, items: Items[bytes]) -> None:
         self._model = model
         self._items = items
