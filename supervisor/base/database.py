@@ -117,7 +117,10 @@ def _first_fault(connection: sqlite3.Connection, schema: Schema | None) -> str |
     (verdict,) = connection.execute("PRAGMA integrity_check(1)").fetchone()
     if verdict != "ok":
         return str(verdict).splitlines()[-1]
+    present = {name for (name,) in connection.execute("SELECT name FROM sqlite_master")}
     for table, check in schema.row_checks.items() if schema and version else ():
+        if schema and version in schema.upgrades and table not in present:  # Its upgrade adds the table.
+            continue
         for row in connection.execute(f"SELECT * FROM {table}"):
             check(*row)
     return None

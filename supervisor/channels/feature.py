@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import trio
 
 from agentproc.protocol.link import Handlers, Items
+from supervisor.base.envelope import Origin
 from supervisor.channels.control import BorrowAccount, Receipt, SendMessage
 from supervisor.config.settings import Settings
 from supervisor.gateway.feature import Feature
@@ -29,6 +30,20 @@ class Channels(Feature):
     @property
     def has_mailbox(self) -> bool:
         return self._mailbox.exists()
+
+    async def tell_owners(self, text: str, except_in: Origin | None) -> bool:
+        """Post it to each owner's chat, except the one that `except_in` came from. Returns whether any got it."""
+        if not self.gateway.settings.config.channels.networks:
+            return False
+        from supervisor.channels.mailbox.records import OutboundMessage
+        from supervisor.channels.owners import owner_chats
+
+        skipped = (except_in.channel, except_in.chat_id) if except_in else None
+        chats = [chat for chat in owner_chats(self.gateway.household) if (chat.channel, chat.to.chat_id) != skipped]
+        for chat in chats:
+            self.service.outbox.post(OutboundMessage(chat, text, is_notice=True))
+        await self.service.database.synced()
+        return bool(chats)
 
     async def run(self) -> None:
         if self.gateway.settings.config.channels.networks or self.has_mailbox:

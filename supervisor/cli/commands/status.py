@@ -49,6 +49,9 @@ def _print(status: dict[str, Any]) -> None:
             if worker.get("reason"):
                 when = "was restarted" if worker["state"] == "running" else f"is {worker['state']}"
                 notes.append(f"{worker['id']} {when}: {worker['reason']}")
+    if budgets := status.get("budgets"):
+        print()
+        print_table(["budget", "period", "used"], ([b["name"], b["period"], b["progress"]] for b in budgets))
     if notes:
         print("", *map(printable, notes), sep="\n")
 

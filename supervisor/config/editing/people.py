@@ -8,6 +8,7 @@ from supervisor.base.envelope import Role
 from supervisor.base.errors import UserError
 from supervisor.config.accounts.network import network_named
 from supervisor.config.editing.editor import APPEND, REMOVE, ConfigDraft, KeyPath
+from supervisor.config.people.holders import group_named
 from supervisor.config.people.household import Household, HouseholdMember
 from supervisor.config.people.identities import full_id, ids_of_entry
 from supervisor.config.problems import suggestion
@@ -98,11 +99,18 @@ class PeopleEditor:
         if entry or person.config.role or not is_usual:
             self._draft.change((*(entry or self.entry_of(person, None, written_id)), "role"), role)
 
-    def set_all(self, entry: KeyPath, values: dict[str, str]) -> None:
+    def entry_of_group(self, typed: str) -> KeyPath:
+        """Its place in `clawherd.groups`, under the spelling that it has there."""
+        if not (group := group_named(typed)):
+            raise UserError("a group is named by its channel and its id, as in telegram:-100123")
+        written = (key for key in self._config.clawherd.groups if group_named(key) == group)
+        return ("clawherd", "groups", next(written, typed))
+
+    def set_all(self, entry: KeyPath, values: dict[str, str | float]) -> None:
         """An empty value clears its key. A guardian who has no entry yet is given one."""
         for key, value in values.items():
             if key == "guardian" and value:
-                value = str(self.entry_of(find_person(self._household, value))[-1])
+                value = str(self.entry_of(find_person(self._household, str(value)))[-1])
             self._draft.change((*entry, key), value or REMOVE)
 
     def link(self, entry: KeyPath, other: HouseholdMember, written_id: str | None = None) -> None:

@@ -3,6 +3,7 @@
 from agentproc.protocol.models import ModelSpec, Price
 from agentproc.shared.model_apis import APIS
 from supervisor.base.errors import UserError
+from supervisor.config.models import embedded
 from supervisor.config.models.catalog import ASSUMED_PRICE
 from supervisor.config.settings import AgentSettings, Credential, ProviderSettings, Settings
 
@@ -49,10 +50,18 @@ def obstacle(settings: Settings, agent: AgentSettings, model: ModelSpec) -> str 
     return None
 
 
-def counted_price(settings: Settings, agent: AgentSettings, model: ModelSpec) -> Price:
-    """A hosted model is free only if the owner says so, or a budget in dollars would never be reached."""
-    if model.price != Price() or not agent.own.daily_budget_usd:
+def counted_price(settings: Settings, model: ModelSpec) -> Price:
+    """Under a budget in dollars, a hosted model is free only if the owner says so, or it would never be reached."""
+    if model.price != Price() or _has_stated_cost(settings, model):
         return model.price
-    provider = settings.providers[model.provider]
-    is_free = any(entry.id == model.id and entry.cost for entry in provider.config.models)
-    return ASSUMED_PRICE if provider.base_url.startswith("https:") and not is_free else model.price
+    return ASSUMED_PRICE if settings.providers[model.provider].base_url.startswith("https:") else model.price
+
+
+def is_known_free(settings: Settings, model: ModelSpec) -> bool:
+    """Plain HTTP alone does not say so, since a local proxy may pass the call on to a paid service."""
+    runs_here = model.provider == embedded.PROVIDER or model.api == "ollama"
+    return counted_price(settings, model) == Price() and (runs_here or _has_stated_cost(settings, model))
+
+
+def _has_stated_cost(settings: Settings, model: ModelSpec) -> bool:
+    return any(entry.id == model.id and entry.cost for entry in settings.providers[model.provider].config.models)

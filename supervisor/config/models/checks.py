@@ -67,10 +67,10 @@ def _models(settings: Settings, agent: AgentSettings) -> Iterator[Problem]:
 
 
 def _budget(settings: Settings, agent: AgentSettings) -> Iterator[Problem]:
-    for model in agent.models if agent.own.daily_budget_usd else ():
+    for model in agent.models if agent.own.has_dollar_budget else ():
         remedy = "give it a cost in models.providers, or set dailyBudgetTokens"
-        if (price := counted_price(settings, agent, model)) != model.price:
+        if (price := counted_price(settings, model)) != model.price:
             rate = f"${price.input:g} in and ${price.output:g} out for a million tokens"
-            yield warning("clawherd", f"{model.ref} has no price, so dailyBudgetUsd counts it at {rate}; {remedy}")
+            yield warning("clawherd", f"{model.ref} has no price, so a budget in dollars counts it at {rate}; {remedy}")
         elif price == Price() and model.provider != embedded.PROVIDER and not agent.own.daily_budget_tokens:
-            yield warning("clawherd", f"{model.ref} has no price, so dailyBudgetUsd does not limit it; {remedy}")
+            yield warning("clawherd", f"{model.ref} has no price, so a budget in dollars does not limit it; {remedy}")

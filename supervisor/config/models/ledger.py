@@ -1,4 +1,4 @@
-"""What the models have used and cost, by day, agent, session and model."""
+"""What the models have used and cost, by day, agent, session and model, and by person or group."""
 
 from collections.abc import Callable, Iterable, Mapping
 from datetime import date, datetime, timedelta
@@ -18,7 +18,13 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 USAGE_FILE = "usage.sqlite"
-_VERSION = 1
+_VERSION = 2
+# A table of its own, so that `usage` has one shape in every version and a damaged older file can be salvaged.
+_HOLDER_TABLE = """CREATE TABLE IF NOT EXISTS holder_usage (
+    day TEXT, agent TEXT, holder TEXT,
+    calls INTEGER, input INTEGER, output INTEGER, cache_read INTEGER, cache_write INTEGER, cost REAL,
+    PRIMARY KEY (day, agent, holder)
+) WITHOUT ROWID"""
 _TABLES = (
     """CREATE TABLE IF NOT EXISTS usage (
         day TEXT, agent TEXT, session TEXT, model TEXT,
@@ -27,9 +33,10 @@ _TABLES = (
     ) WITHOUT ROWID""",
     "CREATE INDEX IF NOT EXISTS usage_by_session ON usage (session)",
     "CREATE TABLE IF NOT EXISTS budget_notices (agent TEXT PRIMARY KEY, day TEXT)",
+    _HOLDER_TABLE,
 )
 
-Column = Literal["day", "agent", "session", "model", "day || agent"]
+Column = Literal["day", "agent", "session", "model", "holder", "day || agent"]
 
 
 class UsageKey(NamedTuple):
@@ -37,6 +44,7 @@ class UsageKey(NamedTuple):
     agent: str
     session: str
     model: str
+    holder: str = ""  # the key of the person or group that the run worked for
 
 
 class Totals(msgspec.Struct, frozen=True, rename="camel"):
@@ -78,7 +86,11 @@ def usage_schema() -> "Schema":
     def check_usage(*row: object) -> None:
         msgspec.convert(row, tuple[str, str, str, str, int, int, int, int, int, float])
 
-    return Schema(_VERSION, _TABLES, {"usage": check_usage, "budget_notices": lambda _agent, _day: None})
+    def check_holder_usage(*row: object) -> None:
+        msgspec.convert(row, tuple[str, str, str, int, int, int, int, int, float])
+
+    checks = {"usage": check_usage, "holder_usage": check_holder_usage, "budget_notices": lambda *_: None}
+    return Schema(_VERSION, _TABLES, checks, upgrades={1: (_HOLDER_TABLE,)})
 
 
 class Ledger:
@@ -89,9 +101,18 @@ class Ledger:
 
     def add(self, entries: Mapping[UsageKey, Totals]) -> None:
         sums = ", ".join(f"{name} = {name} + excluded.{name}" for name in Totals.__struct_fields__)
-        rows = [(*account, *msgspec.structs.astuple(totals)) for account, totals in entries.items()]
-        query = f"INSERT INTO usage VALUES (?,?,?,?,?,?,?,?,?,?) ON CONFLICT DO UPDATE SET {sums}"
-        self._transact(lambda database: database.executemany(query, rows))
+
+        def add_all(database: "sqlite3.Connection") -> None:
+            for key, totals in entries.items():
+                counts = msgspec.structs.astuple(totals)
+                rows = {"usage": (key.day, key.agent, key.session, key.model, *counts)}
+                if key.holder:
+                    rows["holder_usage"] = (key.day, key.agent, key.holder, *counts)
+                for table, row in rows.items():
+                    marks = ",".join("?" * len(row))
+                    database.execute(f"INSERT INTO {table} VALUES ({marks}) ON CONFLICT DO UPDATE SET {sums}", row)
+
+        self._transact(add_all)
 
     def totals(self, by: Column, *, since: date | None = None, **matching: str | None) -> dict[str, Totals]:
         """`matching` gives columns and the values that they must have."""
@@ -102,14 +123,15 @@ class Ledger:
         if since:  # What was counted under a clock that was ahead must not use up each day's budget until then.
             conditions["day <= ?"] = str(date.today() + timedelta(days=2))  # No time zone is further ahead.
         sums = ", ".join(f"SUM({name})" for name in Totals.__struct_fields__)
-        query = f"SELECT {by}, {sums} FROM usage WHERE {' AND '.join(conditions)} GROUP BY {by}"
+        table = "holder_usage" if by == "holder" else "usage"
+        query = f"SELECT {by}, {sums} FROM {table} WHERE {' AND '.join(conditions)} GROUP BY {by}"
         rows = self._transact(lambda database: database.execute(query, [*conditions.values()]).fetchall(), writes=False)
         return {name: Totals(*row) for name, *row in rows}
 
-    def claim_notice(self, agent_id: str, day: date) -> bool:
-        """True the first time that it is asked for this agent and day."""
+    def claim_notice(self, subject: str, occasion: str) -> bool:
+        """True unless the last notice about this subject was for the same occasion."""
         query = "INSERT INTO budget_notices VALUES (?1, ?2) ON CONFLICT DO UPDATE SET day = ?2 WHERE day != ?2"
-        return self._transact(lambda database: database.execute(query, (agent_id, str(day))).rowcount > 0)
+        return self._transact(lambda database: database.execute(query, (subject, occasion)).rowcount > 0)
 
     def _transact(self, work: Callable[["sqlite3.Connection"], T], *, writes: bool = True) -> T:
         from supervisor.base.database import retry_after_repair, transaction

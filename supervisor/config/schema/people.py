@@ -1,11 +1,11 @@
 """`clawherd.people` and `clawherd.groups`: who is in the household."""
 
 from supervisor.base.envelope import Role
-from supervisor.config.schema.base import GuardedSection
+from supervisor.config.schema.budgets import BudgetConfig
 from supervisor.config.schema.tools import ToolLists
 
 
-class PersonConfig(GuardedSection, frozen=True):
+class PersonConfig(BudgetConfig, frozen=True):
     ids: tuple[str, ...] = ()  # such as `telegram:123`
     role: Role | None = None
     timezone: str | None = None
@@ -16,7 +16,7 @@ class PersonConfig(GuardedSection, frozen=True):
     readable: tuple[str, ...] = ()
 
 
-class GroupConfig(GuardedSection, frozen=True):
+class GroupConfig(BudgetConfig, frozen=True):
     """By `channel:id`."""
 
     shared: bool = False  # whether the group may use the shared folder

@@ -3,10 +3,12 @@
 from datetime import timedelta
 from functools import partial
 
-from supervisor.config.models.ledger import dollars, today, total
+from supervisor.config.models.budgets import Account
+from supervisor.config.models.ledger import today, total
 from supervisor.gateway.broker.footer import STYLES
 from supervisor.gateway.broker.spending import Spending
 from supervisor.gateway.turns.commands import CommandCall, SlashCommand
+from supervisor.gateway.turns.run import Run
 
 _DAYS = 30
 
@@ -24,12 +26,18 @@ def slash_commands(spending: Spending) -> list[SlashCommand]:
 async def _usage(spending: Spending, call: CommandCall) -> str:
     if call.argument.lower() not in ("", "cost"):
         return await call.set_choice("usage", STYLES, "off")
-    agent = call.agent
-    since = today(call.gateway.settings) - timedelta(_DAYS - 1)
+    agent, run = call.agent, Run(call.gateway, [call.submission])
     facts = await spending.session_facts(agent, call.session_key)
-    month = await spending.totals("agent", since=since, agent=agent.id)
-    facts[f"Agent in {_DAYS} days"] = str(total(month.values()))
-    money, tokens = agent.own.daily_budget_usd, agent.own.daily_budget_tokens
-    if limits := [text for text in (money and dollars(money), tokens and f"{tokens:,.0f} tokens") if text]:
-        facts["Daily budget"] = " or ".join(limits)
-    return "\n".join(f"- {name}: {value}" for name, value in facts.items())
+    if run.access.is_owners:
+        since = today(call.gateway.settings) - timedelta(_DAYS - 1)
+        recent = await spending.totals("agent", since=since, agent=agent.id)
+        facts[f"Agent in {_DAYS} days"] = str(total(recent.values()))
+    else:
+        facts.pop("Agent today", None)
+    this_month = await spending.used(Account("holder", run.access.principal.key, "monthly"))
+    facts["This group this month" if run.access.is_groups else "You this month"] = str(this_month)
+    lines = [f"- {name}: {value}" for name, value in facts.items()]
+    for budget in spending.budgets(run):
+        progress = budget.progress(await spending.used(budget.account))
+        lines.append(f"- {budget.account.period.capitalize()} budget of {budget.name}: {progress}")
+    return "\n".join(lines)

@@ -16,7 +16,8 @@ from agentproc.protocol.turns import RunTurn
 from agentproc.shared.failure_kinds import failure_kind
 from agentproc.shared.model_apis import APIS
 from supervisor.base.errors import UserError
-from supervisor.config.models.access import counted_price, keys_for, obstacle
+from supervisor.config.models.access import keys_for, obstacle
+from supervisor.config.models.budgets import all_budgets
 from supervisor.config.settings import AgentSettings, Credential, ProviderSettings, Settings
 from supervisor.gateway.broker.client import HttpClient, Outgoing
 from supervisor.gateway.broker.cooldowns import Cooldowns
@@ -24,7 +25,7 @@ from supervisor.gateway.broker.footer import add_footer
 from supervisor.gateway.broker.metering import MeteredReply
 from supervisor.gateway.broker.relay import answers, relay
 from supervisor.gateway.broker.requests import check_body_names, headers_for, inference_request
-from supervisor.gateway.broker.spending import Spending
+from supervisor.gateway.broker.spending import Spending, TellOwners
 from supervisor.gateway.feature import Feature, GatewayContext
 from supervisor.gateway.turns.commands import SlashCommand
 from supervisor.gateway.turns.run import Run
@@ -38,14 +39,20 @@ _FORBIDDEN = 403
 
 
 class Broker(Feature):
+    """Makes model calls for agents: it checks the model and the budgets, adds a key, and relays the reply.
+
+    A run may call only the models in `Run.models`. A key that fails gives way to the next and cools down; going on to
+    a fallback model is the agent's part. What a reply used is counted even if it was cut short.
+    """
+
     guards_turns = True
 
-    def __init__(self, gateway: GatewayContext) -> None:
+    def __init__(self, gateway: GatewayContext, tell_owners: TellOwners) -> None:
         super().__init__(gateway)
         # By provider id: for providers that we run ourselves, starts the server and addresses a request to it.
         self.local_servers: dict[str, Callable[[ModelSpec, Outgoing], Awaitable[Outgoing]]] = {}
         self.client = HttpClient()
-        self.spending = Spending(gateway)
+        self.spending = Spending(gateway, tell_owners)
         self._cooldowns = Cooldowns()
         self._services: dict[str, Service] = {}
         self._called: dict[str, set[str]] = defaultdict(set)  # the models that each run has called
@@ -62,7 +69,8 @@ class Broker(Feature):
         handlers.add_streaming(ModelCall, partial(self._call_model, agent_id))
 
     async def prepare(self, run: Run, turn: RunTurn) -> None:
-        await self.spending.check_budget(run)
+        affordable = await self.spending.affordable(run, [choice.model for choice in turn.choices])
+        turn.choices = [choice for choice in turn.choices if choice.model in affordable]
 
     def finished(self, run: Run) -> None:
         self._called.pop(run.id, None)
@@ -87,24 +95,28 @@ class Broker(Feature):
         return await self.spending.session_facts(agent, session_key)
 
     async def status(self) -> dict[str, Any]:
-        warnings = []
-        for agent in self.gateway.settings.agents.values():
-            with suppress(UserError):
-                warnings.append(await self.spending.exhaustion(agent))
+        budgets, warnings = [], []
+        with suppress(UserError):
+            for budget in all_budgets(self.gateway.household):
+                used = await self.spending.used(budget.account)
+                budgets.append(budget.report(used))
+                if budget.spent(used) >= budget.limit:
+                    warnings.append(budget.exhaustion())
         workers = (service.worker for service in self._services.values() if service.worker)
         helpers = [worker.status(worker.name) for worker in workers]
-        return {"warnings": [*filter(None, warnings)], "helpers": helpers, "cooldowns": self._cooldowns.status()}
+        return {"warnings": warnings, "budgets": budgets, "helpers": helpers, "cooldowns": self._cooldowns.status()}
 
     async def _call_model(self, agent_id: str, call: ModelCall, items: Items[bytes]) -> ModelRefusal | None:
         run = self.gateway.turns.find_run(agent_id, call.run_id)
         if not (model := run.models.get(call.model_ref)):
             raise CallFailed(f"this run may not use the model {call.model_ref[:80]}", "denied")
         check_body_names(model, call.body)
-        await self.spending.check_budget(run)
+        if model not in await self.spending.affordable(run, [model, *_fallbacks(run, model)]):
+            raise CallFailed(f"{model.ref} costs money, and a budget has run out", "unavailable")
         keys = self._keys_to_try(run, model)
         self._called[run.id].add(model.ref)
         provider = self.gateway.settings.providers[model.provider]
-        price = counted_price(self.gateway.settings, run.agent, model)
+        price = self.spending.price(run, model)
         reply = MeteredReply(msgspec.structs.replace(model, price=price), items)
         try:
             async with self._service(provider, model, keys[0]):
@@ -129,10 +141,8 @@ class Broker(Feature):
         return [key for key in keys if not self._cooldowns.seconds_left(model, key)]
 
     def _has_fresh_fallback(self, run: Run, model: ModelSpec) -> bool:
-        """A run may call models that are not in its chain, such as the one that writes summaries."""
-        settings, chain = self.gateway.settings, [choice.model for choice in run.turn.choices] if run.turn else []
-        fallbacks = chain[chain.index(model) + 1 :] if model in chain else []
-        later = (other for other in fallbacks if not obstacle(settings, run.agent, other))
+        settings = self.gateway.settings
+        later = (other for other in _fallbacks(run, model) if not obstacle(settings, run.agent, other))
         return any(self._fresh(other, keys_for(settings, run.agent, other)) for other in later)
 
     async def _try_keys(
@@ -174,6 +184,12 @@ class Broker(Feature):
     def _outdated_services(self, settings: Settings) -> list[str]:
         wanted = {name: provider.config.local_service for name, provider in settings.providers.items()}
         return [name for name, service in self._services.items() if wanted.get(name) != service.config]
+
+
+def _fallbacks(run: Run, model: ModelSpec) -> list[ModelSpec]:
+    """A run may call models that are not in its chain, such as the one that writes summaries."""
+    chain = [choice.model for choice in run.turn.choices] if run.turn else []
+    return chain[chain.index(model) + 1 :] if model in chain else []
 
 
 def _kind(refusal: ModelRefusal) -> str:

@@ -122,7 +122,8 @@ class Workspace:
         """None for an interaction that is not with a button of ours in a message."""
         if payload.get("type") != "block_actions" or not payload.get("channel"):
             return None
-        if not (command := next(iter(payload["actions"]), {}).get("value", "")).startswith("/"):
+        command = next((action.get("value", "") for action in payload["actions"]), "")
+        if not command.startswith("/"):
             return None
         sender = await self._person(payload["user"]["id"])
         chat = await self.chat(payload["channel"]["id"], None, sender.id)

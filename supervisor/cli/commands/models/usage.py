@@ -1,4 +1,4 @@
-"""Show tokens and cost by agent, session, model or day."""
+"""Show tokens and cost by agent, person, session, model or day, and the budgets."""
 
 import argparse
 
@@ -12,7 +12,7 @@ _MAX_DAYS = 36_500
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--by", choices=("agent", "session", "model", "day"), default="agent")
+    parser.add_argument("--by", choices=("agent", "person", "session", "model", "day"), default="agent")
     parser.add_argument("--days", type=int, default=30, help="how far back, today included (default: 30)")
     parser.add_argument("--agent", metavar="ID", help="only this agent")
     add_json_option(parser)
@@ -22,18 +22,27 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from datetime import timedelta
 
+    from supervisor.config.accounts.people import People
     from supervisor.config.loading.loader import inspect_settings
+    from supervisor.config.models.budgets import all_budgets
     from supervisor.config.models.ledger import Ledger, dollars, today, total
+    from supervisor.config.people.holders import holder_names
 
     if not 0 < args.days <= _MAX_DAYS:
         raise UserError(f"--days must be from 1 to {_MAX_DAYS}")
     settings = inspect_settings()
     since = today(settings) - timedelta(args.days - 1)
-    rows = Ledger(settings.paths).totals(args.by, since=since, agent=args.agent and settings.agent(args.agent).id)
+    ledger, household = Ledger(settings.paths), People(settings).household
+    agent_id = args.agent and settings.agent(args.agent).id
+    rows = ledger.totals("holder" if args.by == "person" else args.by, since=since, agent=agent_id)
+    if args.by == "person":
+        names = holder_names(household)
+        rows = {names.get(key, key): used for key, used in rows.items()}
+    budgets = [budget.report(budget.account.stored(ledger, today(settings))) for budget in all_budgets(household)]
     whole = total(rows.values())
     if args.json:
         listed = [{args.by: name, **msgspec.to_builtins(used)} for name, used in rows.items()]
-        print_json({"since": since, "total": whole, "rows": listed})
+        print_json({"since": since, "total": whole, "rows": listed, "budgets": budgets})
         return
     print_table(
         (args.by, "calls", "input", "output", "cache read", "cache write", "cost"),
@@ -42,3 +51,6 @@ def run(args: argparse.Namespace) -> None:
             for name, used in (*rows.items(), ("total", whole))
         ),
     )
+    if budgets:
+        print()
+        print_table(("budget", "period", "used"), ((one["name"], one["period"], one["progress"]) for one in budgets))
