@@ -33,9 +33,10 @@ from supervisor.gateway.feature import Feature, GatewayContext, construct
 
 def build_features(gateway: GatewayContext, operations: Operations) -> list[Feature]:
     """Each feature with those that it uses, in the order in which their hooks are called."""
-    approvals = construct(Approvals, gateway)
-    broker = construct(Broker, gateway)
     channels = construct(Channels, gateway)
+    approvals = construct(Approvals, gateway, channels)
+    # Looked up when it is needed, so that the broker works even if the channels failed to start.
+    broker = construct(Broker, gateway, lambda text, except_in: channels.tell_owners(text, except_in))
     sandboxes = construct(Sandboxes, gateway)
     terminal = construct(Terminal, gateway)
     web = construct(WebTools, gateway)

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 import msgspec
 
 from supervisor.config.schema.base import Count, GuardedSection, PositiveNumber, Section
+from supervisor.config.schema.budgets import BudgetConfig
 from supervisor.config.schema.mcp import OwnMcpServerConfig
 from supervisor.config.schema.people import GroupConfig, PersonConfig
 from supervisor.config.schema.web_tools import OwnWebConfig
@@ -17,15 +18,13 @@ class EmbeddedConfig(Section, frozen=True):
     threads: Annotated[int, msgspec.Meta(ge=1)] | None = None
 
 
-class OwnAgentConfig(GuardedSection, frozen=True):
+class OwnAgentConfig(BudgetConfig, frozen=True):
     confine: bool | None = None
     dedicated: bool | None = None  # whether all who reach it work in its workspace
     writable: tuple[str, ...] | None = None
     readable: tuple[str, ...] | None = None
     memory_mb: Count | None = None  # 0 lifts the cap
     max_tasks: Count | None = None  # processes and threads; 0 lifts the cap
-    daily_budget_usd: PositiveNumber | None = None
-    daily_budget_tokens: PositiveNumber | None = None
     turn_budget_tokens: PositiveNumber | None = None
 
 
