@@ -25,7 +25,8 @@ from tests.support.policy import settings_of
 def judge(home):
     def judge(line, *entries, env=None, workdir=None, **config):
         listed = [AllowlistEntry(entry) if isinstance(entry, str) else entry for entry in entries]
-        return Allowlist(listed, msgspec.convert(config, ExecConfig), home.paths).judge(line, workdir or str(home.path), env or {})
+        allowlist = Allowlist(listed, msgspec.convert(config, ExecConfig), home.paths)
+        return allowlist.judge(line, workdir or str(home.path), env or {})
 
     return judge
 

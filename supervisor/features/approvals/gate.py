@@ -67,9 +67,7 @@ def _judge(run: Run, request: AuthorizeCommand, rules: ExecRules) -> "Verdict":
     return allowlist.judge(request.command, request.workdir, request.env)
 
 
-async def _get_approval(
-    run: Run, request: AuthorizeCommand, rules: ExecRules, verdict: "Verdict", ask: Ask
-) -> None:
+async def _get_approval(run: Run, request: AuthorizeCommand, rules: ExecRules, verdict: "Verdict", ask: Ask) -> None:
     from supervisor.features.approvals.asking import NobodyToAsk
     from supervisor.features.approvals.prompt import command_line
 

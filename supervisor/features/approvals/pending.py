@@ -36,7 +36,7 @@ class PendingApprovals:
 
     @contextmanager
     def open(self, approval: Approval) -> Iterator[PendingApproval]:
-        """Give the request its id, and let it be answered until the block ends. Raises `CallFailed` if too many wait."""
+        """Give the request its id, and take answers until the block ends. Raises `CallFailed` if too many wait."""
         same_holder = [each for each in self if (each.agent_id, each.holder) == (approval.agent_id, approval.holder)]
         if len(same_holder) >= MAX_PENDING:
             raise CallFailed(f"{MAX_PENDING} commands already wait for approval; try again later", "denied")

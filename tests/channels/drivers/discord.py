@@ -54,7 +54,8 @@ class DiscordDriver(Driver):
         text, styled = rendered(message["content"])
         file = next((self.server.files[each["id"]] for each in message["attachments"]), None)
         place = _NAMES.get(channel, channel), text, THREAD if channel == THREAD else None
-        buttons = {each["label"]: each["custom_id"] for row in message.get("components", ()) for each in row["components"]}
+        rows = (row["components"] for row in message.get("components", ()))
+        buttons = {button["label"]: button["custom_id"] for row in rows for button in row}
         return Shown(message["id"], *place, quoted and str(quoted), styled, message["mention_everyone"], file, buttons)
 
 

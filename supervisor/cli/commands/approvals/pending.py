@@ -19,11 +19,11 @@ def run(args: argparse.Namespace) -> None:
     if args.json:
         print_json(approvals)
     elif approvals:
-        # A line break starts a new command, so it must not pass for a space.
-        rows = [
-            (one.id, one.asked_by, one.session_key, f"{minutes_left(one)} min", one.workdir, command_line(one).replace("\n", "⏎"))
-            for one in approvals
-        ]
+        rows = []
+        for one in approvals:
+            # A line break starts a new command, so it must not pass for a space.
+            command = command_line(one).replace("\n", "⏎")
+            rows.append((one.id, one.asked_by, one.session_key, f"{minutes_left(one)} min", one.workdir, command))
         print_table(("id", "asked by", "session", "expires in", "folder", "command"), rows)
     else:
         print("No command waits for approval. `clawherd approvals get` shows what is always allowed.")
