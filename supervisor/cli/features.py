@@ -26,6 +26,7 @@ from supervisor.frontends.metrics.feature import Metrics
 from supervisor.frontends.openai_api.routes import OpenAiApi
 from supervisor.frontends.slash_commands.feature import SlashCommands
 from supervisor.frontends.ui.feature import ControlUi
+from supervisor.gateway.broker.descriptions import ModelDescriptions
 from supervisor.gateway.broker.feature import Broker
 from supervisor.gateway.core.operations import Operations
 from supervisor.gateway.feature import Feature, GatewayContext, construct
@@ -53,6 +54,7 @@ def build_features(gateway: GatewayContext, operations: Operations) -> list[Feat
         construct(McpServers, gateway),
         construct(Memory, gateway, broker),
         construct(Metrics, gateway, operations, broker),
+        construct(ModelDescriptions, gateway, broker),
         construct(Adoption, gateway, channels),
         construct(OpenAiApi, gateway),
         construct(Schedules, gateway, channels, terminal),
