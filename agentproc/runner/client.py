@@ -69,7 +69,8 @@ class Runners:
                 self._send(plan, [theirs.fileno(), file.fileno(), *streams])
             with trio.move_on_after(_ANSWER_SECONDS, shield=True):
                 return answers, (await _receive(answers))[1]
-            self._requests.pop(plan).close()
+            if requests := self._requests.pop(plan, None):
+                requests.close()
             raise CallFailed("The command was not run: its runner does not answer. Try again")
         except BaseException:
             answers.close()
@@ -83,8 +84,10 @@ class Runners:
         socket.send_fds(self._fork(plan), [b"+"], descriptors)
 
     def _fork(self, plan: RunnerPlan) -> socket.socket:
-        for known in [known for known in self._requests if known == plan or _has_ended(self._requests[known])]:
-            self._requests.pop(known).close()
+        """The holder's earlier runner, whose plan is outdated, ends with its last command."""
+        for known, requests in list(self._requests.items()):
+            if known.holder == plan.holder or _has_ended(requests):
+                self._requests.pop(known).close()
         self._requests[plan] = requests = fork_runner(plan, self._owners_home)
         requests.setblocking(False)
         return requests

@@ -177,3 +177,14 @@ def test_a_new_person_restarts_nothing_and_a_killed_runner_is_replaced(gateway, 
     runner.kill()
     eventually(lambda: not agent.children())
     assert gateway.use_tool("exec", {"command": "echo again"}, session="telegram:direct:5") == "again"
+
+
+def test_what_somebody_left_running_ends_when_they_lose_a_folder(gateway, enforcer):
+    pause = f"9{secrets.randbelow(10**6)}"
+    gateway.start(household(enforcer, groups={"telegram:-4": {"shared": True}}))
+    shell(gateway, "group", f"env -i setsid sleep {pause} >/dev/null 2>&1 &")
+    gateway.reload(household(enforcer, groups={"telegram:-4": {"shared": True}, "telegram:-5": {"shared": True}}))
+    eventually(lambda: sleepers(pause))
+    gateway.reload(household(enforcer))
+    eventually(lambda: not sleepers(pause))
+    assert shell(gateway, "group", "echo still here") == "still here"

@@ -8,12 +8,13 @@ from typing import Any
 import msgspec
 
 from agentproc.protocol.frames import CallFailed
-from agentproc.protocol.turns import Notice, RunTurn, UserInput
+from agentproc.protocol.turns import Notice, RunTurn, ToolStarted, TurnEvent, UserInput
 from supervisor.config.people.access import has_been_removed, speaker_of
 from supervisor.config.people.household import HouseholdMember
 from supervisor.config.people.notices import COMMON_FILES, HOW_TO_NAME_OWNER, NO_OWNER
+from supervisor.config.people.revocation import CommandHolders
 from supervisor.config.settings import Settings
-from supervisor.gateway.feature import Feature
+from supervisor.gateway.feature import Feature, GatewayContext
 from supervisor.gateway.turns.run import Run, Submission
 
 _NO_OWNER_IN_CHAT = (
@@ -26,6 +27,10 @@ _ROLES = {"owner": "an owner", "member": "a member", "guest": "a guest"}
 class PeopleFeature(Feature):
     guards_turns = True
 
+    def __init__(self, gateway: GatewayContext) -> None:
+        super().__init__(gateway)
+        self._command_holders = CommandHolders()
+
     async def run(self) -> None:
         self.gateway.household.save()
 
@@ -33,10 +38,15 @@ class PeopleFeature(Feature):
         """Stop the work of whoever has been removed or given a lesser role."""
         for lane in list(self.gateway.turns.lanes.values()):
             lane.stop(partial(self._must_stop, lane.run))
+        # Only the end of an agent's process surely ends all that somebody's commands have started.
+        if self._command_holders:
+            for agent_id in self._command_holders.take_revoked(self.gateway.household):
+                self.gateway.agents.restart(agent_id)
 
     async def prepare(self, run: Run, turn: RunTurn) -> None:
         if self._is_removed(run.lead):
             raise CallFailed("whoever asked for this is no longer let in, or no longer has that role", "denied")
+        run.observers.append(partial(self._note_command, run))
         speaker = run.access.speaker
         if run.origin.chat or speaker:
             is_bound_here = run.access.principal.first_agent in (None, run.agent_id)
@@ -56,6 +66,10 @@ class PeopleFeature(Feature):
 
     async def status(self) -> dict[str, Any]:
         return {"warnings": [f"{NO_OWNER}; run {HOW_TO_NAME_OWNER}"] if self.gateway.household.lacks_owner else []}
+
+    def _note_command(self, run: Run, event: TurnEvent) -> None:
+        if isinstance(event, ToolStarted) and event.name == "exec":
+            self._command_holders.add(run.agent_id, self.gateway.household, run.agent_id, run.access)
 
     def _is_removed(self, submission: Submission) -> bool:
         return has_been_removed(self.gateway.household, submission.origin, submission.options)

@@ -69,6 +69,14 @@ class Agents:
             self._hold_outgoing()
         self._start_new()
 
+    def restart(self, name: str) -> None:
+        """Replace an agent's process, and so end all its commands, once its turns are done."""
+        if not (host := self.hosts.get(name)) or host.hold not in (None, Hold.EXPOSED):
+            return  # It has not started, or is being replaced.
+        self._outgoing[name] = host.program.agent
+        host.set_hold(Hold.MUST_RESTART)
+        self._tasks.keep_running(self._replace, name)
+
     async def settled(self) -> None:
         """Wait for the starts and restarts that no running turn is holding up."""
         for name, host in list(self.hosts.items()):
