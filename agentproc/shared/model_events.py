@@ -82,7 +82,7 @@ class TokenCounts:
         self._model = model
         self._api = APIS[model.api]
         self._counts: dict[str, int] = {}
-        self._charged = 0.0
+        self.charged = 0.0  # in US dollars, if the provider has said
 
     def add(self, event: Any) -> None:
         for path in self._api.usage_paths:
@@ -95,7 +95,7 @@ class TokenCounts:
                     self._note(counts)
                 field, unit = _CHARGES.get(self._model.provider, (None, 0))
                 if isinstance(charge := usage.get(field), float | int) and 0 < charge < 1e6 / unit:
-                    self._charged = charge * unit
+                    self.charged = charge * unit
                 return
 
     def _note(self, counts: object) -> None:
@@ -122,7 +122,7 @@ class TokenCounts:
             read * price.cache_read / 1e6,
             ((written - for_an_hour) * price.cache_write + for_an_hour * price.input * _HOUR_CACHE_WRITE_FACTOR) / 1e6,
         ]
-        cost = Cost(costs[0], costs[1], costs[2], costs[3], total=self._charged or sum(costs))
+        cost = Cost(costs[0], costs[1], costs[2], costs[3], total=self.charged or sum(costs))
         return Usage(fresh, output, read, written, fresh + output + read + written, cost)
 
 
@@ -137,6 +137,10 @@ class UsageMeter:
 
     def feed(self, chunk: bytes) -> None:
         self._read(self._splitter.feed(chunk))
+
+    @property
+    def names_charge(self) -> bool:
+        return bool(self._counts.charged)
 
     def close(self) -> Usage:
         self._read(self._splitter.close())

@@ -1,8 +1,10 @@
 """Where windows, abilities and prices come from: the config, the server's listing, then the catalogue."""
 
 import json
+from types import SimpleNamespace
 
 import pytest
+import trio
 
 from agentproc.protocol.models import Price, Sampling
 from agentproc.providers.settings import effective_sampling
@@ -10,6 +12,8 @@ from agentproc.shared.model_events import UsageMeter
 from supervisor.config.loading.loader import settings_from
 from supervisor.config.models import facts
 from supervisor.config.models.choice import choose_model
+from supervisor.config.models.ledger import Ledger, Totals, UsageKey
+from supervisor.gateway.broker.metering import MeteredReply
 from tests.support.site import Page, Site
 
 KEY = "sk-listing-0123456789"
@@ -161,3 +165,27 @@ def test_the_newest_catalogue_that_can_be_read_holds(home, spec, header, window)
     file.rename(file.with_name("whole"))
     file.write_bytes(file.with_name("whole").read_bytes()[:-4] + b"\xff\n")
     assert spec("anthropic/claude-haiku-4-5").context_window == 200_000
+
+
+@pytest.mark.parametrize(
+    ("ref", "usage", "shown"),
+    [
+        ("xai/nameless", {}, "price unknown"),
+        ("openrouter/auto", {"cost": 0.5}, "$1.00"),
+        ("openrouter/acme/new:free", {}, "$0.00"),
+        ("ollama/qwen3", {}, "$0.00"),
+    ],
+)
+async def test_an_unknown_price_shows_as_unknown(home, spec, ref, usage, shown):
+    reply = MeteredReply(spec(ref), SimpleNamespace(send=lambda _: trio.lowlevel.checkpoint()))
+    await reply.send(f"data: {json.dumps({'usage': XAI | usage})}\n\n".encode())
+    ledger, key = Ledger(home.paths), UsageKey("2020-01-01", "main", "session", ref, "owner")
+    home.paths.own.mkdir(parents=True, exist_ok=True)
+    for _ in range(2):
+        ledger.add({key: reply.used(b"")})
+    assert {ledger.totals(by).popitem()[1].cost_text for by in ("model", "holder", "day || agent")} == {shown}
+    ledger.add({key._replace(model="priced"): Totals(1, cost=2)})
+    home.write_config({})
+    lines = home.cli("models", "usage", "--by", "model", "--days", "36500").stdout.splitlines()
+    assert next(line for line in lines if line.startswith(ref)).endswith(shown)
+    assert lines[-1].endswith("$2.00 (price unknown for 2 calls)") == (shown == "price unknown")

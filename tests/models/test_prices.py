@@ -33,5 +33,5 @@ def test_a_budget_in_dollars_never_passes_over_a_model_in_silence(home, scheme, 
     home.write_config(config | {"clawherd": {"defaults": {"dailyBudgetUsd": 1}}})
     settings = load_settings(environ=home.env)
     agent = settings.agent(None)
-    assert counted_price(settings, agent.models[0]) == price
+    assert counted_price(agent.models[0]) == price
     assert [words in problem.message for problem in check(settings)] == [True] * bool(words)

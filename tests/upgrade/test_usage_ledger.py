@@ -22,6 +22,7 @@ def test_version_1_is_upgraded_in_place(home):
     with closing(sqlite3.connect(path)) as new:
         assert new.execute("PRAGMA user_version").fetchone() == (2,)
         assert new.execute("SELECT * FROM usage").fetchall() == rows
-    ledger.add({UsageKey("2020-01-01", "main", "agent:main:main", "acme/swift-1", "owner"): Totals(calls=1)})
-    assert ledger.totals("holder") == {"owner": Totals(calls=1)}
+    used = Totals(calls=1, unpriced_calls=1)
+    ledger.add({UsageKey("2020-01-01", "main", "agent:main:main", "acme/swift-1", "owner"): used})
+    assert ledger.totals("holder") == {"owner": used}
     assert not find_damage(path, usage_schema())

@@ -50,17 +50,15 @@ def obstacle(settings: Settings, agent: AgentSettings, model: ModelSpec) -> str 
     return None
 
 
-def counted_price(settings: Settings, model: ModelSpec) -> Price:
-    """Under a budget in dollars, a hosted model is free only if the owner says so, or it would never be reached."""
-    if model.price != Price() or _has_stated_cost(settings, model):
-        return model.price
-    return ASSUMED_PRICE if settings.providers[model.provider].base_url.startswith("https:") else model.price
+def counted_price(model: ModelSpec) -> Price:
+    """Under a budget in dollars, a hosted model of unknown price is not free, or the budget would never be reached."""
+    return ASSUMED_PRICE if model.unpriced else model.price
 
 
 def is_known_free(settings: Settings, model: ModelSpec) -> bool:
     """Plain HTTP alone does not say so, since a local proxy may pass the call on to a paid service."""
     runs_here = model.provider == embedded.PROVIDER or model.api == "ollama"
-    return counted_price(settings, model) == Price() and (runs_here or _has_stated_cost(settings, model))
+    return counted_price(model) == Price() and (runs_here or _has_stated_cost(settings, model))
 
 
 def _has_stated_cost(settings: Settings, model: ModelSpec) -> bool:

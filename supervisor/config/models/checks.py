@@ -69,7 +69,7 @@ def _models(settings: Settings, agent: AgentSettings) -> Iterator[Problem]:
 def _budget(settings: Settings, agent: AgentSettings) -> Iterator[Problem]:
     for model in agent.models if agent.own.has_dollar_budget else ():
         remedy = "give it a cost in models.providers, or set dailyBudgetTokens"
-        if (price := counted_price(settings, model)) != model.price:
+        if (price := counted_price(model)) != model.price:
             rate = f"${price.input:g} in and ${price.output:g} out for a million tokens"
             yield warning("clawherd", f"{model.ref} has no price, so a budget in dollars counts it at {rate}; {remedy}")
         elif price == Price() and model.provider != embedded.PROVIDER and not agent.own.daily_budget_tokens:

@@ -25,6 +25,12 @@ _HOLDER_TABLE = """CREATE TABLE IF NOT EXISTS holder_usage (
     calls INTEGER, input INTEGER, output INTEGER, cache_read INTEGER, cache_write INTEGER, cost REAL,
     PRIMARY KEY (day, agent, holder)
 ) WITHOUT ROWID"""
+# Likewise. How many of the calls in the other two were to a model of unknown price.
+_UNPRICED_TABLE = """CREATE TABLE IF NOT EXISTS unpriced_calls (
+    day TEXT, agent TEXT, session TEXT, model TEXT, holder TEXT, calls INTEGER,
+    PRIMARY KEY (day, agent, session, model, holder)
+) WITHOUT ROWID"""
+_COUNTS = ("calls", "input", "output", "cache_read", "cache_write", "cost")
 _TABLES = (
     """CREATE TABLE IF NOT EXISTS usage (
         day TEXT, agent TEXT, session TEXT, model TEXT,
@@ -34,6 +40,7 @@ _TABLES = (
     "CREATE INDEX IF NOT EXISTS usage_by_session ON usage (session)",
     "CREATE TABLE IF NOT EXISTS budget_notices (agent TEXT PRIMARY KEY, day TEXT)",
     _HOLDER_TABLE,
+    _UNPRICED_TABLE,
 )
 
 Column = Literal["day", "agent", "session", "model", "holder", "day || agent"]
@@ -54,17 +61,25 @@ class Totals(msgspec.Struct, frozen=True, rename="camel"):
     cache_read: int = 0
     cache_write: int = 0
     cost: float = 0  # US dollars
+    unpriced_calls: int = 0  # whose cost is missing, or under a budget in dollars is assumed
 
     @property
     def tokens(self) -> int:
         return self.input + self.output + self.cache_read + self.cache_write
+
+    @property
+    def cost_text(self) -> str:
+        if not self.unpriced_calls:
+            return dollars(self.cost)
+        calls = f"{self.unpriced_calls:,} call{'' if self.unpriced_calls == 1 else 's'}"
+        return f"{dollars(self.cost)} (price unknown for {calls})" if self.cost else "price unknown"
 
     def __add__(self, other: "Totals") -> "Totals":
         return Totals(*map(add, msgspec.structs.astuple(self), msgspec.structs.astuple(other)))
 
     def __str__(self) -> str:
         cached = f" ({self.cache_read:,} cached)" if self.cache_read else ""
-        cost = f", {dollars(self.cost)}" if self.cost else ""
+        cost = f", {self.cost_text}" if self.cost or self.unpriced_calls else ""
         return f"{self.input + self.cache_read + self.cache_write:,} tokens in{cached}, {self.output:,} out{cost}"
 
 
@@ -89,8 +104,12 @@ def usage_schema() -> "Schema":
     def check_holder_usage(*row: object) -> None:
         msgspec.convert(row, tuple[str, str, str, int, int, int, int, int, float])
 
+    def check_unpriced(*row: object) -> None:
+        msgspec.convert(row, tuple[str, str, str, str, str, int])
+
     checks = {"usage": check_usage, "holder_usage": check_holder_usage, "budget_notices": lambda *_: None}
-    return Schema(_VERSION, _TABLES, checks, upgrades={1: (_HOLDER_TABLE,)})
+    checks["unpriced_calls"] = check_unpriced
+    return Schema(_VERSION, _TABLES, checks, upgrades={1: (_HOLDER_TABLE, _UNPRICED_TABLE)})
 
 
 class Ledger:
@@ -100,17 +119,22 @@ class Ledger:
         self._file = paths.own / USAGE_FILE
 
     def add(self, entries: Mapping[UsageKey, Totals]) -> None:
-        sums = ", ".join(f"{name} = {name} + excluded.{name}" for name in Totals.__struct_fields__)
+        sums = ", ".join(f"{name} = {name} + excluded.{name}" for name in _COUNTS)
 
         def add_all(database: "sqlite3.Connection") -> None:
             for key, totals in entries.items():
-                counts = msgspec.structs.astuple(totals)
+                counts = [getattr(totals, name) for name in _COUNTS]
                 rows = {"usage": (key.day, key.agent, key.session, key.model, *counts)}
                 if key.holder:
                     rows["holder_usage"] = (key.day, key.agent, key.holder, *counts)
                 for table, row in rows.items():
                     marks = ",".join("?" * len(row))
                     database.execute(f"INSERT INTO {table} VALUES ({marks}) ON CONFLICT DO UPDATE SET {sums}", row)
+                if totals.unpriced_calls:
+                    query = (
+                        "INSERT INTO unpriced_calls VALUES (?,?,?,?,?,?6) ON CONFLICT DO UPDATE SET calls = calls + ?6"
+                    )
+                    database.execute(query, (*key, totals.unpriced_calls))
 
         self._transact(add_all)
 
@@ -122,11 +146,16 @@ class Ledger:
         conditions["day >= ?"] = str(since or "")
         if since:  # What was counted under a clock that was ahead must not use up each day's budget until then.
             conditions["day <= ?"] = str(date.today() + timedelta(days=2))  # No time zone is further ahead.
-        sums = ", ".join(f"SUM({name})" for name in Totals.__struct_fields__)
+        sums = ", ".join(f"SUM({name})" for name in _COUNTS)
         table = "holder_usage" if by == "holder" else "usage"
-        query = f"SELECT {by}, {sums} FROM {table} WHERE {' AND '.join(conditions)} GROUP BY {by}"
-        rows = self._transact(lambda database: database.execute(query, [*conditions.values()]).fetchall(), writes=False)
-        return {name: Totals(*row) for name, *row in rows}
+        grouped, values = f"WHERE {' AND '.join(conditions)} GROUP BY {by}", [*conditions.values()]
+
+        def read(database: "sqlite3.Connection") -> dict[str, Totals]:
+            unpriced = dict(database.execute(f"SELECT {by}, SUM(calls) FROM unpriced_calls {grouped}", values))
+            rows = database.execute(f"SELECT {by}, {sums} FROM {table} {grouped}", values)
+            return {name: Totals(*row) + Totals(unpriced_calls=unpriced.get(name, 0)) for name, *row in rows}
+
+        return self._transact(read, writes=False)
 
     def claim_notice(self, subject: str, occasion: str) -> bool:
         """True unless the last notice about this subject was for the same occasion."""

@@ -31,7 +31,10 @@ def add_handlers(handlers: Handlers, gateway: GatewayContext, spending: Spending
 
         def by_day(agent_id: str) -> list[dict[str, object]]:
             used = {day: found.get(day + agent_id, Totals()) for day in days}
-            return [{"day": day, "tokens": totals.tokens, "cost": totals.cost} for day, totals in used.items()]
+            return [
+                {"day": day, "tokens": totals.tokens, "cost": totals.cost, "unpricedCalls": totals.unpriced_calls}
+                for day, totals in used.items()
+            ]
 
         return {"days": by_day(""), "agents": {name: by_day(name) for name in gateway.settings.agents}}
 

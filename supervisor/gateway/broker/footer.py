@@ -13,7 +13,12 @@ def add_footer(run: Run, style: str) -> None:
     if style == "off" or not result or run.options.background or run.options.chore or not run.outcome.answer:
         return
     usage, full = result.usage, style == "full"
-    used = Totals(1, usage.input, usage.output, usage.cache_read, usage.cache_write, usage.cost.total if full else 0)
+    used = Totals(1, usage.input, usage.output, usage.cache_read, usage.cache_write)
+    if full:
+        model = run.models.get(result.model_ref)
+        used += Totals(
+            cost=usage.cost.total, unpriced_calls=int(bool(model and model.unpriced and not usage.cost.total))
+        )
     line = f"Usage: {used}" + (f", `{result.model_ref}`" if full else "")
     if run.lead.reply.live:
         run.emit(Notice(line))

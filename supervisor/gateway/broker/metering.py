@@ -30,9 +30,12 @@ class MeteredReply:
     def used(self, request: bytes) -> Totals:
         """Estimated where the reply did not say, as when it was stopped early: the provider charges for that too."""
         usage = self._meter.close()
-        reported = Totals(1, usage.input, usage.output, usage.cache_read, usage.cache_write, usage.cost.total)
+        unpriced = int(self._model.unpriced and not self._meter.names_charge)
+        reported = Totals(1, usage.input, usage.output, usage.cache_read, usage.cache_write, usage.cost.total, unpriced)
         if reported.tokens:
             return reported
         read = min(len(request) // _REQUEST_BYTES_PER_TOKEN, self._model.context_window)
-        written, price = self.received // _REPLY_BYTES_PER_TOKEN, self._model.price
-        return Totals(1, read, written, cost=(read * price.input + written * price.output) / 1e6)
+        written, price = self.received // _REPLY_BYTES_PER_TOKEN, self._model.price.at(read)
+        return Totals(
+            1, read, written, cost=(read * price.input + written * price.output) / 1e6, unpriced_calls=unpriced
+        )

@@ -93,7 +93,7 @@ class Spending:
 
     def price(self, run: Run, model: ModelSpec) -> Price:
         has_dollar_budget = any(budget.unit == "Usd" for budget in self.budgets(run))
-        return counted_price(self._gateway.settings, model) if has_dollar_budget else model.price
+        return counted_price(model) if has_dollar_budget else model.price
 
     async def affordable(self, run: Run, models: list[ModelSpec]) -> list[ModelSpec]:
         """Those that the run may still call. Raises `CallFailed` if a budget leaves none.

@@ -25,7 +25,7 @@ def run(args: argparse.Namespace) -> None:
     from supervisor.config.accounts.people import People
     from supervisor.config.loading.loader import inspect_settings
     from supervisor.config.models.budgets import all_budgets
-    from supervisor.config.models.ledger import Ledger, dollars, today, total
+    from supervisor.config.models.ledger import Ledger, today, total
     from supervisor.config.people.holders import holder_names
 
     if not 0 < args.days <= _MAX_DAYS:
@@ -47,7 +47,7 @@ def run(args: argparse.Namespace) -> None:
     print_table(
         (args.by, "calls", "input", "output", "cache read", "cache write", "cost"),
         (
-            (name, *(f"{count:,}" for count in msgspec.structs.astuple(used)[:-1]), dollars(used.cost))
+            (name, *(f"{count:,}" for count in msgspec.structs.astuple(used)[:5]), used.cost_text)
             for name, used in (*rows.items(), ("total", whole))
         ),
     )

@@ -47,9 +47,15 @@ export default function overview(root, { signal }) {
 
 const sum = (rows, measure) => rows.reduce((all, row) => all + (row[measure] ?? 0), 0);
 
+function figure(days, measure, format) {
+  const amount = sum(days, measure);
+  if (measure !== "cost" || !sum(days, "unpricedCalls")) return format(amount);
+  return amount ? `${format(amount)}, partly unknown` : "price unknown";
+}
+
 function total(title, days, measure, format) {
-  const text = h("div", h("small", `${title}, ${days.length} days`), h("strong", format(sum(days, measure))));
-  text.append(h("small", `${format(days.at(-1)[measure])} today`));
+  const text = h("div", h("small", `${title}, ${days.length} days`), h("strong", figure(days, measure, format)));
+  text.append(h("small", `${figure(days.slice(-1), measure, format)} today`));
   return h("section.card", text, bars(days, measure, format));
 }
 
@@ -73,7 +79,7 @@ function agentCard(agent, days = []) {
     await call("RestartAgent", { agent_id: agent.id });
     toast(`Restarted ${agent.id}.`);
   };
-  const spent = `${compact(sum(days, "tokens"))} tokens · ${dollars(sum(days, "cost"))}`;
+  const spent = `${compact(sum(days, "tokens"))} tokens · ${figure(days, "cost", dollars)}`;
   const confinement = agent.confinement === "off" ? "not confined" : agent.confinement && "confined";
   return card(agent, {
     subtitle: [agent.model ?? "no model", confinement].filter(Boolean).join(" · "),
