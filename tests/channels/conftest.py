@@ -40,7 +40,8 @@ def shared(_lasting):
     for session in _SESSIONS:
         chats.gateway.say("/new", session=f"agent:main:{session}")
     _forget_what_outlasts_a_session(chats.gateway)
-    (chats.gateway.home.paths.own / "household.json").unlink(missing_ok=True)
+    # The spaces stay, so the next test's owner would be told that they have company.
+    (chats.gateway.home.paths.own / "household.json").write_text('{"version": 1, "told": ["common-files"]}')
     chats.model.responder = responder
     for record in (chats.model.unused_replies, chats.model.requests, chats.network.api.sent, chats.network.api.calls):
         record.clear()
