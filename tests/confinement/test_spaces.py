@@ -179,6 +179,7 @@ def test_a_new_person_restarts_nothing_and_a_killed_runner_is_replaced(gateway, 
     assert gateway.use_tool("exec", {"command": "echo again"}, session="telegram:direct:5") == "again"
 
 
+@under_both_enforcers
 def test_what_somebody_left_running_ends_when_they_lose_a_folder(gateway, enforcer):
     pause = f"9{secrets.randbelow(10**6)}"
     gateway.start(household(enforcer, groups={"telegram:-4": {"shared": True}}))
