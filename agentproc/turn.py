@@ -49,6 +49,7 @@ from agentproc.sessions.window.memory_flush import MemoryFlushTurn
 from agentproc.shared.preface import preface
 from agentproc.tool_use import TurnTools
 from agentproc.tools.typed_paths import run_places
+from agentproc.unseen_pictures import NOT_OPENED, claims_to_be_picture, unseen_notice
 from agentproc.workspace.spaces import space_or_workspace
 
 log = logging.getLogger(__name__)
@@ -111,7 +112,18 @@ class Turn:
             for message in await self._unseen(self._request.inputs):
                 self._session.append(message)
             await converse(self._session, self, self._request.max_repeats)
+            self._tell_of_unseen_pictures(given)
         return first_exchange(self._session.since(given.id) or [])
+
+    def _tell_of_unseen_pictures(self, given: UserInput) -> None:
+        messages, ref = self._session.messages, self._choice.model.ref
+        start = next((at for at in reversed(range(len(messages))) if given.id in input_ids([messages[at]])), None)
+        if start is None:  # It has been summarised since.
+            return
+        encoder = self._session.encoded.get(ref)
+        shows_images = not encoder or encoder.shows_images(end=start + 1)
+        if notice := unseen_notice(messages[start:], ref, shows_images=shows_images):
+            self._notify_user(notice)
 
     async def ask(self) -> AssistantMessage:
         if self._tokens >= self._request.token_ceiling:
@@ -245,8 +257,10 @@ class Turn:
                 lines.append(f"[Attached file, saved as {path}]")
             except CallFailed as error:
                 lines.append(f"[A file came with this, but {error}]")
-            if picture := await self._agent.toolbox.picture_in(attachment):
+            if picture := await self._agent.toolbox.picture_in(self._request, attachment):
                 images.append(picture)
+            elif claims_to_be_picture(attachment):
+                lines.append(NOT_OPENED)
         content: list[Text | Image] = [Text("\n".join(lines))] if lines else []
         background = self._request.reset.background and given in self._request.inputs
         heading = "\n".join(filter(None, (preface(given), "" if background else await self._files_note(given.text))))

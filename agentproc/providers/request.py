@@ -84,6 +84,10 @@ class RequestEncoder:
     def tools_in_prompt(self) -> bool:
         return self._model.tools_in_prompt
 
+    def shows_images(self, end: int) -> bool:
+        """Whether the images of a round that ends at this position of the messages are sent."""
+        return self._model.images and not self._model.compat.get("requiresStringContent") and end > self._images_from
+
     def encode(self, prompt: Prompt) -> bytes:
         model, messages = self._model, prompt.messages
         self._catch_up(messages)
@@ -181,8 +185,7 @@ class RequestEncoder:
                 start = end
 
     def _round(self, messages: Sequence[Message], start: int, end: int) -> Round:
-        images = self._model.images and not self._model.compat.get("requiresStringContent")
-        replay = Replay(self._model, reasoning=start >= self._reasoning_from, images=images and end > self._images_from)
+        replay = Replay(self._model, reasoning=start >= self._reasoning_from, images=self.shows_images(end))
         round_ = build_round(messages[start:end], replay, self._used_ids)
         if not self._model.tools_in_prompt:
             return round_

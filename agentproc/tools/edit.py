@@ -5,13 +5,14 @@ import itertools
 import re
 import unicodedata
 from collections.abc import Sequence
+from contextlib import suppress
 
 from agentproc.protocol.frames import CallFailed
 from agentproc.tools import files
 from agentproc.tools.arguments import Edit, Replacement, Write
 from agentproc.tools.loose_match import carry_over
 from agentproc.tools.places import Places
-from agentproc.tools.text import PLAIN, decode, encode, newline_of
+from agentproc.tools.text import PLAIN, SNIFF_BYTES, editable, encode, newline_of, refuse_document
 
 _CARRIAGE_RETURN = re.compile(r"\r(?=\n)")
 _TRAILING_SPACE = re.compile(r"(?<![ \t\r])[ \t\r]++(?=\n)")
@@ -19,6 +20,9 @@ _SPACES = " \t" + "".join(chr(code) for code, plain in PLAIN.items() if plain ==
 
 
 def write(places: Places, args: Write) -> str:
+    # Whatever else is wrong with the path, storing says so.
+    with suppress(OSError), places.locate(args.path, "change") as entry, files.open_entry(entry) as existing:
+        refuse_document(existing.read(SNIFF_BYTES), args.path)
     data = args.content.encode()
     files.store(places, args.path, data)
     return f"Wrote {len(data)} bytes to {args.path}"
@@ -26,7 +30,8 @@ def write(places: Places, args: Write) -> str:
 
 def edit(places: Places, args: Edit) -> str:
     before, _ = files.load(places, args.path, files.MAX_EDIT_BYTES, "change")
-    after = encode(replace(decode(before), args.edits))
+    text, encoding = editable(before, args.path)
+    after = encode(replace(text, args.edits), encoding)
     if after == before:
         return f"{args.path} is unchanged: the new text is the same as the old"
     files.store(places, args.path, after)
@@ -71,7 +76,7 @@ def replace(text: str, edits: Sequence[Replacement]) -> str:
             # Some programs store an accent apart from its letter, which no model types.
             span = loose.find(plain, label) or loose.find(unicodedata.normalize("NFD", plain), label)
         if not span:
-            hint = "leave out \ufffd, which stands for bytes that are not UTF-8"
+            hint = "leave out \ufffd, which stands for damaged bytes"
             hint = hint if "\ufffd" in change.old_text else "read the file and copy the text exactly"
             raise CallFailed(f"{label} is not in the file; {hint}. Nothing was changed")
         start, end = span

@@ -13,7 +13,7 @@ from agentproc.tools import files
 from agentproc.tools.arguments import ApplyPatch
 from agentproc.tools.patch_format import FilePatch, apply_hunks, parse_patch
 from agentproc.tools.places import Places
-from agentproc.tools.text import decode, encode
+from agentproc.tools.text import editable, encode
 
 
 class _Change(msgspec.Struct):
@@ -52,7 +52,10 @@ class _Plan:
         change = self._open(file.path)
         if change.after is None:
             raise CallFailed(f"{file.path} does not exist. Nothing was changed")
-        change.after = patched = encode(apply_hunks(decode(change.after), file))
+        if file.hunks:
+            text, encoding = editable(change.after, file.path)
+            change.after = encode(apply_hunks(text, file), encoding)
+        patched = change.after
         if not file.move_to:
             return f"Updated {file.path}"
         self._remove(file.path)

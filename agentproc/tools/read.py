@@ -1,47 +1,94 @@
-"""The `read` tool: a page of text, a picture, or a folder's names."""
+"""The `read` tool: a page of a text or a document, a picture, or a folder's names."""
 
+import base64
+import codecs
 import heapq
 import os
-from typing import BinaryIO
+from collections.abc import Iterator
+from functools import partial
+from typing import BinaryIO, NamedTuple
 
 import trio
 
+from agentproc.protocol.documents import MAX_DOCUMENT_BYTES, ConvertPhoto, ExtractText
 from agentproc.protocol.frames import CallFailed
+from agentproc.protocol.link import Link
 from agentproc.protocol.tools import ToolResult
+from agentproc.shared.file_kinds import is_heif, may_be_office_document
+from agentproc.shared.threads import run_in_thread
 from agentproc.tools import files, images
 from agentproc.tools.arguments import Read
+from agentproc.tools.context import ToolContext
 from agentproc.tools.places import DirectoryEntry, Places, scan
+from agentproc.tools.text import SNIFF_BYTES, UTF_8, encoding_of
 
 MAX_LINES = 2000
-_SNIFF_BYTES = 8192
-_SKIP_BYTES = 1024 * 1024
-_NOT_UTF_8 = "[This file is not UTF-8: \ufffd stands for other bytes. Convert it, as with iconv, before you rewrite it]"
+_BLOCK_BYTES = 1024 * 1024
+_DAMAGED = "[\ufffd stands for bytes that are not valid text. Change this file with `edit`, which keeps them]"
 
 
-def read(places: Places, args: Read, max_bytes: int, image_pixels: int | None) -> ToolResult:
-    """Runs in a worker thread. `image_pixels` is None for a model that cannot see."""
+class _ForHelper(NamedTuple):
+    """A file that the media helper must open."""
+
+    data: bytes
+
+
+async def read(places: Places, args: Read, context: ToolContext, link: Link, image_pixels: int) -> ToolResult:
+    opened = await run_in_thread(_open, places, args, context, image_pixels, abandon_on_cancel=True)
+    if isinstance(opened, ToolResult):
+        return opened
+    run_id, data = context.turn.run_id, opened.data
+    try:
+        if is_heif(data):
+            photo = await link.call(ConvertPhoto(run_id, data))
+            return await run_in_thread(images.view, base64.b64decode(photo.data), args.path, image_pixels)
+        text = await link.call(ExtractText(run_id, data, is_email=not may_be_office_document(data)))
+    except CallFailed as error:
+        raise CallFailed(f"{args.path} cannot be read: {error}") from None
+    blocks = iter([(text if text.strip() else "(it holds no text)").encode()])
+    return ToolResult.of_text(await run_in_thread(_page, blocks, args, context.page_bytes))
+
+
+def _open(places: Places, args: Read, context: ToolContext, image_pixels: int) -> ToolResult | _ForHelper:
     with files.named(args.path), places.locate(args.path, "read") as entry:
         try:
             file = files.open_entry(entry)
         except IsADirectoryError:
-            return ToolResult.of_text(_listing(entry, args, max_bytes))
+            return ToolResult.of_text(_listing(entry, args, context.page_bytes))
         with file:
-            start = file.read(_SNIFF_BYTES)
+            start = file.read(SNIFF_BYTES)
             file.seek(0)
+            if (images.is_image(start) or is_heif(start)) and not context.model.images:
+                raise CallFailed(f"{args.path} is an image, and this model takes none")
             if images.is_image(start):
-                if image_pixels is None:
-                    raise CallFailed(f"{args.path} is an image, and this model takes none")
                 return images.view(files.read_all(file, args.path, images.MAX_FILE_BYTES), args.path, image_pixels)
-            if b"\0" in start or start.startswith(b"%PDF-"):
-                size = os.fstat(file.fileno()).st_size
-                raise CallFailed(f"{args.path} is not UTF-8 text or a known image ({size:,} bytes); convert it first")
-            return ToolResult.of_text(_page(file, args, max_bytes))
+            if is_heif(start) or may_be_office_document(start) or args.path.lower().endswith(".eml"):
+                return _ForHelper(files.read_all(file, args.path, MAX_DOCUMENT_BYTES))
+            if start.startswith(b"%PDF-"):
+                remedy = "use `pdf`" if context.allows("pdf") else "convert it first"
+                raise CallFailed(f"{args.path} is a PDF; {remedy}")
+            return ToolResult.of_text(_text_page(file, args, context.page_bytes))
 
 
-def _page(file: BinaryIO, args: Read, max_bytes: int) -> str:
+def _text_page(file: BinaryIO, args: Read, max_bytes: int) -> str:
+    # As much as `edit` goes by, so that the two agree.
+    if not (encoding := encoding_of(file.read(files.MAX_EDIT_BYTES))):
+        size = os.fstat(file.fileno()).st_size
+        raise CallFailed(f"{args.path} is not text, a known document or an image ({size:,} bytes); convert it first")
+    file.seek(0)
+    blocks: Iterator[bytes] = iter(partial(file.read, _BLOCK_BYTES), b"")
+    if encoding != UTF_8:
+        blocks = map(str.encode, codecs.iterdecode(blocks, encoding, "replace"))
+    page = _page(blocks, args, max_bytes)
+    return page if encoding.startswith("utf") else f"{page}\n[Not Unicode: read as {encoding}, its likeliest encoding]"
+
+
+def _page(blocks: Iterator[bytes], args: Read, max_bytes: int) -> str:
+    """`blocks` are the text in UTF-8."""
     first = max(args.offset, 1)
-    skipped = _skip_lines(file, first - 1)
-    data = file.read(max_bytes + 1)
+    skipped, data = _skip_lines(blocks, first - 1)
+    while len(data) <= max_bytes and (block := next(blocks, b"")):
+        data += block
     if not data:
         if first > 1:
             raise CallFailed(f"offset {first} is past the end of {args.path}, which has {skipped} lines")
@@ -57,27 +104,26 @@ def _page(file: BinaryIO, args: Read, max_bytes: int) -> str:
 
 
 def _text(data: bytes) -> str:
-    """Unwarned, a model would write the placeholders back over a spreadsheet's accented letters."""
+    """Unwarned, a model would write the placeholders back over the bytes that they stand for."""
     text = _decode(data)
-    return f"{_NOT_UTF_8}\n{text}" if text.count("\ufffd") > data.count("\ufffd".encode()) else text
+    return f"{_DAMAGED}\n{text}" if text.count("\ufffd") > data.count("\ufffd".encode()) else text
 
 
 def _decode(data: bytes) -> str:
     return data.decode("utf-8-sig", "replace").replace("\r\n", "\n")
 
 
-def _skip_lines(file: BinaryIO, count: int) -> int:
-    """Move past `count` lines, or all there are, and return how many that was."""
+def _skip_lines(blocks: Iterator[bytes], count: int) -> tuple[int, bytes]:
+    """Pass `count` lines, or all there are. Returns how many that was, and the rest of the block that it ended in."""
     skipped = 0
     unfinished = False
-    while skipped < count and (block := file.read(_SKIP_BYTES)):
+    for block in blocks:
         trio.from_thread.check_cancelled()
         if skipped + (found := block.count(b"\n")) >= count:
-            file.seek(-len(block.split(b"\n", count - skipped)[-1]), os.SEEK_CUR)
-            return count
+            return count, block.split(b"\n", count - skipped)[-1]
         skipped += found
         unfinished = not block.endswith(b"\n")
-    return skipped + unfinished
+    return skipped + unfinished, b""
 
 
 def _listing(entry: DirectoryEntry, args: Read, max_bytes: int) -> str:

@@ -1,5 +1,6 @@
 """The tools that run in the agent's own process, as the run loop sees them."""
 
+import base64
 import inspect
 import logging
 from collections.abc import Callable, Collection
@@ -8,6 +9,7 @@ from functools import cache
 
 import trio
 
+from agentproc.protocol.documents import ConvertPhoto
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.lifecycle import AgentSpec
 from agentproc.protocol.link import Link
@@ -15,6 +17,7 @@ from agentproc.protocol.messages import Image, ToolCall
 from agentproc.protocol.models import ModelSpec
 from agentproc.protocol.tools import ToolDefinition, ToolResult
 from agentproc.protocol.turns import Attachment, RunTurn
+from agentproc.shared.file_kinds import is_heif
 from agentproc.shared.tool_arguments import define_tool
 from agentproc.tools import arguments
 from agentproc.tools.arguments import ApplyPatch, Arguments, ArgumentsT, Edit, Exec, Process, Read, Write
@@ -52,6 +55,7 @@ class Toolbox:
 
     def __init__(self, spec: AgentSpec, link: Link, nursery: trio.Nursery) -> None:
         self._spec = spec
+        self._link = link
         self.jobs = CommandJobs(spec.tools.cleanup_ms / 1000)
         self._executor = Executor(spec, link, nursery, self.jobs)
         self.masks = Masks(link)
@@ -81,11 +85,14 @@ class Toolbox:
         space = space_or_workspace(self._spec, turn.space)
         return await trio.to_thread.run_sync(save_attachment, space, turn.sandbox, attachment)
 
-    async def picture_in(self, attachment: Attachment) -> Image | None:
+    async def picture_in(self, turn: RunTurn, attachment: Attachment) -> Image | None:
         """The attachment as a model can look at it, if it is a sound image."""
-        if is_image(attachment.data):
-            with suppress(Exception):  # Pillow's decoders raise many kinds.
-                return (await trio.to_thread.run_sync(fit, attachment.data, self._spec.tools.image_max_pixels))[0]
+        data = attachment.data
+        with suppress(Exception):  # Pillow's decoders raise many kinds.
+            if is_heif(data):
+                data = base64.b64decode((await self._link.call(ConvertPhoto(turn.run_id, data))).data)
+            if is_image(data):
+                return (await trio.to_thread.run_sync(fit, data, self._spec.tools.image_max_pixels))[0]
         return None
 
     async def _dispatch(self, args: Arguments, context: ToolContext) -> ToolResult:
@@ -98,8 +105,7 @@ class Toolbox:
         patching, private = isinstance(args, ApplyPatch), turn.audience == "private"
         places = run_places(spec, turn.sandbox, turn.space, turn.skill_folders, patching=patching, may_set_up=private)
         if isinstance(args, Read):
-            pixels = spec.tools.image_max_pixels if context.model.images else None
-            return await trio.to_thread.run_sync(read, places, args, context.page_bytes, pixels, abandon_on_cancel=True)
+            return await read(places, args, context, self._link, spec.tools.image_max_pixels)
         if isinstance(args, Write):
             restored = await self.masks.restore_write(places, args, turn.secret_env.values())
             return await self._change(write, places, restored)

@@ -39,10 +39,10 @@ async def test_a_windows_file_reads_like_a_clean_one(tools, workspace):
     assert await tools.ok("read", path="a") == "привет\n世界\n"
 
 
-async def test_a_file_in_another_encoding_is_said_to_be(tools, workspace):
-    (workspace / "excel.csv").write_bytes("Müller;5 €\r\n".encode("cp1252"))
+async def test_damaged_bytes_in_utf_8_are_pointed_out(tools, workspace):
+    (workspace / "log").write_bytes("Müller;5 €\r\n".encode() + b"\xff")
     (workspace / "sound").write_text("\ufffd")
-    assert re.fullmatch(r"\[This file is not UTF-8.*\]\nM.ller;5 .\n", await tools.ok("read", path="excel.csv"))
+    assert re.fullmatch(r"\[.*not valid text.*\]\nMüller;5 €\n\ufffd", await tools.ok("read", path="log"))
     assert await tools.ok("read", path="sound") == "\ufffd"
 
 
@@ -67,7 +67,7 @@ async def test_what_is_not_text_is_refused_at_once(tools, workspace):
     assert await tools.error("read", path="pipe") == "pipe: Not a regular file"
     assert await tools.error("write", path="pipe", content="x") == "pipe: Not a regular file"
     assert await tools.error("read", path="/dev/zero") == "/dev/zero: Not a regular file"
-    assert "not UTF-8 text" in await tools.error("read", path="binary")
+    assert "is not text" in await tools.error("read", path="binary")
     assert (await tools.error("read", path="loop")).startswith("loop: ")
     assert await tools.error("read", path="no/such") == "no/such: No such file or directory"
 

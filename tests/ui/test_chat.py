@@ -106,7 +106,7 @@ def test_attachments_reach_the_model_and_the_workspace(gateway, visitor, model, 
     page.locator("input[type=file]").set_input_files(given)
     model.script("Got them.")
     send(page, "see these")
-    expect(page.locator(".assistant")).to_have_text("Got them.")
+    expect(page.locator(".assistant")).to_contain_text("Got them.")
     expect(page.locator(".user img")).to_have_js_property("naturalWidth", 1200)
     expect(page.locator(".user")).to_contain_text("[Attached café.txt]")
     assert model.requests[0].raw.count(b"data:image/") == 1

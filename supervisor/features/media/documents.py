@@ -24,8 +24,8 @@ def open_picture(request: OpenPicture) -> Image:
         return picture_block(request.data)
     except Pillow.DecompressionBombError:
         raise CallFailed("the picture has too many pixels") from None
-    except (OSError, ValueError, SyntaxError):
-        raise CallFailed("that is not a whole PNG, JPEG, GIF or WebP picture") from None
+    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError):
+        raise CallFailed("that is not a whole PNG, JPEG, GIF, WebP or HEIC picture") from None
 
 
 def open_pdf(request: OpenPdf) -> PdfDocument:

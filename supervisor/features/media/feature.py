@@ -1,13 +1,34 @@
-"""Joins the gateway: transcripts of voice notes, and the helpers that decode sound, pictures and PDFs."""
+"""Joins the gateway: transcripts of voice notes, and the helpers that decode sound, pictures and documents."""
 
-from functools import cached_property
+from functools import cached_property, partial
 
+from agentproc.protocol.documents import ConvertPhoto, ExtractText
+from agentproc.protocol.link import Handlers
+from agentproc.protocol.messages import Image
 from agentproc.protocol.turns import Attachment, RunTurn, UserInput
 from supervisor.features.media.service import MediaService
+from supervisor.features.webtools.feature import call_parser
 from supervisor.gateway.turns.run import Run
 
 
 class MediaFeature(MediaService):
+    def serve_agent(self, agent_id: str, handlers: Handlers) -> None:
+        handlers.add(ExtractText, partial(self._extract_text, agent_id))
+        handlers.add(ConvertPhoto, partial(self._convert_photo, agent_id))
+
+    async def _extract_text(self, agent_id: str, request: ExtractText) -> str:
+        from supervisor.features.media.helpers import DOCUMENTS
+
+        self.gateway.turns.find_run(agent_id, request.run_id)
+        return await call_parser(self, DOCUMENTS, request)
+
+    async def _convert_photo(self, agent_id: str, request: ConvertPhoto) -> Image:
+        from supervisor.features.media.helpers import DOCUMENTS
+        from supervisor.features.media.requests import OpenPicture
+
+        self.gateway.turns.find_run(agent_id, request.run_id)
+        return await call_parser(self, DOCUMENTS, OpenPicture(request.data))
+
     async def prepare(self, run: Run, turn: RunTurn) -> None:
         _withdraw_useless_tools(run, turn)
         await self.steer(run, turn.inputs)

@@ -9,6 +9,7 @@ from typing import Any
 
 import trio
 
+from agentproc.protocol.documents import ExtractText
 from agentproc.protocol.link import Link
 from agentproc.shared.worker import worker_handlers
 from supervisor.features.media.requests import (
@@ -44,6 +45,7 @@ def main() -> None:
     handlers.add(EncodeVoiceNote, lambda request: _unhurried(partial(_work, "opus", "encode", request)))
     handlers.add(OpenPicture, lambda request: parse(partial(_work, "documents", "open_picture", request)))
     handlers.add(OpenPdf, lambda request: parse(partial(_work, "documents", "open_pdf", request)))
+    handlers.add(ExtractText, lambda request: parse(partial(_work, "text_extraction", "extract_text", request)))
     connection = connect("media")
     logging.getLogger().setLevel(logging.WARNING)  # The libraries would log every request and recording.
     trio.run(Link(connection, handlers).serve)

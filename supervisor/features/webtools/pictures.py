@@ -4,6 +4,7 @@ import base64
 import io
 
 from agentproc.protocol.messages import Image
+from agentproc.shared.file_kinds import is_heif
 
 # Providers refuse more than 2,000 pixels a side once a conversation holds many pictures.
 _MAX_PIXELS = 2000
@@ -14,7 +15,13 @@ def picture_block(data: bytes) -> Image:
     from PIL import Image as Pillow
     from PIL import ImageOps
 
-    opened = Pillow.open(io.BytesIO(data), formats=("PNG", "JPEG", "GIF", "WEBP"))
+    formats: tuple[str, ...] = ("PNG", "JPEG", "GIF", "WEBP")
+    if is_heif(data):
+        import pillow_heif
+
+        pillow_heif.register_heif_opener()
+        formats = ("HEIF",)
+    opened = Pillow.open(io.BytesIO(data), formats=formats)
     opened.draft(None, (_MAX_PIXELS, _MAX_PIXELS))
     picture = ImageOps.exif_transpose(opened).convert("RGBA")
     picture.thumbnail((_MAX_PIXELS, _MAX_PIXELS))
