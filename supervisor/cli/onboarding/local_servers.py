@@ -7,12 +7,11 @@ import httpx2
 import msgspec
 
 from supervisor.config.models.embedded import MIN_PARAMETERS_FOR_PROMPTED_TOOLS
+from supervisor.config.models.ollama import Shown, Tags
 
 T = TypeVar("T")
 
 _TIMEOUT = httpx2.Timeout(5, connect=1)
-# Ollama sets memory aside for the whole context that it is asked for.
-_OLLAMA_MAX_CONTEXT = 32_768
 
 
 class LocalServer(msgspec.Struct, frozen=True):
@@ -39,20 +38,6 @@ class LocalServer(msgspec.Struct, frozen=True):
         if not self.native_tools:
             model["compat"] = {"toolsInPrompt": True} if self.tools else {"supportsTools": False}
         return {"baseUrl": self.base_url, "api": self.api, "models": [model]}
-
-
-class _Tag(msgspec.Struct):
-    name: str
-    remote_host: str = ""
-
-
-class _Tags(msgspec.Struct):
-    models: list[_Tag]
-
-
-class _Shown(msgspec.Struct):
-    capabilities: list[str] = msgspec.field(default_factory=lambda: ["completion", "tools"])
-    model_info: dict[str, Any] = {}
 
 
 class _Meta(msgspec.Struct):
@@ -104,13 +89,12 @@ def server_url(address: str, default_port: int) -> str:
 
 def _ollama_models(client: httpx2.Client, url: str) -> list[LocalServer]:
     found = []
-    for tag in (_ask(client, f"{url}/api/tags", _Tags) or _Tags([])).models:
+    for tag in (_ask(client, f"{url}/api/tags", Tags) or Tags([])).models:
         if tag.remote_host:  # Ollama would relay the chat to a company
             continue
-        shown = _ask(client, f"{url}/api/show", _Shown, {"model": tag.name}) or _Shown()
+        shown = _ask(client, f"{url}/api/show", Shown, {"model": tag.name}) or Shown()
         if "completion" in shown.capabilities:
-            lengths = [value for key, value in shown.model_info.items() if key.endswith(".context_length")]
-            context = min([_OLLAMA_MAX_CONTEXT, *lengths])
+            context = shown.local_window
             tools, images = "tools" in shown.capabilities, "vision" in shown.capabilities
             size = shown.model_info.get("general.parameter_count")
             found.append(LocalServer("Ollama", "ollama", url, "ollama", tag.name, context, tools, images, size))

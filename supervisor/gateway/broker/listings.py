@@ -12,8 +12,8 @@ from agentproc.protocol.models import ModelSpec, Price
 from agentproc.shared.model_apis import APIS, COMPLETIONS
 from agentproc.shared.threads import run_in_thread
 from supervisor.config.models import facts
-from supervisor.config.models.catalog import PROVIDERS
 from supervisor.config.models.facts import Header, ModelFacts
+from supervisor.config.models.ollama import Shown, Tags
 from supervisor.config.paths import Paths
 from supervisor.config.settings import Credential, ProviderSettings
 from supervisor.gateway.broker.client import HttpClient, Outgoing
@@ -34,27 +34,6 @@ _WINDOW_FIELDS = ("context_length", "context_window", "max_model_len", "max_cont
 
 class _Listing(msgspec.Struct):
     data: list[dict[str, Any]]
-
-
-class _Tag(msgspec.Struct):
-    name: str
-    remote_host: str = ""
-
-
-class _Tags(msgspec.Struct):
-    models: list[_Tag]
-
-
-class _Shown(msgspec.Struct):
-    capabilities: list[str] = []
-    model_info: dict[str, Any] = {}
-
-    def facts(self, *, is_remote: bool) -> ModelFacts:
-        lengths = (value for key, value in self.model_info.items() if key.endswith(".context_length"))
-        window = next((length for length in lengths if isinstance(length, int) and length > 0), None)
-        if window and not is_remote:  # Ollama sets memory aside for all that it is asked for.
-            window = min(window, PROVIDERS["ollama"].context_window)
-        return ModelFacts(window, images="vision" in self.capabilities, reasoning="thinking" in self.capabilities)
 
 
 class Server:
@@ -81,11 +60,15 @@ class Server:
 
     async def _ollama_models(self) -> dict[str, ModelFacts]:
         found = {}
-        for tag in (await self._ask("/api/tags", _Tags)).models[:_MAX_SHOWN]:
+        for tag in (await self._ask("/api/tags", Tags)).models[:_MAX_SHOWN]:
             with suppress(CallFailed):  # One model's files may be damaged.
-                shown = await self._ask("/api/show", _Shown, {"model": tag.name})
+                shown = await self._ask("/api/show", Shown, {"model": tag.name})
                 is_remote = bool(tag.remote_host) or self._provider.id == "ollama-cloud"
-                found[tag.name] = found[tag.name.removesuffix(":latest")] = shown.facts(is_remote=is_remote)
+                found[tag.name] = found[tag.name.removesuffix(":latest")] = ModelFacts(
+                    shown.window if is_remote else shown.local_window,
+                    images="vision" in shown.capabilities,
+                    reasoning="thinking" in shown.capabilities,
+                )
         return found
 
     async def _ask(self, path: str, answer: type[T], body: object = None) -> T:
