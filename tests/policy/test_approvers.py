@@ -1,10 +1,16 @@
 """Who may answer a request for approval, and who is sent it."""
 
-import pytest
+from types import SimpleNamespace
 
-from supervisor.base.envelope import OPERATOR, Origin
+import pytest
+import trio
+
+from supervisor.base.envelope import OPERATOR, Origin, TurnOptions
 from supervisor.config.accounts.people import People
+from supervisor.config.people.access import resolve_access
 from supervisor.features.approvals.approvers import approver_chats, may_answer
+from supervisor.features.approvals.asking import ask
+from supervisor.features.approvals.pending import EXPIRY_SECONDS, PendingApprovals
 from supervisor.features.approvals.requests import Approval
 from tests.support.policy import settings_of
 
@@ -37,3 +43,19 @@ def test_those_who_may_answer_are_asked(rules, approvers, tmp_path):
     assert allowed == approvers
     assert [chat.to.chat_id for chat in approver_chats(people, approval, CHILD).values()] == approvers
     assert may_answer(people.household, OPERATOR, approval)
+
+
+def run_of(people, session_key, origin, options):
+    settings, household = people.settings, people.household
+    access = resolve_access(household, settings.agent(), session_key, origin, options)
+    gateway = SimpleNamespace(settings=settings, household=household)
+    return SimpleNamespace(
+        gateway=gateway, access=access, origin=origin, options=options, session_key=session_key, emit=lambda _: None
+    )
+
+
+async def test_a_request_expires(autojump_clock, tmp_path):
+    people, approval = childs_request({}, tmp_path)
+    pending = PendingApprovals()
+    assert await ask(run_of(people, "agent:main:main", OPERATOR, TurnOptions()), approval, pending, None) is None
+    assert trio.current_time() >= EXPIRY_SECONDS and not list(pending)

@@ -108,7 +108,7 @@ def _person_lists(
 def _group_lists(settings: Settings, group: Principal, origin: Origin) -> Iterator[_Lists]:
     from supervisor.config.policy.chats import group_origins
 
-    if origin.is_group:
+    if origin.is_group and origin.chat:
         yield from _chat_lists(settings, origin)
         return
     channel, _, chat_id = (group.id or "").partition(":")

@@ -122,10 +122,10 @@ class AgentSkillsCache:
         verdicts = Judge(settings, agent, self._library, self._holders).verdicts()
         ready = sorted((each for each in verdicts if each.state == "ready"), key=lambda v: roots.index(v.skill.root))
         skills = [verdict.skill for verdict in ready]
-        if sandboxed and (shelf := sandbox_skills_folder(settings, agent)):
-            from supervisor.features.skills.sandbox_copies import stock_shelf
+        if sandboxed and (folder := sandbox_skills_folder(settings, agent)):
+            from supervisor.features.skills.sandbox_copies import copy_for_sandbox
 
-            files = stock_shelf(shelf, agent.id, skills, self._watch)
+            files = copy_for_sandbox(folder, agent.id, skills, self._watch)
         else:
             files = {skill.name: skill.file for skill in skills}
         problems = [

@@ -17,7 +17,7 @@ from supervisor.features.skills.watch import Watch
 log = logging.getLogger("skills")
 
 
-def stock_shelf(folder: Path, agent_id: str, skills: list[Skill], watch: Watch) -> dict[str, str]:
+def copy_for_sandbox(folder: Path, agent_id: str, skills: list[Skill], watch: Watch) -> dict[str, str]:
     """Returns where a container finds the file of each skill that could be copied. Blocks."""
     make_folder(folder)
     make_folder(own := folder / agent_id)
