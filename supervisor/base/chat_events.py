@@ -84,6 +84,7 @@ class Incoming(_Value, frozen=True):
     in_album: bool = False  # more of the same may follow at once, and share its turn
     stamp: str = ""  # where ids can come round again: what else tells it apart, and is the same on each delivery
     is_message: bool = True  # False for a native slash command or a button, which cannot be quoted or reacted to
+    is_edit: bool = False  # `id` is then the message that was changed, and `sent_ms` the time of the change
 
 
 class MessageRef(_Value, frozen=True):

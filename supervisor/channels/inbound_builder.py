@@ -8,6 +8,7 @@ from agentproc.protocol.turns import SILENT_REPLY, UserInput
 from supervisor.base.chat_events import Incoming, Media, MessageRef, Person, Quote
 from supervisor.base.envelope import Origin, TurnOptions
 from supervisor.channels.access import InboundContext, may_send
+from supervisor.channels.edits import checksum
 from supervisor.channels.mailbox.records import Destination, InboundMessage
 from supervisor.config.routing import ids
 from supervisor.config.routing.router import Route
@@ -16,6 +17,10 @@ from supervisor.config.schema.channels import AckReaction
 
 _CONTEXT_CHARS = 2000
 _REFERENCE_CHARS = 200
+_EDITED = (
+    "[The sender edited an earlier message. Act only on what changed, and do nothing again that is already done. "
+    "It now reads:]"
+)
 _ACK_SCOPES = {
     "all": AckReaction(group="always"),
     "direct": AckReaction(group="never"),
@@ -29,12 +34,16 @@ def chat_of(context: InboundContext) -> Destination:
 
 
 def input_id(context: InboundContext) -> str:
-    return chat_of(context).input_id(context.message.id, context.message.stamp)
+    message = context.message
+    # Some networks time an edit only to the second.
+    version = f"edit.{message.sent_ms}.{checksum(message):x}" if message.is_edit else ""
+    return chat_of(context).input_id(message.id, message.stamp + version)
 
 
 def compose(context: InboundContext, route: Route, history: list[str], *, always_on: bool) -> InboundMessage:
     message, chat = context.message, chat_of(context)
-    text = "\n".join(part for part in (_history(history), _quote(context), message.text) if part)
+    parts = _history(history), _quote(context), _EDITED if message.is_edit else "", message.text
+    text = "\n".join(filter(None, parts))
     policy = context.account.root.session.send_policy
     return InboundMessage(
         route.agent_id,
@@ -53,7 +62,7 @@ def compose(context: InboundContext, route: Route, history: list[str], *, always
 
 
 def history_line(message: Incoming) -> str:
-    return _attributed(_label(message.sender), message)
+    return _attributed(_label(message.sender), message) + (" (edited)" if message.is_edit else "")
 
 
 def quoted_media(context: InboundContext) -> tuple[Media, ...]:

@@ -11,6 +11,7 @@ from supervisor.base.chat_events import Incoming
 from supervisor.base.errors import UserError
 from supervisor.channels import inbound_builder
 from supervisor.channels.access import UNPAIRED, InboundContext
+from supervisor.channels.edits import RecentContents
 from supervisor.channels.errors import TryLater
 from supervisor.channels.inbound_queue import InboundQueue
 from supervisor.channels.io import ChannelIO
@@ -36,6 +37,7 @@ class InboundHandler:
         self._channels = channels
         self._gateway = channels.gateway
         self._one_at_a_time = trio.StrictFIFOLock()
+        self._recent = RecentContents()
         self._from_bots: deque[float] = deque(maxlen=BOT_MESSAGES_A_MINUTE)
 
     async def receive(self, account: AccountSettings, message: Incoming) -> None:
@@ -65,7 +67,12 @@ class InboundHandler:
         mentioned = not context.is_direct and context.mentions(agent)
         self._channels.inbox.note(inbound_builder.input_id(context), message.sender.id)
         typed = message.text if settings.config.commands.text or not message.is_message else None
-        if self._gateway.turns.parse_command(typed):
+        is_changed = self._recent.note(inbound_builder.chat_of(context), message)
+        if message.is_edit:  # The network will deliver it again, and it must then count as a change.
+            self._channels.database.if_not_stored(self._recent.clear)
+        if message.is_edit and (message.sender.is_bot or not is_changed):  # Bots stream their answers as edits.
+            _log_skipped(context, "it is a bot's edit, or one that changed no words")
+        elif self._gateway.turns.parse_command(typed):
             self._command(context, route, always_on)
         elif not (message.text.strip() or message.media):
             _log_skipped(context, "it is empty")
@@ -83,13 +90,17 @@ class InboundHandler:
 
     def _command(self, context: InboundContext, route: Route, always_on: bool) -> None:
         inbound = inbound_builder.compose(context, route, [], always_on=always_on)
-        if context.may_command:
+        if context.may_command and not context.message.is_edit:
             inbound.command_text = context.message.text
             self._queue.accept(inbound)
             return
-        _log_skipped(context, "they may not use commands (commands.allowFrom)")
+        if context.may_command:
+            why, notice = "it is an edit, which runs no command", "An edit runs no command. Send it as a new message."
+        else:
+            why, notice = "they may not use commands (commands.allowFrom)", "You may not use commands here."
+        _log_skipped(context, why)
         if inbound.destination and (context.is_direct or context.message.mentions_me):
-            self._channels.outbox.post(OutboundMessage(inbound.destination, "You may not use commands here."))
+            self._channels.outbox.post(OutboundMessage(inbound.destination, notice))
 
     def _address(
         self, context: InboundContext, route: Route, agent: AgentConfig, always_on: bool, mentioned: bool
@@ -101,7 +112,8 @@ class InboundHandler:
         history = [] if context.is_direct else inbox.take_history(inbound_builder.chat_of(context))
         inbound = inbound_builder.compose(context, route, history, always_on=always_on)
         inbound.media = inbound.media or inbound_builder.quoted_media(context)
-        if context.message.text.startswith("/") and context.account.root.commands.text and context.may_command:
+        is_command = context.message.text.startswith("/") and not context.message.is_edit
+        if is_command and context.account.root.commands.text and context.may_command:
             inbound.command_text = context.message.text  # It may name a skill.
         else:
             inbound_builder.recall(inbound, inbox.take_unasked(inbound_builder.chat_of(context)))

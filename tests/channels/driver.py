@@ -62,6 +62,10 @@ class Driver:
         """
         raise NotImplementedError
 
+    def edit(self, person, message_id, text):
+        """Change a message of a direct chat. The network reports it twice, among what only looks like an edit."""
+        raise NotImplementedError
+
     def shown(self):
         """The account's messages that have not been deleted, the oldest first."""
         raise NotImplementedError

@@ -43,6 +43,7 @@ def test_the_contract(chats):
         groups_mentions_quotes_and_threads,
         formatting_length_and_files,
         failed_sends,
+        edits,
         approval_by_button_or_command,
         direct_chats_and_pairing,
     ):
@@ -73,6 +74,20 @@ def approval_by_button_or_command(chats):
     asked.unlink()
 
 
+def edits(chats):
+    chats.model.script("Milk it is", "Oat milk, then", "Milk again")
+    message_id = chats.say("alice", "buy milk")
+    chats.wait_for("Milk it is")
+    for text, answer in (("buy oat milk", "Oat milk, then"), ("/new", "runs no command"), ("buy milk", "Milk again")):
+        chats.network.edit("alice", message_id, text)
+        chats.wait_for(answer)
+    chats.settle()
+    assert len(chats.texts()) == 4
+    _, corrected, restored = chats.model.requests
+    assert re.search(r"edited an earlier message.*\nbuy oat milk$", corrected.last_text)
+    assert restored.last_text.endswith("\nbuy milk") and "Milk it is" in restored.raw.decode()
+
+
 def direct_chats_and_pairing(chats):
     chats.ask("Grüße, 你好 👩‍👩‍👧", "Hello Alice, 你好 👩‍👩‍👧")
     assert "Grüße, 你好 👩‍👩‍👧" in chats.model.requests[0].last_text
@@ -81,7 +96,7 @@ def direct_chats_and_pairing(chats):
 
     chats.say("mallory", "let me in", file=("trap.txt", "text/plain", b"trap"))
     code = re.search(r"code: ([A-Z2-9]{8})", chats.wait_for("Pairing code", "mallory").text)[1]
-    chats.say("mallory", "/status")
+    chats.network.edit("mallory", chats.say("mallory", "/status"), "let me in by an edit")
     chats.settle()
     assert (len(chats.model.requests), len(chats.texts("mallory"))) == (2, 1)
 

@@ -1,3 +1,5 @@
+from datetime import UTC, datetime
+
 from tests.channels.discord.rendering import rendered
 from tests.channels.discord.server import FAMILY, GUILD, ME, PEOPLE, THREAD, DiscordServer, direct
 from tests.channels.driver import Driver, Shown
@@ -35,6 +37,13 @@ class DiscordDriver(Driver):
     def press(self, person, message, label):
         interaction = self.server.do(self.server.press(PEOPLE[person], message.id, message.buttons[label]))
         eventually(lambda: interaction in self.server.responses, "the interaction's response")
+
+    def edit(self, person, message_id, text):
+        stored = next(each for each in self.server.messages if each["id"] == message_id)
+        edit = {"content": text, "edited_timestamp": datetime.now(UTC).isoformat()}
+        for change in ({"embeds": [{"title": "A preview"}]}, edit, {"pinned": True}):
+            stored |= change
+            self.server.do(self.server.dispatch("MESSAGE_UPDATE", dict(stored)))
 
     def shown(self):
         return [self._shown(message) for message in list(self.server.messages) if message["author"]["id"] == ME]

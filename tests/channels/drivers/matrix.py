@@ -93,6 +93,17 @@ class MatrixDriver(Driver):
             }
         return user.send(self.rooms["group" if group else person], content)
 
+    def edit(self, person, message_id, text):
+        def replacement(event_id, body):
+            new, relation = {"msgtype": "m.text", "body": body}, {"rel_type": "m.replace", "event_id": event_id}
+            return {"msgtype": "m.text", "body": f"* {body}", "m.new_content": new, "m.relates_to": relation}
+
+        user, room = self.people[person], self.rooms[person]
+        for answer in user.events(room, self.bot)[-1:]:
+            user.send(room, replacement(answer["event_id"], "not theirs to edit"))
+        for _ in range(2):
+            user.send(room, replacement(message_id, text))
+
     def shown(self):
         shown = {}
         for chat, event in sorted(self._events("m.room.message"), key=lambda pair: pair[1]["origin_server_ts"]):

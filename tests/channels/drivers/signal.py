@@ -41,6 +41,11 @@ class SignalDriver(Driver):
             data["attachments"] = [{"id": key, "filename": file[0], "contentType": file[1], "size": len(file[2])}]
         return str(self.server.do(self.server.deliver(PEOPLE[person], dataMessage=data)))
 
+    def edit(self, person, message_id, text):
+        edit = {"targetSentTimestamp": int(message_id), "dataMessage": {"message": text}}
+        for _ in range(2):
+            self.server.do(self.server.deliver(PEOPLE[person], editMessage=edit))
+
     def shown(self):
         return [Shown(*fields) for fields in list(self.server.sent)]
 

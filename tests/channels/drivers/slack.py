@@ -1,4 +1,5 @@
 import html
+import time
 
 from tests.channels.driver import Driver, Shown
 from tests.channels.slack.server import FAMILY, ME, PEOPLE, SlackServer, direct
@@ -37,6 +38,17 @@ class SlackDriver(Driver):
         trigger = {"trigger_id": f"trigger-{len(self.server.acknowledged)}"}
         envelope = self.server.do(self.server.envelope("interactive", payload | trigger))
         eventually(lambda: envelope in self.server.acknowledged, "the acknowledgement")
+
+    def edit(self, person, message_id, text):
+        stored = next(each for each in self.server.messages if each["ts"] == message_id)
+        before = {name: value for name, value in stored.items() if name != "channel"}
+        mark = {"user": PEOPLE[person], "ts": f"{time.time():.0f}.000000"}
+        after = before | {"text": html.escape(text, quote=False), "edited": mark}
+        unfurled = after | {"attachments": [{"title": "A preview"}]}
+        event = {"type": "message", "subtype": "message_changed", "hidden": True, "channel": stored["channel"]}
+        for old, new in ((before, before), (before, after), (before, after), (after, unfurled)):
+            self.server.do(self.server.event(event | {"ts": mark["ts"], "previous_message": old, "message": new}))
+        stored |= after
 
     def shown(self):
         return [self._shown(message) for message in list(self.server.messages) if message["user"] == ME]

@@ -1,3 +1,5 @@
+import time
+
 from tests.channels.driver import Driver, Shown
 from tests.channels.telegram.bot_api import BotApi, Refusal, covered
 from tests.support.gateway import eventually
@@ -54,6 +56,14 @@ class TelegramDriver(Driver):
     def press(self, person, message, label):
         self.api.press(user(person), int(message.id), message.buttons[label])
         eventually(lambda: not self.api.unanswered_presses, "answerCallbackQuery")
+
+    def edit(self, person, message_id, text):
+        now = int(time.time())
+        message = {"message_id": int(message_id), "date": 1, "from": user(person), "chat": private(person)}
+        self.api.report_edit(message | {"text": "a reaction was added"})
+        self.api.report_edit(message | {"edit_date": now, "location": {"latitude": 1, "longitude": 2}})
+        for edit_date in (now, now, now + 1):
+            self.api.report_edit(message | {"edit_date": edit_date, "text": text})
 
     def shown(self):
         return [_shown(message) for message in list(self.api.sent)]

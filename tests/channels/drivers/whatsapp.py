@@ -65,6 +65,11 @@ class WhatsAppDriver(Driver):
         chat = build_jid(*GROUP.split("@")) if group else lid(person)
         return self.server.deliver(message, chat, lid(person), phone(person), from_me=person == "me")
 
+    def edit(self, person, message_id, text):
+        change = {"type": "MESSAGE_EDIT", "key": {"ID": message_id}, "editedMessage": {"conversation": text}}
+        for _ in range(2):
+            self.server.deliver(Message(protocolMessage=change), lid(person), lid(person), phone(person), edit="1")
+
     def shown(self):
         shown = {}
         for message_id, chat, message in list(self.server.sent):

@@ -111,6 +111,12 @@ class BotApi:
             self.unanswered_presses.add(query["id"])
             self._changed.notify_all()
 
+    def report_edit(self, message):
+        with self._changed:
+            if not self._wanted or "edited_message" in self._wanted:
+                self.updates.append({"update_id": next(self._ids), "edited_message": message})
+            self._changed.notify_all()
+
     def upgrade(self, sender, group, supergroup):
         self.upgraded[str(group["id"])] = supergroup["id"]
         self.deliver(sender, group, migrate_to_chat_id=supergroup["id"])

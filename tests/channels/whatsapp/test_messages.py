@@ -1,6 +1,7 @@
 """Each kind of message, in the shape in which whatsmeow hands it over."""
 
 import asyncio
+import hmac
 
 import pytest
 from neonize import events
@@ -11,20 +12,25 @@ from supervisor.channels.networks.whatsapp.contents import VIEW_ONCE
 from supervisor.channels.networks.whatsapp.ids import Login
 from supervisor.channels.networks.whatsapp.messages import Reader
 from supervisor.channels.networks.whatsapp.network import WhatsAppConfig
-from tests.channels.whatsapp.server import lid
+from tests.channels.whatsapp.server import lid, phone
 
 PHOTO = {"imageMessage": {"mimetype": "image/jpeg", "directPath": "/v/1", "caption": "look"}}
 POLL = {"name": "Dinner?", "options": [{"optionName": "Soup"}, {"optionName": "Pie"}]}
 PDF = {"documentMessage": {"fileName": "bill.pdf", "directPath": "/v/2", "caption": "the bill"}}
 
 
-def read(content):
+def read(*contents):
+    """The last of these messages, whose ids count from 1."""
+
     async def phone_of(hidden):
         return {"900102@lid": "+15550102"}.get(hidden)
 
     reader = Reader(Login("+15550100", "900100@lid"), WhatsAppConfig(), phone_of, lambda _: False)
-    info = {"ID": "1", "MessageSource": {"Chat": lid("alice"), "Sender": lid("alice")}}
-    return asyncio.run(reader.incoming(events.MessageEv(Info=info, Message=Message(**content))))
+    for number, content in enumerate(contents, 1):
+        source = {"Chat": lid("alice"), "Sender": lid("alice"), "SenderAlt": phone("alice")}
+        event = events.MessageEv(Info={"ID": str(number), "MessageSource": source}, Message=Message(**content))
+        message = asyncio.run(reader.incoming(event))
+    return message
 
 
 def said(message):
@@ -80,7 +86,7 @@ def test_what_is_read(content, text, files):
         associated("MOTION_PHOTO", {"videoMessage": {"directPath": "/v/3"}}),
         wrapped("groupStatusMessageV2", PHOTO),
         {"albumMessage": {"expectedImageCount": 2}},
-        {"protocolMessage": {"type": "MESSAGE_EDIT", "editedMessage": {"conversation": "new"}}},
+        {"protocolMessage": {"type": "REVOKE", "key": {"ID": "0"}}},
         {"pollUpdateMessage": {}},
     ],
 )
@@ -100,3 +106,17 @@ def test_what_costs_no_turn(content):
 def test_what_is_quoted(quoted, text, files):
     context = {"stanzaID": "0", "participant": "900102@lid", "quotedMessage": quoted}
     assert said(read({"extendedTextMessage": {"text": "this?", "contextInfo": context}}).quote) == (text, files)
+
+
+@pytest.mark.parametrize("jid", [lid("alice"), phone("alice")], ids=["lid", "number"])
+def test_an_edit_that_is_encrypted_with_the_originals_secret(jid):
+    from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+
+    secret, nonce, name = b"s" * 32, b"n" * 12, f"{jid.User}@{jid.Server}"
+    key = hmac.digest(hmac.digest(bytes(32), secret, "sha256"), f"1{name}{name}Message Edit\1".encode(), "sha256")
+    change = Message(protocolMessage={"type": "MESSAGE_EDIT", "editedMessage": {"imageMessage": {"caption": "at 6"}}})
+    payload = AESGCM(key).encrypt(nonce, change.SerializeToString(), None)
+    sealed = {"secretEncType": "MESSAGE_EDIT", "targetMessageKey": {"ID": "1"}, "encIV": nonce, "encPayload": payload}
+    edit = read(PHOTO | {"messageContextInfo": {"messageSecret": secret}}, {"secretEncryptedMessage": sealed})
+    assert (edit.id, edit.text, edit.media, edit.is_edit) == ("1", "at 6", (), True)
+    assert read(PHOTO, {"secretEncryptedMessage": sealed}).text == UNREADABLE

@@ -21,6 +21,7 @@ from supervisor.config.routing import ids
 log = logging.getLogger("channel")
 
 _MAX_WAITING = 1000
+_EDIT_SECONDS = 3600
 _INTENTS = discord.Intents(guilds=True, guild_messages=True, dm_messages=True, message_content=True)
 _ARGUMENT = {"type": discord.AppCommandOptionType.string.value, "name": "input", "description": "What follows it"}
 
@@ -81,6 +82,12 @@ class Bot(discord.Client):
     async def on_message(self, message: discord.Message) -> None:
         await self._enqueue(partial(self._receive, message, backlog=False))
 
+    async def on_raw_message_edit(self, update: discord.RawMessageUpdateEvent) -> None:
+        """A preview or a pin is reported so too, with the time of the last real edit, if there was one."""
+        edited_at = update.message.edited_at
+        if edited_at and time.time() - edited_at.timestamp() < _EDIT_SECONDS:
+            await self._enqueue(partial(self._receive_edit, update.message))
+
     async def on_interaction(self, interaction: discord.Interaction) -> None:
         slash = self._account.config.slash_command
         if interaction.type is discord.InteractionType.application_command and (not slash or slash.enabled):
@@ -97,12 +104,21 @@ class Bot(discord.Client):
 
     async def _receive(self, message: discord.Message, *, backlog: bool) -> None:
         assert self.user
-        if message.author == self.user or message.type not in (discord.MessageType.default, discord.MessageType.reply):
-            return
-        if chat := await self._chat(message.channel, message.author):
+        if chat := await self._chat_to_hear(message):
             await self._inbox.receive(messages.incoming(message, chat, self.user, backlog=backlog))
             cursor = f"user {chat.id}" if chat.kind == "direct" else chat.id
             await self._cursors.advance(cursor, message.created_at.timestamp())
+
+    async def _receive_edit(self, message: discord.Message) -> None:
+        assert self.user
+        if chat := await self._chat_to_hear(message):
+            await self._inbox.receive(messages.edited(message, chat, self.user))
+
+    async def _chat_to_hear(self, message: discord.Message) -> Chat | None:
+        """None for our own messages, and for notices."""
+        if message.author == self.user or message.type not in (discord.MessageType.default, discord.MessageType.reply):
+            return None
+        return await self._chat(message.channel, message.author)
 
     async def _command(self, interaction: discord.Interaction) -> None:
         if chat := await self._chat(interaction.channel, interaction.user):

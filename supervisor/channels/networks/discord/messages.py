@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 import discord
+import msgspec
 
 from supervisor.base.chat_events import Chat, Incoming, Media, PastMessage, Person, Quote
 
@@ -30,6 +31,12 @@ def incoming(message: discord.Message, chat: Chat, me: discord.ClientUser, *, ba
         media=files,
         backlog=backlog,
     )
+
+
+def edited(message: discord.Message, chat: Chat, me: discord.ClientUser) -> Incoming:
+    assert message.edited_at
+    edited_ms = round(message.edited_at.timestamp() * 1000)
+    return msgspec.structs.replace(incoming(message, chat, me, backlog=False), is_edit=True, sent_ms=edited_ms)
 
 
 def command(interaction: discord.Interaction, chat: Chat) -> Incoming:

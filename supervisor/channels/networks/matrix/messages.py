@@ -66,6 +66,11 @@ class _Content(
     voice: Any = None
 
 
+class _Edit(msgspec.Struct, rename={"relation": "m.relates_to", "new_content": "m.new_content"}):
+    relation: _Relation
+    new_content: dict[str, Any]
+
+
 class Message(msgspec.Struct):
     event_id: str
     sender: str
@@ -143,6 +148,31 @@ class Reader:
             backlog=backlog,
         )
 
+    async def edited(self, room_id: str, event: dict[str, Any], backlog: bool) -> Incoming | None:
+        """None for anything but a well-formed edit by the message's own sender, which the server does not check."""
+        try:
+            edit = msgspec.convert(event.get("content"), _Edit)
+        except msgspec.ValidationError:
+            return None
+        target = edit.relation.event_id or ""
+        if edit.relation.rel_type != "m.replace" or not target.startswith("$"):
+            return None
+        stored = await self._event(room_id, target)
+        original = parsed(stored and self._client.decrypted(room_id, stored))
+        message = parsed(event | {"content": edit.new_content})
+        if not (original and message) or original.sender != message.sender:
+            return None
+        # An edit cannot move a message: its thread, and what it replies to, are the original's.
+        message.event_id, message.content.relation = target, original.content.relation
+        return msgspec.structs.replace(await self.incoming(room_id, message, backlog), is_edit=True)
+
+    async def _event(self, room_id: str, event_id: str) -> dict[str, Any] | None:
+        try:
+            event: dict[str, Any] = await self._client.call("GET", "rooms", room_id, "event", event_id[:255])
+        except (Rejected, TryLater):  # The sender chose the id, so it must not be able to hold up all that follows.
+            return None
+        return event
+
     def _chat(self, room_id: str, message: Message) -> Chat:
         config, is_direct = self._config, self._rooms.is_direct(room_id, message.sender)
         mode = (config.dm.thread_replies if is_direct and config.dm else None) or config.thread_replies
@@ -162,9 +192,7 @@ class Reader:
         event_id = relation.reply.event_id if relation.reply else ""
         if not event_id.startswith("$") or (relation.is_falling_back and event_id != relation.event_id):
             return None
-        try:
-            event = await self._client.call("GET", "rooms", room_id, "event", event_id[:255])
-        except (Rejected, TryLater):  # The sender chose the id, so it must not be able to hold up all that follows.
+        if not (event := await self._event(room_id, event_id)):
             return None
         quoted = parsed(self._client.decrypted(room_id, event))
         text, media = (quoted.text, quoted.media) if quoted else ("", ())

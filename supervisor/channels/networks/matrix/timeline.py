@@ -113,6 +113,8 @@ class Timeline:
             event = item.event | {"type": "m.room.message", "content": content}
         if message := parsed(event):
             await inbox.receive(await self._reader.incoming(item.room_id, message, backlog))
+        elif edit := await self._reader.edited(item.room_id, event, backlog):
+            await inbox.receive(edit)
         return True
 
     async def _gap(self, room_id: str, end: str) -> list[Event]:

@@ -15,8 +15,9 @@ _MENTION = "\ufffc"  # stands in the text for each mention
 
 
 def incoming(envelope: Json, config: SignalConfig, began_ms: float) -> Incoming | None:
-    """None for receipts, typing, reactions, edits, stories, and what the account writes on its other devices."""
-    data = envelope.get("dataMessage") or {}
+    """None for receipts, typing, reactions, stories, and what the account writes on its other devices."""
+    edit = envelope.get("editMessage") or {}
+    data = (edit or envelope).get("dataMessage") or {}
     sender = _person(envelope.get("sourceNumber"), envelope.get("sourceUuid"), envelope.get("sourceName"))
     text = "\n".join(filter(None, _lines(data)))
     if not sender or _is_me(sender, config) or not (text or data.get("attachments")):
@@ -30,7 +31,7 @@ def incoming(envelope: Json, config: SignalConfig, began_ms: float) -> Incoming 
     rest = text.removeprefix(_MENTION).lstrip(" ,:")
     is_addressed = text.startswith(_MENTION) and mentioned and _is_me(mentioned[0], config) and (rest or media)
     return Incoming(
-        str(envelope["timestamp"]),
+        str(edit.get("targetSentTimestamp") or envelope["timestamp"]),
         chat,
         sender,
         _named(rest, mentioned[1:]) if is_addressed else _named(text, mentioned),
@@ -40,6 +41,7 @@ def incoming(envelope: Json, config: SignalConfig, began_ms: float) -> Incoming 
         quote=_quote(data["quote"], config) if data.get("quote") else None,
         media=media,
         backlog=(envelope.get("serverReceivedTimestamp") or envelope["timestamp"]) < began_ms,
+        is_edit=bool(edit),
     )
 
 

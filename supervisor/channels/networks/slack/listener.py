@@ -75,7 +75,10 @@ class Listener:
             await self._receive(event["channel"], event, backlog=bool(envelope.get("retry_attempt")))
 
     async def _receive(self, channel: str, event: Json, *, backlog: bool) -> None:
-        if message := await self._workspace.message(channel, event, backlog=backlog):
+        if event.get("subtype") == "message_changed":
+            if edit := await self._workspace.edited(channel, event, backlog=backlog):
+                await self._inbox.receive(edit)
+        elif message := await self._workspace.message(channel, event, backlog=backlog):
             await self._inbox.receive(message)
             await self._cursors.advance(cursor_of(channel, message.chat.thread_id), float(event["ts"]))
 

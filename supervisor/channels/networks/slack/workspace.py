@@ -78,7 +78,7 @@ class Workspace:
         return Chat(about["id"], kind, thread_id, f"#{name}", (name, f"#{name}"), team_id=self._team)
 
     async def message(self, channel: str, event: Json, *, backlog: bool) -> Incoming | None:
-        """None for our own messages, and for notices such as an edit or a new member."""
+        """None for our own messages, and for notices such as a new member."""
         if event.get("subtype") not in _MESSAGE_SUBTYPES or self._is_mine(event):
             return None
         if not (sender := await self._author(event)):
@@ -105,6 +105,14 @@ class Workspace:
             media=media,
             backlog=backlog,
         )
+
+    async def edited(self, channel: str, event: Json, *, backlog: bool) -> Incoming | None:
+        """None unless its words changed. A link's preview and a thread's new reply are reported as changes too."""
+        now, before = event["message"], event.get("previous_message") or {}
+        if "edited" not in now or now.get("text") == before.get("text"):
+            return None
+        message = await self.message(channel, now | {"channel_type": event.get("channel_type")}, backlog=backlog)
+        return message and msgspec.structs.replace(message, is_edit=True, sent_ms=_milliseconds(now["edited"]))
 
     async def command(self, payload: Json) -> Incoming:
         """`/clawherd new` is `/new`, and so is a `/new` that the app declares. Other words are a message."""

@@ -12,7 +12,7 @@ from supervisor.channels.connector import Account, Connector, EventSink, numeric
 from supervisor.channels.errors import AccountFailed, NetworkError, Rejected, TooLarge
 from supervisor.channels.networks.telegram import objects
 from supervisor.channels.networks.telegram.api import TRANSFER_SECONDS, BotApi, ChatMigrated, MethodNotFound
-from supervisor.channels.networks.telegram.messages import GENERAL_TOPIC, button_press, incoming, parse_message
+from supervisor.channels.networks.telegram.messages import GENERAL_TOPIC, button_press, edited, incoming, parse_message
 from supervisor.channels.networks.telegram.network import TelegramConfig
 from supervisor.channels.networks.telegram.objects import Message, MessageEntity, Update, User
 from supervisor.channels.networks.telegram.upgrades import Upgrades
@@ -63,6 +63,9 @@ class TelegramConnector(Connector[TelegramConfig]):
             for update in updates:
                 if update.message and (message := parse_message(update.message)):
                     await self._receive(message, me, began, inbox)
+                elif update.edited_message and (message := parse_message(update.edited_message)):
+                    if edit := edited(message, me, began):
+                        await inbox.receive(self._upgrades.with_former_id(edit))
                 elif update.callback_query and (press := button_press(update.callback_query)):
                     await self._receive_press(press, inbox)
                 self._offset, self._heard_at = update.update_id + 1, time.time()
@@ -166,7 +169,11 @@ class TelegramConnector(Connector[TelegramConfig]):
     async def _poll(self, seconds: int) -> list[Update]:
         began = time.monotonic()
         offset = self._offset if time.time() - self._heard_at < _OFFSET_SECONDS else None
-        query = {"offset": offset, "timeout": seconds, "allowed_updates": ["message", "callback_query"]}
+        query = {
+            "offset": offset,
+            "timeout": seconds,
+            "allowed_updates": ["message", "edited_message", "callback_query"],
+        }
         updates = await self._api.call("getUpdates", query, list[Update], seconds + self._timeout)
         if seconds and not updates:  # A relay that does not hold the request must not make us spin.
             await asyncio.sleep(0.2 - (time.monotonic() - began))

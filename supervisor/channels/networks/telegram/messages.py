@@ -92,6 +92,16 @@ def button_press(given: Any) -> Incoming | None:
     return Incoming(query.id, _chat(message), sender, query.data, now, mentions_me=True, is_message=False)
 
 
+def edited(message: Message, me: User, connected_at: float) -> Incoming | None:
+    """None unless the sender changed it. Each move of a live location is reported as an edit too."""
+    if not message.edit_date or message.location or not (read := incoming(message, me, connected_at)):
+        return None
+    backlog = message.edit_date < connected_at - _CLOCK_SLACK
+    return msgspec.structs.replace(
+        read, is_edit=True, sent_ms=message.edit_date * 1000, backlog=backlog, in_album=False
+    )
+
+
 def _chat(message: Message) -> Chat:
     chat = message.chat
     # Outside topics, `message_thread_id` names a chain of replies, which is no chat of its own.

@@ -125,6 +125,7 @@ class Message(Attachments):
     message_id: int
     chat: Chat
     date: int = 0
+    edit_date: int | None = None
     from_user: User | None = field(default=None, name="from")
     sender_chat: Chat | None = None
     message_thread_id: int | None = None
@@ -166,4 +167,5 @@ class CallbackQuery(Struct):
 class Update(Struct):
     update_id: int
     message: Any = None  # parsed on its own, so that one bad message does not hold up its batch
+    edited_message: Any = None
     callback_query: Any = None

@@ -176,8 +176,9 @@ class WhatsAppConnector(Connector[WhatsAppConfig]):
 
     async def _store(self, event: events.MessageEv, reader: Reader, inbox: EventSink) -> None:
         if message := await reader.incoming(event):
-            self._authors[message.id] = person_id(Jid2String(event.Info.MessageSource.Sender))
-            if event.Message.conversation not in (LOST, VIEW_ONCE):  # A placeholder does not know the timer.
+            self._authors[event.Info.ID] = person_id(Jid2String(event.Info.MessageSource.Sender))
+            # A placeholder or an edit does not know the timer.
+            if event.Message.conversation not in (LOST, VIEW_ONCE) and not message.is_edit:
                 self._timers[message.chat.id] = context_of(unwrapped(event.Message)).expiration
             await inbox.receive(message)
         # In a group, the sender's key may come ahead of the message, under the same id.

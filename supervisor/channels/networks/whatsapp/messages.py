@@ -12,6 +12,7 @@ from neonize.utils.jid import Jid2String
 
 from supervisor.base.chat_events import Chat, Incoming, Person, Quote
 from supervisor.channels.networks.whatsapp.contents import context_of, is_in_album, media_of, text_of, unwrapped
+from supervisor.channels.networks.whatsapp.edits import Edits
 from supervisor.channels.networks.whatsapp.ids import GROUPS, Login, person_id
 from supervisor.channels.networks.whatsapp.network import WhatsAppConfig
 from supervisor.config.routing import ids
@@ -34,6 +35,7 @@ class Reader:
     ) -> None:
         self.connected_ms = time.time() * 1000
         self._login = login
+        self._edits = Edits()
         self._me = {login.phone, login.lid}
         self._phone_of = phone_of
         self._is_ours = is_ours
@@ -44,10 +46,13 @@ class Reader:
         self._pairs = not self.is_personal or config.dm_policy == "pairing"
 
     async def incoming(self, event: events.MessageEv) -> Incoming | None:
-        """None for what is no message to us: a status, a reaction, an edit, the phone's chat with someone else."""
-        info, source, content = event.Info, event.Info.MessageSource, unwrapped(event.Message)
-        text, media, context = text_of(content), media_of(content), context_of(content)
-        if event.IsEdit or not (text or media) or self._is_ours(info.ID) or not self._concerns_us(source):
+        """None for what is no message to us: a status, a reaction, the phone's chat with someone else."""
+        info, source, edit = event.Info, event.Info.MessageSource, self._edits.read(event)
+        message_id, wrapped = edit or (info.ID, event.Message)
+        content = unwrapped(wrapped)
+        # The edit of a caption names no file that could be fetched.
+        text, media, context = text_of(content), () if edit else media_of(content), context_of(content)
+        if not (text or media) or self._is_ours(message_id) or not self._concerns_us(source):
             return None
         sender = await self._person(Jid2String(source.Sender), source.SenderAlt, info.Pushname)
         in_group = source.Chat.Server == GROUPS
@@ -57,7 +62,7 @@ class Reader:
             text = re.sub(rf"^@{re.escape(name.lstrip('+').partition('@')[0])}\b[\s,:]*(?=[^\s,:])", "", text)
         text = await self._with_numbers(text, context)
         return Incoming(
-            id=info.ID,
+            id=message_id,
             chat=Chat(Jid2String(source.Chat), "group") if in_group else Chat(sender.id, "direct"),
             sender=sender,
             # Someone else's words must not be taken for the sender's own command.
@@ -69,6 +74,7 @@ class Reader:
             media=media,
             backlog=info.Timestamp < self.connected_ms - _CLOCK_SLACK_MS or not self._pairs,
             in_album=is_in_album(event.Message),
+            is_edit=edit is not None,
         )
 
     def _concerns_us(self, source: Any) -> bool:
