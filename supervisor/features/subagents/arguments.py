@@ -70,7 +70,7 @@ class SessionsSpawn(SessionToolArguments):
     thinking: Annotated[ThinkingLevel | None, Unlisted] = None
     task_name: Annotated[Name, Unlisted] = ""
     sandbox: Annotated[Literal["inherit", "require"], Unlisted] = "inherit"
-    # OpenClaw has other values for these. They are refused, not passed over.
+    # OpenClaw has other values for these. They are refused, not ignored.
     runtime: Annotated[Literal["subagent"], Unlisted] = "subagent"
     context: Annotated[Literal["isolated"], Unlisted] = "isolated"
     mode: Annotated[Literal["run"], Unlisted] = "run"

@@ -22,7 +22,9 @@ _LISTED = 20
 
 
 class Subagents(Feature):
-    _is_open = False
+    """Connects the job manager to turns, `/stop` and `/subagents`. Its hooks do nothing until that is loaded."""
+
+    _is_loaded = False
     _commands: "BackgroundCommands | None" = None
 
     def __init__(self, gateway: GatewayContext, channels: Channels, terminal: Terminal) -> None:
@@ -34,7 +36,7 @@ class Subagents(Feature):
     def manager(self) -> "SubagentManager":
         from supervisor.features.subagents.manager import SubagentManager
 
-        self._is_open = True
+        self._is_loaded = True
         return SubagentManager(self.gateway, self._channels, self._terminal, self._file)
 
     async def run(self) -> None:
@@ -54,21 +56,21 @@ class Subagents(Feature):
         handlers.add(FollowCommand, follow)
 
     async def prepare(self, run: Run, turn: RunTurn) -> None:
-        if self._is_open:
-            self.manager.reports.remind(run, turn)
+        if self._is_loaded:
+            self.manager.reports.prepend_unseen_answers(run, turn)
 
     def finished(self, run: Run) -> None:
-        if self._is_open:
-            self.manager.reports.heard(run)
+        if self._is_loaded:
+            self.manager.reports.mark_answers_told(run)
         if self._commands:
             self._commands.run_ended()
 
     def answers_shown(self, session_key: str) -> None:
-        if self._is_open:
-            self.manager.reports.shown(session_key)
+        if self._is_loaded:
+            self.manager.reports.mark_answers_shown(session_key)
 
     async def stop_session(self, agent_id: str, session_key: str, by: Access) -> int:
-        if not self._is_open:
+        if not self._is_loaded:
             return 0
         from supervisor.features.subagents.jobs import SessionRef
 

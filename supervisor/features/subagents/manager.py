@@ -77,18 +77,18 @@ class SubagentManager:
     async def resume(self) -> None:
         """Take up what the last gateway left. A transcript that holds the answer gives it without a model."""
         undelivered = [job for job in self.jobs if job.report]
-        self._advance()
+        self._start_queued()
         for job in undelivered:
             await self.reports.deliver(job)
 
-    async def post(self, job: SubagentJob, wait_seconds: float = 0) -> str | None:
-        """Returns its reply if that comes in time. A later one reaches the requester as a report."""
+    async def submit(self, job: SubagentJob, wait_seconds: float = 0) -> str | None:
+        """Store and start the job. Returns its reply if that comes in time; a later one becomes a report."""
         self.check_chain(job)
         self.jobs.add(job)
         if wait_seconds and not self._waits_for(job.worker.session, job.requester.session):
             self._replies[job] = None
         try:
-            self._advance()
+            self._start_queued()
             await self.jobs.save()
             with trio.move_on_after(wait_seconds):
                 while job in self._replies and job.is_open:
@@ -122,7 +122,7 @@ class SubagentManager:
         given = [job for job in self.jobs.given_by(session) if job.may_be_stopped(by)]
         was_owed = any(job.report or job.unheard for job in given)
         if (stopped := self._stop_all(given)) or was_owed:
-            self._advance()
+            self._start_queued()
             await self.jobs.save()
         return stopped
 
@@ -137,7 +137,7 @@ class SubagentManager:
             await self.reports.deliver(job)
         finally:
             del self._submitted[job]
-            self._advance()
+            self._start_queued()
 
     def _close(self, job: SubagentJob, outcome: Outcome) -> None:
         reply = reply_of(outcome)
@@ -166,16 +166,16 @@ class SubagentManager:
             job.report = job.unheard = None
             # What a message's recipient set going belongs to this job only if it is of the same chain.
             below = self.jobs.given_by(job.worker.session)
-            stopped += self._stop_all(
-                [each for each in below if job.is_subagent or (each.is_open and each.chain.id == job.chain.id)]
-            )
+            if not job.is_subagent:
+                below = [each for each in below if each.is_open and each.chain.id == job.chain.id]
+            stopped += self._stop_all(below)
         return stopped
 
     def _cancel(self, job: SubagentJob) -> None:
         if lane := self.gateway.turns.lanes.get(job.worker.session.key):
             lane.stop(lambda each: job.is_subagent or each is self._submitted.get(job))
 
-    def _advance(self) -> None:
+    def _start_queued(self) -> None:
         """Start what there is room for. A subagent that waits for others takes up none."""
         limit = self.gateway.settings.config.agents.defaults.subagents.max_concurrent or _DEFAULT_CONCURRENT
         waiting = self._yielding | {job.requester.session for job in self._replies}
@@ -189,10 +189,10 @@ class SubagentManager:
         self._changed.notify()
 
     def _start(self, job: SubagentJob) -> None:
-        worker, given = job.worker, UserInput(job.chain.input_id(job.id), job.text, job.created_ms)
-        self._submitted[job] = submission = Submission(
-            *worker.session, given, worker.origin, WorkerReply(self, job), worker.options, queue_mode="followup"
-        )
+        worker, reply = job.worker, WorkerReply(self, job)
+        given = UserInput(job.chain.input_id(job.id), job.text, job.created_ms)
+        submission = Submission(*worker.session, given, worker.origin, reply, worker.options, queue_mode="followup")
+        self._submitted[job] = submission
         submission.resumes = MAX_STARTS - 1 - job.starts
         if job.starts < MAX_STARTS:
             self.gateway.turns.submit(submission)
@@ -221,7 +221,7 @@ class SubagentManager:
     def _yielded(self, session: SessionRef) -> Iterator[None]:
         self._yielding.add(session)
         try:
-            self._advance()
+            self._start_queued()
             yield
         finally:
             self._yielding.discard(session)
@@ -242,7 +242,7 @@ class WorkerReply(JobsReply):
 
     def event(self, event: TurnEvent) -> None:
         if isinstance(event, Notice):
-            self._manager.reports.relay(self._job, event)
+            self._manager.reports.forward_notice(self._job, event)
 
     async def finish(self, outcome: Outcome) -> None:
         await self._manager.ended(self._job, outcome)

@@ -25,7 +25,7 @@ async def sessions_send(manager: SubagentManager, use: ToolUse, args: SessionsSe
     target = await _target(use, visibility, args)
     worker, text = _worker(use, visibility, target), message_text(visibility.own, args.message)
     job = SubagentJob(new_job_id(), "message", _next_hop(use), party_of(use.run), worker, text)
-    reply = await manager.post(job, min(args.timeout_seconds, MAX_WAIT_SECONDS))
+    reply = await manager.submit(job, min(args.timeout_seconds, MAX_WAIT_SECONDS))
     answer = {"runId": job.id, "sessionKey": target.key}
     if reply is None:
         return answer | {"status": "accepted", "note": "No reply yet. It will come as a message; do not send again."}

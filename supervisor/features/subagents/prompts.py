@@ -50,6 +50,6 @@ def ending_text(launch_id: str, ending: Ending) -> str:
     return SECRETS.mask(f"{heading}\n{fenced(shown[:MAX_REPORT_CHARS])}" if shown else heading)
 
 
-def unheard_text(answers: list[str]) -> str:
+def unseen_answers_text(answers: list[str]) -> str:
     heading = "[You said this after a report came in, but the user was not connected and has not seen it. Pass it on.]"
     return "\n".join([heading, *map(fenced, answers)])

@@ -9,7 +9,7 @@ from supervisor.base.visible_text import visible
 from supervisor.channels.feature import Channels
 from supervisor.channels.mailbox.records import InboundMessage, OutboundMessage
 from supervisor.features.subagents.jobs import Party, SessionRef, SubagentJob, SubagentJobs
-from supervisor.features.subagents.prompts import MAX_REPORT_CHARS, unheard_text
+from supervisor.features.subagents.prompts import MAX_REPORT_CHARS, unseen_answers_text
 from supervisor.features.terminal.feature import Terminal
 from supervisor.gateway.feature import GatewayContext
 from supervisor.gateway.turns.run import AwaitedReply, Reply, Run, Submission
@@ -37,24 +37,24 @@ class Reports:
         if not job.report:
             return
         if not (to := self._recipient(job)):
-            await self.settle(job)
+            await self.mark_delivered(job)
             return
         given = UserInput(job.chain.input_id(f"{job.id}-report"), job.report, job.ended_ms or now_ms())
         if to.destination:
             inbound = InboundMessage(*to.session, given, to.origin, to.destination, to.options, queue_mode="steer")
             await self._channels.service.submit(inbound)
-            await self.settle(job)
+            await self.mark_delivered(job)
         else:
             reply = ReportReply(self, job, to)
             self._gateway.turns.submit(
                 Submission(*to.session, given, to.origin, reply, to.options, queue_mode="steer", resumes=2)
             )
 
-    async def settle(self, job: SubagentJob) -> None:
+    async def mark_delivered(self, job: SubagentJob) -> None:
         job.report = None
         await self._jobs.save()
 
-    def pass_on(self, job: SubagentJob, to: Party, outcome: Outcome) -> None:
+    def show_answer(self, job: SubagentJob, to: Party, outcome: Outcome) -> None:
         """The answer to a report that has no chat to go to. If there is none, the report itself must do."""
         if to.origin != OPERATOR or to.options.spawn_depth:
             return
@@ -63,20 +63,21 @@ class Reports:
         if said and outcome.result:
             job.unheard = said[:MAX_REPORT_CHARS]
 
-    def remind(self, run: Run, turn: RunTurn) -> None:
+    def prepend_unseen_answers(self, run: Run, turn: RunTurn) -> None:
         """Have the model tell a caller what it said while that caller was away, unless a screen has shown it."""
-        if is_single_call(run) and (unheard := [job.unheard or "" for job in self._unheard(run)]):
+        answers = [job.unheard or "" for job in self._unseen_by(run)] if is_single_call(run) else []
+        if answers:
             given = turn.inputs[0]
-            turn.inputs[0] = msgspec.structs.replace(given, text=f"{unheard_text(unheard)}\n{given.text}")
+            turn.inputs[0] = msgspec.structs.replace(given, text=f"{unseen_answers_text(answers)}\n{given.text}")
 
-    def heard(self, run: Run) -> None:
+    def mark_answers_told(self, run: Run) -> None:
         if run.outcome.result:
-            self._spend(self._unheard(run))
+            self._forget_answers(self._unseen_by(run))
 
-    def shown(self, session_key: str) -> None:
-        self._spend([job for job, session in self._kept_answers() if session.key == session_key])
+    def mark_answers_shown(self, session_key: str) -> None:
+        self._forget_answers([job for job, session in self._kept_answers() if session.key == session_key])
 
-    def _spend(self, jobs: list[SubagentJob]) -> None:
+    def _forget_answers(self, jobs: list[SubagentJob]) -> None:
         for job in jobs:
             job.unheard = None
         if jobs:
@@ -85,13 +86,13 @@ class Reports:
     def _kept_answers(self) -> list[tuple[SubagentJob, SessionRef]]:
         return [(job, to.session) for job in self._jobs if job.unheard and (to := self._recipient(job))]
 
-    def _unheard(self, run: Run) -> list[SubagentJob]:
+    def _unseen_by(self, run: Run) -> list[SubagentJob]:
         is_unattended = run.options.chore or run.options.background or isinstance(run.lead.reply, JobsReply)
         if run.origin != OPERATOR or is_unattended:
             return []
         return [job for job, session in self._kept_answers() if session == (run.agent_id, run.session_key)]
 
-    def relay(self, job: SubagentJob, notice: Notice) -> None:
+    def forward_notice(self, job: SubagentJob, notice: Notice) -> None:
         """Show the person who set the work going such things as a request for approval."""
         while above := self._jobs.task_of(job.requester.session):
             job = above
@@ -138,5 +139,5 @@ class ReportReply(JobsReply):
         if outcome is PASSED_UP:
             await self._reports.deliver(self._job)
         elif outcome.kind != "postponed":
-            self._reports.pass_on(self._job, self._to, outcome)
-            await self._reports.settle(self._job)
+            self._reports.show_answer(self._job, self._to, outcome)
+            await self._reports.mark_delivered(self._job)

@@ -36,6 +36,7 @@ _MUST_WAIT = "This caller gets no later message, so call sessions_yield before y
 
 
 async def sessions_spawn(manager: SubagentManager, use: ToolUse, args: SessionsSpawn) -> dict[str, Any]:
+    """Start a subagent with the run's space and role, and no tool that the run lacks."""
     run = use.run
     _check_limits(manager, use, args)
     target = use.gateway.settings.agent(args.agent_id or run.agent_id)
@@ -58,9 +59,10 @@ async def sessions_spawn(manager: SubagentManager, use: ToolUse, args: SessionsS
     worker = Party(SessionRef(target.id, key), run.origin, options)
     label = args.label or args.task_name or None
     job = SubagentJob(new_job_id(), "subagent", chain_of(run), party_of(run), worker, task_text(args.task), label)
-    await manager.post(job)
+    await manager.submit(job)
     notes = {"warning": warning, "note": _MUST_WAIT if is_single_call(run) else None}
-    return {"status": "accepted", "runId": job.id, "childSessionKey": key} | {k: v for k, v in notes.items() if v}
+    accepted = {"status": "accepted", "runId": job.id, "childSessionKey": key}
+    return accepted | {name: note for name, note in notes.items() if note}
 
 
 async def sessions_yield(manager: SubagentManager, use: ToolUse, args: SessionsYield) -> ToolResult:
@@ -121,7 +123,7 @@ def _refusal(use: ToolUse, target: AgentSettings, key: str, *, needs_sandbox: bo
 
 
 def _model(use: ToolUse, target: AgentSettings, asked: str) -> tuple[str | None, str | None]:
-    """None is the agent's own, with its fallbacks. A model that cannot be used is passed over, with a warning."""
+    """None is the agent's own, with its fallbacks. A model that cannot be used is skipped, with a warning."""
     run, configured, warning = use.run, _rules(use, target).model, None
     chosen = run.options.model or use.gateway.preferences.get(run.session_key, "model")
     configured = configured.primary if isinstance(configured, ModelChain) else configured
