@@ -106,6 +106,8 @@ def test_a_groups_run_has_the_groups_rights_and_only_members_write_to_the_househ
         assert {"cron", "gateway"} & set(house.ask(person, "hello", group).tool_names) == expected
     assert "not available" in house.use("alice", "gateway", True, action="status")
     assert "Only an owner's direct chat" in house.use("alice", "session_status", True, model="acme/deep-2")
+    assert ["Agent today" in house.command(person, "/status") for person in ("alice", "bob")] == [True, False]
+    assert "Agent today" not in house.use("bob", "session_status")
     chats.say("alice", "/elevated on", group=True)
     chats.wait_for("same rights whoever speaks", "group")
     assert "now on" in house.command("alice", "/elevated on")

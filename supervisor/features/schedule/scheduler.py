@@ -159,7 +159,8 @@ class Scheduler:
             error = "internal error; see `clawherd logs`"
             record = RunRecord(job_id=job.id, run_id=pending.run_id, run_at_ms=self._now(), status="error", error=error)
         if record is None:
-            await self._persist(lambda store: _postpone(store, job.id))
+            is_on_hold = self._runner.hold_check()(job)
+            await self._persist(lambda store: _postpone(store, job.id, is_on_hold))
         else:
             await self._end_run(job, record)
         del self.active[job.id]
@@ -191,9 +192,13 @@ def _problems(store: Store) -> list[str]:
     return store.import_problems() + lines
 
 
-def _postpone(store: Store, job_id: str) -> None:
+def _postpone(store: Store, job_id: str, is_on_hold: bool) -> None:
+    """A run on hold starts afresh, since its conversation may have gone on by the time that it can."""
     if (job := store.get(job_id)) and (pending := job.state.running):
         pending.starts = max(pending.starts - 1, 1)  # An orderly stop is no crash.
+        if is_on_hold and not pending.manual:
+            job.state.running = None
+            order_run(job.state, pending.due_at_ms)
         store.put(job)
 
 

@@ -16,6 +16,7 @@ from supervisor.features.subagents.arguments import SessionsHistory, SessionsLis
 from supervisor.features.subagents.jobs import SessionRef
 from supervisor.features.subagents.manager import SubagentManager
 from supervisor.features.subagents.visibility import Visibility
+from supervisor.gateway.turns.hooks import visible_facts
 from supervisor.gateway.turns.plan import session_models, session_thinking, switch_model
 from supervisor.gateway.turns.tools import ToolUse
 
@@ -80,7 +81,7 @@ async def session_status(manager: SubagentManager, use: ToolUse, args: SessionSt
         "Model": session_models(gateway, agent, session.key)[0].ref,
         "Thinking": session_thinking(gateway, agent, session.key),
     }
-    return facts | await manager.gateway.turns.session_facts(agent, session.key)
+    return facts | visible_facts(await manager.gateway.turns.session_facts(agent, session.key), use.run.access)
 
 
 async def _history(use: ToolUse, session: SessionRef, request: ReadHistory) -> History:

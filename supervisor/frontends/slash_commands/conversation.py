@@ -10,6 +10,7 @@ from supervisor.config.people.conversations import holder_of
 from supervisor.gateway.turns.background_commands import stop_commands
 from supervisor.gateway.turns.commands import CommandCall, SlashCommand
 from supervisor.gateway.turns.dispatcher import Dispatcher
+from supervisor.gateway.turns.hooks import visible_facts
 from supervisor.gateway.turns.plan import is_verbose, session_models, session_thinking, switch_model
 from supervisor.gateway.turns.queueing import queue_rules
 from supervisor.gateway.turns.run import Submission
@@ -82,7 +83,7 @@ async def _status(turns: Dispatcher, call: CommandCall) -> str:
         "Verbose": "on" if is_verbose(gateway, agent, key) else "off",
         "Queue": f"{queue_rules(gateway, key, call.submission.origin.channel).mode}, {len(call.lane.waiting)} waiting",
     }
-    facts |= await turns.session_facts(agent, key)
+    facts |= visible_facts(await turns.session_facts(agent, key), call.access)
     return "\n".join(f"- {name}: {value}" for name, value in facts.items())
 
 

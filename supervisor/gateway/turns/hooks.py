@@ -46,5 +46,10 @@ class TurnHooks:
         """A screen has shown the session's latest answers."""
 
     async def session_facts(self, agent: AgentSettings, session_key: str) -> dict[str, str]:
-        """Lines for `/status`, by their label."""
+        """Lines for `/status`, by their label. A label that begins with `Agent ` sums up everybody's use."""
         return {}
+
+
+def visible_facts(facts: dict[str, str], access: Access) -> dict[str, str]:
+    """Those of `session_facts` that the conversation may be shown."""
+    return {label: fact for label, fact in facts.items() if access.is_owners or not label.startswith("Agent ")}
