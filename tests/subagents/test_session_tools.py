@@ -56,7 +56,7 @@ def test_the_communication_only_agent_works_across_two_processes(gateway, model)
     assert f"session {MAIN}, not from the user" in answering.last_text
     assert json.loads(told.tool_results[-1])["reply"] == "The door code is [secret]."
     history = json.loads(gateway.use_tool("sessions_history", {"sessionKey": WORK}))
-    assert history["messages"][-1]["text"] == "The door code is [secret]." and history["contentRedacted"]
+    assert history["messages"][-1]["text"] == "The door code is ***." and history["contentRedacted"]
     assert gateway.agent("main")["pid"] != gateway.agent("work")["pid"]
 
 
