@@ -5,11 +5,14 @@ from types import SimpleNamespace
 import pytest
 import trio
 
+from agentproc.protocol.frames import CallFailed
+from agentproc.protocol.sandbox import AuthorizeCommand
 from supervisor.base.envelope import OPERATOR, Origin, TurnOptions
 from supervisor.config.accounts.people import People
 from supervisor.config.people.access import resolve_access
 from supervisor.features.approvals.approvers import approver_chats, may_answer
 from supervisor.features.approvals.asking import ask
+from supervisor.features.approvals.gate import place_command
 from supervisor.features.approvals.pending import EXPIRY_SECONDS, PendingApprovals
 from supervisor.features.approvals.requests import Approval
 from tests.support.policy import settings_of
@@ -20,6 +23,7 @@ OWNER, CHILD, AUNT = (Origin("telegram", sender_id=sender) for sender in "789")
 def childs_request(rules, tmp_path):
     account = {"botToken": "1:abc", "allowFrom": [7, 8, 9], "execApprovals": rules}
     config = {"commands": {"ownerAllowFrom": ["telegram:7"]}, "channels": {"telegram": account}}
+    config["tools"] = {"exec": {"mode": "ask"}}
     people = People(settings_of(config, tmp_path))
     key = people.household.identify("telegram", ["8"]).key
     return people, Approval("main", "agent:main:telegram:direct:8", "uptime", "/tmp", {}, "asked", True, asker_key=key)
@@ -59,3 +63,13 @@ async def test_a_request_expires(autojump_clock, tmp_path):
     pending = PendingApprovals()
     assert await ask(run_of(people, "agent:main:main", OPERATOR, TurnOptions()), approval, pending, None) is None
     assert trio.current_time() >= EXPIRY_SECONDS and not list(pending)
+
+
+async def test_a_group_cannot_ask_through_another_agent(tmp_path):
+    people, _ = childs_request({}, tmp_path)
+    origin, options = Origin("agent", sender_id="other", is_group=True), TurnOptions(nested=True, background=True)
+    run = run_of(people, "agent:main:telegram:group:-7", origin, options)
+    run.agent, run.turn, run.check_tool = people.settings.agent(), None, lambda *_: None
+    command = AuthorizeCommand(run_id="1", model_ref="acme/1", command="uname", workdir=str(tmp_path), env={})
+    with pytest.raises(CallFailed, match="must ask for it directly"):
+        await place_command(run, command, ask=None)

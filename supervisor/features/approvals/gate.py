@@ -71,6 +71,9 @@ async def _get_approval(run: Run, request: AuthorizeCommand, rules: ExecRules, v
     from supervisor.features.approvals.asking import NobodyToAsk
     from supervisor.features.approvals.prompt import command_line
 
+    if run.access.is_groups and run.options.nested and not run.access.speaker:
+        # It is a group's message from another agent, which a guest may have caused.
+        raise denied("it needs approval, so a member must ask for it directly")
     always = rules.ask == "always"
     approval = Approval(
         run.agent_id,
