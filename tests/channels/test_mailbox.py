@@ -2,6 +2,7 @@
 
 import sqlite3
 import time
+from contextlib import closing
 
 import pytest
 import trio
@@ -210,3 +211,17 @@ async def test_a_damaged_file_is_set_aside_and_a_newer_one_refused(tmp_path, nur
     sqlite3.connect(path).execute("PRAGMA user_version = 2")
     with pytest.raises(UserError, match="newer clawherd"):
         Database(path, nursery)
+
+
+@pytest.mark.parametrize("is_lost", [False, True])
+async def test_a_tracked_message_that_was_lost_does_not_pass_for_delivered(opened, autojump_clock, tmp_path, is_lost):
+    async with trio.open_nursery() as first:
+        (offline := AccountConnection()).is_connected = False
+        opened(offline, first).post(OutboundMessage(HERE, "a", tracking_id="job"))
+        await trio.sleep(10)
+        first.cancel_scope.cancel()
+    if is_lost:
+        with closing(sqlite3.connect(tmp_path / "mailbox")) as mailbox, mailbox:
+            mailbox.execute("DELETE FROM outbox")
+    failure = await opened(AccountConnection()).outcome("job")
+    assert "lost" in failure if is_lost else failure is None

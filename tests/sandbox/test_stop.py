@@ -5,6 +5,7 @@ import re
 import pytest
 
 from tests.support.fake_model import Reply
+from tests.support.gateway import eventually
 from tests.tools.bench import sleepers
 from tests.tools.shell_contract import telltale  # noqa: F401
 
@@ -34,3 +35,7 @@ def test_stop_kills_a_background_command_in_a_sandbox(gateway, engine, telltale)
     leave_running(gateway, {"command": f"sleep {telltale}", "background": True})
     assert gateway.say("/stop").text == "Stopped. Background commands ended: 1."
     assert not sleepers(telltale)
+    leave_running(gateway, {"command": f"nohup sleep {telltale} >/dev/null 2>&1 &"})
+    eventually(lambda: sleepers(telltale))
+    assert re.match(r"Still running, .*: sleep \(pid \d+\)", gateway.say("/stop").text)
+    assert gateway.say("/stop", session="agent:main:other").text == "Nothing was running."

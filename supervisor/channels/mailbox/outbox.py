@@ -76,6 +76,7 @@ class Outbox:
         outbound.checksum = zlib.crc32(content)
         self._database.write("INSERT INTO outbox VALUES (NULL, ?, ?)", outbound.key, _row(outbound))
         self._database.write("INSERT INTO contents VALUES (?, ?)", outbound.key, content)
+        self._note_waiting(outbound)
         return self._enqueue(outbound)
 
     async def store(self, outbound: OutboundMessage, file: File | None = None) -> PendingDelivery:
@@ -109,6 +110,8 @@ class Outbox:
         """Count a waiting message towards `outcome`."""
         delivery.outbound.tracking_id = tracking_id
         self._save(delivery.outbound)
+        if not delivery.ended.is_set():
+            self._note_waiting(delivery.outbound)
 
     def note_failure(self, tracking_id: str, reason: str) -> None:
         self._database.write("INSERT INTO history VALUES (NULL, ?, ?, ?)", _failure_key(tracking_id), now_ms(), reason)
@@ -123,10 +126,20 @@ class Outbox:
             await delivery.ended.wait()
         await self._database.synced()
         rows = self._database.read("SELECT line FROM history WHERE chat = ? ORDER BY seq", _failure_key(tracking_id))
-        return rows[0][0] if rows else None
+        if rows:
+            return str(rows[0][0])
+        unsent = self._database.read("SELECT line FROM history WHERE chat = ?", _waiting_key(tracking_id))
+        still_queued = {each.outbound.key for queue in self._queues.values() for each in queue.waiting}
+        return "its answer was lost when the mailbox was damaged" if {key for (key,) in unsent} - still_queued else None
 
     def is_full(self, outbound: OutboundMessage) -> bool:
         return len(self._queues.get(_chat(outbound), _Queue()).waiting) >= MAX_WAITING
+
+    def _note_waiting(self, outbound: OutboundMessage) -> None:
+        """In another table than the message, so that one that is lost with a page does not pass for delivered."""
+        if outbound.tracking_id:
+            row = _waiting_key(outbound.tracking_id), now_ms(), outbound.key
+            self._database.write("INSERT INTO history VALUES (NULL, ?, ?, ?)", *row)
 
     def _resume(self, outbound: OutboundMessage) -> None:
         """One that the last gateway left. A draft is left without text, which withdraws it."""
@@ -190,6 +203,9 @@ class Outbox:
             self._give_up(delivery, CallFailed("internal error; see `clawherd logs`"))
         self._database.write("DELETE FROM outbox WHERE key = ?", outbound.key)
         self._database.write("DELETE FROM contents WHERE key = ?", outbound.key)
+        if outbound.tracking_id:
+            noted = _waiting_key(outbound.tracking_id), outbound.key
+            self._database.write("DELETE FROM history WHERE chat = ? AND line = ?", *noted)
         delivery.ended.set()
 
     def _give_up(self, delivery: PendingDelivery, why: CallFailed) -> None:
@@ -212,6 +228,10 @@ class Outbox:
 
 def _row(outbound: OutboundMessage) -> bytes:
     return msgspec.msgpack.encode(msgspec.structs.replace(outbound, text=""))
+
+
+def _waiting_key(tracking_id: str) -> str:
+    return f"waiting for {tracking_id}"
 
 
 def _failure_key(tracking_id: str) -> str:

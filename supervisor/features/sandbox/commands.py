@@ -38,6 +38,12 @@ def kill_marked(engine: Engine, container: str, launch_id: str = "", leader: str
     return "dead" in engine.output_of(container, [*_script("kill.sh"), leader, f"{COMMAND_MARK}={launch_id}"])
 
 
+def detached_processes(engine: Engine, container: str, launch_ids: list[str]) -> list[str]:
+    """Blocks. The name and pid of each process that these commands have left."""
+    marks = [f"{COMMAND_MARK}={launch_id}" for launch_id in launch_ids]
+    return [line[:80] for line in engine.output_of(container, [*_script("detached.sh"), *marks]).splitlines()]
+
+
 class ContainerCommand:
     def __init__(self, engine: Engine, launch: CommandLaunch) -> None:
         self._engine = engine

@@ -3,10 +3,12 @@
 import contextlib
 import os
 import re
+from collections import deque
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 import msgspec
+import trio
 
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.link import Handlers, Items
@@ -25,6 +27,9 @@ if TYPE_CHECKING:
     from supervisor.features.sandbox.commands import ContainerCommand
     from supervisor.features.sandbox.pool import MountSource, Pool
 
+_REMEMBERED_COMMANDS = 500
+_LISTING_SECONDS = 10
+
 
 class Sandboxes(Feature):
     guards_turns = True
@@ -36,6 +41,8 @@ class Sandboxes(Feature):
         self.mount_sources: list[MountSource] = []
         self._held: dict[str, contextlib.ExitStack] = {}
         self._holders = CommandHolders()
+        # The session, container and id of the latest commands that have ended.
+        self._ended: deque[tuple[str, str, str]] = deque(maxlen=_REMEMBERED_COMMANDS)
 
     @cached_property
     def _pool(self) -> "Pool":
@@ -70,6 +77,19 @@ class Sandboxes(Feature):
     async def session_facts(self, agent: AgentSettings, session_key: str) -> dict[str, str]:
         return {"Sandbox": sandbox_of_session(self.gateway.household, agent, session_key).container_name or "off"}
 
+    async def left_running(self, session_key: str) -> list[str]:
+        by_container: dict[str, list[str]] = {}
+        for key, container, launch_id in self._ended:
+            if key == session_key:
+                by_container.setdefault(container, []).append(launch_id)
+        found: list[str] = []
+        for container, launch_ids in by_container.items():
+            from supervisor.features.sandbox.commands import detached_processes, in_thread
+
+            with trio.move_on_after(_LISTING_SECONDS), contextlib.suppress(CallFailed):  # The container may be gone.
+                found += await in_thread(detached_processes, self._pool.engine, container, launch_ids)
+        return found
+
     def serve_agent(self, agent_id: str, handlers: Handlers) -> None:
         commands: dict[str, ContainerCommand] = {}
 
@@ -89,7 +109,9 @@ class Sandboxes(Feature):
             try:
                 with self._pool.using(name):
                     ready = await self._pool.ensure(run.agent, run.session_key, sandbox)
-                    return await command.run(ready.container, output.send)
+                    status = await command.run(ready.container, output.send)
+                    self._ended.append((run.session_key, ready.container, launch_id))
+                    return status
             finally:
                 commands.pop(launch_id).ended.set()
 

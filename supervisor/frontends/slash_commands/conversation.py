@@ -59,9 +59,12 @@ async def _stop(turns: Dispatcher, call: CommandCall) -> str:
     sentences = ["Stopped."] if stopped or commands.killed else []
     if commands.killed:
         sentences.append(f"Background commands ended: {commands.killed}.")
-    if commands.detached:
-        names = ", ".join(commands.detached[:_NAMED_PROCESSES])
-        more = " and more" if len(commands.detached) > _NAMED_PROCESSES else ""
+    detached = commands.detached
+    for hooks in () if only_of else turns.hooks:
+        detached += await hooks.left_running(call.session_key)
+    if detached:
+        names = ", ".join(detached[:_NAMED_PROCESSES])
+        more = " and more" if len(detached) > _NAMED_PROCESSES else ""
         sentences.append(f"Still running, detached by an earlier command: {names}{more}. Ask me to kill them.")
     return " ".join(sentences) or ("Nothing of yours was running." if call.lane.run else "Nothing was running.")
 

@@ -42,6 +42,10 @@ class TurnHooks:
         """End the work that a session has left running and that `by` may stop. Returns how many things that was."""
         return 0
 
+    async def left_running(self, session_key: str) -> list[str]:
+        """The processes that the session's finished commands have detached, which `/stop` names and does not end."""
+        return []
+
     def answers_shown(self, session_key: str) -> None:
         """A screen has shown the session's latest answers."""
 
