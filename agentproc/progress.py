@@ -38,11 +38,11 @@ class Progress:
         self._counts[same] += 1
         if result.is_error:  # An error often quotes the number that was tried.
             return max(self._counts[same], self._alike(call, tuple(_NUMBER.sub("", text) for text in shown)))
-        # Real work can look like this too, such as switching numbered lamps, so it gets twice the patience.
+        # Real work can look like this too, such as switching numbered lamps, so it gets twice the limit.
         return max(self._counts[same], 0 if shown == (_NO_OUTPUT,) else self._alike(call, shown) // 2)
 
     def _alike(self, call: ToolCall, shown: tuple[str, ...]) -> int:
-        """Calls made together count once, since none was made in sight of another's result."""
+        """Calls made together count once, since the model had seen none of their results."""
         key = hash((_NUMBER.sub("", call.arguments_json), shown, call.name))
         self._counts[key] += key not in self._this_round
         self._this_round.add(key)

@@ -30,7 +30,7 @@ class TurnTools:
         return any(tool.name == call.name for tool in self._request.client_tools) and not self._problem(call)
 
     async def use(self, call: ToolCall) -> ToolResult:
-        """Run it in the user's sight. A refusal becomes an error result."""
+        """Run it, and report it in the turn's events. A refusal becomes an error result."""
         if self.is_for_caller(call):
             return _LEFT_TO_CALLER
         self._emit(ToolStarted(call.id, call.name, summarize(call)))

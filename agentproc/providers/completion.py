@@ -83,7 +83,7 @@ async def _attempt(link: Link, call: ModelCall, wire: Wire, draft: Draft) -> Usa
         raise ModelError(f"the request is over the limit of {MAX_REQUEST_BYTES >> 20} MiB.", "overflow")
     reader = _ReplyReader(wire, draft)
     try:
-        with reader.patience:
+        with reader.linger_scope:
             if refusal := await link.call(call, reader.feed):
                 raise failures.from_refusal(refusal)
             reader.feed_end()
@@ -102,7 +102,7 @@ class _ReplyReader:
         self._parser = wire.Parser(draft)
         self._counts = TokenCounts(draft.model)
         self._received = 0
-        self.patience = trio.CancelScope()  # for a server that keeps the connection open after its last word
+        self.linger_scope = trio.CancelScope()  # for a server that keeps the connection open after its last word
 
     def feed(self, chunk: bytes) -> None:
         self._received += len(chunk)
@@ -110,7 +110,7 @@ class _ReplyReader:
             raise ModelError(f"the reply is over the limit of {MAX_REPLY_BYTES >> 20} MiB.", "invalid")
         self._read(events := self._splitter.feed(chunk))
         if events and self._draft.stop_reason:
-            self.patience.deadline = trio.current_time() + _LINGER_SECONDS
+            self.linger_scope.deadline = trio.current_time() + _LINGER_SECONDS
 
     def feed_end(self) -> None:
         self._read(self._splitter.close())

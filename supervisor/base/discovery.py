@@ -1,4 +1,4 @@
-"""Folders whose file names are the table of contents: verbs, chat commands and tools. Listing one imports nothing."""
+"""Packages whose modules are found by file name, such as the commands of `clawherd`. Listing one imports nothing."""
 
 import os
 from functools import cache

@@ -61,7 +61,7 @@ class TurnOptions(msgspec.Struct, frozen=True, omit_defaults=True):
     background: bool = False
     # It was said in a group, and not to the agent, which can answer only through the `message` tool.
     overheard: bool = False
-    chore: MaintenanceTask | None = None
+    maintenance: MaintenanceTask | None = msgspec.field(default=None, name="chore")  # as the mailbox stores it
 
 
 class Outcome(msgspec.Struct, frozen=True):
@@ -82,6 +82,6 @@ class Outcome(msgspec.Struct, frozen=True):
         """All that there is to show the user."""
         if not self.result:
             return self.text
-        from supervisor.base.visible_text import visible  # Verbs that only report would pay for its patterns.
+        from supervisor.base.visible_text import visible  # Commands that only report need not load it.
 
         return "\n\n".join(filter(str.strip, (visible(text, exact=True) for text in self.result.texts)))

@@ -1,4 +1,4 @@
-"""Failures that a person can mend. They are shown as one line, never as a traceback."""
+"""Failures that a person can fix. They are shown as one line, never as a traceback."""
 
 from agentproc.protocol.frames import CallFailed, FailureKind
 

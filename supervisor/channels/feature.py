@@ -53,10 +53,10 @@ class Channels(Feature):
         if not (self._service or new.config.channels.networks):
             return []
         changed = self.service.changes(new).items()
-        verbs = {
+        actions = {
             name: "stop" if not to else "restart" if self.service.host(name).launch else "start" for name, to in changed
         }
-        return [f"{verb} channel {name}" for name, verb in verbs.items()]
+        return [f"{action} channel {name}" for name, action in actions.items()]
 
     async def apply(self, old: Settings) -> None:
         if self._service:

@@ -40,7 +40,7 @@ class _AccountProgram(ModuleProgram):
 
 
 class AccountHost:
-    """It outlives its account's place in the config, so that parcels can wait for the account to come back."""
+    """It outlives its account's place in the config, so that outbound messages can wait for its return."""
 
     def __init__(self, gateway: GatewayState, name: str, receive: Receiver) -> None:
         self.name = name

@@ -1,4 +1,4 @@
-"""From a message that was admitted to the letter that its agent gets."""
+"""Builds the `InboundMessage` that an agent gets from an admitted `Incoming`."""
 
 import json
 
@@ -110,7 +110,7 @@ def recall(inbound: InboundMessage, unasked: list[str]) -> None:
 
 
 def mark_room_event(inbound: InboundMessage, overheard: bool) -> None:
-    """For each letter of a room with `unmentionedInbound: "room_event"`, so that all its turns have one prompt."""
+    """For each message in a room with `unmentionedInbound: "room_event"`, so that its turns share one prompt."""
     rule = "Your answer is shown only if the message mentions you. Otherwise, speak with the `message` tool."
     instructions = (*inbound.options.instructions, rule)
     inbound.options = msgspec.structs.replace(inbound.options, instructions=instructions, overheard=overheard)

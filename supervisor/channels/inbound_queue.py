@@ -51,13 +51,18 @@ class _Waiting:
 
 
 class InboundQueue:
+    """Owns a stored message until the dispatcher has it. One chat's messages are submitted in the order received.
+
+    A message stays in the inbox until its reply finishes, so a crash loses none: the next gateway calls `resume`.
+    """
+
     def __init__(self, channels: ChannelIO) -> None:
         self._channels = channels
         self._queues: dict[object, deque[_Waiting]] = {}
 
     def accept(self, inbound: InboundMessage, hold_seconds: float = 0) -> None:
-        """Store it, and submit it once it is on disk. One that follows a held letter of its sender joins that."""
-        queue, now = self._queues.get(_line(inbound), ()), trio.current_time()
+        """Store it, and submit it once it is on disk. It is merged into its sender's held message, if any."""
+        queue, now = self._queues.get(_queue_key(inbound), ()), trio.current_time()
         last = queue[-1] if queue and queue[-1].is_held else None
         if last and not inbound.command_text and self._can_merge(last.inbound, inbound):
             inbound_builder.merge(last.inbound, inbound)
@@ -73,13 +78,13 @@ class InboundQueue:
         self._enqueue(_Waiting(inbound, now + hold_seconds, now + hold_seconds * _LONGEST_HOLD))
 
     def resume(self, inbound: InboundMessage) -> None:
-        """A letter that the last gateway left. Each gets a turn of its own, which its transcript may already hold."""
+        """A message that the last gateway left. Each gets a turn of its own, which its transcript may already hold."""
         if not inbound.from_page:  # The Control UI takes up its own.
             inbound.queue_mode = "followup"
             self._enqueue(_Waiting(inbound))
 
     def held(self, chat: Destination, sender_id: str) -> InboundMessage | None:
-        """The sender's newest letter that waits for the rest of its burst."""
+        """The sender's newest message that waits for the rest of its burst."""
         held = (waiting.inbound for waiting in reversed(self._queues.get(chat, ())) if waiting.is_held)
         return next((inbound for inbound in held if inbound.origin.sender_id == sender_id), None)
 
@@ -95,20 +100,20 @@ class InboundQueue:
         return text_fits and (files_fit or not later.media)
 
     def _enqueue(self, waiting: _Waiting) -> None:
-        if (line := _line(waiting.inbound)) not in self._queues:
-            self._queues[line] = deque()
-            self._channels.gateway.tasks.start_soon(self._work, line)
-        self._queues[line].append(waiting)
+        if (key := _queue_key(waiting.inbound)) not in self._queues:
+            self._queues[key] = deque()
+            self._channels.gateway.tasks.start_soon(self._work, key)
+        self._queues[key].append(waiting)
 
-    async def _work(self, line: object) -> None:
-        queue = self._queues[line]
+    async def _work(self, key: object) -> None:
+        queue = self._queues[key]
         while queue:
             tasks = self._channels.gateway.tasks
             if not await tasks.call(self._pass_on, queue[0]):
                 # If even this fails, the message stays in the inbox for the next start.
                 await tasks.call(self._report_failure, queue[0].inbound)
             queue.popleft()
-        del self._queues[line]
+        del self._queues[key]
 
     async def _pass_on(self, waiting: _Waiting) -> None:
         with waiting.scope:
@@ -178,7 +183,7 @@ class InboundQueue:
         raise Rejected("the network was out of reach")
 
 
-def _line(inbound: InboundMessage) -> object:
+def _queue_key(inbound: InboundMessage) -> object:
     return inbound.destination or inbound.session_key
 
 

@@ -1,4 +1,4 @@
-"""What becomes of a letter's run. Its answer enters the outbox in the commit that marks the letter as done."""
+"""Sends the progress and the outcome of a run to the chat that its message came from."""
 
 import logging
 
@@ -24,6 +24,11 @@ _SUMMARY_CHARS = 200
 
 
 class ChatReply(Reply):
+    """The `Reply` to one inbound message: typing, streamed text, files and the answer.
+
+    The answer enters the outbox in the commit that marks the message done, so a crash neither loses nor repeats it.
+    """
+
     def __init__(self, channels: ChannelIO, inbound: InboundMessage) -> None:
         self.inbound = inbound
         self._channels = channels
@@ -90,7 +95,7 @@ class ChatReply(Reply):
         await self._channels.database.synced()
 
     def _settled_by(self, outcome: Outcome) -> list[InboundMessage]:
-        """This letter and those that shared its turn, which after a restart may not have reached their lane yet."""
+        """This message and those that shared its turn, which after a restart may not have reached their lane yet."""
         inbound, unfinished = self.inbound, self._channels.inbox.unfinished
         ids = [inbound.input.id, *(outcome.result.input_ids if outcome.result else ())]
         ids += [submission.input.id for submission in self._run.submissions] if self._run else []
@@ -101,10 +106,10 @@ class ChatReply(Reply):
         if not (destination := self.inbound.destination) or self.speaks_by_tool:
             return
         directives = self._writer.directives if self._writer else Directives()
-        wanted = Directives()
+        requested = Directives()
         for text in result.texts:
-            visible(text, wanted)
-        files = [await self._fetched(path, wanted.as_voice) for path in wanted.media[:MAX_FILES]]
+            visible(text, requested)
+        files = [await self._fetched(path, requested.as_voice) for path in requested.media[:MAX_FILES]]
         # No `await` from here on: all of the answer is stored together.
         unsaid, regenerated = self._unsaid(result.texts)
         shown = (visible(text, directives) for text in unsaid)

@@ -1,4 +1,4 @@
-"""Turns the model's messages into parcels: whole, as blocks while they are written, or as a preview that grows."""
+"""Turns the model's text into outbound messages: whole, in blocks as it is written, or as a growing preview."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ _FIRST_PREVIEW_SECONDS = 1
 
 @dataclass
 class ReplyWriter:
-    """How one letter's answer is put into its chat."""
+    """How one message's answer is put into its chat."""
 
     channels: ChannelIO
     account: AccountSettings
@@ -57,7 +57,7 @@ class ReplyWriter:
         self.channels.outbox.post(outbound)
 
     def record(self, finished: list[str], *, partial: bool) -> None:
-        """In the same commit as the parcels that it speaks of."""
+        """In the same commit as the outbound messages that it speaks of."""
         self.inbound.progress.posted += map(digest, finished)
         self.inbound.progress.partial = partial
         self.channels.inbox.update(self.inbound)

@@ -1,7 +1,7 @@
 """The `clawherd` command.
 
-Each module under `verbs/` is a verb, with `run(args)` and, if it takes arguments, `configure(parser)`. Each package
-there is a group of verbs, and may name a `DEFAULT` one. Only the verb that was asked for is imported.
+Each module under `commands/` is a command, with `run(args)` and, if it takes arguments, `configure(parser)`. Each
+package there is a group of commands, and may name a `DEFAULT` one. Only the command that was asked for is imported.
 """
 
 import argparse
@@ -28,7 +28,7 @@ class _Parser(argparse.ArgumentParser):
         self._negative_number_matcher = re.compile(r"-\d")  # as in Telegram's -100123:topic:4
 
     def parse_known_args(self, args: Any = None, namespace: Any = None) -> tuple[Any, list[str]]:
-        """A flag's value may begin with a dash, as a token can. The verb itself refuses what it does not know."""
+        """A flag's value may begin with a dash, as a token can. The command itself refuses what it does not know."""
         flags = self._option_string_actions
         words: list[str] = []
         for word in args:
@@ -47,7 +47,7 @@ class _Parser(argparse.ArgumentParser):
 
 
 def build_parser(words: list[str] | None = None) -> argparse.ArgumentParser:
-    """The parser for the verb that `words` name, or for every verb. A group's default verb is added to `words`."""
+    """The parser for the command that `words` name, or for all. A group's default command is added to `words`."""
     parser = _Parser(prog="clawherd", description="A household's AI agents, each in its own confined process.")
     parser.add_argument("--version", action="version", version=f"clawherd {VERSION}")
     parser.add_argument("--profile", metavar="NAME", help="use the set-up in ~/.openclaw-NAME")  # `respelled` takes it
@@ -64,22 +64,22 @@ def _add_commands(parser: argparse.ArgumentParser, package: str, words: list[str
     if word[:1] not in ("", "-") and word not in names:
         parser.error(f"there is no command {word!r}{_advice(words[: depth + 1], names)}")
     parser.set_defaults(run=lambda _args: parser.print_help())
-    verbs = parser.add_subparsers(title="commands", metavar="COMMAND")
-    for verb in [word] if word in names else names:
-        module = load_member(package, names[verb])
-        child = verbs.add_parser(verb, help=summary(module), description=module.__doc__)
+    subparsers = parser.add_subparsers(title="commands", metavar="COMMAND")
+    for command in [word] if word in names else names:
+        module = load_member(package, names[command])
+        child = subparsers.add_parser(command, help=summary(module), description=module.__doc__)
         if hasattr(module, "__path__"):
-            _add_commands(child, module.__name__, words if verb == word else [], depth + 1)
+            _add_commands(child, module.__name__, words if command == word else [], depth + 1)
         else:
             child.set_defaults(run=module.run)
             if hasattr(module, "configure"):
                 module.configure(child)
 
 
-def _advice(words: list[str], verbs: dict[str, str]) -> str:
+def _advice(words: list[str], commands: dict[str, str]) -> str:
     from supervisor.config.problems import suggestion
 
-    return f"; {instead}" if (instead := INSTEAD.get(" ".join(words))) else suggestion(words[-1], verbs)
+    return f"; {instead}" if (instead := INSTEAD.get(" ".join(words))) else suggestion(words[-1], commands)
 
 
 def run_cli(*words: str) -> int:

@@ -1,4 +1,4 @@
-"""OpenClaw's ways of writing a command line: flags before the verb, other names for verbs, and verbs that we lack."""
+"""OpenClaw's ways of writing a command line: leading flags, aliases, and commands that we lack."""
 
 import os
 import re
@@ -25,7 +25,7 @@ _OTHER_NAMES = {
     "security audit": "doctor",
 }
 
-# What to do in place of a verb that we lack.
+# What to do in place of a command that we lack.
 INSTEAD = {
     "configure": "use `clawherd onboard`, `clawherd config set` or `clawherd dashboard`",
     "channels logs": "use `clawherd logs`",

@@ -100,7 +100,7 @@ def _check_owner(path: Path, forbidden_bits: int, remedy: str) -> None:
 
 def _run(command: Path, provider: SecretProvider, env: dict[str, str], request: bytes) -> bytes:
     deadline = time.monotonic() + provider.timeout_ms / 1000
-    patience = (provider.no_output_timeout_ms or provider.timeout_ms) / 1000
+    idle_timeout = (provider.no_output_timeout_ms or provider.timeout_ms) / 1000
     too_slow = SecretUnavailable(f"{command} did not answer in time; raise its provider's timeoutMs")
     pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
     with subprocess.Popen([command, *provider.args], env=env, bufsize=0, start_new_session=True, **pipes) as process:
@@ -110,7 +110,9 @@ def _run(command: Path, provider: SecretProvider, env: dict[str, str], request: 
             with suppress(BrokenPipeError), process.stdin:
                 process.stdin.write(request)
             while True:
-                if not select.select([process.stdout], [], [], max(0, min(patience, deadline - time.monotonic())))[0]:
+                if not select.select([process.stdout], [], [], max(0, min(idle_timeout, deadline - time.monotonic())))[
+                    0
+                ]:
                     raise too_slow
                 if not (chunk := process.stdout.read(65536)):
                     break

@@ -98,7 +98,7 @@ class OnDemand(Feature):
         running.users += 1
         running.idle.deadline = math.inf
         try:
-            if running.worker.state is WorkerState.BLOCKED:  # The owner may have mended the cause since.
+            if running.worker.state is WorkerState.BLOCKED:  # The owner may have fixed the cause since.
                 running.worker.restart()
             yield running.worker, await running.worker.link()
         finally:

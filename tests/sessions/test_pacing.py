@@ -14,9 +14,9 @@ async def test_work_goes_to_a_thread_only_after_a_slow_go(monkeypatch):
         clock[0] += seconds
         in_thread.append(threading.get_ident() != loop)
 
-    chore = DiskTask()
+    task = DiskTask()
     for seconds in (0.001, 0.05, 0.05, 0.001, 0.001):
-        await chore.do(lambda seconds=seconds: work(seconds))
+        await task.do(lambda seconds=seconds: work(seconds))
     assert in_thread == [False, False, True, True, False]
 
 

@@ -1,4 +1,4 @@
-"""`clawherd onboard`. Each step is a verb that can also be run by itself, and repeating one changes nothing."""
+"""`clawherd onboard`. Each step is a command that can also be run by itself, and repeating one changes nothing."""
 
 import argparse
 import getpass

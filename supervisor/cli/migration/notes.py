@@ -35,7 +35,7 @@ def notes_on(source: MigrationSource) -> Iterator[Note]:
     try:
         settings = source.draft.settings()
     except ConfigError as error:
-        remedy = "Mend it here, then check with `clawherd config validate`. The gateway does not start until then."
+        remedy = "Fix it here, then check with `clawherd config validate`. The gateway does not start until then."
         yield from (Note(f"{problem.path}: {problem.message}", remedy) for problem in error.problems)
     else:
         yield from _settings(source, settings)
@@ -119,7 +119,7 @@ def _left_outside(source: MigrationSource, written: dict[str, Any]) -> Iterator[
         in_home = value.startswith(("~/", f"{paths.home}/")) and paths.home != source.target.home
         if in_home and not source.holds(path := str(paths.expand(value.partition(":")[0]))) and os.path.exists(path):
             yield Note(
-                f"{name} names {path}, which is not copied.", "Put it where this set-up can reach it, and mend the key."
+                f"{name} names {path}, which is not copied.", "Put it where this set-up can reach it, and fix the key."
             )
     for path, reason in source.skipped.items():
         yield Note(f"{path} is not copied: {reason}.", "Copy it yourself if you need it.")

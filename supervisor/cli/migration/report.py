@@ -56,7 +56,7 @@ def preview(report: Report, *, replaces: bool) -> Iterator[str]:
 def outcome(report: Report) -> Iterator[str]:
     yield f"\nCopied {_count(report.files, 'file')}. {report.source} is as it was."
     if report.mended:
-        yield f"Mended the paths in {', '.join(report.mended)}."
+        yield f"Updated the paths in {', '.join(report.mended)}."
     if report.set_aside:
         yield f"What was here is now in {report.set_aside}."
     if report.exposed:

@@ -31,7 +31,7 @@ _WRITTEN_BY_US = "clawherdTranscriptBytes"  # in a row of the index
 class Record(Versioned):
     source: str = ""
     places: dict[str, str] = {}  # by root
-    files: dict[str, tuple[str, str]] = {}  # by path in the source: its digest there, and here once mended
+    files: dict[str, tuple[str, str]] = {}  # by path in the source: its digest there, and here once rewritten
 
 
 def read_record(paths: Paths) -> Record:
@@ -53,20 +53,20 @@ class Transfer:
         return [path for path, chosen in self.actions.items() if chosen == action and entries[path].digest != FOLDER]
 
     def carry_out(self, sender: Sender) -> list[str]:
-        """Hold the target's lock. Returns the config's keys whose paths were mended."""
+        """Hold the target's lock. Returns the config's keys whose paths were updated."""
         record, inventory = self._record, self._survey.inventory
         record.source, record.places = inventory.state, {root: str(to) for root, to in self.move.places.items()}
         self._save()
         wanted = {path for path, action in self.actions.items() if action == "copy"}
         new = wanted | {path for path, action in self.actions.items() if action == "same"} - record.files.keys()
         try:
-            self.move.write(map(self._mended, sender.items(wanted)))
+            self.move.write(map(self._with_new_paths, sender.items(wanted)))
         except tarfile.TarError as error:
             raise UserError(f"the copy broke off ({error}); see that OpenClaw is stopped, and run this again") from None
-        mended = self.move.update_config() if new.intersection(inventory.config_files) else []
+        updated = self.move.update_config() if new.intersection(inventory.config_files) else []
         record.files |= {path: (self._survey.entries[path].digest, _digest(self.place(path))) for path in new}
         self._save()
-        return mended
+        return updated
 
     def place(self, path: str) -> Path:
         if not (place := self.move.destination(path)):
@@ -103,7 +103,7 @@ class Transfer:
     def _is_index(self, path: str) -> bool:
         return bool(_INDEX.fullmatch(path.removeprefix(f"{self._survey.inventory.state}/")))
 
-    def _mended(self, item: BackupItem) -> BackupItem:
+    def _with_new_paths(self, item: BackupItem) -> BackupItem:
         is_approvals = item.path == f"{self._survey.inventory.state}/exec-approvals.json"
         if not (item.content and (is_approvals or self._is_index(item.path))):
             return item

@@ -1,4 +1,4 @@
-"""The options of the verbs that open a chat."""
+"""The options of the commands that open a chat."""
 
 import argparse
 import sys

@@ -154,7 +154,7 @@ def _read(file: Path, kind: type[T]) -> T:
     except FileNotFoundError:
         return kind()
     except (OSError, ValueError, msgspec.DecodeError) as error:
-        raise UserError(f"cannot read {file}: {error}; mend or remove it") from None
+        raise UserError(f"cannot read {file}: {error}; fix or remove it") from None
 
 
 def _write(file: Path, content: msgspec.Struct) -> None:

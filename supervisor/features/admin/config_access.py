@@ -124,8 +124,8 @@ async def _get_approval(admin: Admin, use: ToolUse, changes: Changes) -> None:
 
 def _as_command(path: KeyPath, value: Any) -> str:
     """The command that would do the same. Nothing is masked: the agent wrote all of it, and the owner must see it."""
-    verb = ["unset", _typed(path)] if value is REMOVE else ["set", _typed(path), json.dumps(value, ensure_ascii=False)]
-    return shlex.join(["clawherd", "config", *verb])
+    args = ["unset", _typed(path)] if value is REMOVE else ["set", _typed(path), json.dumps(value, ensure_ascii=False)]
+    return shlex.join(["clawherd", "config", *args])
 
 
 def _typed(path: KeyPath) -> str:

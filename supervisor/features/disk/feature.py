@@ -125,5 +125,5 @@ class DiskGuard(Feature):
             self._restarted.add(agent.id)
             worker.evict(reason)
         with trio.move_on_after(_STOP_SECONDS):
-            while pid in self.gateway.processes.tenants:
+            while pid in self.gateway.processes.workers:
                 await trio.sleep(0.01)

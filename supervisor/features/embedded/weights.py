@@ -46,12 +46,12 @@ def fitting(memory_bytes: int) -> list[Model]:
 def fetch_best(models: Sequence[Model], store: Path, say: Say) -> Model:
     """The first of `models` that is in the store or can be put there."""
     require_extra()
-    passed_over: dict[str, _Unavailable] = {}
+    skipped: dict[str, _Unavailable] = {}
 
     def announce(line: str) -> None:
-        for model_id, reason in passed_over.items():
+        for model_id, reason in skipped.items():
             say(f"Cannot get {model_id}: {reason}. Stepping down to a smaller model.")
-        passed_over.clear()
+        skipped.clear()
         say(line)
 
     failure = _Unavailable()
@@ -64,11 +64,11 @@ def fetch_best(models: Sequence[Model], store: Path, say: Say) -> Model:
             try:
                 _download(model, target, announce)
             except _Unavailable as error:
-                failure = passed_over[model.id] = error
+                failure = skipped[model.id] = error
             else:
                 return model
     raise UserError(
-        f"cannot get the embedded model: {failure}; mend that and try again, "
+        f"cannot get the embedded model: {failure}; fix that and try again, "
         "or name a model that you have with `clawherd start --model FILE.gguf`"
     )
 

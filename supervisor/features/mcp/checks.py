@@ -10,7 +10,7 @@ def check(settings: Settings) -> Iterator[Problem]:
     servers = settings.config.mcp.servers
     for name, server in servers.items():
         if server.enabled and server.unusable:
-            yield warning(f"mcp.servers.{name}", f"is passed over: {server.unusable}")
+            yield warning(f"mcp.servers.{name}", f"is skipped: {server.unusable}")
     for name in settings.config.clawherd.mcp:
         if name not in servers:
             yield warning(f"clawherd.mcp.{name}", f"mcp.servers has no such server{suggestion(name, servers)}")

@@ -45,7 +45,7 @@ async def read_aloud(media: MediaService, run: Run) -> None:
     if not (result and isinstance(reply, ChatReply) and (chat := reply.inbound.destination) and run.origin.chat):
         return
     # A background run decides for itself what its chat hears, and one that has used a tool to speak has been heard.
-    if run.options.background or run.options.chore or reply.speaks_by_tool or reply.inbound.progress.told:
+    if run.options.background or run.options.maintenance or reply.speaks_by_tool or reply.inbound.progress.told:
         return
     from supervisor.channels.text.markdown import parse_markdown
 

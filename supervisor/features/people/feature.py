@@ -52,7 +52,7 @@ class PeopleFeature(Feature):
             is_bound_here = run.access.principal.first_agent in (None, run.agent_id)
             self.gateway.household.settle_dedicated(run.agent_id, from_chat=bool(run.origin.chat) and is_bound_here)
         await self.steer(run, turn.inputs)
-        if speaker and not (run.access.is_groups or run.options.background or run.options.chore):
+        if speaker and not (run.access.is_groups or run.options.background or run.options.maintenance):
             self._give_notices(run, speaker)
 
     async def steer(self, run: Run, inputs: list[UserInput]) -> None:

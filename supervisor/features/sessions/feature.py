@@ -80,4 +80,4 @@ class Sessions(Feature):
 
 async def _queue_maintenance(task: MaintenanceTask, call: CommandCall) -> None:
     """These commands need all that a turn has (its model, tools and prompt), and so travel as one."""
-    call.forward(call.argument, "followup", chore=task)
+    call.forward(call.argument, "followup", maintenance=task)

@@ -87,7 +87,7 @@ class Reports:
         return [(job, to.session) for job in self._jobs if job.unheard and (to := self._recipient(job))]
 
     def _unseen_by(self, run: Run) -> list[SubagentJob]:
-        is_unattended = run.options.chore or run.options.background or isinstance(run.lead.reply, JobsReply)
+        is_unattended = run.options.maintenance or run.options.background or isinstance(run.lead.reply, JobsReply)
         if run.origin != OPERATOR or is_unattended:
             return []
         return [job for job, session in self._kept_answers() if session == (run.agent_id, run.session_key)]

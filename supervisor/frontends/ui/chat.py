@@ -206,7 +206,7 @@ async def _entries(
         if draft and (markdown := await run_in_thread(view.markdown, draft)):
             entries.append(ChatEntry("draft", "assistant", 0, markdown=markdown, state="running"))
     stored = {name for message in page.messages if isinstance(message, UserMessage) for name in message.source_ids}
-    for given in (each.input for each in inputs if not each.options.chore):
+    for given in (each.input for each in inputs if not each.options.maintenance):
         if given.id not in stored and given.received_ms >= oldest:
             entries.append(ChatEntry(given.id, "user", given.received_ms, given.text, state="waiting"))
     return entries

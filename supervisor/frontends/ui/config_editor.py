@@ -105,7 +105,7 @@ def _hidden_files(settings: Settings, wanted: str) -> dict[str, HiddenText]:
     try:
         sources = Sources(settings.paths.config, settings.environ)
     except ConfigError as error:
-        raise UserError(f"{error}. Mend that on the server: until then its secrets cannot be hidden") from None
+        raise UserError(f"{error}. Fix that on the server: until then its secrets cannot be hidden") from None
     if wanted not in sources.texts:
         raise UserError(f"{wanted[:200]} is not part of the config")
     key = _placeholder_key(settings.paths.own / "placeholder-key.json")

@@ -80,13 +80,13 @@ class PageReply(Reply):
 
     def __init__(self, conversation: Conversation) -> None:
         self._conversation = conversation
-        self._is_chore = False
+        self._is_maintenance = False
 
     def started(self, run: Run) -> None:
-        self._is_chore = bool(run.options.chore)
+        self._is_maintenance = bool(run.options.maintenance)
 
     async def finish(self, outcome: Outcome) -> None:
-        # An answer is in the transcript, unless it is a chore's.
-        if text := outcome.answer if self._is_chore else outcome.text:
+        # An answer is in the transcript, unless it is a maintenance task's.
+        if text := outcome.answer if self._is_maintenance else outcome.text:
             self._conversation.note(text, "note" if outcome.kind in ("command", "answered") else "error")
         self._conversation.touch(transcript=True)

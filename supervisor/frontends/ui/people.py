@@ -1,6 +1,6 @@
 """What waits for the owner, letting people in, and linking accounts.
 
-The last two run the command line's own verbs as children, which also keeps a network's library out of the supervisor.
+The last two run commands of `clawherd` as children, which also keeps a network's library out of the supervisor.
 """
 
 import subprocess
@@ -52,7 +52,7 @@ def add_handlers(handlers: Handlers, gateway: GatewayContext, commands: PendingA
 
 
 async def _approve(request: ApprovePairing) -> None:
-    await _run_verb(["pairing", "approve", "--notify", f"--channel={request.channel}", "--", request.code])
+    await _run_command(["pairing", "approve", "--notify", f"--channel={request.channel}", "--", request.code])
 
 
 async def _link(request: LinkAccount, codes: Items[str]) -> str:
@@ -66,12 +66,12 @@ async def _link(request: LinkAccount, codes: Items[str]) -> str:
             codes.post(segno.make_qr(last["qr"], error="l").png_data_uri(scale=6))
 
     account = [f"--account={request.account}"] if request.account else []
-    await _run_verb(["channels", "login", "--json", f"--channel={request.channel}", *account], hear)
+    await _run_command(["channels", "login", "--json", f"--channel={request.channel}", *account], hear)
     return last["identity"]
 
 
-async def _run_verb(words: list[str], on_line: Callable[[bytes], None] = lambda _: None) -> None:
-    """Raises `CallFailed` with the verb's last words. Cancelling ends the child."""
+async def _run_command(words: list[str], on_line: Callable[[bytes], None] = lambda _: None) -> None:
+    """Raises `CallFailed` with the command's last output. Cancelling ends the child."""
     command = [sys.executable, "-P", "-m", "supervisor", *words]
     start = partial(trio.run_process, command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, check=False)
     line = unfinished = b""

@@ -26,7 +26,7 @@ class StoredReply(PageReply):
         super().started(run)
         inbound = self._inbound
         inbound.progress.starts += 1
-        if inbound.command_text and not run.options.chore:  # It has been carried out, and must not be again.
+        if inbound.command_text and not run.options.maintenance:  # It has been carried out, and must not be again.
             inbound.command_text, inbound.input.text = None, run.lead.input.text
         self._inbox.update(inbound)
 

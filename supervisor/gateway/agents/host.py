@@ -60,17 +60,17 @@ class Hold(Enum):
 
 
 class AgentHost:
-    def __init__(self, program: AgentProgram, table: ProcessTable, make_way: Callable[[], None]) -> None:
-        """`make_way` is called when somebody has been held back for `patience` seconds."""
+    def __init__(self, program: AgentProgram, table: ProcessTable, on_overdue: Callable[[], None]) -> None:
+        """`on_overdue` is called when somebody has been held back for `deferral_seconds`."""
         agent = program.agent
         self.program = program
         self.worker = Worker(f"agent {agent.id}", program, agent.limits, table)
         self.slots = TurnSlots(agent.max_concurrent)
         self.state_changes = 0
         self.replacements = 0
-        self.patience = math.inf
+        self.deferral_seconds = math.inf
         self.hold: Hold | None = Hold.UNSTARTED
-        self._make_way = make_way
+        self._on_overdue = on_overdue
         self._turns_began: list[float] = []
         self._is_overdue = False
         self._changed = ReusableEvent()
@@ -108,7 +108,7 @@ class AgentHost:
         self._notify()
 
     def force_restart(self) -> None:
-        """Let `vacated` wait for the running turns no longer."""
+        """Let `wait_idle` wait for the running turns no longer."""
         self._is_overdue = True
         self._notify()
 
@@ -131,16 +131,16 @@ class AgentHost:
         while is_held():
             now = trio.current_time()
             if self.hold is Hold.DATED and self._turns_began:
-                if now >= (wake_at := self._turns_began[0] + min(self.patience, _MOMENT_SECONDS)):
+                if now >= (wake_at := self._turns_began[0] + min(self.deferral_seconds, _MOMENT_SECONDS)):
                     return
             else:
                 if now >= tell_at:
                     tell_at = math.inf
                     on_delay()
-                if now >= since + self.patience:
+                if now >= since + self.deferral_seconds:
                     since = now
-                    self._make_way()
-                wake_at = min(tell_at, since + self.patience)
+                    self._on_overdue()
+                wake_at = min(tell_at, since + self.deferral_seconds)
             with trio.move_on_at(wake_at):
                 await self._changed.wait()
 

@@ -32,19 +32,19 @@ class Agents:
         self._table = table
         self._tasks = tasks
         self._handlers = handlers
-        self._wanted: dict[str, AgentSettings] = {}
-        self._patience = math.inf
-        self._sight: VisibilityCheck | None = None
+        self._configured: dict[str, AgentSettings] = {}
+        self._deferral_seconds = math.inf
+        self._visibility: VisibilityCheck | None = None
         # The settings of each old process that is finishing its turns, until it is gone.
         self._outgoing: dict[str, AgentSettings] = {}
 
     def __getitem__(self, agent_id: str) -> AgentHost:
-        if agent_id not in self._wanted:
+        if agent_id not in self._configured:
             raise CallFailed(f"there is no agent {agent_id!r}", "unavailable")
         return self.hosts[agent_id]
 
     def changes(self, new: Settings) -> list[str]:
-        old = self._wanted
+        old = self._configured
         return [
             *(f"start agent {name}" for name in new.agents if name not in old),
             *(f"stop agent {name}" for name in old if name not in new.agents),
@@ -53,12 +53,12 @@ class Agents:
 
     def apply(self, settings: Settings) -> None:
         """A process that must go finishes its turns first, unless that keeps somebody waiting too long."""
-        self._wanted = settings.agents
-        self._patience = settings.config.gateway.reload.deferral_timeout_ms / 1000 or math.inf
+        self._configured = settings.agents
+        self._deferral_seconds = settings.config.gateway.reload.deferral_timeout_ms / 1000 or math.inf
         self._template.is_shared = len(settings.agents) > 1
         for name, host in self.hosts.items():
             host.announce_state_change()
-            host.patience = self._patience
+            host.deferral_seconds = self._deferral_seconds
             if agent := settings.agents.get(name):
                 host.worker.limits = agent.limits
                 host.slots.set_limit(agent.max_concurrent)
@@ -97,20 +97,20 @@ class Agents:
     def _is_stale(self, agent: AgentSettings) -> bool:
         host = self.hosts[agent.id]
         running = host.program.agent
-        # A reload is also the owner's way to say that what blocked an agent has been mended.
-        mended = host.worker.state is WorkerState.BLOCKED and not agent.blocked
+        # A reload is also the owner's way to say that what blocked an agent has been fixed.
+        may_be_fixed = host.worker.state is WorkerState.BLOCKED and not agent.blocked
         # Without a cgroup, the kernel's limit on a process's tasks cannot be raised.
         has_new_cap = running.limits.tasks != agent.limits.tasks
-        return mended or has_new_cap or (running.spec, running.blocked) != (agent.spec, agent.blocked)
+        return may_be_fixed or has_new_cap or (running.spec, running.blocked) != (agent.spec, agent.blocked)
 
     def _hold_outgoing(self) -> None:
         from supervisor.config.confinement.visibility import VisibilityCheck, is_fit_for
 
-        self._sight = VisibilityCheck()
+        self._visibility = VisibilityCheck()
         started = {name for name, host in self.hosts.items() if host.hold is not Hold.UNSTARTED}
-        unstarted = [agent for name, agent in self._wanted.items() if name not in started]
+        unstarted = [agent for name, agent in self._configured.items() if name not in started]
         for name in self._outgoing:
-            host, agent = self.hosts[name], self._wanted.get(name)
+            host, agent = self.hosts[name], self._configured.get(name)
             is_fit = agent and is_fit_for(host.program.agent, agent, unstarted)
             host.set_hold(Hold.DATED if is_fit else Hold.MUST_RESTART)
 
@@ -126,36 +126,36 @@ class Agents:
             await host.wait_idle()
             if host.in_a_turn:
                 log.warning("agent %s is stopped in mid-turn, since messages have waited too long for it", name)
-            if not (agent := self._wanted.get(name)):
+            if not (agent := self._configured.get(name)):
                 await host.worker.stop()
                 del self.hosts[name]
                 break
             await host.replace(agent)
             # Another reload may have come meanwhile.
-            if (newest := self._wanted.get(name)) and (newest is agent or not self._is_stale(newest)):
+            if (newest := self._configured.get(name)) and (newest is agent or not self._is_stale(newest)):
                 break
             self._outgoing[name] = agent
         del self._outgoing[name]
         host.set_hold(Hold.EXPOSED if name in self.hosts else None)
 
     def _start_new(self) -> None:
-        for name, agent in self._wanted.items():
+        for name, agent in self._configured.items():
             if name not in self.hosts:
                 program = AgentProgram(agent, self._template, self._handlers(name))
-                self.hosts[name] = AgentHost(program, self._table, partial(self._make_way, name))
-                self.hosts[name].patience = self._patience
+                self.hosts[name] = AgentHost(program, self._table, partial(self._on_overdue, name))
+                self.hosts[name].deferral_seconds = self._deferral_seconds
         for name, host in list(self.hosts.items()):
             if host.hold is Hold.EXPOSED and not any(self._in_the_way_of(name)):
                 host.set_hold(None)
             if host.hold is not Hold.UNSTARTED:
                 continue
-            if name not in self._wanted:
+            if name not in self._configured:
                 self.hosts.pop(name).worker.abandon()
             elif in_the_way := next(self._in_the_way_of(name), None):
                 host.worker.reason = f"it waits for agent {in_the_way}, whose old process can see its folders"
                 continue
             else:
-                host.program.agent, host.worker.reason = self._wanted[name], None
+                host.program.agent, host.worker.reason = self._configured[name], None
                 self._tasks.start_soon(host.worker.run)
             host.set_hold(None)
 
@@ -163,11 +163,11 @@ class Agents:
         """The outgoing agents that must be gone before this one takes a turn."""
         if name in self._outgoing:
             yield name
-        elif self._sight and (newcomer := self._wanted.get(name)):
+        elif self._visibility and (newcomer := self._configured.get(name)):
             for each, old in self._outgoing.items():
-                if self._sight.exposes(old, self._wanted.get(each), newcomer):
+                if self._visibility.exposes(old, self._configured.get(each), newcomer):
                     yield each
 
-    def _make_way(self, name: str) -> None:
+    def _on_overdue(self, name: str) -> None:
         for each in self._in_the_way_of(name):
             self.hosts[each].force_restart()

@@ -10,7 +10,7 @@ STYLES = ("off", "tokens", "full")
 def add_footer(run: Run, style: str) -> None:
     """Call it between the end of the run and the delivery of its outcome."""
     result = run.outcome.result
-    if style == "off" or not result or run.options.background or run.options.chore or not run.outcome.answer:
+    if style == "off" or not result or run.options.background or run.options.maintenance or not run.outcome.answer:
         return
     usage, full = result.usage, style == "full"
     used = Totals(1, usage.input, usage.output, usage.cache_read, usage.cache_write)

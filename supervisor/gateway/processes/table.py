@@ -41,7 +41,7 @@ class ProcessTable:
         self.cgroup = DelegatedCgroup.find()
         self.checked = ReusableEvent()  # notified after each round of `watch`
         self._emptying: list[Cgroup] = []
-        self.tenants: dict[int, TrackedWorker] = {}
+        self.workers: dict[int, TrackedWorker] = {}
         # Workers adopt their own orphans, so a process stays in one tree for life and is looked up only once.
         self._root_of: dict[int, int | None] = {}
         self._work_expected = ReusableEvent()
@@ -61,13 +61,13 @@ class ProcessTable:
         evict: Callable[[str], None],
     ) -> None:
         """Hold a new worker to its limits. It must not have started a process yet."""
-        self.tenants[pid] = tenant = TrackedWorker(Caps(limits, None, None), is_busy, evict)
+        self.workers[pid] = worker = TrackedWorker(Caps(limits, None, None), is_busy, evict)
         if not self.cgroup:
-            tenant.caps.impose(pid)
+            worker.caps.impose(pid)
             return
-        tenant.caps = Caps(limits, self.cgroup.create(name, is_agent=limits().is_agent), self.cgroup.most_tasks)
+        worker.caps = Caps(limits, self.cgroup.create(name, is_agent=limits().is_agent), self.cgroup.most_tasks)
         with suppress(ProcessLookupError):  # How it ended says more.
-            await run_in_thread(tenant.caps.impose, pid)  # A move between cgroups waits for every processor.
+            await run_in_thread(worker.caps.impose, pid)  # A move between cgroups waits for every processor.
 
     def tree(self, pid: int) -> list[int]:
         """A worker and all that it started."""
@@ -77,11 +77,11 @@ class ProcessTable:
 
     def memory(self, pid: int) -> int:
         """Bytes held by a worker and all that it started."""
-        return tenant.caps.memory(self.tree(pid)) if (tenant := self.tenants.get(pid)) else 0
+        return worker.caps.memory(self.tree(pid)) if (worker := self.workers.get(pid)) else 0
 
     async def watch(self) -> None:
         while True:
-            with trio.move_on_at(next_beat(_IDLE_INTERVAL)):
+            with trio.move_on_at(next_tick(_IDLE_INTERVAL)):
                 await self._work_expected.wait()
             if self._work_expected.is_set():
                 await trio.sleep(_BUSY_INTERVAL)
@@ -94,11 +94,11 @@ class ProcessTable:
 
     async def end(self, pid: int) -> str:
         """Kill a worker and all that it started, and say how it ended. One that has exited keeps its own status."""
-        tenant = self.tenants.get(pid)
-        verdict = tenant and tenant.caps.kernels_verdict()
+        worker = self.workers.get(pid)
+        verdict = worker and worker.caps.kernels_verdict()
         with trio.move_on_after(_REAP_SECONDS, shield=True):
             try:
-                if tenant and (cgroup := tenant.caps.cgroup):
+                if worker and (cgroup := worker.caps.cgroup):
                     cgroup.kill()
                     self._emptying.append(cgroup)
                 with suppress(OSError):
@@ -106,7 +106,7 @@ class ProcessTable:
                 ending = await _kill_and_reap(pid)
                 return verdict or ending
             finally:
-                self.tenants.pop(pid, None)
+                self.workers.pop(pid, None)
                 with suppress(OSError):  # Out of descriptors, say. They are ended with the next worker.
                     await self._end_strays()
                 self._emptying = [cgroup for cgroup in self._emptying if not cgroup.remove()]
@@ -114,11 +114,11 @@ class ProcessTable:
 
     def _enforce_caps(self) -> None:
         for root, pids in self._trees().items():
-            if tenant := self.tenants.get(root):
-                if len(pids) > 1 or tenant.is_busy():
+            if worker := self.workers.get(root):
+                if len(pids) > 1 or worker.is_busy():
                     self.expect_work()
-                if reason := tenant.caps.check(pids):
-                    tenant.evict(reason)
+                if reason := worker.caps.check(pids):
+                    worker.evict(reason)
 
     def _kill_trees(self, roots: Collection[int]) -> None:
         """They are all stopped first, or a fork loop would replace them as fast as they are killed."""
@@ -146,26 +146,26 @@ class ProcessTable:
 
     def _is_stray(self, pid: int) -> bool:
         with suppress(ProcessLookupError):
-            return pid not in self.tenants and os.getsid(pid) != os.getsid(0)
+            return pid not in self.workers and os.getsid(pid) != os.getsid(0)
         return False
 
     def _trees(self) -> dict[int, list[int]]:
-        trees = {root: [root] for root in self.tenants}
+        trees = {root: [root] for root in self.workers}
         for pid, root in self._scan().items():
             if root != pid and root in trees:
                 trees[root].append(pid)
-        for root, tenant in self.tenants.items():
-            if tenant.caps.cgroup:
-                trees[root] = list(dict.fromkeys((*trees[root], *tenant.caps.cgroup.pids())))
+        for root, worker in self.workers.items():
+            if worker.caps.cgroup:
+                trees[root] = list(dict.fromkeys((*trees[root], *worker.caps.cgroup.pids())))
         return trees
 
     def _scan(self) -> dict[int, int | None]:
         """Each process on the machine, with the child of ours that it descends from."""
         pids = psutil.pids()
         self._root_of = {
-            pid: root for pid in pids if (root := self._root_of.get(pid, 0)) is None or root in self.tenants
+            pid: root for pid in pids if (root := self._root_of.get(pid, 0)) is None or root in self.workers
         }
-        self._root_of.update({pid: pid for pid in self.tenants})
+        self._root_of.update({pid: pid for pid in self.workers})
         return {pid: self._find_root(pid) for pid in pids}
 
     def _find_root(self, pid: int) -> int | None:
@@ -184,7 +184,7 @@ class ProcessTable:
         return root
 
 
-def next_beat(interval: float) -> float:
+def next_tick(interval: float) -> float:
     """The clock's next multiple of `interval`. Timers that keep to these wake an idle machine together."""
     return (trio.current_time() // interval + 1) * interval
 

@@ -14,7 +14,7 @@ from agentproc.protocol.link import Link
 from agentproc.protocol.reusable_event import ReusableEvent
 from supervisor.config.settings import WorkerLimits
 from supervisor.gateway.processes.program import Program
-from supervisor.gateway.processes.table import ProcessTable, next_beat, wait_for_exit
+from supervisor.gateway.processes.table import ProcessTable, next_tick, wait_for_exit
 from supervisor.gateway.processes.worker_log import relay_log
 
 FIRST_BACK_OFF = 0.05
@@ -28,7 +28,7 @@ class WorkerState(StrEnum):
     STARTING = "starting"
     RUNNING = "running"
     BACKOFF = "backoff"
-    BLOCKED = "blocked"  # until its owner mends the cause
+    BLOCKED = "blocked"  # until its owner fixes the cause
     STOPPED = "stopped"
 
 
@@ -47,7 +47,7 @@ class Worker:
         self._log = logging.getLogger(name)
         self._link: Link | None = None
         self._changed = ReusableEvent()
-        self._wanted = True
+        self._should_run = True
         self._pause = trio.CancelScope()  # cancelled by a request to stop or restart
         self._fault: CallFailed | None = None
         self._failures = 0
@@ -56,7 +56,7 @@ class Worker:
     async def run(self) -> None:
         """Returns after `stop`, once the process is gone."""
         try:
-            while self._wanted:
+            while self._should_run:
                 self._pause = trio.CancelScope()
                 self._enter(WorkerState.STARTING, self.reason)
                 fault = await self._live()
@@ -100,7 +100,7 @@ class Worker:
 
     def restart(self) -> None:
         """End the process, if any, and start `program` afresh without back-off."""
-        if self._wanted:
+        if self._should_run:
             self._failures = self._failed_starts = 0
             self._enter(WorkerState.STARTING, None)
             self._interrupt()
@@ -115,11 +115,11 @@ class Worker:
 
     def abandon(self) -> None:
         """It will never be run: fail those who wait for it."""
-        self._wanted = False
+        self._should_run = False
         self._enter(WorkerState.STOPPED, None)
 
     async def stop(self) -> None:
-        self._wanted = False
+        self._should_run = False
         self._interrupt()
         while self.state is not WorkerState.STOPPED:
             await self._changed.wait()
@@ -191,7 +191,7 @@ class Worker:
             self._failed_starts = 0
             self._log.info("running as pid %d", self.pid)
             self._enter(WorkerState.RUNNING, self.reason)
-            await self._keep_pulse(link)
+            await self._send_heartbeats(link)
         except LinkClosed:
             pass
         except CallFailed as refusal:
@@ -201,10 +201,10 @@ class Worker:
         except trio.TooSlowError:
             self._evict("it stopped answering" if self.state is WorkerState.RUNNING else "it took too long to start")
 
-    async def _keep_pulse(self, link: Link) -> None:
+    async def _send_heartbeats(self, link: Link) -> None:
         started = trio.current_time()
         while True:
-            await trio.sleep_until(next_beat(self.limits.hang_seconds / 3))
+            await trio.sleep_until(next_tick(self.limits.hang_seconds / 3))
             # Counted from the question: time that the supervisor itself stood still before it is not the worker's.
             with trio.fail_after(self.limits.hang_seconds * 2 / 3):
                 await link.call(Ping())

@@ -29,7 +29,7 @@ def plan_turn(run: Run, tools: Mapping[str, SupervisorTool], state_changes: int)
         raise CallFailed(f"the request's tool `{clash}` has the name of one of the agent's own", "invalid")
     thinking = options.thinking or session_thinking(gateway, agent, run.session_key)
     reset = ResetPolicy(background=True)
-    if not (options.background or options.chore):
+    if not (options.background or options.maintenance):
         reset = reset_policy(gateway.settings, run.session_key, run.origin.channel)
     return RunTurn(
         run_id=run.id,
@@ -44,7 +44,7 @@ def plan_turn(run: Run, tools: Mapping[str, SupervisorTool], state_changes: int)
         client_tools=list(options.client_tools),
         space=run.access.space,
         live=run.lead.reply.live,
-        maintenance=options.chore,
+        maintenance=options.maintenance,
         max_repeats=_max_repeats(run),
         token_ceiling=run.agent.own.turn_budget_tokens or TURN_TOKENS,
         state_changes=state_changes,
@@ -82,7 +82,7 @@ def _audience(run: Run) -> Audience:
 
 
 def _choices(run: Run, models: tuple[ModelSpec, ...]) -> list[ModelChoice]:
-    """A fallback that policy leaves without tools is passed over. The first model fails the run instead."""
+    """A fallback that policy leaves without tools is skipped. The first model fails the run instead."""
     choices: list[ModelChoice] = []
     for model in models:
         decision = run.decide(model.ref)

@@ -1,4 +1,4 @@
-"""What the verbs that edit the config share."""
+"""What the commands that edit the config share."""
 
 import sys
 from typing import Any
@@ -11,7 +11,7 @@ from supervisor.gateway.http.listening import serving_problems
 
 
 def change(draft: ConfigDraft, path: KeyPath, value: Any) -> list[Problem]:
-    """Refuses only faults that the change brings, so that a bad config can be mended one key at a time.
+    """Refuses only faults that the change brings, so that a bad config can be fixed one key at a time.
 
     Returns what is worth saying: new warnings, and the errors that are left.
     """
@@ -21,11 +21,11 @@ def change(draft: ConfigDraft, path: KeyPath, value: Any) -> list[Problem]:
     after = _problems(draft, try_serving)
     new = [problem for key, problem in after.items() if key not in before]
     typed = ".".join(map(str, path))
-    # A fault elsewhere may have been hidden by the one just mended.
-    mending = any(problem.severity == "error" and key not in after for key, problem in before.items())
+    # A fault elsewhere may have been hidden by the one just fixed.
+    is_fixing = any(problem.severity == "error" and key not in after for key, problem in before.items())
     for problem in new:
         here = not path or f"{problem.path}.".startswith(f"{typed}.") or typed.startswith(f"{problem.path}.")
-        if (problem.severity == "error" and (here or not mending)) or (here and PASSED_OVER in problem.message):
+        if (problem.severity == "error" and (here or not is_fixing)) or (here and PASSED_OVER in problem.message):
             message = problem.message.replace(PASSED_OVER, "")
             raise ConfigError([Problem(problem.path, f"{message} (the config was not changed)")])
     return [problem for problem in after.values() if problem in new or problem.severity == "error"]

@@ -1,4 +1,4 @@
-"""What the `cron` verbs share. They work on the store itself, so none but `run` needs a gateway."""
+"""What the `cron` commands share. They work on the store itself, so none but `run` needs a gateway."""
 
 import argparse
 import sys

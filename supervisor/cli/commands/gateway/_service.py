@@ -1,4 +1,4 @@
-"""What the verbs that manage the service share."""
+"""What the commands that manage the service share."""
 
 import argparse
 

@@ -4,7 +4,7 @@ from supervisor.base.errors import UserError
 from supervisor.cli.main import run_cli
 
 
-def run_config_command(verb: str, name: str | None, *more: str) -> int:
+def run_config_command(command: str, name: str | None, *more: str) -> int:
     if name and '"' in name:
         raise UserError("a server's name cannot hold a quotation mark")
-    return run_cli("config", verb, f'mcp.servers["{name}"]' if name is not None else "mcp.servers", *more)
+    return run_cli("config", command, f'mcp.servers["{name}"]' if name is not None else "mcp.servers", *more)

@@ -36,7 +36,7 @@ def run(args: argparse.Namespace) -> None:
     try:
         found = call_gateway(settings.paths, wanted, timeout=None)
     except NotRunning:
-        # An errand is not confined, so it must not open an index that the agent could have tampered with.
+        # An offline process is not confined, so it must not open an index that the agent could have tampered with.
         request = search_request(settings, agent, wanted)
         request.notebook = msgspec.structs.replace(request.notebook, index_folder=None)
         note = "Searched by words alone: no gateway is running" if request.notebook.embedder else None
