@@ -160,7 +160,7 @@ def test_other_keys_draw_one_warning_each(load):
     )
     assert warnings(settings) == {
         "discovery": "is an OpenClaw setting that clawherd does not act on",
-        "sesion": 'unknown key, passed over; did you mean "session"?',
+        "sesion": 'unknown key, ignored; did you mean "session"?',
         "identity": "is retired, and not read; move it to agents.list[].identity",
         "session.resetByType.dm": 'is an old name, and is read as "direct"',
         "logging": "is written twice, and only this last value counts",

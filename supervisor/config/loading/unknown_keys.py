@@ -1,11 +1,11 @@
-"""What to say of a key that the schema lacks: an error where passing over it could widen access, else a warning."""
+"""What to say of a key that the schema lacks: an error where ignoring it could widen access, else a warning."""
 
 from typing import Any
 
 from supervisor.config.problems import Problem, nearest, warning
 from supervisor.config.schema.base import GuardedSection, Section
 
-PASSED_OVER = ", passed over"
+IGNORED_SUFFIX = ", ignored"
 
 _ACCESS_KEYS = frozenset(
     """tools sandbox bindings allow deny allowFrom groupAllowFrom ownerAllowFrom dmPolicy groupPolicy dmScope
@@ -43,7 +43,7 @@ def judge_unknown_key(section: type[Section], path: str, key: str, value: Any) -
         return Problem(
             path, f"unknown key{hint or '; the keys here are ' + ', '.join(section.__struct_encode_fields__)}"
         )
-    return warning(path, f"unknown key{PASSED_OVER}{hint}")
+    return warning(path, f"unknown key{IGNORED_SUFFIX}{hint}")
 
 
 def _restricts(value: Any) -> bool:

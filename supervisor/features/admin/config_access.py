@@ -12,7 +12,7 @@ from supervisor.base.errors import UserError
 from supervisor.base.logs.secrets import Secrets
 from supervisor.config.editing.editor import REMOVE, ConfigDraft, KeyPath, edit_config, written_config
 from supervisor.config.file.key_paths import parse_key_path, value_at
-from supervisor.config.loading.unknown_keys import PASSED_OVER
+from supervisor.config.loading.unknown_keys import IGNORED_SUFFIX
 from supervisor.config.masking import MASK, masked
 from supervisor.config.problems import ConfigError, Problem
 from supervisor.config.settings import Settings
@@ -54,8 +54,8 @@ def _checked_changes(settings: Settings, raw: str | dict[str, Any]) -> Changes:
         if new := [problem for problem in serving_problems(draft.settings()) if problem not in obstacles]:
             raise ConfigError(new)
         for problem in draft.settings().warnings:
-            if PASSED_OVER in problem.message and (problem.path, problem.message) not in known:
-                raise UserError(f"{problem.path}: {problem.message.replace(PASSED_OVER, '')}")
+            if IGNORED_SUFFIX in problem.message and (problem.path, problem.message) not in known:
+                raise UserError(f"{problem.path}: {problem.message.replace(IGNORED_SUFFIX, '')}")
     except UserError as error:
         # A fault can quote a value, and `${NAME}` can make that any variable's.
         variables, written = Secrets(), repr(changes)

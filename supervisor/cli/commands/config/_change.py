@@ -5,7 +5,7 @@ from typing import Any
 
 from supervisor.base.output import printable
 from supervisor.config.editing.editor import ConfigDraft, KeyPath
-from supervisor.config.loading.unknown_keys import PASSED_OVER
+from supervisor.config.loading.unknown_keys import IGNORED_SUFFIX
 from supervisor.config.problems import ConfigError, Problem
 from supervisor.gateway.http.listening import serving_problems
 
@@ -25,8 +25,8 @@ def change(draft: ConfigDraft, path: KeyPath, value: Any) -> list[Problem]:
     is_fixing = any(problem.severity == "error" and key not in after for key, problem in before.items())
     for problem in new:
         here = not path or f"{problem.path}.".startswith(f"{typed}.") or typed.startswith(f"{problem.path}.")
-        if (problem.severity == "error" and (here or not is_fixing)) or (here and PASSED_OVER in problem.message):
-            message = problem.message.replace(PASSED_OVER, "")
+        if (problem.severity == "error" and (here or not is_fixing)) or (here and IGNORED_SUFFIX in problem.message):
+            message = problem.message.replace(IGNORED_SUFFIX, "")
             raise ConfigError([Problem(problem.path, f"{message} (the config was not changed)")])
     return [problem for problem in after.values() if problem in new or problem.severity == "error"]
 
