@@ -42,7 +42,7 @@ async def _store_catalog(settings: Settings, client: HttpClient, source: str) ->
         published = Path(source).read_bytes()
     models = litellm.convert(published)
     facts.store(
-        facts.catalog_file(settings.paths), facts.Header(facts.listing_source(source), str(date.today())), models
+        facts.catalog_file(settings.paths), facts.CatalogHeader(facts.listing_source(source), str(date.today())), models
     )
     return len(models)
 

@@ -2,7 +2,7 @@
 
 from datetime import date
 
-from supervisor.config.models.budgets import Account
+from supervisor.config.models.budgets import BudgetAccount
 from tests.channels.drivers.telegram import GROUP, PEOPLE
 from tests.support.fake_model import Reply
 
@@ -19,7 +19,7 @@ def notices(chats):
 
 
 def test_a_month_begins_on_its_first_day():
-    starts = [Account("agent", "main", period).start(date(2024, 2, 29)) for period in ("daily", "monthly")]
+    starts = [BudgetAccount("agent", "main", period).start(date(2024, 2, 29)) for period in ("daily", "monthly")]
     assert starts == [date(2024, 2, 29), date(2024, 2, 1)]
 
 

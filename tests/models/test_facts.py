@@ -157,7 +157,11 @@ def test_refresh_stores_each_source_and_a_failure_loses_nothing(home, site, spec
 
 @pytest.mark.parametrize(
     ("header", "window"),
-    [(facts.Header("", "9999"), 5), (facts.Header("", "2000"), 200_000), (facts.Header("", "9999", 2), 200_000)],
+    [
+        (facts.CatalogHeader("", "9999"), 5),
+        (facts.CatalogHeader("", "2000"), 200_000),
+        (facts.CatalogHeader("", "9999", 2), 200_000),
+    ],
 )
 def test_the_newest_catalogue_that_can_be_read_holds(home, spec, header, window):
     facts.store(file := facts.catalog_file(home.paths), header, {"anthropic/claude-haiku-4-5": facts.ModelFacts(5)})

@@ -11,7 +11,7 @@ from agentproc.protocol.sessions import Compaction, Pruning
 from agentproc.protocol.turns import Notice
 from agentproc.sessions.session import Session
 from agentproc.sessions.transcript import Loaded
-from agentproc.sessions.window.budget import Budget
+from agentproc.sessions.window.budget import ContextBudget
 from agentproc.sessions.window.manager import cut_point
 from agentproc.sessions.window.pruning import prune
 from supervisor.features.schedule.requests import SaveJob
@@ -288,6 +288,6 @@ def test_a_cut_never_parts_a_call_from_its_result(turns, window):
         for size in outputs:
             messages += [reply("", "a", "b"), result("a", "x" * size), result("b")]
     session = Session("key", "id", None, Loaded([(message, None) for message in messages]), None)
-    cut = cut_point(session, Budget(window, 100, Compaction()))
+    cut = cut_point(session, ContextBudget(window, 100, Compaction()))
     assert not isinstance(messages[cut], ToolResultMessage)
     assert_acceptable([user("summary"), *messages[cut:]])

@@ -18,7 +18,7 @@ _MAX_SUMMARY = 4000
 _MIN_SUMMARY = 128
 
 
-class Budget(msgspec.Struct, frozen=True):
+class ContextBudget(msgspec.Struct, frozen=True):
     """The settings are sized for large models, so each is also held to a share of the room."""
 
     window: int

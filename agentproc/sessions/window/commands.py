@@ -6,11 +6,11 @@ from agentproc.protocol.workspace import ContextFile
 from agentproc.providers.base import Prompt
 from agentproc.sessions.context import message_tokens, text_tokens
 from agentproc.sessions.session import Session
-from agentproc.sessions.window.budget import Budget, tools_tokens, used_tokens
+from agentproc.sessions.window.budget import ContextBudget, tools_tokens, used_tokens
 from agentproc.sessions.window.manager import WindowManager, cut_point
 
 
-async def compact_now(session: Session, window: WindowManager, budget: Budget, focus: str) -> str:
+async def compact_now(session: Session, window: WindowManager, budget: ContextBudget, focus: str) -> str:
     """Everything is summarised, unless `keepRecentTokens` is set."""
     first_kept = cut_point(session, budget) if budget.settings.keep_recent_tokens else len(session.messages)
     if first_kept <= session.summary_count:
@@ -25,7 +25,7 @@ async def compact_now(session: Session, window: WindowManager, budget: Budget, f
     return f"Compacted the context from about {before:,} tokens to {used_tokens(session, budget.fixed):,}."
 
 
-def describe_context(session: Session, prompt: Prompt, budget: Budget, files: list[ContextFile]) -> str:
+def describe_context(session: Session, prompt: Prompt, budget: ContextBudget, files: list[ContextFile]) -> str:
     used = used_tokens(session, budget.fixed)
     messages = session.messages[session.summary_count :]
     results = [message for message in messages if isinstance(message, ToolResultMessage)]

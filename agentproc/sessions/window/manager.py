@@ -14,7 +14,7 @@ from agentproc.providers.base import ModelError, Prompt
 from agentproc.sessions.context import message_tokens, text_of, turn_start
 from agentproc.sessions.entries import END_OF_SUMMARY
 from agentproc.sessions.session import Session
-from agentproc.sessions.window.budget import Budget, fixed_tokens, used_tokens
+from agentproc.sessions.window.budget import ContextBudget, fixed_tokens, used_tokens
 from agentproc.sessions.window.pruning import cache_is_cold, prune, shorten, squeeze
 from agentproc.sessions.window.summary import Complete, Summariser, SummaryCutOff
 
@@ -48,11 +48,11 @@ class WindowManager:
         self._failure: str | None = None
         self._was_cut_off = False  # the failure
 
-    def budget(self, prompt: Prompt) -> Budget:
+    def budget(self, prompt: Prompt) -> ContextBudget:
         self._session.fixed_tokens = fixed_tokens(prompt)
-        return Budget(self._model.context_window, self._session.fixed_tokens, self._spec.compaction)
+        return ContextBudget(self._model.context_window, self._session.fixed_tokens, self._spec.compaction)
 
-    def take_memory_flush(self, budget: Budget) -> bool:
+    def take_memory_flush(self, budget: ContextBudget) -> bool:
         """True once between compactions: when the next is near, but the context still fits."""
         facts = self._session.facts
         cycle = facts.get("compactionCount", 0)
@@ -63,7 +63,7 @@ class WindowManager:
         facts.update(memoryFlushCompactionCount=cycle, memoryFlushAt=now_ms())
         return True
 
-    async def make_room(self, budget: Budget) -> None:
+    async def make_room(self, budget: ContextBudget) -> None:
         """Before a model call. If the summary fails, the call may still be tried."""
         session, pruning = self._session, self._spec.pruning
         used = used_tokens(session, budget.fixed)
@@ -80,7 +80,7 @@ class WindowManager:
             self._told = True
             self._tell(f"This conversation is nearly full, and compacting it failed: {self._failure} {_INTACT}")
 
-    async def recover(self, budget: Budget, overflow: CallFailed) -> None:
+    async def recover(self, budget: ContextBudget, overflow: CallFailed) -> None:
         """After the server called the context too long: make it smaller, or raise `ModelError`."""
         session = self._session
         before = session.messages
@@ -100,7 +100,9 @@ class WindowManager:
             problem = "what is left cannot be summarised. Send less, or choose a model with a larger window."
         raise ModelError(f"The conversation is too long for the model, and {problem} ({overflow})", "overflow")
 
-    async def compact(self, budget: Budget, first_kept: int, focus: str = "", *, last_resort: bool = False) -> None:
+    async def compact(
+        self, budget: ContextBudget, first_kept: int, focus: str = "", *, last_resort: bool = False
+    ) -> None:
         """Raises `CallFailed`, and then nothing has changed."""
         session, settings = self._session, self._spec.compaction
         older, before = session.messages[:first_kept], used_tokens(session, budget.fixed)
@@ -115,7 +117,7 @@ class WindowManager:
         await session.sync()
         log.info("compacted %s from %d to %d tokens", session.key, before, used_tokens(session, budget.fixed))
 
-    async def _shrink(self, budget: Budget, *, last_resort: bool = False) -> None:
+    async def _shrink(self, budget: ContextBudget, *, last_resort: bool = False) -> None:
         session = self._session
         if not self._failure and (first_kept := cut_point(session, budget)):
             try:
@@ -135,7 +137,7 @@ class WindowManager:
             session.substitute(squeeze(session.messages, budget.room * 3 // 4))
 
 
-def cut_point(session: Session, budget: Budget) -> int:
+def cut_point(session: Session, budget: ContextBudget) -> int:
     """The position of the first message to keep, never a tool's result; 0 if nothing can be summarised."""
     if not (messages := session.messages):
         return 0

@@ -10,7 +10,7 @@ from agentproc.protocol.messages import AssistantMessage, Message, ToolResultMes
 from agentproc.protocol.models import ModelSpec, Sampling
 from agentproc.providers.base import ModelError, Prompt
 from agentproc.sessions.context import BYTES_PER_TOKEN, text_of, text_tokens
-from agentproc.sessions.window.budget import Budget
+from agentproc.sessions.window.budget import ContextBudget
 from agentproc.sessions.window.pruning import shorten
 
 Complete = Callable[[ModelSpec, Prompt], Awaitable[AssistantMessage]]
@@ -43,7 +43,7 @@ class Summariser:
     """Asks a model for one summary of older messages, in pieces that fit its window. It changes no session."""
 
     def __init__(
-        self, complete: Complete, model: ModelSpec, budget: Budget, focus: str = "", *, last_resort: bool = False
+        self, complete: Complete, model: ModelSpec, budget: ContextBudget, focus: str = "", *, last_resort: bool = False
     ) -> None:
         """As a `last_resort`, a summary that the output limit cut off will do. It then says so at its end."""
         settings = budget.settings

@@ -36,7 +36,7 @@ class Destination(msgspec.Struct, frozen=True):
         return f"{self.account}:{self.to.chat_id}:{message_id}#{stamp}"
 
 
-class Progress(msgspec.Struct, omit_defaults=True):
+class ReplyProgress(msgspec.Struct, omit_defaults=True):
     """How far an inbound message's answer has come, so that a resumed run repeats nothing unmarked."""
 
     starts: int = 0
@@ -62,7 +62,7 @@ class InboundMessage(msgspec.Struct, omit_defaults=True):
     ack: str | None = None  # the emoji that tells its sender it has arrived
     from_self: bool = False  # in a chat with oneself, where both sides look alike
     from_page: bool = False  # written in the Control UI
-    progress: Progress = msgspec.field(default_factory=Progress)
+    progress: ReplyProgress = msgspec.field(default_factory=ReplyProgress)
 
 
 class OutboundMessage(msgspec.Struct, omit_defaults=True):

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from supervisor.config.schema.base import Section
 
 
-class SlashCommand(Section, frozen=True):
+class SlashCommandConfig(Section, frozen=True):
     IGNORED = "sessionPrefix name"
 
     enabled: bool = True
     ephemeral: bool = False
 
 
-def slash_obstacles(setting: SlashCommand | None) -> Iterator[tuple[str, str]]:
+def slash_obstacles(setting: SlashCommandConfig | None) -> Iterator[tuple[str, str]]:
     if setting and setting.enabled and setting.ephemeral:
         yield "slashCommand.ephemeral", "clawherd answers a slash command where the whole chat sees it; remove this key"

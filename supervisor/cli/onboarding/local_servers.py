@@ -7,7 +7,7 @@ import httpx2
 import msgspec
 
 from supervisor.config.models.embedded import MIN_PARAMETERS_FOR_PROMPTED_TOOLS
-from supervisor.config.models.ollama import Shown, Tags
+from supervisor.config.models.ollama import ShowResponse, Tags
 
 T = TypeVar("T")
 
@@ -92,7 +92,7 @@ def _ollama_models(client: httpx2.Client, url: str) -> list[LocalServer]:
     for tag in (_ask(client, f"{url}/api/tags", Tags) or Tags([])).models:
         if tag.remote_host:  # Ollama would relay the chat to a company
             continue
-        shown = _ask(client, f"{url}/api/show", Shown, {"model": tag.name}) or Shown()
+        shown = _ask(client, f"{url}/api/show", ShowResponse, {"model": tag.name}) or ShowResponse()
         if "completion" in shown.capabilities:
             context = shown.local_window
             tools, images = "tools" in shown.capabilities, "vision" in shown.capabilities

@@ -18,7 +18,7 @@ Period = Literal["daily", "monthly"]
 Unit = Literal["Usd", "Tokens"]
 
 
-class Account(NamedTuple):
+class BudgetAccount(NamedTuple):
     """What one agent, or one person or group on all agents, spends in a period."""
 
     column: Literal["agent", "holder"]
@@ -34,7 +34,7 @@ class Account(NamedTuple):
 
 
 class Budget(msgspec.Struct, frozen=True):
-    account: Account
+    account: BudgetAccount
     name: str  # of whoever has it, as in `agent main`
     section: str  # of the config
     unit: Unit
@@ -114,4 +114,4 @@ def _budgets(
     }
     for (period, unit), limit in limits.items():
         if limit:
-            yield Budget(Account(column, key, period), name, section, unit, limit)
+            yield Budget(BudgetAccount(column, key, period), name, section, unit, limit)

@@ -1,7 +1,7 @@
 """What models can do and cost, by their server's own listing and by a public catalogue.
 
 The package carries a copy of the catalogue, and `clawherd models refresh` stores newer ones. Each file is JSON Lines:
-a `Header`, then `[reference, common name, facts]` for each model. A look-up finds its line without parsing the rest.
+a `CatalogHeader`, then `[reference, common name, facts]` for each model. A look-up parses only its own line.
 """
 
 import re
@@ -38,7 +38,7 @@ class ModelFacts(msgspec.Struct, frozen=True, omit_defaults=True):
         return ModelFacts(*(theirs if ours is None else ours for ours, theirs in pairs))
 
 
-class Header(msgspec.Struct, frozen=True):
+class CatalogHeader(msgspec.Struct, frozen=True):
     source: str
     date: str
     version: int = _VERSION
@@ -81,10 +81,14 @@ def model_facts(provider: str, model: str, base_url: str, paths: Paths | None, *
 
 def listed_facts(provider: str, model: str, base_url: str, paths: Paths | None) -> ModelFacts | None:
     """What the server at this address said of the model, when it was last asked."""
-    if not paths or not (header := header_of(file := listing_file(paths, provider))):
+    if not paths:
+        return None
+    file = listing_file(paths, provider)
+    header = header_of(file)
+    if not header or header.source != listing_source(base_url):
         return None
     needle = b"\n[%b," % msgspec.json.encode(f"{provider}/{model}".lower())
-    return _find(file, _stamp(file), needle) if header.source == listing_source(base_url) else None
+    return _find(file, _stamp(file), needle)
 
 
 def common_name(model: str) -> str:
@@ -106,13 +110,13 @@ def listing_source(base_url: str) -> str:
     return re.sub(r"(?<=//)[^/]*@|\?.*", "", base_url)
 
 
-def encode(header: Header, models: Mapping[str, ModelFacts]) -> bytes:
+def encode(header: CatalogHeader, models: Mapping[str, ModelFacts]) -> bytes:
     """Of the models that share a common name, the first stands for all."""
     rows = ((ref.lower(), common_name(ref), facts) for ref, facts in models.items())
     return msgspec.json.Encoder().encode_lines([header, *rows])
 
 
-def store(file: Path, header: Header, models: Mapping[str, ModelFacts]) -> None:
+def store(file: Path, header: CatalogHeader, models: Mapping[str, ModelFacts]) -> None:
     from agentproc.shared.disk import replace_file
 
     file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -128,7 +132,7 @@ def per_million(fresh: Any, output: Any, cache_read: Any, cache_write: Any) -> P
     return Price(fresh, output, cache_read, cache_write)
 
 
-def header_of(file: Path) -> Header | None:
+def header_of(file: Path) -> CatalogHeader | None:
     """None for a file that is missing, damaged or of another version. All of them can be fetched again."""
     return _read_header(file, stamp) if (stamp := _stamp(file)) else None
 
@@ -150,10 +154,10 @@ def _stamp(file: Path) -> tuple[int, int] | None:
 
 
 @lru_cache(maxsize=64)
-def _read_header(file: Path, _stamp: object) -> Header | None:
+def _read_header(file: Path, _stamp: object) -> CatalogHeader | None:
     try:
         with file.open("rb") as lines:
-            header = msgspec.json.decode(lines.readline(4096), type=Header)
+            header = msgspec.json.decode(lines.readline(4096), type=CatalogHeader)
     except (OSError, ValueError):
         return None
     return header if header.version == _VERSION else None

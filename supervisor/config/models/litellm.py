@@ -14,7 +14,7 @@ import msgspec
 from agentproc.protocol.models import Price
 from supervisor.base.errors import UserError
 from supervisor.config.models import facts
-from supervisor.config.models.facts import Header, ModelFacts
+from supervisor.config.models.facts import CatalogHeader, ModelFacts
 
 URL = "https://raw.githubusercontent.com/BerriAI/litellm/main/model_prices_and_context_window.json"
 
@@ -84,4 +84,6 @@ def _rates(costs: dict[str, Any]) -> Price:
 
 
 if __name__ == "__main__":
-    facts.BUILT_IN.write_bytes(facts.encode(Header(URL, str(date.today())), convert(Path(sys.argv[1]).read_bytes())))
+    facts.BUILT_IN.write_bytes(
+        facts.encode(CatalogHeader(URL, str(date.today())), convert(Path(sys.argv[1]).read_bytes()))
+    )

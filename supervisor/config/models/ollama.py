@@ -16,7 +16,7 @@ class Tags(msgspec.Struct):
     models: list[Tag]
 
 
-class Shown(msgspec.Struct):
+class ShowResponse(msgspec.Struct):
     capabilities: list[str] = msgspec.field(default_factory=lambda: ["completion", "tools"])
     model_info: dict[str, Any] = {}
 

@@ -17,7 +17,7 @@ from supervisor.config.routing.keys import group_of, is_main_key
 from supervisor.config.schema.schedule import HeartbeatConfig
 from supervisor.config.settings import Settings
 from supervisor.features.schedule.jobs import Delivery
-from supervisor.features.schedule.ownership import Conversation, members_sharing
+from supervisor.features.schedule.ownership import OwnedSession, members_sharing
 
 
 def named_chat(settings: Settings, delivery: Delivery, usual_channel: str | None = None) -> Destination:
@@ -31,7 +31,7 @@ def named_chat(settings: Settings, delivery: Delivery, usual_channel: str | None
     return destination_of(account, target, str(delivery.thread_id or "") or None)
 
 
-def find_chat(channels: ChannelService, delivery: Delivery, home: Conversation) -> Destination | None:
+def find_chat(channels: ChannelService, delivery: Delivery, home: OwnedSession) -> Destination | None:
     """The chat that is named, else the conversation's `last_chat`."""
     if delivery.mode == "none":
         return None
@@ -41,7 +41,7 @@ def find_chat(channels: ChannelService, delivery: Delivery, home: Conversation) 
     return last
 
 
-def last_chat(channels: ChannelService, home: Conversation) -> Destination | None:
+def last_chat(channels: ChannelService, home: OwnedSession) -> Destination | None:
     """Where the conversation's own person or group last wrote. Others may write in a main session, and do not count."""
     household, last = channels.gateway.household, channels.last_route(home.key)
     if not is_main_key(household.settings.config, home.agent_id, home.key):
@@ -64,7 +64,7 @@ def owner_chat(household: Household) -> Destination | None:
     return next(iter(owner_chats(household)), None)
 
 
-def _readers(household: Household, home: Conversation) -> list[HouseholdMember]:
+def _readers(household: Household, home: OwnedSession) -> list[HouseholdMember]:
     """Those to whom a main session's unattended work may go."""
     if home.principal.kind == "owner":
         return household.owners
@@ -72,7 +72,7 @@ def _readers(household: Household, home: Conversation) -> list[HouseholdMember]:
     return members_sharing(household, home.agent_id, home.key) if home.is_common else holder
 
 
-def _first_guess(household: Household, home: Conversation) -> Destination | None:
+def _first_guess(household: Household, home: OwnedSession) -> Destination | None:
     """For a session that has had no message here, as after a move from OpenClaw: its group's chat or its person's."""
     if group := group_of(home.key):
         with suppress(UserError):

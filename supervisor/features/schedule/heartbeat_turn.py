@@ -26,7 +26,7 @@ from supervisor.features.schedule.delivery import (
     owner_chat,
 )
 from supervisor.features.schedule.heartbeat_settings import ALERT_WAITING, HeartbeatSettings
-from supervisor.features.schedule.ownership import Conversation, named_conversation
+from supervisor.features.schedule.ownership import OwnedSession, named_conversation
 from supervisor.features.schedule.reply import UnattendedTurn
 from supervisor.gateway.broker.spending import BUDGET, BUDGET_AGAIN
 from supervisor.gateway.feature import GatewayContext
@@ -119,7 +119,7 @@ class HeartbeatTurns:
         elapsed = self._now() - self._state.tasks_run_at_ms.get(task.name, 0)
         return not 0 <= elapsed < task.interval_ms - self._settings.every_ms // 2
 
-    def _inbound(self, home: Conversation, checklist: Checklist, tasks: list[Task]) -> InboundMessage:
+    def _inbound(self, home: OwnedSession, checklist: Checklist, tasks: list[Task]) -> InboundMessage:
         config, agent_id = self._config, self._settings.agent_id
         due = "\n".join(f"- {task.name}: {task.prompt}" for task in tasks)
         text = "\n\n".join(filter(None, (config.prompt or _PROMPT, due, checklist.text)))
@@ -133,7 +133,7 @@ class HeartbeatTurns:
         key = f"{home.key}:heartbeat" if config.isolated_session else home.key
         return InboundMessage(agent_id, key, new_input(text), _ORIGIN, self._chat(home), options)
 
-    def _chat(self, home: Conversation) -> Destination | None:
+    def _chat(self, home: OwnedSession) -> Destination | None:
         settings, delivery = self._gateway.settings, heartbeat_delivery(self._config, "none")
         if not (chat := if_sending_allowed(settings, home.key, find_chat(self._channels, delivery, home))):
             return None

@@ -14,7 +14,7 @@ from supervisor.features.schedule.jobs import Job
 _NOBODY = Principal("guest", "nobody", None)
 
 
-class Conversation(msgspec.Struct, frozen=True):
+class OwnedSession(msgspec.Struct, frozen=True):
     """A session, and the person or group for whom unattended work runs there."""
 
     agent_id: str
@@ -29,7 +29,7 @@ class JobContext(msgspec.Struct, frozen=True):
     agent: AgentSettings
     principal: Principal
     session_key: str  # of its runs
-    home: Conversation  # that it belongs to, and whose chat is its `last`
+    home: OwnedSession  # that it belongs to, and whose chat is its `last`
 
 
 def full_key(settings: Settings, agent: AgentSettings, key: str) -> str:
@@ -42,7 +42,7 @@ def full_key(settings: Settings, agent: AgentSettings, key: str) -> str:
     return key
 
 
-def named_conversation(household: Household, agent: AgentSettings, name: str | None) -> Conversation:
+def named_conversation(household: Household, agent: AgentSettings, name: str | None) -> OwnedSession:
     """The session that the owner names for a heartbeat, a webhook or a job.
 
     The default is the main one. On an agent that is dedicated to members, it is theirs, and runs with their rights.
@@ -52,11 +52,11 @@ def named_conversation(household: Household, agent: AgentSettings, name: str | N
     if key == main_key(household.settings.config, agent.id):
         user = sole_user(household, agent.id)
         if user and (theirs := direct_session(household, agent.id, user)):
-            return Conversation(agent.id, theirs, user.principal)
+            return OwnedSession(agent.id, theirs, user.principal)
         if members := members_sharing(household, agent.id, key):
             principal = members[0].principal if household.is_dedicated(agent.id) else _NOBODY
-            return Conversation(agent.id, key, principal, is_common=True)
-    return Conversation(agent.id, key, holder_of(household, agent.id, key))
+            return OwnedSession(agent.id, key, principal, is_common=True)
+    return OwnedSession(agent.id, key, holder_of(household, agent.id, key))
 
 
 def members_sharing(household: Household, agent_id: str, session_key: str) -> list[HouseholdMember]:
@@ -125,20 +125,20 @@ def resolve_job(household: Household, job: Job) -> JobContext:
     return JobContext(agent, holder if runs_as_holder else home.principal, key, home)
 
 
-def _makers_home(household: Household, agent: AgentSettings, job: Job) -> Conversation:
+def _makers_home(household: Household, agent: AgentSettings, job: Job) -> OwnedSession:
     """A person's job follows them if the session in which they made it has become somebody else's."""
     keeper, key = keeper_of(household, job), full_key(household.settings, agent, job.session_key or "main")
     is_from_direct_chat = keeper.kind != "group" and job.rights.origin.chat is not None
     is_main = key == main_key(household.settings.config, agent.id)
     if is_from_direct_chat and is_main and keeper.id and holder_of(household, agent.id, key).key != keeper.key:
         key = direct_session(household, agent.id, household.person(keeper.id)) or key
-    return Conversation(agent.id, key, keeper)
+    return OwnedSession(agent.id, key, keeper)
 
 
-def _named_home(household: Household, agent: AgentSettings, job: Job) -> Conversation:
+def _named_home(household: Household, agent: AgentSettings, job: Job) -> OwnedSession:
     """A job that needs neither its conversation's history nor its chat stays the owner's, whoever uses the agent."""
     needs_history = job.session_target in ("main", "current")
     needs_chat = job.delivery.mode == "announce" and not job.delivery.to
     if job.session_key or needs_history or needs_chat:
         return named_conversation(household, agent, job.session_key)
-    return Conversation(agent.id, main_key(household.settings.config, agent.id), household.first_owner.principal)
+    return OwnedSession(agent.id, main_key(household.settings.config, agent.id), household.first_owner.principal)

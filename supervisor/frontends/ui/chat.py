@@ -30,7 +30,7 @@ _UPDATE_SECONDS = 0.05
 _PAUSE_PER_BUSY_SECOND = 5
 
 
-class Update(msgspec.Struct, rename="camel"):
+class ChatUpdate(msgspec.Struct, rename="camel"):
     order: list[str]  # the key of every entry
     changed: list[ChatEntry]
     busy: bool
@@ -53,7 +53,7 @@ class ChatCommands(Request[None, dict[str, str]]):
     pass
 
 
-class WatchChat(Request[Update, None], rename="camel"):
+class WatchChat(Request[ChatUpdate, None], rename="camel"):
     agent_id: str
     session_key: str
     pages: Annotated[int, msgspec.Meta(ge=1, le=MAX_PAGES)] = 1
@@ -135,7 +135,7 @@ class Chats:
     async def _take_back(self, request: TakeBack) -> UserInput | None:
         return self.stored.take_back(request.session_key)
 
-    async def _watch(self, request: WatchChat, updates: Items[Update]) -> None:
+    async def _watch(self, request: WatchChat, updates: Items[ChatUpdate]) -> None:
         conversation = self._open(request.session_key)
         conversation.watchers += 1
         try:
@@ -143,7 +143,7 @@ class Chats:
         finally:
             conversation.watchers -= 1
 
-    async def _send_updates(self, request: WatchChat, conversation: Conversation, updates: Items[Update]) -> None:
+    async def _send_updates(self, request: WatchChat, conversation: Conversation, updates: Items[ChatUpdate]) -> None:
         page, version = MessagePage("", [], None), -1
         view = DraftView()
         sent: dict[str, ChatEntry] = {}
@@ -162,7 +162,7 @@ class Chats:
             fresh = list(changes(entries, sent))
             sent = {entry.key: entry for entry in entries}
             has_returned = bool(self.stored.returned(request.session_key))
-            await updates.send(Update(list(sent), fresh, bool(inputs), mode, bool(page.earlier), has_returned))
+            await updates.send(ChatUpdate(list(sent), fresh, bool(inputs), mode, bool(page.earlier), has_returned))
             await trio.sleep(min(pause, 1))
             await changed.wait()
 

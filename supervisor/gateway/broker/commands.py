@@ -3,7 +3,7 @@
 from datetime import timedelta
 from functools import partial
 
-from supervisor.config.models.budgets import Account
+from supervisor.config.models.budgets import BudgetAccount
 from supervisor.config.models.ledger import today, total
 from supervisor.gateway.broker.footer import STYLES
 from supervisor.gateway.broker.spending import Spending
@@ -34,7 +34,7 @@ async def _usage(spending: Spending, call: CommandCall) -> str:
         facts[f"Agent in {_DAYS} days"] = str(total(recent.values()))
     else:
         facts.pop("Agent today", None)
-    this_month = await spending.used(Account("holder", run.access.principal.key, "monthly"))
+    this_month = await spending.used(BudgetAccount("holder", run.access.principal.key, "monthly"))
     facts["This group this month" if run.access.is_groups else "You this month"] = str(this_month)
     lines = [f"- {name}: {value}" for name, value in facts.items()]
     for budget in spending.budgets(run):

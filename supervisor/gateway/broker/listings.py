@@ -12,8 +12,8 @@ from agentproc.protocol.models import ModelSpec, Price
 from agentproc.shared.model_apis import APIS, COMPLETIONS
 from agentproc.shared.threads import run_in_thread
 from supervisor.config.models import facts
-from supervisor.config.models.facts import Header, ModelFacts
-from supervisor.config.models.ollama import Shown, Tags
+from supervisor.config.models.facts import CatalogHeader, ModelFacts
+from supervisor.config.models.ollama import ShowResponse, Tags
 from supervisor.config.paths import Paths
 from supervisor.config.settings import Credential, ProviderSettings
 from supervisor.gateway.broker.client import HttpClient, Outgoing
@@ -49,7 +49,7 @@ class Server:
         """Returns how many models it describes. Raises `CallFailed` or `OSError`, and then the old listing stays."""
         found = await (self._ollama_models() if self._api == "ollama" else self._models())
         models = {f"{self._provider.id}/{model}": each for model, each in found.items() if each != ModelFacts()}
-        header = Header(facts.listing_source(self._provider.base_url), str(date.today()))
+        header = CatalogHeader(facts.listing_source(self._provider.base_url), str(date.today()))
         await run_in_thread(facts.store, facts.listing_file(paths, self._provider.id), header, models)
         return len(models)
 
@@ -62,7 +62,7 @@ class Server:
         found = {}
         for tag in (await self._ask("/api/tags", Tags)).models[:_MAX_SHOWN]:
             with suppress(CallFailed):  # One model's files may be damaged.
-                shown = await self._ask("/api/show", Shown, {"model": tag.name})
+                shown = await self._ask("/api/show", ShowResponse, {"model": tag.name})
                 is_remote = bool(tag.remote_host) or self._provider.id == "ollama-cloud"
                 found[tag.name] = found[tag.name.removesuffix(":latest")] = ModelFacts(
                     shown.window if is_remote else shown.local_window,

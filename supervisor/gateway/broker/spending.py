@@ -15,7 +15,7 @@ from agentproc.shared.threads import run_in_thread
 from supervisor.base.envelope import Origin
 from supervisor.base.errors import UserError
 from supervisor.config.models.access import counted_price, is_known_free
-from supervisor.config.models.budgets import Account, Budget, budgets_of_run
+from supervisor.config.models.budgets import Budget, BudgetAccount, budgets_of_run
 from supervisor.config.models.ledger import Column, Ledger, Totals, UsageKey, today, total
 from supervisor.config.settings import AgentSettings
 from supervisor.gateway.state import GatewayState
@@ -45,7 +45,7 @@ class Spending:
         self._file = trio.Lock()
         # As of `_day`: what is used of each budget, and for those that have run out, the run that is to say so.
         self._day: date | None = None
-        self._used: dict[Account, Totals] = {}
+        self._used: dict[BudgetAccount, Totals] = {}
         self._reporters: dict[Budget, str | None] = {}
 
     def count(self, run: Run, model: ModelSpec, used: Totals) -> None:
@@ -111,7 +111,7 @@ class Spending:
             models = left
         return models
 
-    async def used(self, account: Account) -> Totals:
+    async def used(self, account: BudgetAccount) -> Totals:
         day = self._today()
         if account not in self._used:
             async with self._file:

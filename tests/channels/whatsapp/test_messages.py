@@ -10,7 +10,7 @@ from neonize.proto.waE2E.WAWebProtobufsE2E_pb2 import Message
 from supervisor.base.chat_events import UNREADABLE
 from supervisor.channels.networks.whatsapp.contents import VIEW_ONCE
 from supervisor.channels.networks.whatsapp.ids import Login
-from supervisor.channels.networks.whatsapp.messages import Reader
+from supervisor.channels.networks.whatsapp.messages import WhatsAppReader
 from supervisor.channels.networks.whatsapp.network import WhatsAppConfig
 from tests.channels.whatsapp.server import lid, phone
 
@@ -25,7 +25,7 @@ def read(*contents):
     async def phone_of(hidden):
         return {"900102@lid": "+15550102"}.get(hidden)
 
-    reader = Reader(Login("+15550100", "900100@lid"), WhatsAppConfig(), phone_of, lambda _: False)
+    reader = WhatsAppReader(Login("+15550100", "900100@lid"), WhatsAppConfig(), phone_of, lambda _: False)
     for number, content in enumerate(contents, 1):
         source = {"Chat": lid("alice"), "Sender": lid("alice"), "SenderAlt": phone("alice")}
         event = events.MessageEv(Info={"ID": str(number), "MessageSource": source}, Message=Message(**content))

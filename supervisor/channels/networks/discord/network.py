@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from supervisor.base.chat_events import Address, Chat
 from supervisor.base.errors import UserError
-from supervisor.channels.networks._slash import SlashCommand, slash_obstacles
+from supervisor.channels.networks._slash import SlashCommandConfig, slash_obstacles
 from supervisor.config.accounts.network import Entry, Network, matching
 from supervisor.config.schema.base import Secret
 from supervisor.config.schema.channels import AccountConfig, ChatConfig, DirectConfig
@@ -41,7 +41,7 @@ class DiscordConfig(AccountConfig, frozen=True):
     proxy: Secret | None = None
     guilds: dict[str, GuildConfig] | None = None
     dm: DiscordDirect | None = None
-    slash_command: SlashCommand | None = None
+    slash_command: SlashCommandConfig | None = None
     suppress_embeds: bool | None = None
 
 

@@ -22,7 +22,7 @@ from supervisor.channels.networks._web import read_file
 from supervisor.channels.networks.matrix.client import Client, Refused
 from supervisor.channels.networks.matrix.content import Content, edit_content, file_content, placed, text_content
 from supervisor.channels.networks.matrix.login import sign_in, start_encryption
-from supervisor.channels.networks.matrix.messages import Attachment, Reader, parsed
+from supervisor.channels.networks.matrix.messages import MatrixFile, MatrixReader, parsed
 from supervisor.channels.networks.matrix.network import Matrix, MatrixConfig
 from supervisor.channels.networks.matrix.rooms import Rooms
 from supervisor.channels.networks.matrix.timeline import Timeline
@@ -61,7 +61,7 @@ class MatrixConnector(Connector[MatrixConfig]):
         async with aclosing(self._new_client()) as client:
             await sign_in(client, self.config, self.account.folder)
             self._client, self._rooms = client, Rooms(client, self.config)
-            reader = Reader(client, self._rooms, self.config)
+            reader = MatrixReader(client, self._rooms, self.config)
             await start_encryption(client, self.config, self.account.folder)
             await Timeline(client, self._rooms, reader, self.account.folder).follow(inbox)
 
@@ -77,7 +77,7 @@ class MatrixConnector(Connector[MatrixConfig]):
         return await self._post(room_id, posting, file_content(file, (await upload.json())["content_uri"], keys))
 
     async def download(self, media: Media, max_bytes: int) -> bytes:
-        file = msgspec.json.decode(media.ref, type=Attachment)
+        file = msgspec.json.decode(media.ref, type=MatrixFile)
         if not (address := _MEDIA_ADDRESS.fullmatch(file.url)):
             raise Rejected("its address is not that of a file on a homeserver")
         async with await self._client.open("GET", f"{_CLIENT_API_1}/media/download/{address[1]}") as response:

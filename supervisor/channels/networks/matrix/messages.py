@@ -21,7 +21,7 @@ _QUOTED_LINES = re.compile(r"\A> [<*].*\n(?:>.*\n)*\n")
 _QUOTED_HTML = re.compile(r"\A<mx-reply>.*</mx-reply>", re.DOTALL)
 
 
-class Attachment(msgspec.Struct):
+class MatrixFile(msgspec.Struct):
     """Also a `Media.ref`. One that is not encrypted has only `url`."""
 
     url: str
@@ -58,7 +58,7 @@ class _Content(
     formatted_body: str | None = None
     filename: str | None = None
     url: str | None = None
-    file: Attachment | None = None
+    file: MatrixFile | None = None
     info: _Info | None = None
     geo_uri: str | None = None
     relation: _Relation | None = None
@@ -71,7 +71,7 @@ class _Edit(msgspec.Struct, rename={"relation": "m.relates_to", "new_content": "
     new_content: dict[str, Any]
 
 
-class Message(msgspec.Struct):
+class MessageEvent(msgspec.Struct):
     event_id: str
     sender: str
     origin_server_ts: int
@@ -84,7 +84,7 @@ class Message(msgspec.Struct):
     @property
     def media(self) -> tuple[Media, ...]:
         content, info = self.content, self.content.info or _Info()
-        unencrypted = Attachment(content.url) if content.url else None
+        unencrypted = MatrixFile(content.url) if content.url else None
         if not (file := content.file or unencrypted):
             return ()
         mime_type, size = info.mimetype or "application/octet-stream", min(max(int(info.size or 0), 0), 1 << 60)
@@ -113,23 +113,23 @@ class Message(msgspec.Struct):
         return set(map(unquote, _PILL.findall(_QUOTED_HTML.sub("", self.content.formatted_body or ""))))
 
 
-def parsed(event: dict[str, Any] | None) -> Message | None:
+def parsed(event: dict[str, Any] | None) -> MessageEvent | None:
     """None for anything but a well-formed message. An edit is none."""
     if event and event.get("type") == "m.room.message":
         # Through JSON, which refuses the halves of surrogate pairs that could not be stored.
         with suppress(msgspec.DecodeError):
-            message = msgspec.json.decode(json.dumps(event), type=Message)
+            message = msgspec.json.decode(json.dumps(event), type=MessageEvent)
             return None if message.relation.rel_type == "m.replace" else message
     return None
 
 
-class Reader:
+class MatrixReader:
     def __init__(self, client: Client, rooms: Rooms, config: MatrixConfig) -> None:
         self._client = client
         self._rooms = rooms
         self._config = config
 
-    async def incoming(self, room_id: str, message: Message, backlog: bool) -> Incoming:
+    async def incoming(self, room_id: str, message: MessageEvent, backlog: bool) -> Incoming:
         me, text = self._client.user_id, message.text
         mentions_me = me in message.mentioned or bool(re.search(rf"{re.escape(me)}(?![\w-]|\.\w)", text))
         if mentions_me:  # In the plain body a mention is the id or the display name, with which the id may begin.
@@ -173,7 +173,7 @@ class Reader:
             return None
         return event
 
-    def _chat(self, room_id: str, message: Message) -> Chat:
+    def _chat(self, room_id: str, message: MessageEvent) -> Chat:
         config, is_direct = self._config, self._rooms.is_direct(room_id, message.sender)
         mode = (config.dm.thread_replies if is_direct and config.dm else None) or config.thread_replies
         thread = message.relation.event_id if message.relation.rel_type == "m.thread" else None

@@ -14,7 +14,7 @@ from supervisor.base.stored import Versioned, load_stored
 from supervisor.channels.connector import EventSink
 from supervisor.channels.errors import Rejected
 from supervisor.channels.networks.matrix.client import POLL_SECONDS, Client
-from supervisor.channels.networks.matrix.messages import Reader, parsed
+from supervisor.channels.networks.matrix.messages import MatrixReader, parsed
 from supervisor.channels.networks.matrix.rooms import Rooms
 
 log = logging.getLogger("channel")
@@ -53,7 +53,7 @@ class _SyncState(Versioned):
 class Timeline:
     """Owns `sync.json`: the sync token, and the encrypted events that still wait for their keys."""
 
-    def __init__(self, client: Client, rooms: Rooms, reader: Reader, folder: Path) -> None:
+    def __init__(self, client: Client, rooms: Rooms, reader: MatrixReader, folder: Path) -> None:
         self._client = client
         self._rooms = rooms
         self._reader = reader

@@ -6,7 +6,7 @@ from typing import Literal
 
 from supervisor.base.chat_events import Address, Chat
 from supervisor.base.errors import UserError
-from supervisor.channels.networks._slash import SlashCommand, slash_obstacles
+from supervisor.channels.networks._slash import SlashCommandConfig, slash_obstacles
 from supervisor.config.accounts.network import Entry, Network, matching
 from supervisor.config.schema.base import Secret, Section
 from supervisor.config.schema.channels import AccountConfig, ChatConfig, DirectConfig, Ids
@@ -42,7 +42,7 @@ class SlackConfig(AccountConfig, frozen=True):
     channels: dict[str, ChatConfig] | None = None
     dm: SlackDirect | None = None
     thread: Threads | None = None
-    slash_command: SlashCommand | None = None
+    slash_command: SlashCommandConfig | None = None
     unfurl_links: bool | None = None
     unfurl_media: bool | None = None
 

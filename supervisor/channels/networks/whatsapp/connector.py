@@ -25,7 +25,7 @@ from supervisor.channels.networks.whatsapp.errors import classify_whatsapp
 from supervisor.channels.networks.whatsapp.files import uploaded
 from supervisor.channels.networks.whatsapp.ids import GROUPS, Login, jid_of, person_id
 from supervisor.channels.networks.whatsapp.marks import marked
-from supervisor.channels.networks.whatsapp.messages import Reader
+from supervisor.channels.networks.whatsapp.messages import WhatsAppReader
 from supervisor.channels.networks.whatsapp.network import WhatsAppConfig
 from supervisor.channels.text.breaks import units
 from supervisor.channels.text.rich import Rich
@@ -61,7 +61,7 @@ class WhatsAppConnector(Connector[WhatsAppConfig]):
 
     async def run(self, inbox: EventSink) -> None:
         self._login = self._linked()
-        reader = Reader(self._login, self.config, self._phone_of, self._sent.__contains__)
+        reader = WhatsAppReader(self._login, self.config, self._phone_of, self._sent.__contains__)
         news: asyncio.Queue[Any] = asyncio.Queue()
 
         async def store(data: bytes) -> None:
@@ -174,7 +174,7 @@ class WhatsAppConnector(Connector[WhatsAppConfig]):
     def _not_linked(self) -> AccountFailed:
         return AccountFailed(f"it is not linked to a phone; {LINK_IT.format(self.account.id)}")
 
-    async def _store(self, event: events.MessageEv, reader: Reader, inbox: EventSink) -> None:
+    async def _store(self, event: events.MessageEv, reader: WhatsAppReader, inbox: EventSink) -> None:
         if message := await reader.incoming(event):
             self._authors[event.Info.ID] = person_id(Jid2String(event.Info.MessageSource.Sender))
             # A placeholder or an edit does not know the timer.

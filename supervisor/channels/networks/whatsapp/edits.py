@@ -15,7 +15,7 @@ from supervisor.base.chat_events import UNREADABLE
 _SECRETS_KEPT = 1000
 
 
-class Edit(NamedTuple):
+class MessageEdit(NamedTuple):
     message_id: str
     content: Message
 
@@ -24,16 +24,16 @@ class Edits:
     def __init__(self) -> None:
         self._secrets = LRUCache[str, bytes](_SECRETS_KEPT)
 
-    def read(self, event: events.MessageEv) -> Edit | None:
+    def read(self, event: events.MessageEv) -> MessageEdit | None:
         """The edit that this is, if any. It must be shown every message, in order."""
         message = event.Message
         sealed = message.secretEncryptedMessage
         if sealed.secretEncType == SecretEncryptedMessage.MESSAGE_EDIT:
-            return Edit(sealed.targetMessageKey.ID, self._decrypted(event))
+            return MessageEdit(sealed.targetMessageKey.ID, self._decrypted(event))
         if message.protocolMessage.type == ProtocolMessage.MESSAGE_EDIT:
-            return Edit(message.protocolMessage.key.ID, message.protocolMessage.editedMessage)
+            return MessageEdit(message.protocolMessage.key.ID, message.protocolMessage.editedMessage)
         if event.IsEdit:
-            return Edit(event.Info.ID, message)
+            return MessageEdit(event.Info.ID, message)
         if secret := message.messageContextInfo.messageSecret:
             self._secrets.setdefault(event.Info.ID, secret)
         return None

@@ -23,7 +23,7 @@ _MENTION = re.compile(r"@([0-9]+)")
 _MAX_NAMES_A_MESSAGE = 20
 
 
-class Reader:
+class WhatsAppReader:
     """`phone_of` finds the number behind a LID. `is_ours` knows the ids of what we sent."""
 
     def __init__(
