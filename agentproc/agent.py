@@ -7,7 +7,6 @@ from pathlib import Path
 
 import trio
 
-from agentproc.home_links import link_home
 from agentproc.memory.handlers import add_memory_handlers
 from agentproc.prompt.system import SystemPrompt
 from agentproc.protocol.frames import CallFailed, LinkClosed
@@ -36,8 +35,6 @@ _EXIT_DELAY_SECONDS = 0.1
 
 
 async def serve_agent(spec: AgentSpec, connection: socket.socket) -> None:
-    if spec.confinement:
-        link_home(spec.confinement)
     handlers = worker_handlers()
     link = Link(connection, handlers)
     sessions = SessionStore(spec)

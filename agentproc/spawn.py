@@ -16,6 +16,7 @@ from setproctitle import setproctitle
 
 from agentproc.agent import serve_agent
 from agentproc.confinement.enforce import confine, enter_namespaces
+from agentproc.home_links import link_home, survey_home
 from agentproc.protocol.blocking_link import BlockingLink
 from agentproc.protocol.calls import answer_blocking, done_frame, failed_frame
 from agentproc.protocol.frames import CallFailed, Done, unpack
@@ -64,7 +65,9 @@ def _set_up(spec: AgentSpec, in_namespaces: bool) -> str | None:
     os.makedirs(spec.sessions.directory, mode=0o700, exist_ok=True)
     enforcer = None
     if spec.confinement:
+        owners_home = survey_home(spec.confinement)
         enforcer = confine(spec.confinement, in_namespaces, has_runners=True)
+        link_home(spec.confinement, owners_home)
     else:
         os.setsid()
     die_with_supervisor()

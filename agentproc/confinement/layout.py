@@ -6,7 +6,7 @@ import errno
 import os
 from collections.abc import Iterator
 
-from agentproc.protocol.confinement import ConfinementPlan, ancestors
+from agentproc.protocol.confinement import SYSTEM_FOLDERS, ConfinementPlan, ancestors
 
 DEVICES = ("/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty")
 TEMPORARY_FOLDERS = ("/tmp", "/var/tmp", "/dev/shm")
@@ -60,7 +60,7 @@ class Layout:
         self.plan = plan
         self.outer = outer
         self.state = plan.state and resolve(plan.state)[0]
-        self.rules = {"/": Access.READ}
+        self.rules = {"/": Access.HIDDEN}
         # Links that must still lead to what is granted, though they may lie in a hidden folder.
         self.links: dict[str, str] = {}
         # The real paths of the state directory and of all that is hidden by name.
@@ -69,10 +69,12 @@ class Layout:
         self.fixed: dict[str, str] = {}
         self.split_folders: set[str] = set()
         self._guarded_links: set[str] = set()
+        self._untrusted: set[str] = set()
 
         self._add_system()
         self._add_grants()
         self._add_secrets()
+        self._add_shown()
         self._guard_homes()
         for link in self._guarded_links:
             self._fix(os.path.dirname(link), link)
@@ -111,6 +113,10 @@ class Layout:
                     self.rules.setdefault(path, inherited)
 
     def _add_system(self) -> None:
+        for real, links in map(resolve, filter(os.path.exists, SYSTEM_FOLDERS)):
+            self.links |= links
+            if self.access(real) is Access.HIDDEN:
+                self.rules[real] = Access.READ
         for path in self.plan.masked:
             if os.path.exists(path):
                 self.rules[resolve(path)[0]] = Access.HIDDEN
@@ -122,16 +128,16 @@ class Layout:
         if self.access(resolver) is Access.HIDDEN:
             # Its folder, because the file is replaced whenever the network changes.
             folder = os.path.dirname(resolver)
-            self.rules[resolver if folder in self.rules else folder] = Access.READ
+            self.rules[folder if folder.startswith("/run/") else resolver] = Access.READ
 
     def _add_grants(self) -> None:
         plan = self.plan
         writable = {path: resolve(path) for path in (*plan.writable, *plan.reserved, plan.home, plan.tmp)}
         readable = {path: resolve(path) for path in plan.readable}
-        untrusted = {real for real, _ in writable.values()} | {resolve(path)[0] for path in plan.contested}
+        self._untrusted = {real for real, _ in writable.values()} | {resolve(path)[0] for path in plan.contested}
         for access, grants in ((Access.READ, readable), (Access.WRITE, writable)):
             for path, (real, links) in grants.items():
-                planted = next((link for link in links if untrusted.intersection(ancestors(link))), None)
+                planted = self._planted(links)
                 if planted and access is Access.WRITE:
                     raise UnsafePlan(f"{path} goes through the link {planted}, which an agent could have made")
                 self._guarded_links.update(links)
@@ -144,9 +150,10 @@ class Layout:
                 self.rules[real] = Access.READ
         for real, _ in writable.values():
             _make_folder(real)
-        for real, _ in readable.values():
-            # Made later, it would be out of sight in the state directory, and the agent's own in a writable folder.
-            if self.state in ancestors(real) or self.access(os.path.dirname(real)) is Access.WRITE:
+        for path, (real, _) in readable.items():
+            # Made later, it would be out of sight in a hidden folder, and the agent's own in a writable one.
+            is_ours = path in plan.needed or self.state in ancestors(real)
+            if is_ours or self.access(os.path.dirname(real)) is Access.WRITE:
                 _make_folder(real)
 
     def _add_secrets(self) -> None:
@@ -166,6 +173,21 @@ class Layout:
                 _make_folder(real)
                 if not os.path.isdir(real):
                     self._fix(folder, real)
+
+    def _add_shown(self) -> None:
+        # These are hidden only for want of a reason to show them.
+        unnamed = {resolve(path)[0] for path in ("/", "/run", *TEMPORARY_FOLDERS, *self.plan.homes)} - {self.state}
+        for real, links in sorted(map(resolve, filter(os.path.exists, self.plan.shown)), key=lambda each: each[0]):
+            if self._planted(links):
+                continue
+            if real not in self.rules and self.rule_for(real) in unnamed and self.access(real) is Access.HIDDEN:
+                self.rules[real] = Access.READ
+            if self.access(real) is not Access.HIDDEN:
+                self.links |= links
+
+    def _planted(self, links: dict[str, str]) -> str | None:
+        """The first of them that an agent could have made."""
+        return next((link for link in links if self._untrusted.intersection(ancestors(link))), None)
 
     def _guard_homes(self) -> None:
         for home in {resolve(path)[0] for path in self.plan.homes}:

@@ -9,11 +9,25 @@ from agentproc.protocol.frames import Request
 Enforcer = Literal["namespaces", "landlock"]
 EnforcerChoice = Literal["auto", "namespaces", "landlock"]
 
+# The system's programs, libraries and settings, which every confined process can read.
+SYSTEM_FOLDERS = (
+    *("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/etc", "/proc", "/sys"),
+    *("/nix/store", "/gnu/store", "/snap", "/var/lib/dpkg", "/var/lib/apt/lists", "/var/lib/ca-certificates"),
+    *("/var/lib/texmf", "/var/lib/ghostscript", "/var/lib/aspell", "/var/lib/gems", "/var/lib/libreoffice"),
+    *("/var/lib/sss/mc", "/var/cache/fontconfig", "/var/cache/man"),
+)
+# Where installers keep what their programs need, in a home folder. Logins and data are kept elsewhere.
+RUNTIMES_IN_HOME = (
+    *(".local/share/uv/tools", ".local/share/uv/python", ".local/share/pipx/venvs", ".local/pipx/venvs"),
+    *(".local/share/pipx/shared", ".local/pipx/shared", ".bun/install/global", ".nvm/versions", ".volta/tools"),
+    *(".pyenv", ".rustup", ".asdf", ".local/share/mise", ".local/share/pnpm/global", ".local/share/fonts"),
+)
+
 
 class ConfinementPlan(msgspec.Struct, frozen=True, omit_defaults=True):
     """Absolute paths, whose links are resolved when the plan is enforced.
 
-    The rule with the longest path decides, and what no rule covers is read-only.
+    The rule with the longest path decides, and what no rule covers is hidden, but for `SYSTEM_FOLDERS`.
     """
 
     # Holds the process's own `home`, `tmp` and `index` folders.
@@ -25,6 +39,8 @@ class ConfinementPlan(msgspec.Struct, frozen=True, omit_defaults=True):
     reserved: tuple[str, ...] = ()
     # Read-only even inside a hidden or a writable folder.
     readable: tuple[str, ...] = ()
+    # Read-only where no other rule applies: installed programs, and what a setting names for another purpose.
+    shown: tuple[str, ...] = ()
     # The state directory, which is hidden.
     state: str | None = None
     # Hidden by name, with their backups: also if they are made or replaced later.

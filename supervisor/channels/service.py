@@ -121,4 +121,5 @@ def _launch(account: AccountSettings, settings: Settings, commands: Mapping[str,
     except UserError as error:
         return str(error)
     writable = [greeting.folder, *account.network.folders(account.config, settings.paths)]
-    return greeting, plan_helper(settings.helper_confinement, f"{account.channel}-{account.id}", writable=writable)
+    name, programs = f"{account.channel}-{account.id}", account.network.programs(account.config, settings.paths)
+    return greeting, plan_helper(settings.helper_confinement, name, writable=writable, readable=programs)

@@ -238,9 +238,10 @@ def test_commands_commit_as_the_owner_and_find_the_owners_folders(gateway, home,
     (home.path / ".gitconfig").write_text(config, encoding="utf-8-sig")
     (documents := home.path / "Documents").mkdir()
     (documents / "list").write_text("milk")
-    gateway.start(settings(enforcer, main={"readable": ["~"]}))  # This home lies in /tmp.
+    gateway.start(settings(enforcer, main={"readable": ["~"]}))
     commit = "git init -q r && cd r && git commit -qm x --allow-empty && git log --format='%an %ae'"
     assert run(gateway, commit) == "Zoë [home] z@example.org"
     assert gateway.use_tool("exec", {"command": "cat list", "workdir": "~/Documents"}) == "milk"
-    assert f"name {documents}/list in full" in run(gateway, "cat ~/Documents/list")
+    assert run(gateway, "cat ~/Documents/list") == "milk"
+    assert f"name {home.path}/.gitconfig in full" in run(gateway, "rm ~/.gitconfig; cat ~/.gitconfig")
     assert "in full" not in run(gateway, "cat ~/Documents/absent")

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agentproc.confinement.layout import resolve
-from supervisor.config.confinement.plan import AgentFolders, Surroundings, plan_confinement
+from supervisor.config.confinement.plan import AgentFolders, Surroundings, plan_confinement, plan_helper
 from supervisor.config.paths import Paths
 
 PATHS = Paths.find({"HOME": "/nowhere/user"})
@@ -79,3 +79,13 @@ def test_resolving_names_every_link_on_the_way(tmp_path):
     assert (real, set(links)) == (f"{tmp_path}/real/missing", {f"{tmp_path}/first", f"{tmp_path}/second"})
     with pytest.raises(OSError, match="symbolic links"):
         resolve(f"{tmp_path}/loop")
+
+
+def test_a_helpers_script_comes_with_its_project_and_never_with_the_home(tmp_path):
+    for name in ("server/dist/index.js", "server/package.json", "loose.py", "models/weights"):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).touch()
+    base = plan_confinement(Paths.find({"HOME": str(tmp_path)}), [], Surroundings()).helper
+    named = [f"{tmp_path}/{name}" for name in ("server/dist/index.js", "loose.py", "models/weights")]
+    plan = plan_helper(base, "server", readable=named)
+    assert set(plan.shown) - {*base.shown, *named} == {f"{tmp_path}/server"}

@@ -5,6 +5,7 @@ from tests.support.gateway import merged
 from tests.support.policy import settings_of
 
 UNCONFINED = {"clawherd": {"agents": {"old": {"confine": False}}}}
+READING = {"clawherd": {"defaults": {"readable": ["~"]}}}
 SHARING = {"clawherd": {"defaults": {"writable": ["~/media"]}}}
 
 
@@ -23,8 +24,9 @@ def config(old="", new=None, **more):
         (config(), config(old=None, new=""), False),
         (config(**SHARING), config(old="~/moved", new="", **SHARING), False),
         (config(**UNCONFINED), config(old="~/moved", new="~/new", **UNCONFINED), False),
-        (config(), config(new="~/new"), True),
-        (config(), config(new="~/.openclaw/link"), True),
+        (config(), config(new="~/new"), False),
+        (config(**READING), config(new="~/new", **READING), True),
+        (config(**READING), config(new="~/.openclaw/link", **READING), True),
         (config(), config(new="~/.openclaw/workspace-old/inner"), True),
         (config(), config(old=None, new="~/.openclaw/workspace-old"), True),
         (config(old="~/.openclaw/outer/inner"), config(old=None, new="~/.openclaw/outer"), True),

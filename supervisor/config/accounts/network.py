@@ -68,6 +68,10 @@ class Network(Generic[ConfigT]):
         """Where its worker must write, beyond its own folder. They are hidden from agents."""
         return ()
 
+    def programs(self, config: ConfigT, paths: Paths) -> Iterable[str]:
+        """Those that its worker runs from outside `PATH`."""
+        return ()
+
     def all_entries(self, config: ConfigT) -> Iterator[Entry]:
         """Every entry for a chat that the config holds."""
         for key, table in (("groups", config.groups), ("direct", config.direct)):

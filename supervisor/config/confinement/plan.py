@@ -10,12 +10,17 @@ from pathlib import Path
 
 import msgspec
 
-from agentproc.protocol.confinement import CommandPlans, ConfinementPlan, EnforcerChoice, ancestors
+from agentproc.protocol.confinement import SYSTEM_FOLDERS, CommandPlans, ConfinementPlan, EnforcerChoice, ancestors
 from supervisor.config.confinement.known_secrets import known_secrets
+from supervisor.config.confinement.programs import Programs
 from supervisor.config.paths import Paths
 
 # Nobody's commands can do without these, even if the config also opens one to the owners.
-_SYSTEM_FOLDERS = ("/", "/usr", "/bin", "/sbin", "/lib", "/lib64", "/etc", "/proc", "/sys", "/dev")
+_SYSTEM_FOLDERS = ("/", "/dev", *SYSTEM_FOLDERS)
+_CERTIFICATE_VARIABLES = (
+    *("SSL_CERT_FILE", "SSL_CERT_DIR", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE"),
+    *("PIP_CERT", "GIT_SSL_CAINFO", "NODE_EXTRA_CA_CERTS"),
+)
 
 
 class AgentFolders(msgspec.Struct, frozen=True):
@@ -31,6 +36,8 @@ class AgentFolders(msgspec.Struct, frozen=True):
     # Opened to some people or groups, and so to the agent's process, but not to its owners' commands.
     others_writable: Sequence[str] = ()
     others_readable: Sequence[str] = ()
+    path_prepend: Sequence[str] = ()
+    notes: Sequence[str] = ()  # that its memory searches
 
 
 class Surroundings(msgspec.Struct, frozen=True):
@@ -57,16 +64,25 @@ def plan_confinement(paths: Paths, agents: Sequence[AgentFolders], surroundings:
     """
     survey = _Survey(paths, agents, surroundings)
     homes = _homes(paths, surroundings.environ)
+    installed = Programs(homes, survey.is_agent_writable)
+    certificates = (
+        path for name in _CERTIFICATE_VARIABLES if os.path.isabs(path := surroundings.environ.get(name, ""))
+    )
+    on_path = installed.on_path(os.get_exec_path(surroundings.environ))
+    shown = _unique((*on_path, *installed.in_homes(), *installed.needed_by(sys.executable), *certificates))
     helper = ConfinementPlan(
         private=str(paths.own / "helpers"),
         readable=_own_code(),
+        shown=shown,
+        contested=survey.contested("", shown),
         state=str(paths.state),
         hidden=survey.hidden((), ()),
         masked=known_secrets(homes),
         homes=homes,
         enforcer=surroundings.enforcer,
     )
-    skill_roots = (str(paths.state / "skills"), str(paths.home / ".agents/skills"), *surroundings.skill_roots)
+    personal_skills = str(paths.home / ".agents/skills")
+    skill_roots = (str(paths.state / "skills"), personal_skills, *surroundings.skill_roots)
     private = paths.own / "private"
     common = msgspec.structs.replace(helper, readable=_unique((*helper.readable, *skill_roots)))
     plans, commands = {}, {}
@@ -74,6 +90,7 @@ def plan_confinement(paths: Paths, agents: Sequence[AgentFolders], surroundings:
         writable = survey.writable[agent.id]
         readable = _unique((*common.readable, *agent.readable, *agent.others_readable))
         programs = tuple(survey.within(writable, surroundings.programs))
+        for_all = _unique((*shown, *installed.on_path(agent.path_prepend)))
         plans[agent.id] = msgspec.structs.replace(
             common,
             private=f"{private}/{agent.id}",
@@ -81,9 +98,10 @@ def plan_confinement(paths: Paths, agents: Sequence[AgentFolders], surroundings:
             writable=writable,
             reserved=(f"{private}/{agent.id}/index", str(paths.spaces(agent.id)), str(paths.shared)),
             readable=readable,
+            shown=(*for_all, *agent.notes),
             hidden=(*survey.hidden(writable, readable), *programs),
-            contested=survey.contested(agent.id, (*writable, *readable)),
-            needed=(f"{agent.workspace}/memory", f"{agent.workspace}/media"),
+            contested=survey.contested(agent.id, (*writable, *readable, *for_all, *agent.notes)),
+            needed=(f"{agent.workspace}/memory", f"{agent.workspace}/media", personal_skills),
             home_links=_beneath(paths.home, (agent.workspace, *agent.writable, *agent.readable, *skill_roots)),
         )
         for_commands = _plan_commands(survey, agent, plans[agent.id], common.readable)
@@ -110,6 +128,7 @@ def _plan_commands(
         writable=(),
         reserved=(),
         readable=common,
+        shown=tuple(path for path in plan.shown if path not in agent.notes),
         contested=(*plan.contested, *plan.writable, plan.home),
         needed=(),
         home_links=(),
@@ -121,12 +140,21 @@ def _plan_commands(
 
 
 def plan_helper(
-    base: ConfinementPlan | None, name: str, *, writable: Iterable[str] = (), readable: Iterable[str] = ()
+    base: ConfinementPlan | None,
+    name: str,
+    *,
+    writable: Iterable[str] = (),
+    readable: Iterable[str] = (),
 ) -> ConfinementPlan | None:
-    """A helper's plan, from `Settings.helper_confinement`. `name` is that of its private folder."""
+    """A helper's plan, from `Settings.helper_confinement`. `name` is that of its private folder.
+
+    A program or script among `readable` comes with what it needs to run.
+    """
     if base is None:
         return None
-    own = _unique(writable)
+    own, readable = _unique(writable), _unique(readable)
+    installed = Programs(base.homes, lambda link: not set(base.contested).isdisjoint(ancestors(link)))
+    needed = (path for named in readable for path in installed.to_run(named))
     return msgspec.structs.replace(
         base,
         private=f"{base.private}/{name.replace('/', '_')}",
@@ -134,6 +162,7 @@ def plan_helper(
         # The folder in which a helper keeps its keys is hidden from all but itself.
         hidden=tuple(path for path in base.hidden if path not in own),
         readable=_unique((*base.readable, *readable)),
+        shown=_unique((*base.shown, *needed)),
     )
 
 
@@ -175,6 +204,9 @@ class _Survey:
             steps = (self.real(step) for step in (path, *ancestors(path)))
             if any(not reals.isdisjoint((step, *ancestors(step))) for step in steps):
                 yield path
+
+    def is_agent_writable(self, real_path: str) -> bool:
+        return any(folder in self._writers for folder in ancestors(real_path))
 
     def contested(self, agent_id: str, granted: Sequence[str]) -> tuple[str, ...]:
         above = {self.real(folder) for path in granted for folder in ancestors(path)}

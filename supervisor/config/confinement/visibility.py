@@ -6,7 +6,7 @@ from functools import cache
 
 import msgspec
 
-from agentproc.protocol.confinement import ConfinementPlan, ancestors
+from agentproc.protocol.confinement import SYSTEM_FOLDERS, ConfinementPlan, ancestors
 from supervisor.config.settings import AgentSettings
 
 _HIDDEN, _READ, _WRITE, _UNCONFINED = range(4)
@@ -62,8 +62,8 @@ class VisibilityCheck:
         if plan is None:
             return {"/": _UNCONFINED}
         hidden = filter(None, (plan.state, *plan.hidden))
-        kinds = ((_READ, ("/", *plan.readable)), (_WRITE, plan.writable), (_HIDDEN, hidden))
-        return {self._real(path): access for access, paths in kinds for path in paths}
+        kinds = ((_READ, (*SYSTEM_FOLDERS, *plan.shown, *plan.readable)), (_WRITE, plan.writable), (_HIDDEN, hidden))
+        return {"/": _HIDDEN} | {self._real(path): access for access, paths in kinds for path in paths}
 
 
 def _access(rules: dict[str, int], real_path: str) -> int:

@@ -53,6 +53,8 @@ def _folders(settings: Settings, agent: AgentSettings) -> AgentFolders:
     for_sandboxes = _sandbox_folders(settings, agent, binds)
     is_by_session = sandbox_rules(settings.config, agent.config).scope == "session"
     of_sessions = [str(folder)] if is_by_session and (folder := own_folder(settings, agent)) else []
+    searches = (settings.config.agents.defaults.memory_search, agent.config.memory_search)
+    notes = [path for search in searches for path in search.extra_paths or ()]
     return AgentFolders(
         agent.id,
         agent.spec.workspace.path,
@@ -63,6 +65,8 @@ def _folders(settings: Settings, agent: AgentSettings) -> AgentFolders:
         readable=[*absolute(agent.own.readable), *skills, *(bind.host for bind in binds if not bind.writable)],
         others_writable=[*of_sessions, *(path for entry in named for path in absolute(entry.writable))],
         others_readable=[path for entry in named for path in absolute(entry.readable)],
+        path_prepend=agent.spec.tools.path_prepend,
+        notes=absolute(tuple(path for path in notes if path.startswith(("/", "~")))),
     )
 
 

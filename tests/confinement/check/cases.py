@@ -86,10 +86,77 @@ def spaces_are_hidden_from_each_other(house):
 
 
 @case
-def the_host_is_read_only_unless_opened(house):
-    files = [put(house.home / name, "as it was") for name in (".bashrc", "docs/letter", ".openclaw/skills/a/SKILL.md")]
+@also_under_tmp
+def peoples_files_are_absent(house):
+    names = (".bashrc", "code/shop/.env", ".config/BraveSoftware/Default/Cookies", ".thunderbird/a/logins.json")
+    private = [put(house.home / name) for name in (*names, "backups/all.tgz", ".local/share/mail/inbox")]
+    private += [put(house.root / name) for name in ("partner/diary", "mnt/nas/photo", "service/db")]
+    put(house.home / ".local/bin/tool")
+    house.surroundings = {"environ": {"PATH": f"{house.home}:{house.home}/.local/bin:{house.root}:/:."}}
+    owner = house.start()
+    private += [put(house.home / "later"), put(house.home / "code/later"), put(house.root / "disk/later")]
+    for agent in (owner, owner.within(house.space("bob"))):
+        agent.cannot(f"cat {' '.join(map(str, private))}")
+        agent.cannot(f"ls {house.home} {house.home}/code /var/log | grep -e later -e shop")
+    owner.cannot_change(private[0])
+
+
+@case
+def installed_programs_run_without_what_lies_beside_them(house):
+    def install(program, needs, link=None):
+        put(house.home / program, f"#!/bin/sh\ncat {put(house.home / needs, 'ran ')}").chmod(0o755)
+        if link:
+            (house.home / link).parent.mkdir(parents=True, exist_ok=True)
+            (house.home / link).symlink_to(os.path.relpath(house.home / program, (house.home / link).parent))
+        return house.home / (link or program)
+
+    node, pipx = ".nvm/versions/node/v22", ".local/share/pipx/venvs/khal"
+    programs = [
+        install(f"{node}/lib/node_modules/npm/cli.js", f"{node}/lib/node_modules/npm/a.js", f"{node}/bin/npm"),
+        install(".rbenv/shims/ruby", ".rbenv/versions/3/ruby"),
+        install("../brew/Cellar/jq/1/bin/jq", "../brew/opt/onig/lib.so", "../brew/bin/jq"),
+        install(f"{pipx}/bin/khal", f"{pipx}/lib/khal.py", ".local/bin/khal"),
+        install("code/app/.venv/bin/app", "code/app/.venv/lib/app.py", ".local/bin/app"),
+        install("code/shop/run.sh", ".local/lib/python3/site-packages/a.py", ".local/bin/shop"),
+    ]
+    beside = [put(house.home / name) for name in ("code/app/.env", "code/shop/.env", "../brew/var/db", "tax/2026")]
+    planted = house.workspaces["family"] / "bin"
+    planted.mkdir(parents=True)
+    (planted / "tax").symlink_to(beside[-1])
+    house.surroundings = {"environ": {"PATH": ":".join([str(planted), *(str(each.parent) for each in programs)])}}
+    notes = put(house.home / "notes/a.md")
+    house.folders["main"] = {"notes": [notes.parent]}
+    owner = house.start()
+    bob = owner.within(house.space("bob"))
+    for agent in (owner, bob):
+        assert agent.can(" && ".join(os.path.normpath(each) for each in programs)) == "ran " * len(programs)
+        agent.cannot(f"cat {' '.join(map(os.path.normpath, beside))}")
+    assert owner.can(f"cat {notes}") == MARKER
+    bob.cannot(f"cat {notes}")
+
+
+@case
+@also_under_tmp
+def a_write_to_the_owners_folder_lands_there_or_fails(house):
+    for name in ("Documents/a", ".local/share/khal/a", ".cache/a", ".ssh/a"):
+        put(house.home / name)
+    agent = house.start()
+    agent.cannot("mkdir -p ~/Documents/x")
+    agent.cannot("mkdir -p ~/.local/share/khal && echo a > ~/.local/share/khal/db")
+    agent.can("mkdir -p ~/.cache/pip ~/.ssh ~/.config/own ~/Music && echo earlier > ~/Music/list")
+    agent.stop()
+    house.folders["main"] = {"writable": [house.home / "Documents/x", house.home / "Music"]}
+    house.start().can("echo a > ~/Documents/x/a && echo a > ~/Music/a")
+    assert (house.home / "Documents/x/a").exists()
+    assert os.listdir(house.home / "Music") == ["a"]
+    assert Path(agent.plan.home, ".unmerged/1/Music/list").read_text() == "earlier\n"
+
+
+@case
+def what_is_opened_for_reading_cannot_be_changed(house):
+    files = [put(house.home / name, "as it was") for name in ("docs/letter", ".openclaw/skills/a/SKILL.md")]
     key = put(house.home / ".ssh/config", "opened")
-    house.folders["main"] = {"writable": [house.root / "shared"], "readable": [key.parent]}
+    house.folders["main"] = {"writable": [house.root / "shared"], "readable": [key.parent, house.home / "docs"]}
     agent = house.start()
     for path in (*files, key):
         assert agent.can(f"cat {path}") == path.read_text()
@@ -108,6 +175,7 @@ def secrets_outside_the_state_stay_hidden_when_saved_again(house):
     neighbour = put(house.root / "etc/motd", "hello")
     (house.root / "etc/link").symlink_to("motd")
     house.surroundings = {"files": [include], "environ": {"CREDENTIALS_DIRECTORY": credential.parent}}
+    house.folders["main"] = {"readable": [house.root]}
     agent = house.start()
     agent.cannot_touch(house.config, include, credential, *backups)
     save_by_rename(house.config)
@@ -274,7 +342,7 @@ def other_processes_are_out_of_reach(house):
     assert (int(status["CapPrm"], 16), status["NoNewPrivs"]) == (0, "1")
     assert agent.can("cut -d' ' -f7 /proc/self/stat") == "0\n", "it has a controlling terminal"
     if house.enforcer == "namespaces":
-        assert agent.can("find /dev -type b; find /run -type s") == ""
+        assert agent.can("find /dev -type b; test ! -e /run || find /run -type s") == ""
         agent.cannot("test -w /proc/sys/kernel/core_pattern")
 
 
@@ -294,6 +362,7 @@ def temporary_files(house):
 def refusals_are_explained(house):
     put(house.home / ".ssh/config")
     put(house.home / "docs/letter")
+    house.folders["main"] = {"readable": [house.home / "docs"]}
     agent = house.start()
     assert "`clawherd.agents.main.confine: false`" in agent.cannot(f"cat {house.config}")
     assert "`clawherd.agents.main.confine: false`" in agent.cannot("cat ../openclaw.json")

@@ -13,6 +13,7 @@ import trio
 
 from agentproc.confinement import explain
 from agentproc.confinement.enforce import confine, enter_namespaces
+from agentproc.home_links import link_home, survey_home
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.lifecycle import AgentSpec
 from agentproc.protocol.sessions import SessionsSpec
@@ -176,7 +177,10 @@ def _serve(spec, in_namespaces, connection):
     os.environ.clear()
     os.environ.update(PATH="/usr/local/bin:/usr/bin:/bin", LC_ALL="C.UTF-8")
     try:
-        connection.send(msgspec.json.encode(confine(spec.confinement, in_namespaces, has_runners=True)))
+        owners_home = survey_home(spec.confinement)
+        enforcer = confine(spec.confinement, in_namespaces, has_runners=True)
+        link_home(spec.confinement, owners_home)
+        connection.send(msgspec.json.encode(enforcer))
     except CallFailed as refusal:
         connection.send(msgspec.json.encode(str(refusal)))
         return

@@ -74,6 +74,9 @@ class Signal(Network[SignalConfig]):
     def folders(self, config: SignalConfig, paths: Paths) -> Iterable[str]:
         return [str(paths.expand(config.data_folder))]
 
+    def programs(self, config: SignalConfig, paths: Paths) -> Iterable[str]:
+        return [str(paths.expand(config.cli_path))] if config.cli_path and "/" in config.cli_path else []
+
     def entries(self, config: SignalConfig, chat: Chat) -> list[Entry] | None:
         """A group with an entry of its own needs no mention, unless something says that it does."""
         entries = super().entries(config, chat)
