@@ -60,6 +60,11 @@ _FAULTS_THE_REQUEST = r"invalid|support|must|(failed|unable) to (load|process|de
 
 
 class RequestEncoder:
+    """Turns a `Prompt` into a request body for one model, leaving out what its provider has refused before.
+
+    `of` gives the encoder that the prompt already has, unless the model's settings have changed.
+    """
+
     def __init__(self, model: ModelSpec) -> None:
         if model.api not in _WIRES:
             raise ModelError(f"the api {model.api!r} is not supported. Use one of {', '.join(_WIRES)}.", "invalid")

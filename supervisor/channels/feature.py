@@ -52,11 +52,15 @@ class Channels(Feature):
     def changes(self, new: Settings) -> list[str]:
         if not (self._service or new.config.channels.networks):
             return []
-        changed = self.service.changes(new).items()
-        actions = {
-            name: "stop" if not to else "restart" if self.service.host(name).launch else "start" for name, to in changed
-        }
-        return [f"{action} channel {name}" for name, action in actions.items()]
+        lines = []
+        for name, launch in self.service.changes(new).items():
+            if not launch:
+                lines.append(f"stop channel {name}")
+            elif self.service.host(name).launch:
+                lines.append(f"restart channel {name}")
+            else:
+                lines.append(f"start channel {name}")
+        return lines
 
     async def apply(self, old: Settings) -> None:
         if self._service:

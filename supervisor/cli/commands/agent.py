@@ -9,6 +9,7 @@ from typing import Any, get_args
 import msgspec
 
 from agentproc.protocol.models import ThinkingLevel
+from agentproc.protocol.sessions import ListSessions, ListStoredSessions
 from agentproc.protocol.turns import CUT_OFF, SILENT_REPLY, Notice, TurnEvent
 from supervisor.base.envelope import Outcome, TurnOptions
 from supervisor.base.errors import UserError
@@ -76,7 +77,6 @@ def _ask(paths: Paths, args: argparse.Namespace) -> Outcome:
 
 
 def _session_with_id(paths: Paths, args: argparse.Namespace) -> tuple[str | None, str]:
-    from agentproc.protocol.sessions import ListSessions, ListStoredSessions
     from supervisor.config.loading.loader import inspect_settings
     from supervisor.gateway.offline import call_offline
 

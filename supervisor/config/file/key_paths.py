@@ -14,7 +14,16 @@ def parse_key_path(typed: str) -> tuple[str | int, ...]:
     matches = list(_STEP.finditer(typed))
     if not 0 < len(matches) <= MAX_DEPTH or "".join(match[0] for match in matches) != typed:
         raise UserError(f"{typed[:200]!r} is not a key path; write it like agents.list[0].id")
-    return tuple(int(m[1]) if m[1] else m[2] or m[3] or m[4] or (m[5] or "").replace("\\.", ".") for m in matches)
+    return tuple(map(_step, matches))
+
+
+def _step(match: re.Match[str]) -> str | int:
+    index, double_quoted, single_quoted, bracketed, dotted = match.groups()
+    if index:
+        return int(index)
+    if dotted:
+        return dotted.replace("\\.", ".")
+    return double_quoted or single_quoted or bracketed or ""
 
 
 def value_at(config: Any, path: tuple[str | int, ...]) -> Any:

@@ -68,7 +68,9 @@ def _check_agent(settings: Settings, agent: AgentSettings) -> Iterator[Problem]:
     path, own = f"{agent.config_path}.tools", agent.config.tools
     # MCP tools are known only once their servers run, so those that a list asks for are taken to exist.
     asked = catalog.tool_names((*(settings.config.tools.allow or ()), *(own.allow or ())))
-    mcp = [name if "__" in name else "a__b" for name in asked if "__" in name or name == "bundle-mcp"]
+    mcp = [name for name in asked if "__" in name]
+    if "bundle-mcp" in asked:
+        mcp.append("a__b")  # stands for any tool of any server
     decision = decide_tools(settings, agent, main_key(settings.config, agent.id), model_ref, (*_TOOLS, *mcp))
     if decision.abort:
         yield warning(path if own != _UNSET else "tools", f"runs of agent {agent.id} will fail: {decision.abort}")

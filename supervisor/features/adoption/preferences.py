@@ -33,10 +33,12 @@ async def adopt(gateway: GatewayContext, channels: Channels, agent_id: str, rows
     for key, row in rows.items():
         if not key.startswith(f"agent:{agent_id}:") or "clawherdTranscriptBytes" in row:
             continue
-        given = ((name, row.get(field), known) for field, name, known in _CHOICES)
-        if choices := {
-            name: str(value) for name, value, known in given if type(value) in (str, int) and value in known
-        }:
+        choices = {}
+        for field, name, known in _CHOICES:
+            value = row.get(field)
+            if type(value) in (str, int) and value in known:
+                choices[name] = str(value)
+        if choices:
             await gateway.preferences.set(key, **choices)
         await _adopt_model(gateway, agent_id, key, row)
         _adopt_route(gateway, channels, key, row)

@@ -66,8 +66,10 @@ def page_numbers(written: str, most: int) -> tuple[list[int], bool]:
     numbers: set[int] = set()
     for part in (written.strip() or "1-").split(",", 1000):
         found = _PAGES.fullmatch(part)
-        first = int(found[1]) if found else 0
-        if not found or not 0 < first <= (last := int(found[3] or (first + most if found[2] else first))):
+        first = last = int(found[1]) if found else 0
+        if found and found[2]:  # A range, which may have no end.
+            last = int(found[3] or first + most)
+        if not 0 < first <= last:
             raise CallFailed("`pages` is written like 1-3,7 and counts from 1.")
         numbers.update(range(first, min(last, first + most) + 1))
     return sorted(numbers)[:most], len(numbers) > most

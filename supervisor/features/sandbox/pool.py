@@ -40,8 +40,14 @@ class Ready(msgspec.Struct):
     # For each agent, what it was last found to match. While that holds, using the container costs no request.
     checked: dict[str, tuple[Settings, object]] = {}
 
+    def was_checked(self, agent_id: str, settings: Settings, mounts: object) -> bool:
+        checked_under, checked_mounts = self.checked.get(agent_id, (None, None))
+        return checked_under is settings and checked_mounts == mounts
+
 
 class Pool:
+    """`ensure` gives a running container that matches the config, and `using` keeps it from being pruned."""
+
     def __init__(self, gateway: GatewayState, extra_mounts: MountSource) -> None:
         self.engine = Engine()
         self._gateway = gateway
@@ -77,7 +83,7 @@ class Pool:
             ready = self._ready.get(name)
             alive = ready is not None and ready.watch.running
             wanted = (*sandbox.mounts, *extra, sandbox.tenant)
-            if ready and alive and (was := ready.checked.get(agent.id)) and was[0] is settings and was[1] == wanted:
+            if ready and alive and ready.was_checked(agent.id, settings, wanted):
                 return ready
             blueprint = await in_thread(draw_blueprint, settings, agent, sandbox, extra)
             wanted_by = partial(self._wanted_by, agent.id, name)

@@ -42,6 +42,8 @@ def _blaming_the_settings() -> Iterator[None]:
 
 
 class Provision(msgspec.Struct):
+    """One attempt to get a running container: it adopts one that matches, and otherwise makes or replaces it."""
+
     engine: Engine
     settings: Settings
     agent: AgentSettings

@@ -28,6 +28,8 @@ _DRAIN_SECONDS = 2
 
 
 class Schedules(Feature):
+    """Owns the job scheduler, each agent's heartbeat and the webhook routes, and follows each reload."""
+
     def __init__(self, gateway: GatewayContext, channels: Channels, terminal: Terminal) -> None:
         super().__init__(gateway)
         self.channels = channels

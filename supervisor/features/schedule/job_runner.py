@@ -6,6 +6,7 @@ from functools import partial
 
 from agentproc.protocol.frames import CallFailed
 from supervisor.channels.feature import Channels
+from supervisor.channels.mailbox.records import Destination, OutboundMessage
 from supervisor.features.schedule.jobs import Job, PendingRun, RunRecord
 from supervisor.features.schedule.ownership import is_on_hold, keeper_of, resolve_job
 from supervisor.features.schedule.screens import Screens
@@ -34,7 +35,6 @@ class JobRunner:
 
     async def tell_author(self, job: Job, record: RunRecord) -> None:
         """In the chat where the job was made. For one made elsewhere, in that of whoever keeps it."""
-        from supervisor.channels.mailbox.records import Destination, OutboundMessage
         from supervisor.features.schedule.delivery import if_sending_allowed, last_chat, owner_chat
 
         household, channels = self._gateway.household, self._channels.service

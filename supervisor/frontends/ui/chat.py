@@ -82,6 +82,8 @@ class TakeBack(Request[None, UserInput | None], rename="camel"):
 
 
 class Chats:
+    """Answers the chat page's requests, and keeps a `Conversation` for each session that was opened lately."""
+
     def __init__(self, gateway: GatewayContext, channels: Channels) -> None:
         self.stored = StoredMessages(gateway, channels, self._open)
         self._gateway = gateway

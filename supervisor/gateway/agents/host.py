@@ -60,6 +60,8 @@ class Hold(Enum):
 
 
 class AgentHost:
+    """One agent, across restarts of its process: its worker, its turn slots, and the `Hold` that makes turns wait."""
+
     def __init__(self, program: AgentProgram, table: ProcessTable, on_overdue: Callable[[], None]) -> None:
         """`on_overdue` is called when somebody has been held back for `deferral_seconds`."""
         agent = program.agent

@@ -24,6 +24,11 @@ log = logging.getLogger("config")
 
 
 class Agents:
+    """Owns an `AgentHost` for each agent, and starts, replaces and stops them as the settings change.
+
+    No agent takes a turn while another's outgoing process can still see its folders.
+    """
+
     def __init__(
         self, template: Template, table: ProcessTable, tasks: Tasks, handlers: Callable[[str], Handlers]
     ) -> None:
@@ -145,21 +150,21 @@ class Agents:
                 self.hosts[name] = AgentHost(program, self._table, partial(self._on_overdue, name))
                 self.hosts[name].deferral_seconds = self._deferral_seconds
         for name, host in list(self.hosts.items()):
-            if host.hold is Hold.EXPOSED and not any(self._in_the_way_of(name)):
+            if host.hold is Hold.EXPOSED and not any(self._blockers_of(name)):
                 host.set_hold(None)
             if host.hold is not Hold.UNSTARTED:
                 continue
             if name not in self._configured:
                 self.hosts.pop(name).worker.abandon()
-            elif in_the_way := next(self._in_the_way_of(name), None):
-                host.worker.reason = f"it waits for agent {in_the_way}, whose old process can see its folders"
+            elif blocker := next(self._blockers_of(name), None):
+                host.worker.reason = f"it waits for agent {blocker}, whose old process can see its folders"
                 continue
             else:
                 host.program.agent, host.worker.reason = self._configured[name], None
                 self._tasks.start_soon(host.worker.run)
             host.set_hold(None)
 
-    def _in_the_way_of(self, name: str) -> Iterator[str]:
+    def _blockers_of(self, name: str) -> Iterator[str]:
         """The outgoing agents that must be gone before this one takes a turn."""
         if name in self._outgoing:
             yield name
@@ -169,5 +174,5 @@ class Agents:
                     yield each
 
     def _on_overdue(self, name: str) -> None:
-        for each in self._in_the_way_of(name):
+        for each in self._blockers_of(name):
             self.hosts[each].force_restart()

@@ -36,6 +36,11 @@ class TrackedWorker:
 
 
 class ProcessTable:
+    """Tracks each worker's process tree from `admit` to `end`, and evicts a worker that passes its caps.
+
+    It makes the supervisor adopt orphans, so that `end` also finds what a dead worker left running.
+    """
+
     def __init__(self) -> None:
         adopt_orphans()
         self.cgroup = DelegatedCgroup.find()

@@ -8,6 +8,7 @@ from supervisor.base.errors import UserError
 from supervisor.base.output import add_json_option, print_json
 from supervisor.cli.commands.agents._entries import list_implied_agents
 from supervisor.cli.options import accept_unused
+from supervisor.config.paths import Paths
 
 if TYPE_CHECKING:
     from supervisor.config.editing.editor import ConfigDraft
@@ -29,7 +30,6 @@ def run(args: argparse.Namespace) -> None:
     from supervisor.config.editing.bindings import account_match, bind
     from supervisor.config.editing.editor import editing
     from supervisor.config.ids import normalize_agent_id
-    from supervisor.config.paths import Paths
     from supervisor.gateway.offline import call_offline
 
     if not (agent_id := normalize_agent_id(args.name)):

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from supervisor.base.errors import UserError
 from supervisor.cli.options import accept_unused
+from supervisor.config.paths import Paths
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -18,7 +19,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     import json5
 
-    from supervisor.config.paths import Paths
     from supervisor.features.approvals.store import replace_store, store_path
 
     paths, source = Paths.find(), args.file or "the input"

@@ -5,6 +5,9 @@ import os
 import sys
 from typing import TYPE_CHECKING, Any
 
+import msgspec
+
+from agentproc.protocol.frames import CallFailed
 from supervisor.base.errors import UserError
 from supervisor.base.output import add_json_option, print_json, printable
 
@@ -88,9 +91,7 @@ def _place(draft: "ConfigDraft", network: "Network[Any]", account_id: str) -> tu
 
 
 def _try(draft: "ConfigDraft", network: "Network[Any]", account_id: str, *, check: bool) -> str | None:
-    import msgspec
 
-    from agentproc.protocol.frames import CallFailed
     from supervisor.channels.local import check_account
     from supervisor.config.accounts.settings import find_account
     from supervisor.config.secrets import UNFETCHED

@@ -3,12 +3,13 @@
 import argparse
 from typing import TYPE_CHECKING, Any
 
+from agentproc.protocol.frames import CallFailed
 from supervisor.base.output import add_json_option, print_json, print_table
 from supervisor.cli.options import accept_unused
+from supervisor.config.paths import Paths
 
 if TYPE_CHECKING:
     from supervisor.config.accounts.settings import AccountSettings
-    from supervisor.config.paths import Paths
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -20,7 +21,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from supervisor.config.accounts.network import network_named
-    from supervisor.config.paths import Paths
     from supervisor.gateway.control.client import NotRunning, call_gateway
     from supervisor.gateway.control.requests import Status
 
@@ -54,7 +54,6 @@ def _without_gateway(prefix: str, *, probe: bool) -> list[dict[str, Any]]:
 
 
 def _probed(account: "AccountSettings", paths: "Paths") -> dict[str, str]:
-    from agentproc.protocol.frames import CallFailed
     from supervisor.channels.local import check_account
 
     try:

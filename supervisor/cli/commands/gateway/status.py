@@ -5,6 +5,7 @@ import argparse
 from supervisor.base.output import add_json_option
 from supervisor.cli.commands.gateway._service import report
 from supervisor.cli.options import accept_unused
+from supervisor.config.paths import Paths
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -14,7 +15,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from supervisor.config.paths import Paths
     from supervisor.gateway.control.client import connect
 
     report(args)

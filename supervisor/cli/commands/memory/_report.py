@@ -3,9 +3,12 @@
 import argparse
 from typing import TYPE_CHECKING
 
+import msgspec
+
 from supervisor.base.output import add_json_option, print_json, print_table, printable
 from supervisor.cli.commands.memory import _holder
 from supervisor.cli.options import accept_unused
+from supervisor.config.paths import Paths
 
 if TYPE_CHECKING:
     from agentproc.protocol.memory import IndexState
@@ -21,14 +24,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def chosen_agents(args: argparse.Namespace) -> tuple["Settings", list["AgentSettings"]]:
     from supervisor.config.loading.loader import inspect_settings
-    from supervisor.config.paths import Paths
 
     settings = inspect_settings(Paths.find())
     return settings, [settings.agent(args.agent)] if args.agent else list(settings.agents.values())
 
 
 def report(args: argparse.Namespace, settings: "Settings", states: dict[str, "IndexState"]) -> None:
-    import msgspec
 
     from supervisor.config.features.memory import switched_off
     from supervisor.features.memory.searching import notebook_of

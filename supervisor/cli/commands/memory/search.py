@@ -4,6 +4,8 @@ import argparse
 import sys
 import textwrap
 
+import msgspec
+
 from supervisor.base.output import add_json_option, print_json, printable
 from supervisor.cli.commands.memory import _holder
 
@@ -19,7 +21,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    import msgspec
 
     from supervisor.config.loading.loader import inspect_settings
     from supervisor.config.paths import Paths

@@ -2,13 +2,14 @@
 
 import argparse
 
+import msgspec
+
 from supervisor.cli.commands.memory import _holder, _report
 
 configure = _report.configure
 
 
 def run(args: argparse.Namespace) -> None:
-    import msgspec
 
     from agentproc.protocol.memory import IndexMemory
     from supervisor.features.memory.requests import UpdateMemoryIndex

@@ -2,6 +2,8 @@
 
 import argparse
 
+import msgspec
+
 from supervisor.base.output import add_json_option, print_json, print_table
 from supervisor.cli.commands.channels._options import add_account_options
 from supervisor.config.accounts.pending import pending
@@ -14,7 +16,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    import msgspec
 
     from supervisor.config.loading.loader import inspect_settings
 
