@@ -53,7 +53,7 @@ def test_a_limited_key_gives_way_for_that_model_alone(gateway, model, home):
 
 
 @pytest.mark.shared_gateway
-def test_a_model_that_is_cooling_down_is_passed_over_only_for_a_better_one(gateway, model):
+def test_a_model_that_is_cooling_down_is_skipped_only_for_a_better_one(gateway, model):
     gateway.start({"agents": {"defaults": {"model": {"fallbacks": ["acme/deep-2"]}}}})
     limited = Reply(status=429, headers={"Retry-After": 3000})
     model.script(limited, "one", "two", limited)

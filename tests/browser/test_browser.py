@@ -203,7 +203,7 @@ def test_a_sandbox_has_its_own_browser(engine, gateway, site, home):
     eventually(lambda: not browsers())
 
 
-def test_a_form_is_filled_at_once_and_files_are_not_passed_over_in_silence(gateway, site):
+def test_a_form_is_filled_at_once_and_files_are_not_skipped_in_silence(gateway, site):
     require_chromium()
     site.pages["/"] = Page(FORM.replace("<button>", "<input type=checkbox name=gift><button>") + "<a href=/zip>Zip</a>")
     site.pages["/zip"] = Page(b"PK\0\0", "application/zip")

@@ -1,4 +1,4 @@
-"""Accounts as their owner handles them: the verbs, `status` and reloads."""
+"""Accounts as their owner handles them: the commands, `status` and reloads."""
 
 import json
 import subprocess

@@ -80,7 +80,7 @@ def test_a_file_whose_template_drops_tools_gets_them_in_the_prompt(gateway, home
     assert body["usage"]["prompt_tokens"] > 300  # Without the tools and their examples it is under 100.
 
 
-def test_a_missing_or_damaged_file_is_named_and_can_be_mended(gateway, home):
+def test_a_missing_or_damaged_file_is_named_and_can_be_fixed(gateway, home):
     file = home.path / "mine.gguf"
     gateway.start(embedded(file))
     assert "correct clawherd.embedded.file" in gateway.error(QUESTION)

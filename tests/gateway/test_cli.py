@@ -79,7 +79,7 @@ def test_following_loses_no_line_to_a_rotation(tmp_path):
     assert [entry.message for entry in reader.fresh()] == ["2", "3"]
 
 
-def test_quick_verbs_load_nothing_heavy(gateway, home):
+def test_quick_commands_load_nothing_heavy(gateway, home):
     gateway.start({"channels": {"telegram": {"enabled": False, "botToken": "1:a"}}})
     for args in (["--help"], ["status"], ["config", "get", "agents"], ["agents", "list"], ["agent", "-m", "hi"]):
         command = [sys.executable, "-X", "importtime", "-m", "supervisor", *args]

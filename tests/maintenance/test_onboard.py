@@ -28,7 +28,7 @@ def test_unattended_it_sets_everything_up_and_ends_with_a_reply(home, model, bot
     assert (home.workspace / "AGENTS.md").exists()
 
 
-def test_at_a_terminal_it_asks_and_lets_a_slip_be_mended(home, model, bot):
+def test_at_a_terminal_it_asks_and_lets_a_slip_be_fixed(home, model, bot):
     model.script("Ready.")
     home.cli("config", "set", "channels.telegram", f'{{enabled: false, apiRoot: "{bot["apiRoot"]}"}}')
     wizard = pexpect.spawn(

@@ -81,7 +81,7 @@ def test_another_set_up_is_set_aside_only_on_request(source, home):
     assert [agent["id"] for agent in home.json("agents", "list")] == ["main", "garden"]
 
 
-def test_paths_are_mended_even_in_a_folder_from_another_machine(lived_in, tmp_path, home):
+def test_paths_are_fixed_even_in_a_folder_from_another_machine(lived_in, tmp_path, home):
     state = lived_in(OLDER, tmp_path / "disk", written_home="/home/elsewhere")
     (state.parent / "bot.token").write_text("1:secret")
     reconfigure(state, {"channels": {"telegram": {"botToken": None, "tokenFile": "/home/elsewhere/bot.token"}}})
@@ -135,7 +135,7 @@ def test_what_stays_behind_is_listed_with_a_remedy(source, home):
     assert not (home.state / "extensions").exists() and not (home.state / "credentials" / "whatsapp").exists()
 
 
-def test_a_config_that_we_refuse_is_copied_to_be_mended_here(source, home):
+def test_a_config_that_we_refuse_is_copied_to_be_fixed_here(source, home):
     reconfigure(source, {"tools": {"dney": ["exec"]}})
     assert "tools.dney" in home.cli("migrate", "--from", source, "--yes").stdout
     home.cli("config", "unset", "tools.dney")

@@ -95,7 +95,7 @@ def test_an_ollama_models_window(resolve, provider, api, window):
     assert (model.api, model.context_window) == (api, window)
 
 
-def test_the_verbs(home):
+def test_the_commands(home):
     home.write_config({})
     assert home.json("models", "resolve", "acme/swift-1") == {"provider": "acme", "model": "swift-1"}
     assert "is not known" in home.cli("models", "set", "acme/swift-1", status=1).stderr

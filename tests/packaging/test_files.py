@@ -47,7 +47,7 @@ def test_no_pattern_has_a_possessive_group():
     assert [file for file in files if possessive.search(file.read_text())] == []
 
 
-def test_bash_completes_verbs_and_options(home):
+def test_bash_completes_commands_and_options(home):
     script = home.cli("completion", "--shell", "bash").stdout
 
     def complete(*words):
@@ -77,7 +77,7 @@ def test_the_man_page_has_each_command_with_its_options():
     assert "--force" not in sections["clawherd gateway install"]
 
 
-def test_without_systemd_or_the_package_the_verbs_say_what_to_do(home):
+def test_without_systemd_or_the_package_the_commands_say_what_to_do(home):
     home.env["PATH"] = os.path.dirname(sys.executable)
     assert "has no systemd" in home.cli("gateway", "install", status=1).stderr
     assert "pip install" in home.cli("extras", "install", "local", status=1).stderr

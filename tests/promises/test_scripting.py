@@ -52,7 +52,7 @@ def imported_by(home, words):
     return modules
 
 
-def test_every_verb_that_reports_takes_json():
+def test_every_command_that_reports_takes_json():
     assert {verb for verb, parser in verbs(build_parser()) if "--json" not in parser.format_usage()} <= WITHOUT_JSON
 
 

@@ -30,7 +30,7 @@ def test_bounds_hold_on_our_side(arguments, problem):
 
 
 @pytest.mark.parametrize("keyword", ["properties", "required", "anyOf", "allOf", "enum", "maxLength", "items"])
-def test_a_keyword_whose_value_has_the_wrong_shape_is_passed_over(keyword):
+def test_a_keyword_whose_value_has_the_wrong_shape_is_skipped(keyword):
     for wrong in (None, "5"):
         schema = {"properties": {"a": {keyword: wrong}}, "anyOf": [{keyword: wrong}], keyword: wrong}
         properties = {} if keyword == "properties" else {"a": {}}

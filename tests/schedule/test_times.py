@@ -56,7 +56,7 @@ def test_a_bad_expression_is_refused(expr):
     st.sampled_from(["Europe/Berlin", "America/Santiago", "Australia/Lord_Howe", "UTC"]),
     st.integers(ms("2027-01-01T00:00Z"), ms("2029-01-01T00:00Z")),
 )
-def test_the_next_time_is_later_and_none_is_passed_over(expr, tz, after):
+def test_the_next_time_is_later_and_none_is_skipped(expr, tz, after):
     due = next_time(Cron(expr, tz), after)
     assert due > after
     assert next_time(Cron(expr, tz), due - 1) == due == next_time(Cron(expr, tz), (after + due) // 2)

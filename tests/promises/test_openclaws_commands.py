@@ -24,7 +24,7 @@ from supervisor.config.editing.editor import written_config
         ("models --json", "models.status", {"json": True}),
     ],
 )
-def test_a_line_reaches_its_verb(line, verb, values):
+def test_a_line_reaches_its_command(line, verb, values):
     words = respelled(line.split())
     args = build_parser(words).parse_args(words)
     assert args.run.__module__ == f"supervisor.cli.commands.{verb}"

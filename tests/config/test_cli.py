@@ -52,7 +52,7 @@ def test_a_bad_set_changes_nothing(home):
     assert home.config.read_text() == "{}"
 
 
-def test_a_bad_config_can_be_mended_one_key_at_a_time(home):
+def test_a_bad_config_can_be_fixed_one_key_at_a_time(home):
     home.write_config("{gateway: {port: 'x'}, tools: {alow: []}}")
     assert "gateway.port" in home.cli("config", "unset", "tools.alow").stderr
     home.cli("config", "set", "gateway.port", "1")
