@@ -22,11 +22,11 @@ class TopicConfig(ChatConfig, frozen=True):
     agent_id: str | None = None
 
 
-class GroupConfig(ChatConfig, frozen=True):
+class TelegramGroupConfig(ChatConfig, frozen=True):
     topics: dict[str, TopicConfig] | None = None
 
 
-class PrivateConfig(GroupConfig, frozen=True):
+class PrivateConfig(TelegramGroupConfig, frozen=True):
     IGNORED = ChatConfig.IGNORED + " autoTopicLabel"
 
     dm_policy: DmPolicy | None = None
@@ -49,7 +49,7 @@ class TelegramConfig(AccountConfig, frozen=True):
     timeout_seconds: PositiveNumber | None = None
     link_preview: bool | None = None
     include_group_history_context: Literal["none", "mention-only", "recent"] | None = None
-    groups: dict[str, GroupConfig] | None = None  # type: ignore[assignment]
+    groups: dict[str, TelegramGroupConfig] | None = None  # type: ignore[assignment]
     direct: dict[str, PrivateConfig] | None = None  # type: ignore[assignment]
 
 
@@ -113,7 +113,7 @@ class Telegram(Network[TelegramConfig]):
 
 
 def _topics(entry: ChatConfig) -> dict[str, TopicConfig]:
-    return (entry.topics if isinstance(entry, GroupConfig) else None) or {}
+    return (entry.topics if isinstance(entry, TelegramGroupConfig) else None) or {}
 
 
 NETWORK = Telegram()
