@@ -146,7 +146,7 @@ class Household:
         return counts
 
     def _tool_runs(self):
-        files = self.gateway.home.state.glob("workspace*/ran.txt")
+        files = self.gateway.home.path.rglob("ran.txt")  # Each person has a space.
         return Counter(number for file in files for number in file.read_text().split())
 
     def _is_idle(self):
@@ -162,7 +162,8 @@ class Household:
             agents={"list": [{"id": "main"}, {"id": "family", "sandbox": sandbox if self.engine else {}}]},
             bindings=[{"agentId": "family", "match": {"channel": "telegram", "peer": peer}} for peer in peers],
             messages={"queue": {"cap": 1000}},
-            clawherd={"hangSeconds": HANG_SECONDS, "modelSilenceSeconds": 2},
+            # Guests could not write in the workspace of an agent that is dedicated to them.
+            clawherd={"hangSeconds": HANG_SECONDS, "modelSilenceSeconds": 2, "defaults": {"dedicated": False}},
         )
 
     def _close(self):

@@ -28,7 +28,7 @@ from tests.support.fake_model import Reply
 from tests.support.gateway import TIMEOUT, TOKEN, eventually
 from tests.support.rigs import CACHE, unavailable
 
-GUARDS = {"Sandboxes", "Broker", "Memory"}
+GUARDS = {feature.__name__ for feature in FEATURES if feature.guards_turns}
 NAMES = {feature.__name__ for feature in FEATURES}
 
 
@@ -97,8 +97,8 @@ async def test_an_exception_in_a_sessions_queue_gives_each_message_an_outcome(nu
 
 def test_every_hook_of_every_feature_can_fail(gateway, model, launcher):
     gateway.start(executable=launcher)
-    others = [f"*.{hook}" for hook in HOOKS if hook != "prepare"]
-    break_hooks(launcher, *others, *(f"{name}.prepare" for name in NAMES - GUARDS))
+    others = [f"*.{hook}" for hook in HOOKS if hook not in ("prepare", "steer")]  # A guard's `prepare` may steer.
+    break_hooks(launcher, *others, *(f"{name}.{hook}" for name in NAMES - GUARDS for hook in ("prepare", "steer")))
     model.script("one", "two", "three")
     assert gateway.ask("hello") == "one"
     assert "Channels failed to take up the new config" in "".join(gateway.reload({"logging": {"level": "info"}}))
