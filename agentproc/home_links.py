@@ -7,6 +7,7 @@ fails, where it would have made a second folder of the same name: a shadow.
 import itertools
 import os
 import re
+import shutil
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -64,12 +65,14 @@ def link_home(plan: ConfinementPlan, owners: OwnersHome) -> None:
     given = [name for name in plan.home_links if os.path.exists(theirs / name)]
     _remove_earlier_links(home, theirs)
     for name in sorted({*given, *owners.folders}):
-        if _is_behind_link(home, name):
+        if is_behind_link(home, name):
             continue
         link = home / name
         with suppress(OSError):  # Whatever else the agent has put there itself stays.
             if link.is_symlink() and name in given:
                 link.unlink()
+            elif link.is_dir() and not (link.is_symlink() or holds_files(link)):
+                shutil.rmtree(link)
             elif link.exists() and str(theirs / name) in plan.writable:
                 _set_aside(home, name)
             link.parent.mkdir(parents=True, exist_ok=True)
@@ -79,7 +82,19 @@ def link_home(plan: ConfinementPlan, owners: OwnersHome) -> None:
             own.write(b"\n".join((b"[user]", *owners.git_identity, b"")))
 
 
-def _is_behind_link(home: Path, name: str) -> bool:
+def holds_files(folder: Path) -> bool:
+    """Whether it is a real folder with more in it than folders, and links such as `link_home` makes."""
+    if folder.is_symlink():
+        return False
+    for parent, folders, files in os.walk(folder):
+        for path in (f"{parent}/{each}" for each in (*folders, *files)):
+            name = path.removeprefix(str(folder.parent))
+            if not (os.readlink(path).endswith(name) if os.path.islink(path) else os.path.isdir(path)):
+                return True
+    return False
+
+
+def is_behind_link(home: Path, name: str) -> bool:
     """There lies the real folder, which must be left as it is."""
     return any(os.path.islink(home / above) for above in Path(name).parents[:-1])
 
@@ -88,7 +103,7 @@ def _remove_earlier_links(home: Path, theirs: Path) -> None:
     """The owner may have removed a folder since."""
     for name in (parent + entry.name for parent in _PARENTS for entry in entries(f"{home}/{parent}")):
         with suppress(OSError):
-            if not _is_behind_link(home, name) and (home / name).readlink() == theirs / name:
+            if not is_behind_link(home, name) and (home / name).readlink() == theirs / name:
                 (home / name).unlink()
 
 

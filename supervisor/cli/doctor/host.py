@@ -11,6 +11,7 @@ from pathlib import Path
 from agentproc.protocol.confinement import ProbeEnforcers
 from supervisor.base.errors import UserError
 from supervisor.cli.doctor.finding import Finding
+from supervisor.cli.doctor.shadows import shadows
 from supervisor.config.policy.sandbox import is_scope_set, resolve_sandbox, sandbox_key, sandbox_rules
 from supervisor.config.settings import Settings
 from supervisor.features.sandbox.engine import Engine, Missing
@@ -38,6 +39,8 @@ def confinement(settings: Settings) -> Iterator[Finding]:
         if not agent.spec.confinement:
             remedy = f"remove clawherd.agents.{agent.id}.confine, unless you trust all that it reads with this account"
             yield Finding("warning", f"agent {agent.id} is not confined, so it can read every key and chat", remedy)
+        else:
+            yield from shadows(agent.spec.confinement)
     landlock = f"Landlock ABI {enforcers.landlock}" if enforcers.landlock else "no Landlock"
     allow = "allow user namespaces (docs/security.md)"
     if enforcers.namespaces:
