@@ -151,7 +151,7 @@ class Layout:
         for real, _ in writable.values():
             _make_folder(real)
         for path, (real, _) in readable.items():
-            # Made later, it would be out of sight in a hidden folder, and the agent's own in a writable one.
+            # Made later, it would be hidden in a hidden folder, and the agent's own in a writable one.
             is_ours = path in plan.needed or self.state in ancestors(real)
             if is_ours or self.access(os.path.dirname(real)) is Access.WRITE:
                 _make_folder(real)

@@ -1,4 +1,4 @@
-"""Reading a transcript from its end, so that the cost follows what is wanted and not the size of the file."""
+"""Reading a transcript from its end, so that the cost follows what is read and not the size of the file."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -16,7 +16,7 @@ _BLOCK_BYTES = 64 * 1024
 _HEADER_BYTES = 64 * 1024
 
 
-class Place(msgspec.Struct, frozen=True, gc=False):
+class LocatedEntry(msgspec.Struct, frozen=True, gc=False):
     """An entry, and the offset at which its line ends."""
 
     entry: TranscriptEntry
@@ -61,7 +61,7 @@ class TranscriptReader:
             pieces.append(first)
         yield b"".join(reversed(pieces)), line_end
 
-    def branch(self, end: int | None = None) -> Iterator[Place]:
+    def branch(self, end: int | None = None) -> Iterator[LocatedEntry]:
         """The entries of the conversation's current branch, newest first."""
         return self._walk(self._places(end), known_ids=None)
 
@@ -71,7 +71,7 @@ class TranscriptReader:
             if message := message_of(place.entry):
                 yield message, place.end
 
-    def _places(self, end: int | None) -> Iterator[Place]:
+    def _places(self, end: int | None) -> Iterator[LocatedEntry]:
         for line, line_end in self.lines(end):
             if not line or line.isspace():
                 continue
@@ -79,30 +79,30 @@ class TranscriptReader:
             if entry is None or (entry.type in TREE_TYPES and not entry.id):
                 self.damaged = True
             if entry and entry.type != "session":
-                yield Place(entry, line_end)
+                yield LocatedEntry(entry, line_end)
 
-    def _walk(self, places: Iterable[Place], known_ids: set[str | None] | None) -> Iterator[Place]:
-        wanted: str | msgspec.UnsetType | None = UNSET  # unset: whichever entry ended the branch at this point
-        passed: list[Place] = []
+    def _walk(self, places: Iterable[LocatedEntry], known_ids: set[str | None] | None) -> Iterator[LocatedEntry]:
+        next_id: str | msgspec.UnsetType | None = UNSET  # unset: whichever entry ended the branch at this point
+        passed: list[LocatedEntry] = []
         for place in places:
             entry = place.entry
             # A leaf's successor may name another entry as its parent, and still go on from the leaf's target.
-            leads_here = entry.type == "leaf" and entry.append_parent_id == wanted and not passed
-            if wanted is not UNSET and entry.id != wanted and not leads_here:
+            leads_here = entry.type == "leaf" and entry.append_parent_id == next_id and not passed
+            if next_id is not UNSET and entry.id != next_id and not leads_here:
                 passed.append(place)
                 continue
             passed.clear()
             if entry.type == "leaf":
-                wanted = entry.target_id
-            elif entry.append_mode == "side" or (wanted is UNSET and entry.type not in TREE_TYPES):
-                wanted = UNSET
+                next_id = entry.target_id
+            elif entry.append_mode == "side" or (next_id is UNSET and entry.type not in TREE_TYPES):
+                next_id = UNSET
             else:
                 yield place
-                wanted = entry.parent_id
-            if wanted is None:
+                next_id = entry.parent_id
+            if next_id is None:
                 return
-            if known_ids is not None and wanted not in known_ids:
-                wanted = UNSET
+            if known_ids is not None and next_id not in known_ids:
+                next_id = UNSET
         if passed and known_ids is None:  # A parent's line is gone: carry on from the line before it.
             self.damaged = True
             yield from self._walk(passed, {place.entry.id for place in passed})

@@ -27,7 +27,7 @@ class _Requires(msgspec.Struct, rename="camel"):
     config: _Names = []
 
 
-class _Gates(msgspec.Struct, rename="camel"):
+class _Eligibility(msgspec.Struct, rename="camel"):
     always: str = "false"
     os: _Names = []
     skill_key: str | None = None
@@ -86,7 +86,7 @@ def _as_text_unless_yaml(field: re.Match[str]) -> str:
     try:
         yaml.load(field[0], _Loader)
     except (yaml.YAMLError, ValueError):
-        if name != "name" and (name != "metadata" or value.startswith("{")):  # Gates must not be lost unseen.
+        if name != "name" and (name != "metadata" or value.startswith("{")):  # Requirements must not be lost unseen.
             return f"{name}: {json.dumps(value, ensure_ascii=False)}" + "\n" * field[0].count("\n")
     return field[0]
 
@@ -94,30 +94,30 @@ def _as_text_unless_yaml(field: re.Match[str]) -> str:
 def _card(front: _FrontMatter) -> SkillCard:
     if not (description := _one_line(front.description)):
         raise ValueError("its front matter has no description")
-    gates = _gates(front.metadata)
+    eligibility = _eligibility(front.metadata)
     return SkillCard(
         description[:MAX_DESCRIPTION_CHARS],
         name=_one_line(front.name) or None,
-        key=_one_line(gates.skill_key or "") or None,
+        key=_one_line(eligibility.skill_key or "") or None,
         for_users=_is_true(front.user_invocable),
         for_model=not _is_true(front.disable_model_invocation),
-        always=_is_true(gates.always),
-        systems=_names(gates.os),
-        bins=_names(gates.requires.bins),
-        any_bins=_names(gates.requires.any_bins),
-        env=_names(gates.requires.env),
-        config=_names(gates.requires.config),
-        primary_env=_one_line(gates.primary_env or "") or None,
+        always=_is_true(eligibility.always),
+        systems=_names(eligibility.os),
+        bins=_names(eligibility.requires.bins),
+        any_bins=_names(eligibility.requires.any_bins),
+        env=_names(eligibility.requires.env),
+        config=_names(eligibility.requires.config),
+        primary_env=_one_line(eligibility.primary_env or "") or None,
     )
 
 
-def _gates(metadata: Any) -> _Gates:
+def _eligibility(metadata: Any) -> _Eligibility:
     if isinstance(metadata, str) and metadata.lstrip().startswith("{"):
         metadata = json5.loads(metadata)
     written = metadata.get("openclaw") or metadata.get("clawdbot") if isinstance(metadata, dict) else None
     if isinstance(written, dict) and "always" in written:
         written["always"] = str(written["always"])
-    return msgspec.convert(written or {}, _Gates)
+    return msgspec.convert(written or {}, _Eligibility)
 
 
 def _names(written: _Names) -> tuple[str, ...]:

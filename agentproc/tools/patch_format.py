@@ -123,7 +123,7 @@ def _patched(found: list[str], changes: list[tuple[str, str]], newline: str) -> 
     for is_context, group in groupby(changes, key=lambda change: change[0] == " "):
         run = list(group)
         stored = "".join(next(remaining) for sign, _ in run if sign != "+")
-        old, new = ("".join(f"{line}\n" for sign, line in run if sign == wanted) for wanted in "-+")
+        old, new = ("".join(f"{line}\n" for sign, line in run if sign == side) for side in "-+")
         yield stored if is_context else carry_over(stored, old, new, newline)
 
 
@@ -170,9 +170,9 @@ def _place(hunk: Hunk, finder: "_Finder", start: int, path: str) -> tuple[int, l
                 )
             return found, changes
         if changes[-1] != _BLANK:
-            wanted = "\n".join(old)[:1000]
+            missing = "\n".join(old)[:1000]
             raise CallFailed(
-                f"{path}: these lines were not found, in the order of the hunks. Nothing was changed\n{wanted}"
+                f"{path}: these lines were not found, in the order of the hunks. Nothing was changed\n{missing}"
             )
         while changes[-1] == _BLANK:  # They only set this hunk apart from the next.
             del changes[-1], old[-1]
@@ -186,21 +186,21 @@ class _Finder:
         self.lines = lines
         self._reduced: dict[Callable[[str], str], tuple[str, list[int]]] = {}  # the text, and where each line starts
 
-    def find(self, wanted: list[str], start: int) -> int | None:
+    def find(self, sought: list[str], start: int) -> int | None:
         for reduce in _COMPARISONS:
-            if (found := self._find(reduce, wanted, start)) is not None:
+            if (found := self._find(reduce, sought, start)) is not None:
                 return found
         return None
 
-    def rival(self, wanted: list[str], found: int) -> int | None:
+    def rival(self, sought: list[str], found: int) -> int | None:
         """A later place that matches as well as a loose match does. Of exact matches, the format means the first."""
-        reduce = next(each for each in _COMPARISONS if self._find(each, wanted, found) == found)
-        return None if reduce is _COMPARISONS[0] else self._find(reduce, wanted, found + 1)
+        reduce = next(each for each in _COMPARISONS if self._find(each, sought, found) == found)
+        return None if reduce is _COMPARISONS[0] else self._find(reduce, sought, found + 1)
 
-    def _find(self, reduce: Callable[[str], str], wanted: list[str], start: int) -> int | None:
+    def _find(self, reduce: Callable[[str], str], sought: list[str], start: int) -> int | None:
         if reduce not in self._reduced:
             parts = list(map(reduce, self.lines))
             self._reduced[reduce] = "\n".join(["", *parts, ""]), [0, *accumulate(len(part) + 1 for part in parts)]
         text, offsets = self._reduced[reduce]
-        position = text.find("\n".join(["", *map(reduce, wanted), ""]), offsets[start])
+        position = text.find("\n".join(["", *map(reduce, sought), ""]), offsets[start])
         return bisect_left(offsets, position) if position >= 0 else None

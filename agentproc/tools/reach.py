@@ -20,7 +20,7 @@ _OWNERS_BOUNDS = (
 )
 
 
-class Reach:
+class FileAccess:
     """`skills` are as `RunTurn.skill_folders`. `may_set_up` is for a run that can hold the first conversation."""
 
     def __init__(self, spec: AgentSpec, space: Space, skills: Mapping[str, str], *, may_set_up: bool) -> None:

@@ -14,7 +14,7 @@ from agentproc.protocol.lifecycle import AgentSpec
 from agentproc.protocol.spaces import GROUP_NOTES, Space
 from agentproc.protocol.tools import SandboxView
 from agentproc.tools.places import DirectoryEntry, Intent, Places, scan
-from agentproc.tools.reach import Reach
+from agentproc.tools.reach import FileAccess
 from agentproc.workspace.files import INBOUND, names_in
 from agentproc.workspace.spaces import space_or_workspace
 
@@ -35,7 +35,7 @@ def run_places(
     only_because = "tools.fs.workspaceOnly" if spec.tools.workspace_only else None
     if patching and spec.tools.patch_workspace_only and not only_because:
         only_because, skills = "tools.exec.applyPatch.workspaceOnly", None
-    reach = Reach(spec, space, skills or {}, may_set_up=may_set_up)
+    reach = FileAccess(spec, space, skills or {}, may_set_up=may_set_up)
     if sandbox:
         return _TypedPlaces(reach.in_sandbox(sandbox, only_because), partial(_in_container, spec, sandbox))
     meant = partial(_at_home, spec.confinement) if space.is_owners else partial(_in_space, spec, space)

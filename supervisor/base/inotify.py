@@ -7,7 +7,7 @@ from typing import NamedTuple
 from inotify_simple import Event, INotify, flags
 
 
-class _Interest(NamedTuple):
+class _Subscription(NamedTuple):
     subject: Hashable
     name: str | None
     folder_events: bool
@@ -24,7 +24,7 @@ class FolderWatch:
 
     def __init__(self) -> None:
         self._inotify: INotify | None = None
-        self._interests: dict[int, set[_Interest]] = defaultdict(set)  # by watch descriptor
+        self._interests: dict[int, set[_Subscription]] = defaultdict(set)  # by watch descriptor
 
     @property
     def descriptor(self) -> int | None:
@@ -38,7 +38,7 @@ class FolderWatch:
         """
         self._inotify = self._inotify or INotify(nonblocking=True)
         watch = self._inotify.add_watch(folder, mask | flags.MASK_ADD)
-        self._interests[watch].add(_Interest(subject, name, folder_events))
+        self._interests[watch].add(_Subscription(subject, name, folder_events))
 
     def read_changed(self) -> set[Hashable]:
         """The subjects that changed since the last call, or all of them if the kernel dropped events. Never blocks."""

@@ -68,9 +68,9 @@ class ChannelService(ChannelIO):
 
     def changes(self, settings: Settings) -> dict[str, Launch | None]:
         """The accounts whose process would differ under `settings`, and those that a reload gives another try."""
-        wanted = self._launches(settings)
-        hosts = [self.host(name) for name in dict.fromkeys([*self._hosts, *wanted])]
-        return {h.name: wanted.get(h.name) for h in hosts if h.launch != wanted.get(h.name) or h.is_blocked}
+        launches = self._launches(settings)
+        hosts = [self.host(name) for name in dict.fromkeys([*self._hosts, *launches])]
+        return {h.name: launches.get(h.name) for h in hosts if h.launch != launches.get(h.name) or h.is_blocked}
 
     async def apply(self) -> None:
         settings = self.gateway.settings
@@ -111,8 +111,8 @@ class ChannelService(ChannelIO):
 
     def _launches(self, settings: Settings) -> dict[str, Launch]:
         accounts = resolve_accounts(settings.config, settings.environ).values()
-        wanted = [each for each in accounts if each.enabled and not self._lent[each.name]]
-        return {each.name: _launch(each, settings, self.gateway.turns.commands.summaries()) for each in wanted}
+        enabled = [each for each in accounts if each.enabled and not self._lent[each.name]]
+        return {each.name: _launch(each, settings, self.gateway.turns.commands.summaries()) for each in enabled}
 
 
 def _launch(account: AccountSettings, settings: Settings, commands: Mapping[str, str]) -> Launch:

@@ -22,7 +22,7 @@ def speech_models():
     from agentproc.protocol.frames import CallFailed
     from supervisor.config.features.media import has_speech_extra
     from supervisor.config.features.speech_models import voice_source, whisper_sources
-    from supervisor.features.media.requests import Obtain
+    from supervisor.features.media.requests import DownloadModel
 
     if not has_speech_extra():
         rigs.unavailable("the speech extra is not installed")
@@ -33,7 +33,7 @@ def speech_models():
         sources = (*whisper_sources("tiny", paths), voice_source(None, paths))
         try:
             for source in sources:
-                obtain(Obtain(source))
+                obtain(DownloadModel(source))
         except CallFailed as error:
             rigs.unavailable(str(error))
     return speech_store(paths)

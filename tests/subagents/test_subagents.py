@@ -8,7 +8,7 @@ import pytest
 
 from supervisor.base.envelope import OPERATOR, TurnOptions
 from supervisor.base.errors import UserError
-from supervisor.features.subagents.jobs import Party, SessionRef, SubagentJob
+from supervisor.features.subagents.jobs import Participant, SessionRef, SubagentJob
 from supervisor.features.subagents.manager import SubagentManager, chain_of
 from tests.channels.conftest import telegram  # noqa: F401
 from tests.sandbox.conftest import docker_host, engine  # noqa: F401
@@ -233,7 +233,7 @@ def test_nothing_from_before_a_stop_or_a_new_conversation_wakes_or_haunts_it(gat
 def test_a_chain_ends_even_when_its_earlier_jobs_have_left_the_record(tmp_path):
     board, party = (
         SubagentManager(None, None, None, tmp_path / "jobs.json"),
-        Party(SessionRef("main", "key"), OPERATOR, TurnOptions()),
+        Participant(SessionRef("main", "key"), OPERATOR, TurnOptions()),
     )
     input_id, links = "from outside", 0
     with pytest.raises(UserError, match="at most 50"):

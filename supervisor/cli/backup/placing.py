@@ -19,7 +19,7 @@ from supervisor.config.settings import AgentSettings
 _UNFINISHED = ".clawherd-unfinished"
 
 
-class Move:
+class Relocation:
     """Chooses where each root of an inventory goes, writes its files there, and updates the config to match.
 
     `/home/old/notes` goes to `~/notes`. If that holds anything, it goes to a folder in `<state>/moved/`.

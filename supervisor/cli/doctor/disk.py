@@ -6,7 +6,7 @@ from pathlib import Path
 
 from supervisor.cli.doctor.finding import Finding
 from supervisor.config.settings import Settings
-from supervisor.features.disk.usage import Holding, agent_folders, files_in
+from supervisor.features.disk.usage import FolderUsage, agent_folders, files_in
 
 _LOW_BYTES = 1 << 30
 _FULL_BYTES = 50 << 20
@@ -36,7 +36,7 @@ def _largest_holders(settings: Settings, device: int, used: int) -> str:
     for holder, own in folders.items():
         files = [(path, status) for path, status in files_in(own, device) if status.st_ino not in counted]
         counted |= {status.st_ino for _, status in files}
-        holding = Holding(files)
+        holding = FolderUsage(files)
         sizes[f"{holder} has {holding}"] = holding.bytes
     rest = used - sum(sizes.values())
     sizes[f"{rest >> 20:,} MiB are in no folder of clawherd's"] = rest

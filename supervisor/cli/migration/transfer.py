@@ -14,7 +14,7 @@ from agentproc.shared.disk import replace_file
 from supervisor.base.errors import UserError
 from supervisor.base.stored import Versioned, load_stored
 from supervisor.cli.backup.archive import digest_of
-from supervisor.cli.backup.placing import Move
+from supervisor.cli.backup.placing import Relocation
 from supervisor.cli.backup.reading import BackupItem
 from supervisor.cli.migration.link import Sender
 from supervisor.cli.migration.survey import FOLDER, LINK, Survey
@@ -45,7 +45,7 @@ class Transfer:
         self._survey = survey
         record = read_record(to)
         self._record = record if record.source == survey.inventory.state and not afresh else Record(_VERSION)
-        self.move = Move(survey.inventory, to, self._record.places)
+        self.move = Relocation(survey.inventory, to, self._record.places)
         self.actions: dict[str, Action] = {path: "copy" if afresh else self._action(path) for path in survey.entries}
 
     def files(self, action: Action) -> list[str]:

@@ -191,8 +191,8 @@ class _Survey:
 
     def hidden(self, writable: Sequence[str], readable: Sequence[str]) -> tuple[str, ...]:
         opened = {self.real(path) for path in (*writable, *readable)}
-        in_sight = self._exposed.union(self.beneath(opened))
-        return tuple(sorted(path for path in in_sight if path in self._never_opened or self.real(path) not in opened))
+        visible = self._exposed.union(self.beneath(opened))
+        return tuple(sorted(path for path in visible if path in self._never_opened or self.real(path) not in opened))
 
     def beneath(self, folders: Iterable[str]) -> list[str]:
         return sorted({path for folder in folders for path in self._beneath.get(self.real(folder), ())})

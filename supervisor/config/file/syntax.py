@@ -153,12 +153,12 @@ class _Parser:
     def _key(self) -> str:
         if _PLAIN_KEY.fullmatch(self._token):
             return self._token
-        wanted = 'a key or "}"; a key with other signs than letters, digits and _ needs quotes'
+        expected = 'a key or "}"; a key with other signs than letters, digits and _ needs quotes'
         if self._token[:1] in ('"', "'"):
-            return str(self._scalar(self._token, wanted))
-        return str(next(iter(self._scalar(f"{{{self._token}:0}}", wanted))))
+            return str(self._scalar(self._token, expected))
+        return str(next(iter(self._scalar(f"{{{self._token}:0}}", expected))))
 
-    def _scalar(self, token: str, wanted: str) -> Any:
+    def _scalar(self, token: str, expected: str) -> Any:
         if token[:1] == "'" and "\\" not in token:
             return token[1:-1]
         try:
@@ -177,10 +177,10 @@ class _Parser:
                 (slip for signs, slip in _SLIPS.items() if token.lstrip("{").startswith(tuple(signs))), None
             ):
                 self._fail(slip)
-            self._expected(wanted)
+            self._expected(expected)
 
-    def _expected(self, wanted: str) -> NoReturn:
-        self._fail(f"expected {wanted}" if self._token else "the file ends too early; check for an unclosed bracket")
+    def _expected(self, expected: str) -> NoReturn:
+        self._fail(f"expected {expected}" if self._token else "the file ends too early; check for an unclosed bracket")
 
     def _fail(self, message: str) -> NoReturn:
         place = self._document

@@ -47,7 +47,7 @@ def _folders(settings: Settings, agent: AgentSettings) -> AgentFolders:
         return [str(settings.paths.expand(path)) for path in paths or ()]
 
     binds = list(_binds(settings, agent))
-    skills = [str(shelf)] if (shelf := sandbox_skills_folder(settings, agent)) else []
+    skills = [str(copies)] if (copies := sandbox_skills_folder(settings, agent)) else []
     named: list[PersonConfig | GroupConfig] = [*settings.config.clawherd.people.values()]
     named += settings.config.clawherd.groups.values()
     for_sandboxes = _sandbox_folders(settings, agent, binds)

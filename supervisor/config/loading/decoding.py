@@ -133,14 +133,14 @@ class Decoder:
                 return msgspec.convert(int(value) if whole else value, option)
             except msgspec.ValidationError:
                 continue
-        wanted = " or ".join(dict.fromkeys(_describe(option) for option in options if option is not NoneType))
+        description = " or ".join(dict.fromkeys(_describe(option) for option in options if option is not NoneType))
         words = [word for option in options if get_origin(option) is Literal for word in get_args(option)]
         if words and isinstance(value, str):
-            return self._bad(path, f"expected {wanted}{suggestion(value, map(str, words))}")
+            return self._bad(path, f"expected {description}{suggestion(value, map(str, words))}")
         if isinstance(value, str) and str in map(_bare, options):
-            return self._bad(path, f"expected {wanted}")
+            return self._bad(path, f"expected {description}")
         found = value if type(value) in (int, float) else _KINDS.get(type(value), "null")
-        return self._bad(path, f"expected {wanted}, not {found}{_remedy(value, options)}")
+        return self._bad(path, f"expected {description}, not {found}{_remedy(value, options)}")
 
     def _bad(self, path: str, message: str) -> Any:
         self._report(Problem(path, message))

@@ -44,19 +44,19 @@ def runs_in_sandbox(run: Run, request: AuthorizeCommand) -> bool:
     """Raises `CallFailed` where the command may run in neither place."""
     settings = run.gateway.settings
     configured = exec_config(settings.config, run.agent.config).host or "auto"
-    wanted = configured if request.host in (None, "auto") else request.host
+    chosen = configured if request.host in (None, "auto") else request.host
     has_sandbox = bool(run.turn and run.turn.sandbox)
     if not has_sandbox and is_sandboxed(settings, run.agent, run.session_key):
         raise denied("this session has been given a sandbox since the turn began; it applies from the next message")
-    if "node" in (configured, wanted):
+    if "node" in (configured, chosen):
         raise denied('nodes are not supported; set tools.exec.host to "auto"')
     if has_sandbox and request.host != "sandbox" and is_elevated(run, request.elevated):
         return False
-    if wanted == "gateway" and has_sandbox and configured != "gateway":
+    if chosen == "gateway" and has_sandbox and configured != "gateway":
         raise denied("this session's commands run in its sandbox unless they are elevated (tools.elevated)")
-    if "sandbox" in (configured, wanted) and not has_sandbox:
+    if "sandbox" in (configured, chosen) and not has_sandbox:
         raise denied("it must run in a sandbox, and this session has none (tools.exec.host, sandbox.mode)")
-    return has_sandbox and wanted != "gateway"
+    return has_sandbox and chosen != "gateway"
 
 
 def check_sandbox_command(run: Run) -> None:

@@ -12,7 +12,7 @@ import trio
 from agentproc.shared.threads import run_in_thread
 from supervisor.config.settings import AgentSettings
 from supervisor.features.disk.reserve import Reserve
-from supervisor.features.disk.usage import Holding, agent_folders, files_in
+from supervisor.features.disk.usage import FolderUsage, agent_folders, files_in
 from supervisor.gateway.feature import Feature, GatewayContext
 from supervisor.gateway.processes.memory import files_being_written
 from supervisor.gateway.processes.worker import WorkerState
@@ -103,16 +103,16 @@ class DiskGuard(Feature):
             _, agent, written = max(suspects, key=lambda suspect: suspect[0])
             await self._stop(agent, written)
 
-    def _written_by(self, agent: AgentSettings, pids: list[int]) -> tuple[Holding, bool]:
+    def _written_by(self, agent: AgentSettings, pids: list[int]) -> tuple[FolderUsage, bool]:
         """Its files that have changed since the mark, and whether it has the largest of them open."""
         device, since = self._folder.stat().st_dev, self._marked_at - _CLOCK_SLACK_SECONDS
         opened = [(path, status) for path, status in files_being_written(pids[1:]) if status.st_dev == device]
         # Open files come last, since only a deleted one has no better name than the one that its command sees.
         files = chain(files_in(agent_folders(self.gateway.settings.paths, agent), device), opened)
-        written = Holding((path, status) for path, status in files if status.st_ctime >= since)
-        return written, Holding(opened).bytes * 2 > written.bytes
+        written = FolderUsage((path, status) for path, status in files if status.st_ctime >= since)
+        return written, FolderUsage(opened).bytes * 2 > written.bytes
 
-    async def _stop(self, agent: AgentSettings, written: Holding) -> None:
+    async def _stop(self, agent: AgentSettings, written: FolderUsage) -> None:
         if not (host := self.gateway.agents.hosts.get(agent.id)):
             return
         reason, worker, pid = f"filled the disk with {written}", host.worker, host.worker.pid

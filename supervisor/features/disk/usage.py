@@ -38,7 +38,7 @@ def _is_on(folder: str, device: int) -> bool:
     return False
 
 
-class Holding:
+class FolderUsage:
     """The size of some files, each counted once, and the largest of them."""
 
     def __init__(self, files: Iterable[tuple[str, os.stat_result]]) -> None:

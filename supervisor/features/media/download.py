@@ -11,13 +11,13 @@ from safetensors import SafetensorError
 
 from agentproc.protocol.frames import CallFailed
 from supervisor.config.features.speech_models import ModelSource
-from supervisor.features.media.requests import Obtain
+from supervisor.features.media.requests import DownloadModel
 
 _VOICES = "rhasspy/piper-voices"
 _ANSWER_SECONDS = 10
 
 
-def obtain(request: Obtain) -> None:
+def obtain(request: DownloadModel) -> None:
     source = request.source
     folder = Path(source.path).parent if source.kind == "piper" else Path(source.path)
     if folder.exists():

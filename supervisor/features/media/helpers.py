@@ -10,7 +10,7 @@ from supervisor.config.confinement.plan import plan_helper
 from supervisor.config.features.media import has_speech_extra
 from supervisor.config.features.speech_models import ModelSource, speech_store
 from supervisor.config.settings import Settings, WorkerLimits
-from supervisor.features.media.requests import Obtain, StartMedia
+from supervisor.features.media.requests import DownloadModel, StartMedia
 from supervisor.gateway.on_demand import Helper, OnDemand
 from supervisor.gateway.processes.program import ModuleProgram, Program
 
@@ -58,7 +58,7 @@ async def model_path(media: OnDemand, sources: list[ModelSource], tell: Callable
     for source in sources:
         try:
             name = f"{_DOWNLOADER} {source.origin}" if os.path.isabs(source.origin) else _DOWNLOADER
-            await media.call(name, Obtain(source))
+            await media.call(name, DownloadModel(source))
         except CallFailed as error:
             log.warning("cannot get the speech model %s: %s", source.origin, failure := str(error))
         else:

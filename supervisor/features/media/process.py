@@ -13,8 +13,8 @@ from agentproc.protocol.documents import ExtractText
 from agentproc.protocol.link import Link
 from agentproc.shared.worker import worker_handlers
 from supervisor.features.media.requests import (
+    DownloadModel,
     EncodeVoiceNote,
-    Obtain,
     OpenPdf,
     OpenPicture,
     Speak,
@@ -39,7 +39,7 @@ def _work(module: str, function: str, request: object) -> Any:
 def main() -> None:
     handlers = worker_handlers()
     handlers.add(StartMedia, lambda _: trio.lowlevel.checkpoint())
-    handlers.add(Obtain, lambda request: _unhurried(partial(_work, "download", "obtain", request)))
+    handlers.add(DownloadModel, lambda request: _unhurried(partial(_work, "download", "obtain", request)))
     handlers.add(Transcribe, lambda request: _unhurried(partial(_work, "whisper", "transcribe", request)))
     handlers.add(Speak, lambda request: _unhurried(partial(_work, "piper", "speak", request)))
     handlers.add(EncodeVoiceNote, lambda request: _unhurried(partial(_work, "opus", "encode", request)))

@@ -11,7 +11,7 @@ class StartMedia(Request[None, None]):
     pass
 
 
-class Obtain(Request[None, None]):
+class DownloadModel(Request[None, None]):
     source: ModelSource
 
 

@@ -43,30 +43,30 @@ class MemorySearcher:
         self._client = client
         self._passes: dict[tuple[str, Space | None], _Pass] = {}
 
-    async def find(self, wanted: FindInMemory) -> Findings:
+    async def find(self, asked: FindInMemory) -> Findings:
         """Embeddings only ever add to a search: without them, it goes by words."""
         settings = self._gateway.settings
-        agent = settings.agent(wanted.agent_id)
-        request, note = search_request(settings, agent, wanted), None
+        agent = settings.agent(asked.agent_id)
+        request, note = search_request(settings, agent, asked), None
         if request.notebook.embedder:
             try:
                 request.vector = await self._embed_query(agent, request.query)
                 with trio.move_on_after(_BACKLOG_SECONDS):
-                    await self._catch_up(agent.id, wanted.space).ended.wait()
+                    await self._catch_up(agent.id, asked.space).ended.wait()
             except CallFailed as error:
                 self.failures[agent.id] = str(error)
                 note = f"Searched by words alone: {error}"
         hits = await self._gateway.agents[agent.id].call(request)
-        return Findings(good_enough(settings, agent, wanted, hits), note)
+        return Findings(good_enough(settings, agent, asked, hits), note)
 
-    async def update(self, wanted: UpdateMemoryIndex) -> IndexState:
-        agent = self._gateway.settings.agent(wanted.agent_id)
+    async def update(self, asked: UpdateMemoryIndex) -> IndexState:
+        agent = self._gateway.settings.agent(asked.agent_id)
         host = self._gateway.agents[agent.id]
-        request = IndexMemory(notebook_of(self._gateway.settings, agent, wanted.space))
-        state = await host.call(msgspec.structs.replace(request, rebuild=wanted.rebuild))
-        if not (wanted.embed and request.notebook.embedder):
+        request = IndexMemory(notebook_of(self._gateway.settings, agent, asked.space))
+        state = await host.call(msgspec.structs.replace(request, rebuild=asked.rebuild))
+        if not (asked.embed and request.notebook.embedder):
             return state
-        await (embedding := self._catch_up(agent.id, wanted.space)).ended.wait()
+        await (embedding := self._catch_up(agent.id, asked.space)).ended.wait()
         if embedding.failure:
             raise CallFailed(f"the notes are indexed by words, but have no embeddings: {embedding.failure}")
         return await host.call(request)

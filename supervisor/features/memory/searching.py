@@ -48,17 +48,17 @@ def _real(paths: Iterable[str]) -> tuple[str, ...]:
     return tuple(map(os.path.realpath, paths))
 
 
-def search_request(settings: Settings, agent: AgentSettings, wanted: FindInMemory) -> SearchMemory:
-    if not 0 < len(query := wanted.query.strip()) <= MAX_QUERY_CHARS:
+def search_request(settings: Settings, agent: AgentSettings, asked: FindInMemory) -> SearchMemory:
+    if not 0 < len(query := asked.query.strip()) <= MAX_QUERY_CHARS:
         raise UserError(f"a query has 1 to {MAX_QUERY_CHARS} characters")
     rules = memory_config(settings.config, agent.config).query
-    limit = max(1, min(wanted.max_results or rules.max_results or USUAL_RESULTS, MAX_RESULTS))
+    limit = max(1, min(asked.max_results or rules.max_results or USUAL_RESULTS, MAX_RESULTS))
     meaning = 0.5 if rules.hybrid.vector_weight is None else rules.hybrid.vector_weight
     words = 1 - meaning if rules.hybrid.text_weight is None else rules.hybrid.text_weight
-    notebook = notebook_of(settings, agent, wanted.space)
+    notebook = notebook_of(settings, agent, asked.space)
     return SearchMemory(notebook, query, limit, vector_weight=meaning / (meaning + words or 1))
 
 
-def good_enough(settings: Settings, agent: AgentSettings, wanted: FindInMemory, hits: list[Hit]) -> list[Hit]:
+def good_enough(settings: Settings, agent: AgentSettings, asked: FindInMemory, hits: list[Hit]) -> list[Hit]:
     usual = memory_config(settings.config, agent.config).query.min_score or 0
-    return [hit for hit in hits if hit.score >= (usual if wanted.min_score is None else wanted.min_score)]
+    return [hit for hit in hits if hit.score >= (usual if asked.min_score is None else asked.min_score)]

@@ -27,8 +27,8 @@ class MemorySearch(msgspec.Struct, rename="camel"):
 
 @tool("memory_search", MemorySearch, Memory, available=has_memory)
 async def memory_search(memory: Memory, use: ToolUse, given: MemorySearch) -> Findings:
-    wanted = FindInMemory(use.run.agent_id, given.query, given.max_results, given.min_score, use.run.access.space)
-    return await memory.searcher.find(wanted)
+    asked = FindInMemory(use.run.agent_id, given.query, given.max_results, given.min_score, use.run.access.space)
+    return await memory.searcher.find(asked)
 
 
 class MemoryGet(msgspec.Struct):

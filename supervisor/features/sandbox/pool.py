@@ -33,7 +33,7 @@ _RETRY_SECONDS = 3600
 MountSource = Callable[[AgentSettings, SandboxSettings], Sequence[Mount]]
 
 
-class Ready(msgspec.Struct):
+class RunningContainer(msgspec.Struct):
     container: str
     view: SandboxView
     watch: EventWatch
@@ -52,7 +52,7 @@ class Pool:
         self.engine = Engine()
         self._gateway = gateway
         self._extra_mounts = extra_mounts
-        self._ready: dict[str, Ready] = {}
+        self._ready: dict[str, RunningContainer] = {}
         self._users: Counter[str] = Counter()
         self._locks: WeakValueDictionary[str, trio.Lock] = WeakValueDictionary()
         self._overdue_since: dict[str, float] = {}  # by container id, on the monotonic clock
@@ -75,7 +75,7 @@ class Pool:
     def review(self) -> None:
         self._changed.set()
 
-    async def ensure(self, agent: AgentSettings, session_key: str, sandbox: SandboxSettings) -> Ready:
+    async def ensure(self, agent: AgentSettings, session_key: str, sandbox: SandboxSettings) -> RunningContainer:
         """A running container that matches the config as it is now."""
         settings, extra, name = self._gateway.settings, self._extra_mounts(agent, sandbox), sandbox.container_name
         assert name
@@ -93,7 +93,7 @@ class Pool:
             if not (ready and alive and ready.container == container):
                 self._forget(name)
                 watch = await in_thread(self.engine.watch, container)
-                self._ready[name] = ready = Ready(container, blueprint.view, watch)
+                self._ready[name] = ready = RunningContainer(container, blueprint.view, watch)
                 self.review()
             ready.checked[agent.id] = settings, wanted
             return ready

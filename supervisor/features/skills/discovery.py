@@ -21,7 +21,7 @@ MAX_FOLDERS = 2000
 MAX_DEPTH = 6
 
 
-class Find(msgspec.Struct, frozen=True):
+class FoundSkill(msgspec.Struct, frozen=True):
     folder: str  # as it is spelled beneath its root
     real: str  # the same, with no link in it
     head: bytes = b""
@@ -38,7 +38,7 @@ class Discovery:
         inside = (root.below, "skills", ".agents/skills") if root.agent_writable else ("",)
         self._bounds = [*(f"{self._base}/{below}" for below in inside), *map(os.path.realpath, root.link_targets)]
 
-    def finds(self) -> Iterator[Find]:
+    def finds(self) -> Iterator[FoundSkill]:
         """Nearest first, then by name. A skill's own folders are not searched."""
         root = self._root
         if self._watch:
@@ -49,7 +49,7 @@ class Discovery:
         while ahead and len(seen) < MAX_FOLDERS:
             folder, reached, depth = ahead.popleft()
             if (real := self._admit(reached)) is None:
-                yield Find(folder, reached, fault="it links out of its root; see skills.load.allowSymlinkTargets")
+                yield FoundSkill(folder, reached, fault="it links out of its root; see skills.load.allowSymlinkTargets")
             elif real not in seen:
                 seen.add(real)
                 try:
@@ -57,14 +57,16 @@ class Discovery:
                 except (FileNotFoundError, NotADirectoryError):
                     continue
                 except OSError as error:
-                    yield Find(folder, real, fault=error.strerror)
+                    yield FoundSkill(folder, real, fault=error.strerror)
                     continue
                 if SKILL_FILE in inside:
                     yield read_skill(folder, real)
                 elif depth < MAX_DEPTH:
                     ahead += ((f"{folder}/{name}", f"{real}/{name}", depth + 1) for name in _folders(inside))
         if ahead:
-            yield Find(root.path, self._base, fault=f"only the first {MAX_FOLDERS} folders of a root are searched")
+            yield FoundSkill(
+                root.path, self._base, fault=f"only the first {MAX_FOLDERS} folders of a root are searched"
+            )
 
     def _admit(self, path: str) -> str | None:
         real = os.path.realpath(path)
@@ -86,14 +88,14 @@ def _folders(inside: dict[str, os.stat_result]) -> Iterator[str]:
             yield name
 
 
-def read_skill(folder: str, real: str) -> Find:
+def read_skill(folder: str, real: str) -> FoundSkill:
     if not is_within(path := os.path.realpath(f"{real}/{SKILL_FILE}"), real):
-        return Find(folder, real, fault="it is a link that leaves the skill's folder")
+        return FoundSkill(folder, real, fault="it is a link that leaves the skill's folder")
     try:
         with open_without_links(path) as file:
             if os.fstat(file.fileno()).st_size > MAX_FILE_BYTES:
-                return Find(folder, real, fault=f"it is over the limit of {MAX_FILE_BYTES:,} bytes")
+                return FoundSkill(folder, real, fault=f"it is over the limit of {MAX_FILE_BYTES:,} bytes")
             head = file.read(MAX_FRONT_MATTER_BYTES)
     except OSError as error:
-        return Find(folder, real, fault=error.strerror)
-    return Find(folder, real, head)
+        return FoundSkill(folder, real, fault=error.strerror)
+    return FoundSkill(folder, real, head)

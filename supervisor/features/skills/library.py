@@ -10,7 +10,7 @@ import msgspec
 from agentproc.protocol.skills import SkillCard
 from supervisor.config.features.skill_roots import Root
 from supervisor.config.paths import Paths
-from supervisor.features.skills.discovery import SKILL_FILE, Discovery, Find
+from supervisor.features.skills.discovery import SKILL_FILE, Discovery, FoundSkill
 from supervisor.features.skills.front_matter_cache import FrontMatterCache
 
 if TYPE_CHECKING:
@@ -63,7 +63,7 @@ class Library:
             del self._by_root[root]
 
 
-def _skill(root: Root, find: Find, card: SkillCard) -> Skill:
+def _skill(root: Root, find: FoundSkill, card: SkillCard) -> Skill:
     name = card.name or os.path.basename(find.folder)
     if not (card.fault or (NAME.fullmatch(name) and len(name.encode()) < 256)):
         card = SkillCard(fault="a name has at most 64 characters, no slash, and no leading dot")

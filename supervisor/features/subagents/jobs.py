@@ -30,7 +30,7 @@ class SessionRef(NamedTuple):
     key: str
 
 
-class Party(msgspec.Struct, omit_defaults=True):
+class Participant(msgspec.Struct, omit_defaults=True):
     """A session, and the rights with which a job's turns run there."""
 
     session: SessionRef
@@ -65,8 +65,8 @@ class SubagentJob(msgspec.Struct, omit_defaults=True, eq=False):
     id: str
     kind: Literal["subagent", "message", "command"]
     chain: Chain
-    requester: Party
-    worker: Party
+    requester: Participant
+    worker: Participant
     text: str
     label: str | None = None
     status: Literal["queued", "running", "ok", "error", "timeout", "stopped"] = "queued"

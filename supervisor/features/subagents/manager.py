@@ -16,7 +16,7 @@ from supervisor.base.shares import admit_by_agent
 from supervisor.channels.feature import Channels
 from supervisor.channels.mailbox.records import Destination
 from supervisor.config.people.access import Access
-from supervisor.features.subagents.jobs import Chain, Party, SessionRef, SubagentJob, SubagentJobs
+from supervisor.features.subagents.jobs import Chain, Participant, SessionRef, SubagentJob, SubagentJobs
 from supervisor.features.subagents.prompts import reply_of, report_text
 from supervisor.features.subagents.reports import PASSED_UP, JobsReply, ReportReply, Reports
 from supervisor.features.terminal.feature import Terminal
@@ -37,14 +37,14 @@ def chain_of(run: Run) -> Chain:
     return Chain.of_input(run.lead.input.id) or Chain(run.id)
 
 
-def party_of(run: Run) -> Party:
+def party_of(run: Run) -> Participant:
     """The run as a requester. Outside an owner's run, reports go to the chat that asked, not to a job's recipient."""
     from supervisor.channels.reply import ChatReply
 
     destination = run.lead.reply.inbound.destination if isinstance(run.lead.reply, ChatReply) else None
     if destination and not run.access.is_owners:
         destination = Destination.of(run.origin) or destination
-    return Party(session_of(run), run.origin, run.options, destination, run.access.principal)
+    return Participant(session_of(run), run.origin, run.options, destination, run.access.principal)
 
 
 def principal_on(run: Run, agent_id: str) -> Principal:

@@ -9,7 +9,7 @@ from supervisor.base.envelope import Origin, TurnOptions
 from supervisor.base.errors import UserError
 from supervisor.config.routing.keys import is_main_key, subagent_depth
 from supervisor.features.subagents.arguments import SessionsSend
-from supervisor.features.subagents.jobs import Chain, Party, SessionRef, SubagentJob
+from supervisor.features.subagents.jobs import Chain, Participant, SessionRef, SubagentJob
 from supervisor.features.subagents.manager import SubagentManager, chain_of, new_job_id, party_of, principal_on
 from supervisor.features.subagents.prompts import message_text
 from supervisor.features.subagents.visibility import Visibility
@@ -68,7 +68,7 @@ def _next_hop(use: ToolUse) -> Chain:
     return msgspec.structs.replace(chain, hops=chain.hops + 1)
 
 
-def _worker(use: ToolUse, visibility: Visibility, target: SessionRef) -> Party:
+def _worker(use: ToolUse, visibility: Visibility, target: SessionRef) -> Participant:
     """The turn keeps the sender's space and role, and on the same agent gains no tool.
 
     Another agent uses its own tools, and no person's authority. In somebody else's conversation, whose history can
@@ -78,7 +78,7 @@ def _worker(use: ToolUse, visibility: Visibility, target: SessionRef) -> Party:
     allowed = frozenset(run.decide(use.model_ref).allowed)
     if child := visibility.children.get(target):
         limit = allowed & (child.worker.options.tool_limit or frozenset())
-        return Party(target, run.origin, msgspec.structs.replace(child.worker.options, tool_limit=limit))
+        return Participant(target, run.origin, msgspec.structs.replace(child.worker.options, tool_limit=limit))
     principal, origin = principal_on(run, target.agent_id), run.origin
     is_same_agent, is_own = target.agent_id == run.agent_id, visibility.is_own(target)
     if not (is_same_agent and is_own):
@@ -86,4 +86,6 @@ def _worker(use: ToolUse, visibility: Visibility, target: SessionRef) -> Party:
     if not is_own and principal.kind in ("owner", "member"):
         principal = msgspec.structs.replace(principal, kind="guest", key=f"{principal.key}-as-guest")
     tool_limit = allowed if is_same_agent else None
-    return Party(target, origin, TurnOptions(tool_limit=tool_limit, principal=principal, nested=True, background=True))
+    return Participant(
+        target, origin, TurnOptions(tool_limit=tool_limit, principal=principal, nested=True, background=True)
+    )

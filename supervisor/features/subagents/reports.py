@@ -8,7 +8,7 @@ from supervisor.base.envelope import OPERATOR, Outcome
 from supervisor.base.visible_text import visible
 from supervisor.channels.feature import Channels
 from supervisor.channels.mailbox.records import InboundMessage, OutboundMessage
-from supervisor.features.subagents.jobs import Party, SessionRef, SubagentJob, SubagentJobs
+from supervisor.features.subagents.jobs import Participant, SessionRef, SubagentJob, SubagentJobs
 from supervisor.features.subagents.prompts import MAX_REPORT_CHARS, unseen_answers_text
 from supervisor.features.terminal.feature import Terminal
 from supervisor.gateway.feature import GatewayContext
@@ -54,7 +54,7 @@ class Reports:
         job.report = None
         await self._jobs.save()
 
-    def show_answer(self, job: SubagentJob, to: Party, outcome: Outcome) -> None:
+    def show_answer(self, job: SubagentJob, to: Participant, outcome: Outcome) -> None:
         """The answer to a report that has no chat to go to. If there is none, the report itself must do."""
         if to.origin != OPERATOR or to.options.spawn_depth:
             return
@@ -109,7 +109,7 @@ class Reports:
         elif job.requester.origin == OPERATOR:
             self._terminal.tell(job.requester.session.key, notice.text)
 
-    def _recipient(self, job: SubagentJob) -> Party | None:
+    def _recipient(self, job: SubagentJob) -> Participant | None:
         """The requester, or if that is a subagent that has ended, the nearest above it.
 
         None if that one was stopped, or if the person who asked has since been removed or given a lesser role.
@@ -130,7 +130,7 @@ class JobsReply(Reply):
 class ReportReply(JobsReply):
     """The reply of the turn that reads a report, where the requester has no chat."""
 
-    def __init__(self, reports: Reports, job: SubagentJob, to: Party) -> None:
+    def __init__(self, reports: Reports, job: SubagentJob, to: Participant) -> None:
         self._reports = reports
         self._job = job
         self._to = to

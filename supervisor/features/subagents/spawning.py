@@ -17,7 +17,7 @@ from supervisor.config.schema.agents import ModelChain
 from supervisor.config.schema.agents import SubagentsConfig as Rules
 from supervisor.config.settings import AgentSettings
 from supervisor.features.subagents.arguments import AgentsList, SessionsSpawn, SessionsYield, SubagentsList
-from supervisor.features.subagents.jobs import Party, SessionRef, SubagentJob
+from supervisor.features.subagents.jobs import Participant, SessionRef, SubagentJob
 from supervisor.features.subagents.manager import (
     SubagentManager,
     chain_of,
@@ -56,7 +56,7 @@ async def sessions_spawn(manager: SubagentManager, use: ToolUse, args: SessionsS
         nested=True,  # Subagents have a limit of their own, and the parent may hold the agent's last slot.
         background=True,
     )
-    worker = Party(SessionRef(target.id, key), run.origin, options)
+    worker = Participant(SessionRef(target.id, key), run.origin, options)
     label = args.label or args.task_name or None
     job = SubagentJob(new_job_id(), "subagent", chain_of(run), party_of(run), worker, task_text(args.task), label)
     await manager.submit(job)

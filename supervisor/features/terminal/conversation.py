@@ -14,7 +14,7 @@ from supervisor.gateway.control.requests import Chat
 EXIT_COMMANDS = ("/exit", "/quit")
 
 
-class Said(msgspec.Struct):
+class HistoryLine(msgspec.Struct):
     by_user: bool
     text: str
 
@@ -24,7 +24,7 @@ class Opening(msgspec.Struct):
     session_key: str
     model_ref: str | None
     commands: dict[str, str]  # each one's summary, by name
-    earlier: list[Said]
+    earlier: list[HistoryLine]
 
 
 class OpenChat(Request[None, Opening]):

@@ -6,7 +6,7 @@ from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.messages import Message, Text, ToolResultMessage, UserMessage
 from agentproc.protocol.sessions import ReadMessages
 from supervisor.base.visible_text import visible
-from supervisor.features.terminal.conversation import OpenChat, Opening, Said, Shown
+from supervisor.features.terminal.conversation import HistoryLine, OpenChat, Opening, Shown
 from supervisor.gateway.feature import GatewayContext
 from supervisor.gateway.turns.plan import session_models
 from supervisor.gateway.turns.session_keys import operator_session
@@ -29,9 +29,9 @@ async def note_shown(gateway: GatewayContext, request: Shown) -> None:
     gateway.turns.answers_shown(request.session_key)
 
 
-def _said(message: Message) -> Said:
+def _said(message: Message) -> HistoryLine:
     blocks = [Text(message.content)] if isinstance(message.content, str) else message.content
     text = "".join(block.text for block in blocks if isinstance(block, Text))
     if isinstance(message, UserMessage):
-        return Said(True, text)
-    return Said(False, "" if isinstance(message, ToolResultMessage) else visible(text, exact=True))
+        return HistoryLine(True, text)
+    return HistoryLine(False, "" if isinstance(message, ToolResultMessage) else visible(text, exact=True))

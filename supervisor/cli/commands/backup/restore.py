@@ -16,7 +16,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from supervisor.cli.backup.archive import archived_items, verify_archive
-    from supervisor.cli.backup.placing import Move, make_room
+    from supervisor.cli.backup.placing import Relocation, make_room
     from supervisor.cli.backup.report import exception_lines, exceptions
     from supervisor.gateway.core.lock import hold_state
 
@@ -26,7 +26,7 @@ def run(args: argparse.Namespace) -> None:
         raise UserError(f"{paths.state} is in use; --replace sets what is there aside, and deletes nothing")
     with hold_state(paths):
         aside = make_room(manifest.inventory, paths)
-        move = Move(manifest.inventory, paths)
+        move = Relocation(manifest.inventory, paths)
         move.write(archived_items(args.archive))
         updated = move.update_config()
     workspaces = {name: move.destination(path) for name, path in manifest.inventory.workspaces.items()}

@@ -31,17 +31,15 @@ def run(args: argparse.Namespace) -> None:
 
     settings = inspect_settings(Paths.find())
     agent, query = settings.agent(args.agent), (args.query or " ".join(args.words)).encode(errors="replace").decode()
-    wanted = FindInMemory(
-        agent.id, query, args.max_results, args.min_score, _holder.chosen_space(args, settings, agent)
-    )
+    asked = FindInMemory(agent.id, query, args.max_results, args.min_score, _holder.chosen_space(args, settings, agent))
     try:
-        found = call_gateway(settings.paths, wanted, timeout=None)
+        found = call_gateway(settings.paths, asked, timeout=None)
     except NotRunning:
         # An offline process is not confined, so it must not open an index that the agent could have tampered with.
-        request = search_request(settings, agent, wanted)
+        request = search_request(settings, agent, asked)
         request.notebook = msgspec.structs.replace(request.notebook, index_folder=None)
         note = "Searched by words alone: no gateway is running" if request.notebook.embedder else None
-        found = Findings(good_enough(settings, agent, wanted, call_offline(request)), note)
+        found = Findings(good_enough(settings, agent, asked, call_offline(request)), note)
     if args.json:
         print_json(found)
         return
