@@ -4,7 +4,7 @@ import contextlib
 import logging
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from py_landlock import LandlockError
 
@@ -56,12 +56,15 @@ def confine(plan: ConfinementPlan, in_namespaces: bool, *, has_runners: bool = F
     return in_force.current.enforcer
 
 
-def confine_runner(plan: ConfinementPlan, in_namespaces: bool) -> None:
-    """As `confine`, in a child of an agent, and within the agent's own confinement if it has one."""
+def confine_runner(plan: ConfinementPlan, in_namespaces: bool, isolate_network: Callable[[], None] | None) -> None:
+    """As `confine`, in a child of an agent, and within the agent's own confinement if it has one.
+
+    With namespaces, `isolate_network` is called last before the capabilities are given up.
+    """
     if in_force.current and in_force.current.proc is not None:
         os.close(in_force.current.proc)
     with _refusing(""):
-        _enforce(plan, in_namespaces)
+        _enforce(plan, in_namespaces, isolate_network=isolate_network)
 
 
 @contextlib.contextmanager
@@ -82,7 +85,9 @@ def _require_landlock(plan: ConfinementPlan) -> None:
         raise UnsafePlan(f"this host {lacks}")
 
 
-def _enforce(plan: ConfinementPlan, in_namespaces: bool, kept: int = 0) -> Layout:
+def _enforce(
+    plan: ConfinementPlan, in_namespaces: bool, kept: int = 0, isolate_network: Callable[[], None] | None = None
+) -> Layout:
     if not in_namespaces:
         _require_landlock(plan)
     # Leave the gateway's terminal, and its process group, which a signal can reach across namespaces.
@@ -94,6 +99,8 @@ def _enforce(plan: ConfinementPlan, in_namespaces: bool, kept: int = 0) -> Layou
     if in_namespaces:
         namespaces.enforce(layout)
         _enter_working_directory_again()
+        if isolate_network:  # Not before the mounts, which cover the sockets that the host's network lists.
+            isolate_network()
         kernel.drop_privileges(kept)
         landlock.isolate_abstract_sockets()
     else:

@@ -63,13 +63,18 @@ def explain_output(output: str, cwd: str) -> str | None:
     return None
 
 
+def needs_network(output: str) -> bool:
+    """Whether a command seems to have failed for want of a network."""
+    return bool(_NEEDS_NETWORK.search(output[-_MAX_OUTPUT_CHARS:]))
+
+
 def explain_in_space(output: str, cwd: str, space: Space, *, is_common: bool, is_offline: bool) -> str | None:
     """As `explain_output`, for anyone but an owner. It looks at no file, since the answer would tell of that file.
 
     `is_common` says that the space's root is the agent's workspace.
     """
     output = output[-_MAX_OUTPUT_CHARS:]
-    if is_offline and _NEEDS_NETWORK.search(output):
+    if is_offline and needs_network(output):
         return "On this host only an owner's commands have a network. Use web_fetch."
     if _NEEDS_PRIVILEGE.search(output):
         return "Confinement allows no sudo, Docker or control of services."

@@ -26,7 +26,7 @@ _CapabilityHeader = ctypes.c_uint32 * 2
 _CapabilitySets = ctypes.c_uint32 * 6
 
 
-def _call(function: str, *arguments: object, path: str | None = None) -> int:
+def call_libc(function: str, *arguments: object, path: str | None = None) -> int:
     words = (ctypes.c_long(value) if isinstance(value, int) else value for value in arguments)
     result: int = getattr(_libc, function)(*words)
     if result < 0:
@@ -36,28 +36,37 @@ def _call(function: str, *arguments: object, path: str | None = None) -> int:
 
 
 def unshare(flags: int) -> None:
-    _call("unshare", flags)
+    call_libc("unshare", flags)
+
+
+def map_ids(user: int, group: int, proc: int | None = None) -> None:
+    """Keep these in the user namespace that was just entered. `proc` is a descriptor to use in place of `/proc`."""
+    set_dumpable(True)
+    for name, text in (("setgroups", "deny"), ("uid_map", f"{user} {user} 1"), ("gid_map", f"{group} {group} 1")):
+        path = f"/proc/self/{name}" if proc is None else f"self/{name}"
+        with open(os.open(path, os.O_WRONLY, dir_fd=proc), "wb") as file:
+            file.write(text.encode())
 
 
 def mount(kind: str, target: str, flags: int, options: str = "") -> None:
-    _call("mount", kind.encode(), os.fsencode(target), kind.encode(), flags, options.encode(), path=target)
+    call_libc("mount", kind.encode(), os.fsencode(target), kind.encode(), flags, options.encode(), path=target)
 
 
 def stop_mount_propagation() -> None:
-    _call("mount", None, b"/", None, _MS_REC | _MS_PRIVATE, None, path="/")
+    call_libc("mount", None, b"/", None, _MS_REC | _MS_PRIVATE, None, path="/")
 
 
 def clone_tree(path: str, restrictions: int) -> int:
     """A descriptor for a detached copy of the mounts at and below `path`."""
     flags = _OPEN_TREE_CLONE | os.O_CLOEXEC | _AT_RECURSIVE | _AT_SYMLINK_NOFOLLOW
-    tree = _call("syscall", _SYS_OPEN_TREE, _AT_FDCWD, os.fsencode(path), flags, path=path)
+    tree = call_libc("syscall", _SYS_OPEN_TREE, _AT_FDCWD, os.fsencode(path), flags, path=path)
     _set_attributes(tree, "", _AT_EMPTY_PATH | _AT_RECURSIVE, restrictions)
     return tree
 
 
 def attach_tree(tree: int, target: str) -> None:
     destination = os.fsencode(target)
-    _call("syscall", _SYS_MOVE_MOUNT, tree, b"", _AT_FDCWD, destination, _MOVE_MOUNT_F_EMPTY_PATH, path=target)
+    call_libc("syscall", _SYS_MOVE_MOUNT, tree, b"", _AT_FDCWD, destination, _MOVE_MOUNT_F_EMPTY_PATH, path=target)
 
 
 def restrict_mount(path: str, restrictions: int, *, recursive: bool = False) -> None:
@@ -67,7 +76,7 @@ def restrict_mount(path: str, restrictions: int, *, recursive: bool = False) -> 
 def _set_attributes(start: int, path: str, flags: int, restrictions: int) -> None:
     attributes = _MountAttributes(restrictions)
     size = ctypes.sizeof(attributes)
-    _call("syscall", _SYS_MOUNT_SETATTR, start, os.fsencode(path), flags, attributes, size, path=path)
+    call_libc("syscall", _SYS_MOUNT_SETATTR, start, os.fsencode(path), flags, attributes, size, path=path)
 
 
 def drop_privileges(kept: int = 0) -> None:
@@ -79,7 +88,7 @@ def drop_privileges(kept: int = 0) -> None:
     with contextlib.suppress(OSError):
         for capability in itertools.count():
             prctl(_PR_CAPBSET_DROP, capability)
-    _call("capset", _CapabilityHeader(_CAPABILITY_VERSION_3, 0), _CapabilitySets(kept, kept))
+    call_libc("capset", _CapabilityHeader(_CAPABILITY_VERSION_3, 0), _CapabilitySets(kept, kept))
     prctl(_PR_SET_NO_NEW_PRIVS, 1)
     set_dumpable(False)
 

@@ -61,11 +61,7 @@ def enter(kinds: int = _ALL, proc: int | None = None) -> None:
     """Keep the same user and group. The next child of this process is PID 1. `proc` is from `open_writable_proc`."""
     user, group = os.geteuid(), os.getegid()
     kernel.unshare(kinds)
-    kernel.set_dumpable(True)
-    for name, text in (("setgroups", "deny"), ("uid_map", f"{user} {user} 1"), ("gid_map", f"{group} {group} 1")):
-        path = f"/proc/self/{name}" if proc is None else f"self/{name}"
-        with open(os.open(path, os.O_WRONLY, dir_fd=proc), "wb") as file:
-            file.write(text.encode())
+    kernel.map_ids(user, group, proc)
 
 
 def open_writable_proc() -> int:

@@ -5,15 +5,21 @@ import fcntl
 import os
 import socket
 import termios
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 import msgspec
 import trio
 
 from agentproc.confinement.enforce import uses_namespaces
 from agentproc.protocol.frames import CallFailed
+from agentproc.protocol.link import Link
 from agentproc.runner.messages import Answer, Exited, Failed, OpenTerminal, RunnerRequest, Start
 from agentproc.runner.plan import RunnerPlan
 from agentproc.runner.process import fork_runner
+
+if TYPE_CHECKING:
+    from agentproc.network.relay import Relays
 
 _ANSWER_BYTES = 1 << 18
 _ANSWER_SECONDS = 30
@@ -39,8 +45,11 @@ class RunnerCommand:
 class Runners:
     """Forks a runner for each plan on its first use, and again whenever that one has ended."""
 
-    def __init__(self, owners_home: str) -> None:
+    def __init__(self, owners_home: str, link: Link, nursery: trio.Nursery) -> None:
+        """`nursery` owns the relays of their networks, which ask the supervisor over `link`."""
         self._owners_home = owners_home
+        self._link = link
+        self._nursery = nursery
         self._requests: dict[RunnerPlan, socket.socket] = {}
 
     async def start(self, plan: RunnerPlan, request: Start, stdin: int, output: int) -> RunnerCommand:
@@ -58,6 +67,26 @@ class Runners:
         if plan.confinement.is_isolated:
             fcntl.ioctl(slave, termios.TIOCEXCL)  # An owner's commands have the host's `/dev/pts`.
         return master, slave
+
+    def take_refusals(self, session: int) -> list[str]:
+        """Why connections of the command that leads this process session were refused, since this was last asked."""
+        return self._relays.take_refusals(session)
+
+    def why_offline(self, plan: RunnerPlan) -> str | None:
+        """Why commands under this plan have no network at all, if this host is the cause."""
+        if not plan.network:
+            return None
+        if uses_namespaces(plan.confinement):
+            return self._relays.failure and f"Commands have no network: {self._relays.failure}"
+        if plan.network.is_strict:
+            return "Commands have no network: on this host `network.mode` cannot open single hosts to them."
+        return None
+
+    @cached_property
+    def _relays(self) -> "Relays":
+        from agentproc.network.relay import Relays
+
+        return Relays(self._link, self._nursery)
 
     async def _ask(self, plan: RunnerPlan, request: RunnerRequest, *streams: int) -> tuple[socket.socket, list[int]]:
         """It is not cancelled, since a command that was started must be known to be killed."""
@@ -88,7 +117,13 @@ class Runners:
         for known, requests in list(self._requests.items()):
             if known.holder == plan.holder or _has_ended(requests):
                 self._requests.pop(known).close()
-        self._requests[plan] = requests = fork_runner(plan, self._owners_home)
+        ours, relay = socket.socketpair(type=socket.SOCK_SEQPACKET)
+        with relay:
+            if plan.network:
+                self._relays.start(plan.holder, plan.network, ours)
+            else:
+                ours.close()
+            self._requests[plan] = requests = fork_runner(plan, self._owners_home, relay)
         requests.setblocking(False)
         return requests
 

@@ -9,6 +9,7 @@ import msgspec
 
 from agentproc.protocol.confinement import CommandPlans, ConfinementPlan, ancestors
 from agentproc.protocol.lifecycle import AgentSpec
+from agentproc.protocol.network import CommandNetwork
 from agentproc.protocol.spaces import OWNERS_ALONE, Space
 from agentproc.protocol.tools import Mount
 from agentproc.workspace.files import CHANGED_BY_OWNERS, READ_BY_ALL
@@ -31,6 +32,7 @@ class RunnerPlan(msgspec.Struct, frozen=True):
     packages: tuple[str, ...] = ()
     # Rules attach to inodes, so a file that was saved again needs a new runner.
     inodes: tuple[int, ...] = ()
+    network: CommandNetwork | None = None  # None is the host's
 
 
 def plan_runner(spec: AgentSpec, space: Space, sandbox_folder: Mount | None) -> RunnerPlan | None:

@@ -12,6 +12,7 @@ import signal
 import socket
 import subprocess
 import traceback
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -19,6 +20,8 @@ from setproctitle import setproctitle
 
 from agentproc.confinement import in_force
 from agentproc.confinement.enforce import confine_runner, enter_namespaces
+from agentproc.network.namespace import isolate, refuse_network, supply_socket
+from agentproc.network.trust import trust
 from agentproc.protocol.frames import CallFailed
 from agentproc.runner.messages import Answer, Exited, Failed, RunnerRequest, Start, Started
 from agentproc.runner.plan import RunnerPlan
@@ -30,16 +33,16 @@ _MAX_DESCRIPTORS = 4
 _MAX_FAILURE_CHARS = 1000
 
 
-def fork_runner(plan: RunnerPlan, owners_home: str) -> socket.socket:
-    """The socket for its requests. Closing that lets it end with its last command."""
+def fork_runner(plan: RunnerPlan, owners_home: str, relay: socket.socket) -> socket.socket:
+    """The socket for its requests. Closing that lets it end with its last command. `relay` is for `isolate`."""
     ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
     with theirs:
         if os.fork():
             return ours
         try:
-            _leave_agent(theirs.fileno())
-            failure = _confine(plan, owners_home)
-            _Runner(theirs, failure).serve()
+            _leave_agent(theirs.fileno(), relay.fileno())
+            failure = _confine(plan, owners_home, relay)
+            _Runner(theirs, relay, failure).serve()
         except BaseException:
             traceback.print_exc()
         finally:
@@ -66,12 +69,12 @@ def _take_terminal() -> None:
         signal.signal(number, signal.SIG_DFL)
 
 
-def _leave_agent(requests: int) -> None:
+def _leave_agent(*sockets: int) -> None:
     gc.disable()  # The agent's garbage would close descriptors whose numbers are ours by then.
     signal.set_wakeup_fd(-1)
     for number in (signal.SIGINT, signal.SIGCHLD, signal.SIGCONT):
         signal.signal(number, signal.SIG_DFL)
-    kept = {requests, in_force.current and in_force.current.proc}
+    kept = {*sockets, in_force.current and in_force.current.proc}
     first = 3
     for descriptor in (*sorted(filter(None, kept)), os.sysconf("SC_OPEN_MAX")):
         os.closerange(first, descriptor)
@@ -79,13 +82,17 @@ def _leave_agent(requests: int) -> None:
     setproctitle("clawherd runner")
 
 
-def _confine(plan: RunnerPlan, owners_home: str) -> Failed | None:
+def _confine(plan: RunnerPlan, owners_home: str, relay: socket.socket) -> Failed | None:
     """It returns in a new process where there are namespaces, as their PID 1."""
     try:
         in_namespaces = enter_namespaces(plan.confinement)
         if in_namespaces and os.fork():
             os._exit(0)
-        confine_runner(plan.confinement, in_namespaces)
+        confine_runner(plan.confinement, in_namespaces, partial(isolate, relay) if plan.network else None)
+        if plan.network and plan.network.authority and in_namespaces:
+            trust(plan.network.authority)
+        if plan.network and plan.network.is_strict and not in_namespaces:
+            refuse_network()
     except (CallFailed, OSError) as error:
         return Failed(f"The command was not run. Its runner failed: {error}"[:_MAX_FAILURE_CHARS])
     adopt_orphans()
@@ -97,9 +104,10 @@ def _confine(plan: RunnerPlan, owners_home: str) -> Failed | None:
 
 
 class _Runner:
-    def __init__(self, requests: socket.socket, failure: Failed | None) -> None:
+    def __init__(self, requests: socket.socket, relay: socket.socket, failure: Failed | None) -> None:
         """With a `failure` it is not confined, and gives that answer to every request."""
         self._requests = requests
+        self._relay = relay
         self._failure = failure
         self._running: dict[int, tuple[subprocess.Popen[bytes], socket.socket]] = {}
 
@@ -110,6 +118,7 @@ class _Runner:
         poll = select.poll()
         poll.register(ended, select.POLLIN)
         poll.register(self._requests, select.POLLIN)
+        poll.register(self._relay, select.POLLIN)
         is_open = True
         while (is_busy := self._collect()) or is_open:
             ready = dict(poll.poll(None if is_busy else IDLE_SECONDS * 1000))
@@ -117,6 +126,8 @@ class _Runner:
                 self._refuse_more()
             if ended in ready:
                 os.read(ended, 4096)
+            if self._relay.fileno() in ready and not supply_socket(self._relay):
+                poll.unregister(self._relay)
             if self._requests.fileno() in ready and not (is_open := self._serve_one()):
                 poll.unregister(self._requests)
 

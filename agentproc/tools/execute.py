@@ -13,6 +13,7 @@ from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.lifecycle import AgentSpec
 from agentproc.protocol.link import Link
 from agentproc.protocol.messages import Text
+from agentproc.protocol.network import JoinNetwork
 from agentproc.protocol.sandbox import AuthorizeCommand, CommandLaunch, FollowCommand
 from agentproc.protocol.spaces import Space
 from agentproc.protocol.tools import Mount, SandboxView, ToolResult
@@ -44,7 +45,7 @@ class Executor:
         self._link = link
         self._nursery = nursery
         self._jobs = jobs
-        self._runners = Runners(owners_home(spec))
+        self._runners = Runners(owners_home(spec), link, nursery)
         self._reaper = Reaper()
         nursery.start_soon(self._reaper.run)
 
@@ -109,7 +110,7 @@ class Executor:
         elif bad := [name for name in asked if _REDIRECTING.fullmatch(name)]:
             raise CallFailed(f"env may not set {bad[0]} on the host; set it in the command itself")
         else:
-            shell = self._host_shell(space, turn.sandbox)
+            shell = await self._host_shell(turn.run_id, space, turn.sandbox)
         env = {"OPENCLAW_SHELL": "exec", "TERM": "xterm-256color" if args.pty else "dumb"}
         env |= turn.env | turn.secret_env | asked
         command = where.command or args.command
@@ -117,8 +118,9 @@ class Executor:
             secrets.token_hex(4), command, os.path.normpath(workdir), env, prepend, args.pty, args.pty
         )
 
-    def _host_shell(self, space: Space, sandbox: SandboxView | None) -> HostShell:
-        plan = plan_runner(self._spec, space, self._sandbox_folder(space, sandbox))
+    async def _host_shell(self, run_id: str, space: Space, sandbox: SandboxView | None) -> HostShell:
+        if plan := plan_runner(self._spec, space, self._sandbox_folder(space, sandbox)):
+            plan = msgspec.structs.replace(plan, network=await self._link.call(JoinNetwork(run_id)))
         return HostShell(self._nursery, self._reaper, self._runners, space, plan)
 
     def _sandbox_folder(self, space: Space, sandbox: SandboxView | None) -> Mount | None:
@@ -139,14 +141,15 @@ class Executor:
 def report(job: CommandJob, max_bytes: int, *, always_state: bool = False, advice: str = "") -> ToolResult:
     """The output that the model has not yet seen, and how the command stands."""
     text = job.new_output(max_bytes)
+    notes = "".join(f"\n[{refusal}]" for refusal in job.shell.take_refusals())
     if not job.ended.is_set():
         note = f"[Still running as sessionId {job.launch.id}; follow it with `process`{advice}]"
         return ToolResult(
-            [Text(f"{text}\n\n{note}".lstrip("\n"))], details={"status": "running", "sessionId": job.launch.id}
+            [Text(f"{text}\n\n{note}{notes}".lstrip("\n"))], details={"status": "running", "sessionId": job.launch.id}
         )
     job.end_seen = True
     if job.exit_code != 0 or always_state:
-        cause = job.shell.explain(job.launch, text) if job.exit_code else None
+        cause = job.shell.explain(job.launch, text) if job.exit_code and not notes else None
         text = f"{text}\n\n[{job.state}] {cause or ''}".lstrip("\n").rstrip()
     details = {"status": "failed" if job.exit_code is None else "completed", "exitCode": job.exit_code}
-    return ToolResult([Text(text or "(no output)")], job.exit_code != 0, details)
+    return ToolResult([Text((text or "(no output)") + notes)], job.exit_code != 0, details)

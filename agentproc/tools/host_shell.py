@@ -13,7 +13,7 @@ import trio
 from trio.lowlevel import FdStream
 
 from agentproc.confinement.enforce import uses_namespaces
-from agentproc.confinement.explain import explain_in_space, explain_output
+from agentproc.confinement.explain import explain_in_space, explain_output, needs_network
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.sandbox import COMMAND_MARK, END_OF_INPUT, TERMINAL_SIZE, CommandLaunch
 from agentproc.protocol.spaces import Space
@@ -44,18 +44,25 @@ class HostShell:
         self._runners = runners
         self._space = space
         self._plan = plan
+        self._session: int | None = None  # of the command's processes, if they have a network of their own
 
     def explain(self, launch: CommandLaunch, output: str) -> str | None:
+        if self._plan and (cause := self._runners.why_offline(self._plan)) and needs_network(output):
+            return cause
         if self._space.is_owners or not self._plan:
             return explain_output(output, launch.workdir)
         plan = self._plan.confinement
         is_offline = not uses_namespaces(plan)
         return explain_in_space(output, launch.workdir, self._space, is_common=bool(plan.fixed), is_offline=is_offline)
 
+    def take_refusals(self) -> list[str]:
+        return self._runners.take_refusals(self._session) if self._session else []
+
     async def run(
         self, launch: CommandLaunch, on_start: Callable[[Feed], None], on_output: Callable[[bytes], None]
     ) -> int:
         child, reader, writer = await self._spawn(launch)
+        self._session = child.pid if self._plan and self._plan.network else None
         output = _Pump(reader, on_output)
         self._nursery.start_soon(output.run)
         try:

@@ -22,6 +22,9 @@ class Shell(Protocol):
     def explain(self, launch: CommandLaunch, output: str) -> str | None:
         """The setting behind a failed command's complaint, if there is one."""
 
+    def take_refusals(self) -> list[str]:
+        """Why connections of its command were refused, since this was last asked."""
+
     async def run(
         self, launch: CommandLaunch, on_start: Callable[[Feed], None], on_output: Callable[[bytes], None]
     ) -> int:
@@ -45,6 +48,9 @@ class SandboxShell:
         if _OFFLINE.search(output):
             return "A sandbox has no network unless the owner sets sandbox.docker.network."
         return None
+
+    def take_refusals(self) -> list[str]:
+        return []
 
     async def run(
         self, launch: CommandLaunch, on_start: Callable[[Feed], None], on_output: Callable[[bytes], None]

@@ -32,6 +32,12 @@ def _is_in_network(host: str, no_proxy: str) -> bool:
     return False
 
 
+def proxies_in_environment() -> list[str]:
+    """The URL of each."""
+    names = ("http_proxy", "https_proxy", "all_proxy")
+    return [proxy_url(written) for name in names for each in (name, name.upper()) if (written := os.getenv(each))]
+
+
 def proxy_url(written: str) -> str:
     """As our clients take it. A bare address is an HTTP proxy, and a SOCKS5 proxy always looks up the host itself."""
     scheme, has_scheme, rest = written.partition("://")

@@ -10,6 +10,7 @@ from supervisor.features.embedded.feature import EmbeddedModels
 from supervisor.features.mcp.feature import McpServers
 from supervisor.features.media.feature import MediaFeature
 from supervisor.features.memory.feature import Memory
+from supervisor.features.network.feature import Network
 from supervisor.features.people.feature import PeopleFeature
 from supervisor.features.sandbox.feature import Sandboxes
 from supervisor.features.schedule.feature import Schedules
@@ -40,18 +41,20 @@ def build_features(gateway: GatewayContext, operations: Operations) -> list[Feat
     broker = construct(Broker, gateway, lambda text, except_in: channels.tell_owners(text, except_in))
     sandboxes = construct(Sandboxes, gateway)
     terminal = construct(Terminal, gateway)
-    web = construct(WebTools, gateway)
+    network = construct(Network, gateway, approvals, channels)
+    web = construct(WebTools, gateway, network)
     features = [
         construct(PeopleFeature, gateway),  # first, so that nothing is done for somebody who has been removed
         sandboxes,  # early, since others' `prepare` looks at `turn.sandbox`
         construct(Skills, gateway, sandboxes),
+        network,  # after the skills, whose keys it withholds
         broker,  # checks the budget before anything is paid for
         construct(Admin, gateway, operations, approvals),
-        construct(Browsers, gateway),
+        construct(Browsers, gateway, network),
         channels,
         construct(DiskGuard, gateway),
         construct(EmbeddedModels, gateway, broker),
-        construct(McpServers, gateway),
+        construct(McpServers, gateway, network),
         construct(Memory, gateway, broker),
         construct(Metrics, gateway, operations, broker),
         construct(ModelDescriptions, gateway, broker),

@@ -1,9 +1,11 @@
 """MCP servers, skills' keys, browser logins and private addresses are the owners', until the config names one."""
 
 import itertools
+from concurrent.futures import wait
 
 import pytest
 
+from supervisor.features.approvals.requests import AnswerApproval, ListApprovals
 from supervisor.features.mcp.requests import ProbeServers
 from tests.channels.drivers.telegram import GROUP, PEOPLE
 from tests.mcp.test_gateway import DB
@@ -21,10 +23,15 @@ _numbers = itertools.count()
 
 
 def use(chats, person, *calls, group=False):
-    """What the tools gave, and the request that the model got."""
+    """What the tools gave, and the request that the model got. The owner refuses each address that is asked for."""
     answer = f"done {next(_numbers)}."
     chats.model.script(Reply(calls=list(calls)))
-    chats.ask("go", answer, person, group=group, mention=group)
+    turn = chats.gateway.later(chats.ask, "go", answer, person, group=group, mention=group)
+    while not wait([turn], 0.05).done:
+        for question in chats.gateway.call(ListApprovals()):
+            assert "asks to reach this" in chats.wait_for(f"/approve {question.id}", "alice").text
+            chats.gateway.call(AnswerApproval(question.id, "deny"))
+    turn.result()
     request = chats.model.requests[-1]
     return request.tool_results[-len(calls) :], request
 
@@ -87,7 +94,7 @@ def test_others_browse_with_a_profile_of_their_own(telegram):
         login, who = (("browser", {"action": "open", "url": site.url + path}) for path in ("/login", "/who"))
         telegram.start(**config)
         assert "Welcome" in use(telegram, "alice", login)[0][0]
-        assert "private or local address" in use(telegram, "bob", who)[0][0]
+        assert "The owner denied" in use(telegram, "bob", who)[0][0]
         assert "/login" not in use(telegram, "bob", ("browser", {"action": "tabs"}))[0][0]
         profiles = telegram.gateway.home.paths.own / "browser"
         assert len([*profiles.glob("host/main/Default"), *profiles.glob("spaces/main/*/Default")]) == 2

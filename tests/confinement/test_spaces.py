@@ -90,7 +90,7 @@ def test_sockets_terminals_and_the_network(gateway, home, enforcer):
 
     with socket.create_server(("127.0.0.1", 0)) as server:
         connect = python(f"import socket; socket.create_connection({server.getsockname()}); print('reached', 1)")
-        assert "reached 1" in shell(gateway, "owner", connect)
+        assert ("reached 1" in shell(gateway, "owner", connect)) == (enforcer == "landlock")
         if enforcer == "landlock":
             assert "only an owner's commands have a network" in shell(gateway, "member", connect)
             assert "Permission denied" in shell(gateway, "member", "mktemp -p /var/tmp")

@@ -9,7 +9,8 @@ from tests.support.site import Page, Site
 
 async def download(url, max_bytes):
     return await download_file(
-        DownloadFile(Fetch(FetchArguments(url), FetchConfig(), AddressRules(("localhost",))), max_bytes)
+        DownloadFile(Fetch(FetchArguments(url), FetchConfig(), AddressRules(("localhost",))), max_bytes),
+        lambda _attempt: None,
     )
 
 

@@ -84,7 +84,7 @@ def test_local_addresses_are_refused_however_they_are_reached(gateway, site, tmp
         for url in (f"file://{tmp_path}/note", f"{site.url}/file", "no scheme", ""):
             assert "http or https" in fetch(gateway, url)
         gateway.reload({})
-        assert "clawherd.web.allowedHostnames" in fetch(gateway, private.url)
+        assert "clawherd.agents.main.network.allow" in fetch(gateway, private.url)
         assert private.connections == 0
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from supervisor.cli.doctor import access, disk, host, setup, stores
+from supervisor.cli.doctor import access, disk, host, network, setup, stores
 from supervisor.cli.doctor.finding import Finding
 from supervisor.config.loading.loader import load_settings
 from supervisor.config.paths import Paths
@@ -15,6 +15,7 @@ _CHECKS: dict[str, tuple[Callable[[Settings], Iterator[Finding]], str]] = {
     "permissions": (host.permissions, "only you have access to the config and the state"),
     "keys": (setup.keys, "every model has what it needs"),
     "confinement": (host.confinement, ""),
+    "network": (network.findings, "no agent is confined"),
     "docker": (host.docker, "the engine answers and has the sandbox images"),
     "sandboxes": (host.sandbox_sharing, "none is shared between spaces"),
     "channels": (setup.channels, "every account has what it needs"),

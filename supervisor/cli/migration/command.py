@@ -9,6 +9,7 @@ from pathlib import Path
 
 from supervisor.base.errors import UserError
 from supervisor.base.output import print_json, printable
+from supervisor.cli.addresses import offer_addresses
 from supervisor.cli.backup.placing import make_room
 from supervisor.cli.migration.link import Sender, start_sender
 from supervisor.cli.migration.pausing import Pause
@@ -18,9 +19,11 @@ from supervisor.cli.migration.transfer import Transfer, read_record
 from supervisor.cli.people import ask_for_owner
 from supervisor.config.confinement.known_secrets import known_secrets
 from supervisor.config.environment import gather_environment
+from supervisor.config.loading.loader import inspect_settings
 from supervisor.config.paths import Paths
 from supervisor.config.people.record import load_record, record_file
 from supervisor.config.problems import ConfigError
+from supervisor.features.network.in_use import addresses_in_use
 from supervisor.gateway.core.lock import hold_state
 
 
@@ -38,6 +41,8 @@ def migrate(args: argparse.Namespace) -> None:
             pause = Pause(args.pauser)
             report = _copy(sender, paths, replace=replaces)
             _settle_owner(paths, may_ask=not (args.yes or args.json))
+            if not args.json:
+                _offer_addresses(paths, may_ask=not args.yes)
             report.restarted = pause.resume()
     if args.json:
         print_json(report)
@@ -53,6 +58,13 @@ def _settle_owner(paths: Paths, *, may_ask: bool) -> None:
         record_file(paths).unlink(missing_ok=True)
     with suppress(ConfigError):  # The report says what is wrong with it.
         ask_for_owner(paths, may_ask=may_ask)
+
+
+def _offer_addresses(paths: Paths, *, may_ask: bool) -> None:
+    with suppress(ConfigError):
+        settings = inspect_settings(paths)
+        if found := addresses_in_use(settings):
+            offer_addresses(settings, found, may_ask=may_ask)
 
 
 def _has_another_set_up(paths: Paths, survey: Survey) -> bool:

@@ -32,6 +32,7 @@ CHECKS = (
     "supervisor.features.media.checks",
     "supervisor.features.memory.checks",
     "supervisor.config.models.checks",
+    "supervisor.features.network.checks",
     "supervisor.features.people.checks",
     "supervisor.config.policy.checks",
     "supervisor.config.loading.routing_checks",

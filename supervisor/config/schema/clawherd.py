@@ -7,6 +7,7 @@ import msgspec
 from supervisor.config.schema.base import Count, GuardedSection, PositiveNumber, Section
 from supervisor.config.schema.budgets import BudgetConfig
 from supervisor.config.schema.mcp import OwnMcpServerConfig
+from supervisor.config.schema.network import KeyConfig, NetworkConfig
 from supervisor.config.schema.people import GroupConfig, PersonConfig
 from supervisor.config.schema.web_tools import OwnWebConfig
 
@@ -23,6 +24,7 @@ class OwnAgentConfig(BudgetConfig, frozen=True):
     dedicated: bool | None = None  # whether all who reach it work in its workspace
     writable: tuple[str, ...] | None = None
     readable: tuple[str, ...] | None = None
+    network: NetworkConfig | None = None
     memory_mb: Count | None = None  # 0 lifts the cap
     max_tasks: Count | None = None  # processes and threads; 0 lifts the cap
     turn_budget_tokens: PositiveNumber | None = None
@@ -43,5 +45,6 @@ class OwnConfig(GuardedSection, frozen=True):
     hang_seconds: PositiveNumber = 30
     model_silence_seconds: PositiveNumber | None = None
     mcp: dict[str, OwnMcpServerConfig] = {}
+    secrets: dict[str, KeyConfig] = {}
     web: OwnWebConfig = OwnWebConfig()
     embedded: EmbeddedConfig = EmbeddedConfig()

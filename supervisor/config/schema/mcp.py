@@ -3,6 +3,7 @@
 from typing import Literal
 
 from supervisor.config.schema.base import Count, GuardedSection, PositiveNumber, Section
+from supervisor.config.schema.network import ServerNetwork
 
 Value = str | bool | int | float
 
@@ -67,3 +68,4 @@ class OwnMcpServerConfig(GuardedSection, frozen=True):
     confine: bool = True
     writable: tuple[str, ...] = ()
     readable: tuple[str, ...] = ()
+    network: ServerNetwork | None = None

@@ -2,6 +2,7 @@
 
 from supervisor.base.envelope import Role
 from supervisor.config.schema.budgets import BudgetConfig
+from supervisor.config.schema.network import OpenedAddresses
 from supervisor.config.schema.tools import ToolLists
 
 
@@ -14,6 +15,7 @@ class PersonConfig(BudgetConfig, frozen=True):
     skills: tuple[str, ...] | None = None
     writable: tuple[str, ...] = ()  # folders that are opened to them, on every agent
     readable: tuple[str, ...] = ()
+    network: OpenedAddresses | None = None
 
 
 class GroupConfig(BudgetConfig, frozen=True):
@@ -22,3 +24,4 @@ class GroupConfig(BudgetConfig, frozen=True):
     shared: bool = False  # whether the group may use the shared folder
     writable: tuple[str, ...] = ()
     readable: tuple[str, ...] = ()
+    network: OpenedAddresses | None = None

@@ -44,9 +44,11 @@ async def ask(run: Run, approval: Approval, pending: PendingApprovals, channels:
     if not (chats or is_owners or run.gateway.household.owners):
         reason = "it needs approval, and there is nobody to ask until commands.ownerAllowFrom names an owner"
         raise NobodyToAsk(f"The command was not run: {reason}.", "denied")
+    if approval.opens and not (chats or _is_watched(run)):
+        raise NobodyToAsk("No owner would see the question.", "denied")
 
     with pending.open(approval) as waiting:
-        log.warning("a command of %s waits for approval %s", run.session_key, waiting.approval.id)
+        log.warning("a request of %s waits for approval %s", run.session_key, waiting.approval.id)
         deliveries = [_post(channels, chat, waiting.approval) for chat in chats]
         _tell_asker(run, waiting.approval, chats, is_owners=is_owners)
         try:
@@ -71,6 +73,11 @@ def _asker(run: Run) -> HouseholdMember | None:
 def _is_operators(run: Run) -> bool:
     """Whether the owner waits for the answer at the terminal, in the Control UI or over HTTP."""
     return run.origin.is_owner and not (run.origin.chat or run.options.background)
+
+
+def _is_watched(run: Run) -> bool:
+    """Whether the owner is following the turn at the terminal or in the Control UI, and not through a program."""
+    return _is_operators(run) and run.lead.queue_mode is None and run.lead.reply.live and not run.has_ended
 
 
 def _attributed(run: Run, approval: Approval, asker: HouseholdMember | None) -> Approval:

@@ -12,6 +12,7 @@ from supervisor.gateway.turns.commands import SlashCommand
 from supervisor.gateway.turns.run import Run
 
 if TYPE_CHECKING:
+    from supervisor.features.approvals.grants import Grants
     from supervisor.features.approvals.pending import PendingApprovals
     from supervisor.features.approvals.requests import Approval, Decision
 
@@ -30,6 +31,12 @@ class Approvals(Feature):
         from supervisor.features.approvals.pending import PendingApprovals
 
         return PendingApprovals()
+
+    @cached_property
+    def grants(self) -> "Grants":
+        from supervisor.features.approvals.grants import Grants
+
+        return Grants(self.ask)
 
     async def ask(self, run: Run, approval: "Approval") -> "Decision | None":
         """Wait for a person's decision. None means that the request expired.
@@ -74,6 +81,6 @@ class Approvals(Feature):
 
     async def status(self) -> dict[str, Any]:
         waiting = [
-            f"a command of {each.agent_id} waits for `clawherd approvals approve {each.id}`" for each in self.pending
+            f"a request of {each.agent_id} waits for `clawherd approvals approve {each.id}`" for each in self.pending
         ]
         return {"warnings": waiting}

@@ -5,10 +5,10 @@ import time
 
 from supervisor.base.chat_events import Button
 from supervisor.base.envelope import Origin
+from supervisor.base.fences import fenced
 from supervisor.config.people.household import HouseholdMember
 from supervisor.features.approvals.pending import PendingApproval
-from supervisor.features.approvals.requests import Approval
-from supervisor.features.webtools.untrusted import fenced
+from supervisor.features.approvals.requests import ANSWER_MINUTES, Approval
 
 _LABELS = {"allow-once": "Allow once", "allow-always": "Always allow", "deny": "Deny"}
 _TITLE_CHARS = 60
@@ -35,10 +35,10 @@ def command_line(approval: Approval) -> str:
 
 def describe(approval: Approval) -> str:
     """Markdown. All that the agent chose stands inside the fence."""
-    notes = (_one_line(note) for note in (f"in {approval.workdir}", approval.reason))
+    notes = (_one_line(note) for note in (approval.workdir and f"in {approval.workdir}", approval.reason) if note)
     body = "\n".join([*(f"# {note}" for note in notes), command_line(approval)])
     asker = f"For {_code(approval.asked_by)}, from {_code(approval.asked_from)},"
-    return f"{asker} agent {approval.agent_id} asks to run this on the host:\n{fenced(body)}"
+    return f"{asker} agent {approval.agent_id} asks to {approval.wish}:\n{fenced(body)}"
 
 
 def how_to_answer(approval: Approval) -> str:
@@ -49,7 +49,10 @@ def how_to_answer(approval: Approval) -> str:
     )
     if not approval.can_remember:
         return text
-    scope = f"exactly this command, in this folder, for {_code(approval.holder_name)} on this agent"
+    what = "exactly this" if approval.opens else "exactly this command, in this folder,"
+    scope = f"{what} for {_code(approval.holder_name)} on this agent"
+    if approval.opens:
+        text += f" “Once” lasts {ANSWER_MINUTES} minutes."
     return f"{text} “Always” covers {scope}, and nothing else."
 
 
@@ -61,7 +64,8 @@ def buttons(approval: Approval) -> tuple[Button, ...]:
 def waiting_notice(approval: Approval, *, was_sent: bool) -> str:
     """For the conversation that asked, when the request is decided elsewhere."""
     state = "The owner has been asked to approve" if was_sent else "The owner must approve, with `clawherd approvals`,"
-    return f"⏳ {state} this command. I will wait {minutes_left(approval)} minutes.\n{fenced(command_line(approval))}"
+    what = "access to this" if approval.opens else "this command"
+    return f"⏳ {state} {what}. I will wait {minutes_left(approval)} minutes.\n{fenced(command_line(approval))}"
 
 
 def ending(ended: PendingApproval) -> str:

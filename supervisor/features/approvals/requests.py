@@ -7,6 +7,11 @@ import msgspec
 from agentproc.protocol.frames import Request
 
 Decision = Literal["allow-once", "allow-always", "deny"]
+# What a request may ask to have opened, with the verb for it.
+GrantKind = Literal["address"]
+GRANT_VERBS: dict[GrantKind, str] = {"address": "reach"}
+# How long "once" and "no" then hold: one task seldom needs only one connection or one file.
+ANSWER_MINUTES = 10
 
 
 class Approval(msgspec.Struct, frozen=True, rename="camel"):
@@ -19,6 +24,8 @@ class Approval(msgspec.Struct, frozen=True, rename="camel"):
     env: dict[str, str]
     reason: str
     can_remember: bool  # whether `allow-always` does more than `allow-once`
+    # If set, it is about no command: `command` is what to open, such as an address, and `workdir` is empty.
+    opens: GrantKind | None = None
     asked_by: str = ""
     asked_from: str = ""
     asker_key: str | None = None  # of a person who may not approve it, because it is their own
@@ -26,6 +33,11 @@ class Approval(msgspec.Struct, frozen=True, rename="camel"):
     holder_name: str = ""
     id: str = ""
     expires_at_ms: int = 0
+
+    @property
+    def wish(self) -> str:
+        """What the agent asks to do with `command`."""
+        return f"{GRANT_VERBS[self.opens]} this" if self.opens else "run this on the host"
 
     def outcome(self, decision: Decision) -> str:
         if decision == "allow-always" and not self.can_remember:

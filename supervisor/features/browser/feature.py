@@ -11,6 +11,8 @@ from supervisor.config.routing.keys import is_main_key
 from supervisor.config.settings import Settings
 from supervisor.features.browser.requests import Browse, BrowserArguments, Profile
 from supervisor.features.browser.switch import has_browser
+from supervisor.features.network.feature import Network
+from supervisor.gateway.feature import GatewayContext
 from supervisor.gateway.on_demand import Helper, OnDemand
 from supervisor.gateway.processes.program import Program
 from supervisor.gateway.turns.run import Run
@@ -20,6 +22,10 @@ MAX_OTHERS_BROWSERS = 4  # running at once, since each takes hundreds of megabyt
 
 class Browsers(OnDemand):
     """Runs one helper for each `Profile` that is in use."""
+
+    def __init__(self, gateway: GatewayContext, network: Network) -> None:
+        super().__init__(gateway)
+        self._network = network
 
     @cached_property
     def _profiles(self) -> dict[str, tuple[Profile, str]]:
@@ -38,7 +44,10 @@ class Browsers(OnDemand):
             return ToolResult.of_text("The browser is not running. `open` starts it.")
         if profile.holder and not self.is_started(name):
             self._check_room()
-        result = await self.call(name, Browse(run.session_key, asked))
+        result = await self._network.client("browser", run).with_rules(
+            lambda network, report: self.call(name, Browse(run.session_key, asked, network), report),
+            may_ask=asked.action in ("open", "navigate"),  # Only these can be repeated.
+        )
         if isinstance(picture := result.content[-1], Image):
             result.content.append(Text(await self._save(run, picture)))
         return result

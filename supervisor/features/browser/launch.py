@@ -12,6 +12,8 @@ from agentproc.protocol.link import Link
 from supervisor.base.errors import UserError
 from supervisor.base.extras import how_to_install
 from supervisor.config.confinement.plan import plan_helper
+from supervisor.config.network.attempts import NetworkRules
+from supervisor.config.network.rules import owners_rules
 from supervisor.config.policy.sandbox import SandboxSettings
 from supervisor.config.settings import Settings, WorkerLimits
 from supervisor.features.browser.requests import InContainer, OnHost, Profile, StartBrowser
@@ -99,8 +101,10 @@ def _greeting(settings: Settings, profile: Profile, place: OnHost | InContainer)
         trusted = ("*",)
     else:
         trusted = (*policy.allowed_hostnames, *config.clawherd.web.allowed_hostnames)
-    rules = AddressRules(trusted, policy.hostname_allowlist, is_owners=not profile.holder)
-    return StartBrowser(place, config.browser, rules)
+    # With the agent's rules here, a reload that changes them ends the browser, and the connections that it holds.
+    rules = owners_rules(settings, settings.agent(profile.agent_id))
+    network = NetworkRules("none" if rules.mode in ("allowlist", "none") else "public") if profile.holder else rules
+    return StartBrowser(place, config.browser, AddressRules(trusted, policy.hostname_allowlist), network)
 
 
 def _idle_seconds(settings: Settings) -> float:

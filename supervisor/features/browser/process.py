@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING
 
 import trio
 
-from agentproc.protocol.link import Link
+from agentproc.protocol.link import Items, Link
 from agentproc.protocol.tools import ToolResult
 from agentproc.shared.worker import exit_with_descendants, worker_handlers
+from supervisor.config.network.attempts import Attempt
 from supervisor.features.browser.bridge import Bridge, run_both
 from supervisor.features.browser.chromium import launch
 from supervisor.features.browser.driver import BrowserDriver
@@ -24,6 +25,7 @@ _CLOSE_SECONDS = 4
 
 class _Service:
     _driver: BrowserDriver
+    _proxy: Proxy
 
     def __init__(self, bridge: Bridge, nursery: trio.Nursery) -> None:
         self._bridge = bridge
@@ -31,7 +33,7 @@ class _Service:
         self._context: BrowserContext | None = None
         handlers = worker_handlers()
         handlers.add(StartBrowser, self._start)
-        handlers.add(Browse, self._browse)
+        handlers.add_streaming(Browse, self._browse)
         self._link = Link(connect("browser"), handlers)
 
     async def serve(self) -> None:
@@ -41,7 +43,7 @@ class _Service:
                 await self._bridge.on_asyncio(self._context.close())
 
     async def _start(self, request: StartBrowser) -> None:
-        proxy = Proxy(request.rules)
+        self._proxy = proxy = Proxy(request.rules, request.network)
         if isinstance(request.place, InContainer):
             listening, port = socket.socket(fileno=os.dup(1)), request.place.proxy_port
             os.dup2(2, 1)
@@ -56,8 +58,13 @@ class _Service:
         self._context.on("close", lambda _: self._link.close())  # The supervisor then starts both again.
         self._driver = BrowserDriver(self._context, request.config, proxy.failures)
 
-    async def _browse(self, request: Browse) -> ToolResult:
-        return await self._bridge.on_asyncio(self._driver.browse(request))
+    async def _browse(self, request: Browse, attempts: Items[Attempt]) -> ToolResult:
+        self._proxy.network = request.network
+        try:
+            return await self._bridge.on_asyncio(self._driver.browse(request))
+        finally:
+            while self._proxy.attempts:
+                attempts.post(self._proxy.attempts.popleft())
 
 
 async def _main(bridge: Bridge) -> None:

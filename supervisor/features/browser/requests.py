@@ -8,6 +8,7 @@ from msgspec import Meta
 from agentproc.protocol.frames import Request
 from agentproc.protocol.tools import ToolResult
 from agentproc.shared.tool_arguments import UNLISTED
+from supervisor.config.network.attempts import Attempt, NetworkRules
 from supervisor.config.schema.web_tools import BrowserConfig
 from supervisor.features.webtools.requests import AddressRules
 
@@ -96,8 +97,12 @@ class StartBrowser(Request[None, None]):
     place: OnHost | InContainer
     config: BrowserConfig
     rules: AddressRules
+    network: NetworkRules  # until the first `Browse`
 
 
-class Browse(Request[None, ToolResult]):
+class Browse(Request[Attempt, ToolResult]):
+    """The items are the connections that were asked for since the last call's were sent."""
+
     session_key: str
     arguments: BrowserArguments
+    network: NetworkRules  # from now on

@@ -1,6 +1,8 @@
 """One MCP server, connected when it is needed and again after it has gone."""
 
+import errno
 import os
+import shutil
 import ssl
 from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
@@ -26,7 +28,9 @@ MAX_TOOLS = 1000
 class ServerConnection:
     """The session with one MCP server, opened on first use and again after it fails."""
 
-    def __init__(self, request: UseServer, nursery: trio.Nursery) -> None:
+    def __init__(self, request: UseServer, nursery: trio.Nursery, launcher: tuple[str, ...] = ()) -> None:
+        """`launcher` goes before the command of a server that is a program."""
+        self._launcher = launcher
         self._server = request.server
         self._hint = request.hint
         self._nursery = nursery
@@ -85,7 +89,7 @@ class ServerConnection:
         """The library's tasks must begin and end in one task of ours."""
         identity = Implementation(name="clawherd", version=VERSION)
         try:
-            async with Client(_transport(self._server), client_info=identity) as client:
+            async with Client(_transport(self._server, self._launcher), client_info=identity) as client:
                 self._client = client
                 task_status.started(client)
                 await self._disconnect.wait()
@@ -112,12 +116,14 @@ async def _list_tools(client: Client) -> list[Tool]:
     return tools[:MAX_TOOLS]
 
 
-def _transport(server: McpServerConfig) -> AbstractAsyncContextManager[Any]:
+def _transport(server: McpServerConfig, launcher: tuple[str, ...]) -> AbstractAsyncContextManager[Any]:
     if server.command:
         environment = dict(os.environ) | _as_text(server.env)
-        return stdio_client(
-            StdioServerParameters(command=server.command, args=list(server.args), env=environment, cwd=server.cwd)
-        )
+        program = os.path.join(server.cwd or "", server.command) if "/" in server.command else server.command
+        if not shutil.which(program, os.F_OK, environment.get("PATH")):
+            raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), server.command)
+        words = [*launcher, server.command, *server.args]
+        return stdio_client(StdioServerParameters(command=words[0], args=words[1:], env=environment, cwd=server.cwd))
     if "sse" in (server.transport, server.type):
         return sse_client(server.url or "", httpx_client_factory=lambda *_, **__: _http_client(server))
     return _streamable_http(server)

@@ -9,18 +9,22 @@ from pathlib import Path
 
 import msgspec
 
+from agentproc.protocol.network import CommandNetwork
 from supervisor.config.confinement.plan import plan_helper
 from supervisor.config.keys import keys_in_url
 from supervisor.config.schema.mcp import McpServerConfig, OwnMcpServerConfig
 from supervisor.config.settings import Settings
 from supervisor.features.mcp.names import server_prefixes
+from supervisor.features.mcp.network import server_rules
 from supervisor.features.mcp.requests import UseServer
 from supervisor.gateway.on_demand import Helper
 
 _SECRET_NAME = re.compile(r"key|token|secret|pass|credential|auth|cookie|(?<![a-z])pat$", re.IGNORECASE)
 
 
-def server_helper(name: str, settings: Settings) -> Helper:
+def server_helper(name: str, agent_id: str | None, settings: Settings) -> Helper:
+    """`agent_id` is that of an agent whose network is not the default one, and which so has a process of its own."""
+
     def absolute(path: str | None) -> str | None:
         return path and str(settings.paths.expand(path))
 
@@ -34,7 +38,7 @@ def server_helper(name: str, settings: Settings) -> Helper:
     )
     plan = plan_helper(
         settings.helper_confinement if own.confine else None,
-        f"mcp-{server_prefixes(settings.config.mcp.servers)[name]}",
+        f"mcp-{server_prefixes(settings.config.mcp.servers)[name]}{f'@{agent_id}' if agent_id else ''}",
         writable=(str(settings.paths.expand(path)) for path in own.writable),
         readable=(
             *_safe_to_show(_named_paths(server), settings),
@@ -43,9 +47,10 @@ def server_helper(name: str, settings: Settings) -> Helper:
     )
     hint = f"; it is confined, and clawherd.mcp.{name}.readable and .writable open folders to it" if plan else ""
     idle_seconds = settings.config.mcp.session_idle_ttl_ms / 1000 or math.inf
-    return Helper(
-        "supervisor.features.mcp.process", UseServer(server, hint if server.command else ""), plan, idle_seconds
-    )
+    mode = server_rules(settings, name, agent_id).mode if plan and server.command else "open"
+    network = None if mode == "open" else CommandNetwork(is_strict=mode != "public")
+    greeting = UseServer(server, hint if server.command else "", network)
+    return Helper("supervisor.features.mcp.process", greeting, plan, idle_seconds)
 
 
 def server_secrets(server: McpServerConfig) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """Learns each server's tools in the background, and turns them into tools that a run can call."""
 
 import logging
+from collections.abc import Callable
 from functools import partial
 
 import trio
@@ -20,6 +21,7 @@ from supervisor.features.mcp.names import HELPER_PREFIX, server_prefixes
 from supervisor.features.mcp.requests import CallServerTool, ListTools, ServerReport
 from supervisor.features.webtools.untrusted import shorten
 from supervisor.gateway.on_demand import OnDemand
+from supervisor.gateway.turns.run import Run
 from supervisor.gateway.turns.tools import SupervisorTool, ToolUse
 
 log = logging.getLogger("mcp")
@@ -40,8 +42,10 @@ class _Probe:
 class Registry:
     """Offers the tools that servers last listed, and refreshes those lists without holding turns up."""
 
-    def __init__(self, helpers: OnDemand) -> None:
+    def __init__(self, helpers: OnDemand, helper_for: Callable[[str, Run], str]) -> None:
+        """`helper_for` names the helper that serves a run's call to a server."""
         self._helpers = helpers
+        self._helper_for = helper_for
         self._gateway = helpers.gateway
         self._catalog = Catalog(self._gateway.settings)
         self._probes: dict[str, _Probe] = {}
@@ -138,7 +142,7 @@ class Registry:
 
         request = CallServerTool(offer.own_name, use.arguments)
         try:
-            result = await self._helpers.call(HELPER_PREFIX + offer.server, request, note)
+            result = await self._helpers.call(self._helper_for(offer.server, use.run), request, note)
         except CallFailed as error:
             raise CallFailed(SECRETS.mask(f"MCP server {offer.server}: {error}")) from None
         for block in result.content:

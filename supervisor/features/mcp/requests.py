@@ -5,6 +5,7 @@ from typing import Any
 import msgspec
 
 from agentproc.protocol.frames import Request
+from agentproc.protocol.network import CommandNetwork
 from agentproc.protocol.tools import ToolDefinition, ToolResult
 from supervisor.config.schema.mcp import McpServerConfig
 
@@ -13,6 +14,7 @@ class UseServer(Request[None, None]):
     server: McpServerConfig  # with its paths made absolute
     # What to add when its program does not start.
     hint: str
+    network: CommandNetwork | None = None  # for its program; None is the host's
 
 
 class ListTools(Request[None, list[ToolDefinition]]):

@@ -3,6 +3,7 @@
 from typing import Any
 
 from supervisor.config.loading.loader import inspect_settings
+from supervisor.config.settings import AgentSettings, Settings
 from supervisor.features.skills.catalog import Judge, SkillVerdict
 from supervisor.features.skills.library import Library
 from supervisor.features.skills.secret_owners import find_holders
@@ -10,9 +11,13 @@ from supervisor.features.skills.secret_owners import find_holders
 
 def skill_rows(agent_id: str | None) -> list[dict[str, Any]]:
     settings = inspect_settings()
-    agent, library = settings.agent(agent_id), Library(settings.paths)
+    return list(map(_row, skill_verdicts(settings, settings.agent(agent_id))))
+
+
+def skill_verdicts(settings: Settings, agent: AgentSettings) -> list[SkillVerdict]:
+    library = Library(settings.paths)
     judge = Judge(settings, agent, library, find_holders(settings, library, record=False))
-    return list(map(_row, judge.verdicts()))
+    return list(judge.verdicts())
 
 
 def _row(verdict: SkillVerdict) -> dict[str, Any]:

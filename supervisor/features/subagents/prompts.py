@@ -5,9 +5,9 @@ import json
 from agentproc.protocol.sandbox import Ending
 from agentproc.protocol.turns import CUT_OFF, SILENT_REPLY
 from supervisor.base.envelope import Outcome
+from supervisor.base.fences import fenced
 from supervisor.base.logs.secrets import SECRETS
 from supervisor.features.subagents.jobs import SessionRef, SubagentJob
-from supervisor.features.webtools.untrusted import fenced
 
 MAX_REPORT_CHARS = 16_000
 _SILENT = (SILENT_REPLY, "REPLY_SKIP", "ANNOUNCE_SKIP")

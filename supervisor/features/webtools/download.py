@@ -9,8 +9,8 @@ import httpx2
 import trio
 
 from agentproc.protocol.frames import CallFailed
-from supervisor.features.webtools.addresses import CONNECT_SECONDS, checked_addresses
-from supervisor.features.webtools.requests import AddressRules
+from supervisor.features.webtools.addresses import CONNECT_SECONDS, Report, checked_addresses
+from supervisor.features.webtools.requests import Fetch
 
 USER_AGENT = "Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/140.0.0.0 Safari/537.36"
 
@@ -23,19 +23,21 @@ def tls() -> ssl.SSLContext:
 class CheckedTransport(httpx2.AsyncHTTPTransport):
     """Connects only to addresses that it has just judged, and never through a proxy, which would look them up anew."""
 
-    def __init__(self, rules: AddressRules) -> None:
+    def __init__(self, fetch: Fetch, report: Report) -> None:
         # The pool goes by address, so a kept connection could serve a host that its certificate does not cover.
         super().__init__(verify=tls(), limits=httpx2.Limits(max_keepalive_connections=0))
-        self._rules = rules
+        self._fetch = fetch
+        self._report = report
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
         url, host = request.url, request.url.raw_host.decode()
         if url.scheme not in ("http", "https") or not host or (url.port or 0) > 0xFFFF:
             raise CallFailed("only a whole http or https URL can be fetched")
         extensions = {"sni_hostname": host, "timeout": {"connect": CONNECT_SECONDS}}
+        port = url.port or (443 if url.scheme == "https" else 80)
         *others, last = (
             httpx2.Request("GET", url.copy_with(host=address), headers=request.headers, extensions=extensions)
-            for address in await checked_addresses(host, self._rules)
+            for address in await checked_addresses(host, port, self._fetch.rules, self._fetch.network, self._report)
         )
         for pinned in others:
             try:

@@ -1,9 +1,13 @@
 """The supervisor's side of `web_fetch` and `web_search`. Nothing that comes from the web is parsed here."""
 
-from agentproc.protocol.frames import CallFailed, Request, ResultT
+from collections.abc import Callable
+
+from agentproc.protocol.frames import CallFailed, ItemT, Request, ResultT
 from supervisor.base.logs.secrets import SECRETS
 from supervisor.config.confinement.plan import plan_helper
+from supervisor.config.network.attempts import Attempt, NetworkRules
 from supervisor.config.settings import Settings, WorkerLimits
+from supervisor.features.network.feature import Network
 from supervisor.features.webtools.providers import choose_provider
 from supervisor.features.webtools.requests import (
     STUCK,
@@ -16,6 +20,7 @@ from supervisor.features.webtools.requests import (
     SearchProvider,
     StartWeb,
 )
+from supervisor.gateway.feature import GatewayContext
 from supervisor.gateway.on_demand import Helper, OnDemand
 from supervisor.gateway.turns.run import Run
 
@@ -25,6 +30,10 @@ _LIMITS = WorkerLimits(memory_bytes=1 << 30)
 
 
 class WebTools(OnDemand):
+    def __init__(self, gateway: GatewayContext, network: Network) -> None:
+        super().__init__(gateway)
+        self._network = network
+
     def helper(self, name: str, settings: Settings) -> Helper:
         greeting = StartWeb()
         if name == _SEARCHER:
@@ -35,19 +44,25 @@ class WebTools(OnDemand):
         return Helper("supervisor.features.webtools.process", greeting, confinement, limits=_LIMITS)
 
     async def fetch(self, run: Run, arguments: FetchArguments) -> str:
-        return await call_parser(self, _FETCHER, self._fetch_request(run, arguments))
+        return await self._network.client("web_fetch", run).with_rules(
+            lambda network, report: call_parser(self, _FETCHER, self._fetch_request(run, arguments, network), report)
+        )
 
     async def download(self, run: Run, url: str, max_bytes: int) -> bytes:
         """A whole file, unparsed, under the rules of `web_fetch`."""
-        request = DownloadFile(self._fetch_request(run, FetchArguments(url)), max_bytes)
-        return await call_parser(self, _FETCHER, request)
+
+        async def attempt(network: NetworkRules, report: Callable[[Attempt], None]) -> bytes:
+            request = DownloadFile(self._fetch_request(run, FetchArguments(url), network), max_bytes)
+            return await call_parser(self, _FETCHER, request, report)
+
+        return await self._network.client("web_fetch", run).with_rules(attempt)
 
     async def search(self, arguments: SearchArguments) -> str:
         config = self.gateway.settings.config.tools.web.search
         count = max(1, min(arguments.count or config.max_results, MAX_RESULTS))
         return await call_parser(self, _SEARCHER, Search(arguments, count, config.timeout_seconds))
 
-    def _fetch_request(self, run: Run, arguments: FetchArguments) -> Fetch:
+    def _fetch_request(self, run: Run, arguments: FetchArguments, network: NetworkRules) -> Fetch:
         config = self.gateway.settings.config
         policy = config.tools.web.fetch.ssrf_policy
         is_owners = run.sharing.has_owners_access("web_fetch")
@@ -58,14 +73,15 @@ class WebTools(OnDemand):
         }
         opened = tuple(network for network, is_open in ranges.items() if is_open)
         trusted = config.clawherd.web.allowed_hostnames if is_owners else ()
-        rules = AddressRules(trusted, open_networks=opened, is_owners=is_owners)
-        return Fetch(arguments, config.tools.web.fetch, rules)
+        return Fetch(arguments, config.tools.web.fetch, AddressRules(trusted, open_networks=opened), network)
 
 
-async def call_parser(helpers: OnDemand, name: str, request: Request[None, ResultT]) -> ResultT:
+async def call_parser(
+    helpers: OnDemand, name: str, request: Request[ItemT, ResultT], on_item: Callable[[ItemT], None] | None = None
+) -> ResultT:
     """A helper whose parser does not come back is ended."""
     try:
-        return await helpers.call(name, request)
+        return await helpers.call(name, request, on_item)
     except CallFailed as error:
         if error.kind == STUCK:
             await helpers.stop(name)

@@ -7,6 +7,7 @@ import httpx2
 import webencodings
 
 from agentproc.protocol.frames import CallFailed
+from supervisor.features.webtools.addresses import Report
 from supervisor.features.webtools.download import USER_AGENT, CheckedTransport, reaching, read_start
 from supervisor.features.webtools.parsing import parse
 from supervisor.features.webtools.requests import DownloadFile, Fetch
@@ -20,10 +21,10 @@ _ACCEPT = "text/markdown, text/html;q=0.9, */*;q=0.5"
 _PDF_TYPES = ("application/pdf", "application/x-pdf", "application/octet-stream")
 
 
-async def fetch(request: Fetch) -> str:
+async def fetch(request: Fetch, report: Report) -> str:
     config = request.config
     with reaching("the site", config.timeout_seconds):
-        response, body, is_cut = await _download(request)
+        response, body, is_cut = await _download(request, report)
     max_chars = min(request.arguments.max_chars or config.max_chars, config.max_chars_cap)
     if not response.is_success:
         max_chars = _ERROR_CHARS
@@ -42,9 +43,9 @@ async def fetch(request: Fetch) -> str:
     return f"{result}\nOnly the first {len(body)} bytes were downloaded." if is_cut else result
 
 
-async def download_file(request: DownloadFile) -> bytes:
+async def download_file(request: DownloadFile, report: Report) -> bytes:
     with reaching("the site", request.fetch.config.timeout_seconds):
-        response, body, is_cut = await _download(request.fetch, request.max_bytes)
+        response, body, is_cut = await _download(request.fetch, report, request.max_bytes)
     if not response.is_success:
         raise CallFailed(f"The site answered with status {response.status_code}.")
     if is_cut:
@@ -52,11 +53,13 @@ async def download_file(request: DownloadFile) -> bytes:
     return body
 
 
-async def _download(request: Fetch, max_bytes: int | None = None) -> tuple[httpx2.Response, bytes, bool]:
+async def _download(
+    request: Fetch, report: Report, max_bytes: int | None = None
+) -> tuple[httpx2.Response, bytes, bool]:
     """Redirects are followed here, since the client would read each one's body, however large."""
     config = request.config
     headers = {"User-Agent": config.user_agent or USER_AGENT, "Accept": _ACCEPT}
-    async with httpx2.AsyncClient(transport=CheckedTransport(request.rules), headers=headers) as client:
+    async with httpx2.AsyncClient(transport=CheckedTransport(request, report), headers=headers) as client:
         step = client.build_request("GET", request.arguments.url.strip())
         for _ in range(config.max_redirects + 1):
             response = await client.send(step, stream=True)

@@ -23,8 +23,8 @@ def main() -> None:
             handlers.add(Search, partial(search, request.provider))
 
     handlers.add(StartWeb, start)
-    handlers.add(Fetch, fetch)
-    handlers.add(DownloadFile, download_file)
+    handlers.add_streaming(Fetch, lambda request, attempts: fetch(request, attempts.post))
+    handlers.add_streaming(DownloadFile, lambda request, attempts: download_file(request, attempts.post))
     connection = connect("web")
     logging.getLogger().setLevel(logging.WARNING)  # The HTTP client would log what people look for.
     trio.run(Link(connection, handlers).serve)

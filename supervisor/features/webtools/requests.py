@@ -7,6 +7,7 @@ from msgspec import Meta
 
 from agentproc.protocol.frames import FailureKind, Request
 from agentproc.shared.tool_arguments import UNLISTED
+from supervisor.config.network.attempts import Attempt, NetworkRules
 from supervisor.config.schema.web_tools import FetchConfig, SearchProviderConfig
 
 # A failure of this kind leaves a parser running, so the helper must be ended.
@@ -16,10 +17,11 @@ _Unlisted = Annotated[str, Meta(extra=UNLISTED)]
 
 
 class AddressRules(msgspec.Struct, frozen=True):
+    """What a tool's own settings add to the run's `NetworkRules`."""
+
     trusted_hosts: tuple[str, ...] = ()  # patterns of hosts that may have any address
     only_hosts: tuple[str, ...] = ()  # if set, no other host is even looked up
     open_networks: tuple[str, ...] = ()
-    is_owners: bool = True  # whether the run has the hosts that the owners opened
 
 
 class FetchArguments(msgspec.Struct, rename="camel"):
@@ -52,10 +54,11 @@ class StartWeb(Request[None, None]):
     provider: SearchProvider | None = None
 
 
-class Fetch(Request[None, str]):
+class Fetch(Request[Attempt, str]):
     arguments: FetchArguments
     config: FetchConfig
     rules: AddressRules
+    network: NetworkRules = NetworkRules()
 
 
 class Search(Request[None, str]):
@@ -64,6 +67,6 @@ class Search(Request[None, str]):
     seconds: float
 
 
-class DownloadFile(Request[None, bytes]):
+class DownloadFile(Request[Attempt, bytes]):
     fetch: Fetch
     max_bytes: int

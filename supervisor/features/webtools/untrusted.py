@@ -1,6 +1,5 @@
-"""Text from outside, bounded and marked for the model or a person."""
+"""Text from outside, bounded and marked for the model."""
 
-import re
 import secrets
 
 
@@ -16,9 +15,3 @@ def shorten(text: str, max_chars: int) -> str:
     if len(text) <= max_chars:
         return text
     return f"{text[:max_chars]}\n[cut after {max_chars} of {len(text)} characters]"
-
-
-def fenced(text: str) -> str:
-    """As a block of Markdown that it cannot end."""
-    fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", text))])
-    return f"{fence}\n{text}\n{fence}"

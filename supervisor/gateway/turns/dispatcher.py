@@ -176,6 +176,7 @@ class Dispatcher:
             run.outcome = await runner.execute()
         finally:
             del self._runners[run.id]
+            run.has_ended = True
             for hooks in self.hooks:
                 with self._gateway.tasks.guard_hook(hooks.finished):
                     hooks.finished(run)

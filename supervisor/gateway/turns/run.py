@@ -105,6 +105,7 @@ class Run:
         self.observers: list[Callable[[TurnEvent], None]] = []  # hear what its reply hears, and must not block
         self.began = trio.current_time()
         self.outcome = Outcome("stopped")  # until it has ended
+        self.has_ended = False
         self.cancel_scope = trio.CancelScope()
         self.cancelled_with: Outcome | None = None
         self.planned_under = gateway.settings

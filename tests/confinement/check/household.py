@@ -184,7 +184,7 @@ def _serve(spec, in_namespaces, connection):
     except CallFailed as refusal:
         connection.send(msgspec.json.encode(str(refusal)))
         return
-    runners = Runners(spec.confinement.home)
+    runners = Runners(spec.confinement.home, link=None, nursery=None)  # No plan here has a network of its own.
     while request := connection.recv(1 << 16):
         space, command = msgspec.json.decode(request, type=tuple[Space, str])
         status, output = trio.run(_run, runners, plan_runner(spec, space, None), space, command)

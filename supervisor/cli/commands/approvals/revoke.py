@@ -16,6 +16,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from supervisor.cli.commands.approvals._remembered import remembered_commands
     from supervisor.config.loading.loader import inspect_settings
+    from supervisor.features.approvals.grant_store import remove_grants
     from supervisor.features.approvals.store import forget_commands
 
     settings = inspect_settings()
@@ -23,6 +24,7 @@ def run(args: argparse.Namespace) -> None:
     ids = [row["id"] for row in remembered_commands(settings) if row[field].lower() == wanted.lower()]
     if not ids:
         raise UserError(f"no remembered command matches {wanted!r}; `clawherd approvals get` lists them")
+    remove_grants(settings.paths, ids)
     forget_commands(settings.paths, ids)
     if args.json:
         print_json({"revoked": ids})

@@ -17,18 +17,21 @@ export default async function approvals(root, { signal }) {
   addEventListener("waiting", (event) => draw(event.detail), { signal });
 }
 
+const WISHES = { address: "reach an address" };
+
 export function commandCard(request) {
-  const { id, agentId, sessionKey, command, workdir, reason, canRemember, expiresAtMs } = request;
+  const { id, agentId, sessionKey, command, workdir, reason, canRemember, expiresAtMs, opens } = request;
+  const scope = opens ? "exactly this" : "exactly this command, in this folder,";
   const source = "the Control UI";
   const answer = (decision, outcome) => () => settle(call("AnswerApproval", { id, decision, source }), outcome);
   return h(
     "section.card.request",
     { "data-id": id },
-    h("header", h("h3", `${agentId} asks to run a command`), pill(`expires ${relative(expiresAtMs)}`, "warn")),
+    h("header", h("h3", `${agentId} asks to ${WISHES[opens] ?? "run a command"}`), pill(`expires ${relative(expiresAtMs)}`, "warn")),
     h("p", `For ${request.askedBy}, from ${request.askedFrom}.`),
     h("pre", command),
-    h("small", `Session ${sessionName(sessionKey)} · in ${workdir} · ${reason}`),
-    canRemember && h("small", `“Always” covers exactly this command, in this folder, for ${request.holderName}.`),
+    h("small", `Session ${sessionName(sessionKey)} · ${workdir && `in ${workdir} · `}${reason}`),
+    canRemember && h("small", `“Always” covers ${scope} for ${request.holderName}.`),
     h(
       "div.actions",
       button("Allow once", answer("allow-once", "Allowed once."), { kind: "primary" }),

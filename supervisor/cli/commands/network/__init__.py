@@ -1,0 +1,3 @@
+"""See where agents connect, and open addresses to them."""
+
+DEFAULT = "log"
