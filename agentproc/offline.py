@@ -15,7 +15,7 @@ from agentproc.protocol.confinement import Enforcers, ProbeEnforcers
 from agentproc.protocol.frames import Call, FrameReader, encode_frame
 from agentproc.protocol.memory import IndexMemory, SearchMemory
 from agentproc.protocol.sessions import ListStoredSessions, SessionList
-from agentproc.protocol.skills import ParseSkills, SkillCard
+from agentproc.protocol.skills import ParseSkills, SkillManifest
 from agentproc.protocol.workspace import ResetWorkspace, SeedWorkspace
 
 
@@ -45,10 +45,10 @@ def _use_memory(request: IndexMemory | SearchMemory) -> object:
     return answer(request)
 
 
-def _parse_skills(request: ParseSkills) -> list[SkillCard]:
-    from agentproc.skills.front_matter import read_cards
+def _parse_skills(request: ParseSkills) -> list[SkillManifest]:
+    from agentproc.skills.front_matter import read_manifests
 
-    return read_cards(request.heads)
+    return read_manifests(request.heads)
 
 
 def _probe(_: ProbeEnforcers) -> Enforcers:

@@ -130,7 +130,7 @@ def _many_descriptors() -> Iterator[None]:
 
 
 class _View:
-    """Mounts the rules from the top down. What they show is cloned first, while it is all still in sight."""
+    """Mounts the rules from the top down. What they show is cloned first, while it is all still visible."""
 
     def __init__(self, layout: Layout) -> None:
         self._layout = layout

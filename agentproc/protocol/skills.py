@@ -9,7 +9,9 @@ MAX_FRONT_MATTER_BYTES = 32 * 1024
 SANDBOX_SKILLS = "/.skills"
 
 
-class SkillCard(msgspec.Struct, frozen=True, omit_defaults=True):
+class SkillManifest(msgspec.Struct, frozen=True, omit_defaults=True):
+    """What the front matter of a `SKILL.md` declares."""
+
     description: str = ""
     name: str | None = None  # else it goes by its folder's
     key: str | None = None  # under `skills.entries`, if that is not its name
@@ -26,7 +28,7 @@ class SkillCard(msgspec.Struct, frozen=True, omit_defaults=True):
     fault: str | None = None
 
 
-class ParseSkills(Request[None, list[SkillCard]]):
-    """Offline: a card for the beginning of each `SKILL.md`, or for as many as there was time for."""
+class ParseSkills(Request[None, list[SkillManifest]]):
+    """Offline: a manifest for the beginning of each `SKILL.md`, or for as many as there was time for."""
 
     heads: list[bytes]

@@ -14,7 +14,7 @@ import trio
 from agentproc.confinement.enforce import uses_namespaces
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.link import Link
-from agentproc.runner.messages import Answer, Exited, Failed, OpenTerminal, RunnerRequest, Start
+from agentproc.runner.messages import Answer, Exited, OpenTerminal, RunnerRequest, Start, StartFailed
 from agentproc.runner.plan import RunnerPlan
 from agentproc.runner.process import fork_runner
 
@@ -141,6 +141,6 @@ async def _receive(answers: socket.socket) -> tuple[Answer, list[int]]:
     if not data:
         raise CallFailed("The command's runner was killed")
     answer = msgspec.msgpack.decode(data, type=Answer)
-    if isinstance(answer, Failed):
+    if isinstance(answer, StartFailed):
         raise OSError(answer.errno, answer.message, answer.filename) if answer.errno else CallFailed(answer.message)
     return answer, descriptors

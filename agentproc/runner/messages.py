@@ -27,7 +27,7 @@ class Exited(msgspec.Struct, tag=True):
     returncode: int
 
 
-class Failed(msgspec.Struct, tag=True):
+class StartFailed(msgspec.Struct, tag=True):
     """In place of `Started`."""
 
     message: str
@@ -36,4 +36,4 @@ class Failed(msgspec.Struct, tag=True):
 
 
 RunnerRequest = Start | OpenTerminal
-Answer = Started | Exited | Failed
+Answer = Started | Exited | StartFailed

@@ -23,7 +23,7 @@ from agentproc.confinement.enforce import confine_runner, enter_namespaces
 from agentproc.network.namespace import isolate, refuse_network, supply_socket
 from agentproc.network.trust import trust
 from agentproc.protocol.frames import CallFailed
-from agentproc.runner.messages import Answer, Exited, Failed, RunnerRequest, Start, Started
+from agentproc.runner.messages import Answer, Exited, RunnerRequest, Start, Started, StartFailed
 from agentproc.runner.plan import RunnerPlan
 from agentproc.shared.prctl import adopt_orphans
 from agentproc.shared.runner_title import runner_title
@@ -82,7 +82,7 @@ def _leave_agent(*sockets: int) -> None:
     setproctitle("clawherd runner")
 
 
-def _confine(plan: RunnerPlan, owners_home: str, relay: socket.socket) -> Failed | None:
+def _confine(plan: RunnerPlan, owners_home: str, relay: socket.socket) -> StartFailed | None:
     """It returns in a new process where there are namespaces, as their PID 1."""
     try:
         in_namespaces = enter_namespaces(plan.confinement)
@@ -94,7 +94,7 @@ def _confine(plan: RunnerPlan, owners_home: str, relay: socket.socket) -> Failed
         if plan.network and plan.network.is_strict and not in_namespaces:
             refuse_network()
     except (CallFailed, OSError) as error:
-        return Failed(f"The command was not run. Its runner failed: {error}"[:_MAX_FAILURE_CHARS])
+        return StartFailed(f"The command was not run. Its runner failed: {error}"[:_MAX_FAILURE_CHARS])
     adopt_orphans()
     for folder in plan.packages:
         with contextlib.suppress(OSError):
@@ -104,7 +104,7 @@ def _confine(plan: RunnerPlan, owners_home: str, relay: socket.socket) -> Failed
 
 
 class _Runner:
-    def __init__(self, requests: socket.socket, relay: socket.socket, failure: Failed | None) -> None:
+    def __init__(self, requests: socket.socket, relay: socket.socket, failure: StartFailed | None) -> None:
         """With a `failure` it is not confined, and gives that answer to every request."""
         self._requests = requests
         self._relay = relay
@@ -171,9 +171,9 @@ class _Runner:
                 streams += os.openpty()
                 _answer(answers, Started(), *streams)
         except OSError as error:
-            _answer(answers, Failed(error.strerror or str(error), error.errno, error.filename))
+            _answer(answers, StartFailed(error.strerror or str(error), error.errno, error.filename))
         except (ValueError, subprocess.SubprocessError) as error:
-            _answer(answers, Failed(str(error)[:_MAX_FAILURE_CHARS]))
+            _answer(answers, StartFailed(str(error)[:_MAX_FAILURE_CHARS]))
         finally:
             answers.close()
             for stream in streams:

@@ -1,4 +1,4 @@
-"""From the beginning of a `SKILL.md` to its card. Agents write these files, so this never runs in the supervisor."""
+"""Parses the front matter of a `SKILL.md`. Agents write these files, so this never runs in the supervisor."""
 
 import json
 import re
@@ -9,7 +9,7 @@ import json5
 import msgspec
 import yaml
 
-from agentproc.protocol.skills import MAX_FRONT_MATTER_BYTES, SkillCard
+from agentproc.protocol.skills import MAX_FRONT_MATTER_BYTES, SkillManifest
 from agentproc.shared.disk import typed_text
 
 MAX_DESCRIPTION_CHARS = 1024
@@ -52,21 +52,21 @@ class _Loader(yaml.BaseLoader):
         return super().compose_node(parent, index)
 
 
-def read_cards(heads: list[bytes]) -> list[SkillCard]:
+def read_manifests(heads: list[bytes]) -> list[SkillManifest]:
     deadline = time.process_time() + _CPU_SECONDS
-    return [read_card(head) for head in heads if time.process_time() < deadline]
+    return [read_manifest(head) for head in heads if time.process_time() < deadline]
 
 
-def read_card(head: bytes) -> SkillCard:
+def read_manifest(head: bytes) -> SkillManifest:
     try:
-        return _card(_front_matter(head))
+        return _manifest(_front_matter(head))
     except yaml.MarkedYAMLError as error:
         line = f" on line {error.problem_mark.line + 2}" if error.problem_mark else ""
-        return SkillCard(fault=f"its front matter is not YAML{line}: {error.problem}")
+        return SkillManifest(fault=f"its front matter is not YAML{line}: {error.problem}")
     except RecursionError:
-        return SkillCard(fault="its front matter is nested too deeply")
+        return SkillManifest(fault="its front matter is nested too deeply")
     except (ValueError, yaml.YAMLError) as error:
-        return SkillCard(fault=_one_line(str(error).replace("`$.", "`"))[:200])
+        return SkillManifest(fault=_one_line(str(error).replace("`$.", "`"))[:200])
 
 
 def _front_matter(head: bytes) -> _FrontMatter:
@@ -91,11 +91,11 @@ def _as_text_unless_yaml(field: re.Match[str]) -> str:
     return field[0]
 
 
-def _card(front: _FrontMatter) -> SkillCard:
+def _manifest(front: _FrontMatter) -> SkillManifest:
     if not (description := _one_line(front.description)):
         raise ValueError("its front matter has no description")
     eligibility = _eligibility(front.metadata)
-    return SkillCard(
+    return SkillManifest(
         description[:MAX_DESCRIPTION_CHARS],
         name=_one_line(front.name) or None,
         key=_one_line(eligibility.skill_key or "") or None,

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agentproc.skills.front_matter import read_card
+from agentproc.skills.front_matter import read_manifest
 
 CLEAN = """---
 name: väder
@@ -27,9 +27,14 @@ Body
     ],
 )
 def test_a_file_reads_the_same_however_it_was_saved(text):
-    card = read_card(text.encode())
-    assert (card.name, card.description, card.fault) == ("väder", "Säger vädret.", None)
-    assert (card.systems, card.bins, card.env, card.primary_env) == (("linux",), ("curl",), ("KEY",), "KEY")
+    manifest = read_manifest(text.encode())
+    assert (manifest.name, manifest.description, manifest.fault) == ("väder", "Säger vädret.", None)
+    assert (manifest.systems, manifest.bins, manifest.env, manifest.primary_env) == (
+        ("linux",),
+        ("curl",),
+        ("KEY",),
+        "KEY",
+    )
 
 
 @pytest.mark.parametrize(
@@ -37,15 +42,15 @@ def test_a_file_reads_the_same_however_it_was_saved(text):
     [("Use when: asked", "Use when: asked"), ("|\n  one\n  two", "one two"), ("2024", "2024"), ('"a\\e[0m"', "a [0m")],
 )
 def test_descriptions_as_people_write_them(written, description):
-    assert read_card(f"---\ndescription: {written}\n---".encode()).description == description
+    assert read_manifest(f"---\ndescription: {written}\n---".encode()).description == description
 
 
 @pytest.mark.parametrize(
     "metadata", ["'{clawdbot: {always: true, os: \"darwin\"}}'", "\n  openclaw:\n    always: yes\n    os: [darwin]"]
 )
 def test_other_spellings_of_the_gates(metadata):
-    card = read_card(f"---\ndescription: d\nmetadata: {metadata}\n---\n".encode())
-    assert (card.always, card.systems) == (True, ("darwin",))
+    manifest = read_manifest(f"---\ndescription: d\nmetadata: {metadata}\n---\n".encode())
+    assert (manifest.always, manifest.systems) == (True, ("darwin",))
 
 
 def test_a_field_that_is_not_yaml_does_not_cost_the_skill():
@@ -58,9 +63,9 @@ metadata:
 \t\topenclaw: {os: ["linux"]}
 }
 user-invocable: false # not by hand"""
-    card = read_card(f"---\n{front}\n---\n".encode())
-    assert card.description == '"Weather" for a town: any town at all'
-    assert (card.systems, card.for_users) == (("linux",), False)
+    manifest = read_manifest(f"---\n{front}\n---\n".encode())
+    assert manifest.description == '"Weather" for a town: any town at all'
+    assert (manifest.systems, manifest.for_users) == (("linux",), False)
 
 
 @pytest.mark.parametrize(
@@ -77,12 +82,12 @@ user-invocable: false # not by hand"""
     ids=range(7),
 )
 def test_faults_are_named(front, fault):
-    assert fault in read_card(f"---\n{front}\n---\n".encode()).fault
+    assert fault in read_manifest(f"---\n{front}\n---\n".encode()).fault
 
 
 @given(
     st.text(alphabet="ab:-[]{}'\"\\|>&*!%# \n\0?", max_size=40), st.sampled_from(["", "description: ", "metadata: "])
 )
 def test_any_front_matter_gives_one_line_or_a_fault(text, start):
-    card = read_card(f"---\n{start}{text}\n---\n".encode())
-    assert bool(card.fault) != bool(card.description) and "\n" not in card.description
+    manifest = read_manifest(f"---\n{start}{text}\n---\n".encode())
+    assert bool(manifest.fault) != bool(manifest.description) and "\n" not in manifest.description

@@ -4,7 +4,7 @@ import pytest
 
 from supervisor.config.loading.loader import settings_from
 from supervisor.features.skills import discovery
-from supervisor.features.skills import front_matter_cache as cards
+from supervisor.features.skills import front_matter_cache as manifests
 from supervisor.features.skills.agent_skills import AgentSkillsCache
 from tests.sandbox.conftest import docker_host, engine  # noqa: F401
 from tests.skills.making import listed, write_skill
@@ -44,7 +44,7 @@ async def test_unchanged_skills_are_not_read_again_nor_parsed_after_a_restart(ho
     kits, agent = AgentSkillsCache(settings), settings.agent()
     kit = await kits.get(settings, agent, sandboxed=False)
     assert len(kit.skills) > 500 and len(kit.prompt) <= 18_000 and "more are not listed" in kit.prompt
-    monkeypatch.setattr(cards, "ParseSkills", None)
+    monkeypatch.setattr(manifests, "ParseSkills", None)
     assert (await AgentSkillsCache(settings).get(settings, agent, sandboxed=False)).prompt == kit.prompt
     monkeypatch.setattr(discovery, "entries", None)
     (home.state / "skills/skill-1/notes.txt").write_text("the skill's own data")

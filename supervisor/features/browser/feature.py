@@ -74,7 +74,7 @@ class Browsers(OnDemand):
         if not isinstance(helper, ContainedHelper):
             return super().program(name, helper)
         profile, session_key = self._profiles[name]
-        labels = labels_for(self.gateway.settings.paths, profile.agent_id, session_key, helper.blueprint.fingerprint)
+        labels = labels_for(self.gateway.settings.paths, profile.agent_id, session_key, helper.spec.fingerprint)
         return ContainedProgram(helper, labels)
 
     async def _save(self, run: Run, picture: Image) -> str:

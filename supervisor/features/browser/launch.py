@@ -17,9 +17,9 @@ from supervisor.config.network.rules import owners_rules
 from supervisor.config.policy.sandbox import SandboxSettings
 from supervisor.config.settings import Settings, WorkerLimits
 from supervisor.features.browser.requests import InContainer, OnHost, Profile, StartBrowser
-from supervisor.features.sandbox.blueprint import ContainerSpec
-from supervisor.features.sandbox.browser import PROXY_PORT, draw_browser, link_folder, start_browser
+from supervisor.features.sandbox.browser import PROXY_PORT, browser_container_spec, link_folder, start_browser
 from supervisor.features.sandbox.commands import in_thread
+from supervisor.features.sandbox.spec import ContainerSpec
 from supervisor.features.webtools.requests import AddressRules
 from supervisor.gateway.on_demand import Helper
 from supervisor.gateway.processes.program import ModuleProgram
@@ -31,7 +31,7 @@ _LIMITS = WorkerLimits(memory_bytes=4 << 30)
 
 
 class ContainedHelper(Helper, frozen=True, kw_only=True):
-    blueprint: ContainerSpec
+    spec: ContainerSpec
 
 
 class ContainedProgram(ModuleProgram):
@@ -39,12 +39,12 @@ class ContainedProgram(ModuleProgram):
 
     def __init__(self, helper: ContainedHelper, labels: dict[str, str]) -> None:
         super().__init__(helper.module, helper.greeting, confinement=helper.confinement)
-        self._blueprint = helper.blueprint
+        self._spec = helper.spec
         self._labels = labels
 
     async def launch(self, connection: socket.socket, log: int, link: Link) -> int:
         try:
-            listener = await in_thread(start_browser, self._blueprint, self._labels)
+            listener = await in_thread(start_browser, self._spec, self._labels)
         except UserError as error:
             raise CallFailed(str(error), REFUSED) from None
         with listener:  # Made here, since a helper under Landlock cannot make a Unix socket.
@@ -73,12 +73,12 @@ def host_helper(settings: Settings, profile: Profile) -> Helper:
 
 def contained_helper(settings: Settings, profile: Profile, sandbox: SandboxSettings) -> ContainedHelper:
     assert profile.slug
-    blueprint = draw_browser(settings, settings.agent(profile.agent_id), sandbox, profile.slug)
-    place = InContainer(link_folder(blueprint), PROXY_PORT, sandbox.browser.auto_start_timeout_ms)
+    spec = browser_container_spec(settings, settings.agent(profile.agent_id), sandbox, profile.slug)
+    place = InContainer(link_folder(spec), PROXY_PORT, sandbox.browser.auto_start_timeout_ms)
     plan = plan_helper(settings.helper_confinement, f"browser.{profile.slug}", writable=[place.link])
     start_seconds = 60 + place.start_ms / 1000
     greeting = _greeting(settings, profile, place)
-    return ContainedHelper(_MODULE, greeting, plan, _idle_seconds(settings), start_seconds, blueprint=blueprint)
+    return ContainedHelper(_MODULE, greeting, plan, _idle_seconds(settings), start_seconds, spec=spec)
 
 
 def _installed(settings: Settings) -> tuple[str, ...]:

@@ -33,7 +33,7 @@ class Listing(msgspec.Struct, frozen=True):
         return abs(time.time() - self.asked_at) > (_RETRY_SECONDS if self.error else _STALE_SECONDS)
 
 
-class Offer(msgspec.Struct, frozen=True):
+class McpTool(msgspec.Struct, frozen=True):
     server: str
     own_name: str  # as its server knows it
     definition: ToolDefinition
@@ -72,7 +72,7 @@ class Catalog:
         except OSError as error:
             logging.getLogger("mcp").warning("%s cannot be written: %s", self._path, error.strerror)
 
-    def offers(self, settings: Settings) -> dict[str, Offer]:
+    def offers(self, settings: Settings) -> dict[str, McpTool]:
         """By the name that a model sees, in a fixed order."""
         taken: set[str] = set()
         offers = {}
@@ -81,7 +81,7 @@ class Catalog:
             listing = self.listing(server, servers[server])
             for tool in _filtered((listing and listing.tools) or [], servers[server].tool_filter):
                 name = tool_name(prefix, tool.name, taken)
-                offers[name] = Offer(server, tool.name, msgspec.structs.replace(tool, name=name))
+                offers[name] = McpTool(server, tool.name, msgspec.structs.replace(tool, name=name))
         return dict(sorted(offers.items()))
 
     def reports(self, settings: Settings) -> Iterator[ServerReport]:

@@ -15,7 +15,7 @@ from supervisor.base.logs.secrets import SECRETS
 from supervisor.config.policy.catalog import tool_names
 from supervisor.config.schema.mcp import McpServerConfig
 from supervisor.config.settings import AgentSettings, Settings
-from supervisor.features.mcp.catalog import Catalog, Offer, enabled_servers
+from supervisor.features.mcp.catalog import Catalog, McpTool, enabled_servers
 from supervisor.features.mcp.launch import server_secrets
 from supervisor.features.mcp.names import HELPER_PREFIX, server_prefixes
 from supervisor.features.mcp.requests import CallServerTool, ListTools, ServerReport
@@ -129,7 +129,7 @@ class Registry:
         self._tools_for = None
         await run_in_thread(self._catalog.save, limiter=self._saving)
 
-    async def _call(self, offer: Offer, use: ToolUse) -> ToolResult:
+    async def _call(self, offer: McpTool, use: ToolUse) -> ToolResult:
         settings = self._gateway.settings
         now = self._catalog.offers(settings).get(offer.definition.name)
         if not now or (now.server, now.own_name) != (offer.server, offer.own_name):

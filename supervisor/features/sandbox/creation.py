@@ -10,17 +10,17 @@ from supervisor.base.errors import UserError
 from supervisor.config.policy.binds import parse_bind
 from supervisor.config.policy.sandbox import DockerSettings
 from supervisor.config.schema.sandbox import Ulimit
-from supervisor.features.sandbox.blueprint import ContainerSpec
 from supervisor.features.sandbox.engine import Engine, Missing
+from supervisor.features.sandbox.spec import ContainerSpec
 
 log = logging.getLogger("sandbox")
 
 
-def create_container(engine: Engine, blueprint: ContainerSpec, name: str, labels: dict[str, str]) -> str:
+def create_container(engine: Engine, spec: ContainerSpec, name: str, labels: dict[str, str]) -> str:
     """Blocks, and returns the id of a container that has not been started."""
-    docker = blueprint.docker
-    user = docker.user or engine.user_for(os.stat(blueprint.view.workspace))
-    options = host_options(blueprint)
+    docker = spec.docker
+    user = docker.user or engine.user_for(os.stat(spec.view.workspace))
+    options = host_options(spec)
     try:
         with engine.api() as api:
             made = api.create_container(
@@ -39,15 +39,15 @@ def create_container(engine: Engine, blueprint: ContainerSpec, name: str, labels
         remedy = "clawherd sandbox build" if default else f"docker pull {docker.image}"
         raise UserError(f"the sandbox image {docker.image} is missing; run `{remedy}`", "unavailable") from None
     for warning in made["Warnings"] or ():
-        log.warning("%s: %s", blueprint.name, warning)
+        log.warning("%s: %s", spec.name, warning)
     return str(made["Id"])
 
 
-def host_options(blueprint: ContainerSpec) -> dict[str, Any]:
-    docker = blueprint.docker
+def host_options(spec: ContainerSpec) -> dict[str, Any]:
+    docker = spec.docker
     return {
         "init": True,  # to reap what commands leave behind
-        "binds": _binds(blueprint),
+        "binds": _binds(spec),
         "read_only": docker.read_only_root,
         "tmpfs": dict(entry.partition(":")[::2] for entry in docker.tmpfs),
         "network_mode": docker.network.strip() or "none",
@@ -69,11 +69,11 @@ def _size(value: str | int | None) -> str | int | None:
     return (re.sub(r"\s|(?<=[kmg])i", "", value.lower()) if isinstance(value, str) else value) or None
 
 
-def _binds(blueprint: ContainerSpec) -> list[str]:
+def _binds(spec: ContainerSpec) -> list[str]:
     """Our own mounts are labelled for SELinux. The owner's are only where a bind asks for it."""
-    asked = {parse_bind(bind).guest: bind.split(":", 2)[2:] for bind in blueprint.docker.binds or ()}
+    asked = {parse_bind(bind).guest: bind.split(":", 2)[2:] for bind in spec.docker.binds or ()}
     binds = []
-    for mount in blueprint.view.mounts:
+    for mount in spec.view.mounts:
         flags = [flag.strip() for flag in "".join(asked.get(mount.guest, "z")).split(",")]
         mode = ",".join(["rw" if mount.writable else "ro", *(flag for flag in flags if flag in ("z", "Z"))])
         binds.append(f"{mount.host}:{mount.guest}:{mode}")

@@ -10,32 +10,30 @@ from agentproc.protocol.tools import Mount
 from agentproc.shared.folders import open_folder
 from supervisor.base.errors import UserError
 from supervisor.config.settings import Settings
-from supervisor.features.sandbox.blueprint import ContainerSpec, empty_folder
+from supervisor.features.sandbox.spec import ContainerSpec, empty_folder
 
 log = logging.getLogger("sandbox")
 
 _ACL_VERSION = 2
 
 
-def prepare_folders(settings: Settings, blueprint: ContainerSpec) -> dict[str, os.stat_result]:
+def prepare_folders(settings: Settings, spec: ContainerSpec) -> dict[str, os.stat_result]:
     """Make what the engine would otherwise make as root, and return the status of each mount's source."""
-    view = blueprint.view
+    view = spec.view
     try:
         os.makedirs(empty_folder(settings), exist_ok=True)
-        if blueprint.tenant.shared:
-            os.makedirs(blueprint.tenant.shared, 0o700, exist_ok=True)
-        if blueprint.own_folder:
-            _make_own_folder(view.workspace, blueprint.alias)
-        if (user := (blueprint.docker.user or "").partition(":")[0].strip()).isdecimal():
-            admit_user(blueprint, int(user))
+        if spec.tenant.shared:
+            os.makedirs(spec.tenant.shared, 0o700, exist_ok=True)
+        if spec.own_folder:
+            _make_own_folder(view.workspace, spec.alias)
+        if (user := (spec.docker.user or "").partition(":")[0].strip()).isdecimal():
+            admit_user(spec, int(user))
         for mount in view.mounts:
             if os.path.isdir(mount.host):
                 _make_mount_point(mount, view.mounts)
         return {mount.host: _source(mount.host) for mount in view.mounts}
     except OSError as error:
-        raise UserError(
-            f"the folders of sandbox {blueprint.name} cannot be made in {view.workspace}: {error}"
-        ) from None
+        raise UserError(f"the folders of sandbox {spec.name} cannot be made in {view.workspace}: {error}") from None
 
 
 def _make_own_folder(folder: str, alias: str | None) -> None:
@@ -49,12 +47,12 @@ def _make_own_folder(folder: str, alias: str | None) -> None:
             os.mkdir(name, dir_fd=inside)
 
 
-def admit_user(blueprint: ContainerSpec, uid: int) -> None:
+def admit_user(spec: ContainerSpec, uid: int) -> None:
     """Open to the container's user those of its folders that the gateway made."""
-    if blueprint.own_folder:
-        _share_folder(blueprint.view.workspace, uid)
-    if blueprint.tenant.shared:
-        _share_folder(os.path.realpath(blueprint.tenant.shared), uid)
+    if spec.own_folder:
+        _share_folder(spec.view.workspace, uid)
+    if spec.tenant.shared:
+        _share_folder(os.path.realpath(spec.tenant.shared), uid)
 
 
 def _share_folder(folder: str, uid: int) -> None:

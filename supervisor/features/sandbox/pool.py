@@ -17,11 +17,11 @@ from agentproc.protocol.reusable_event import ReusableEvent
 from agentproc.protocol.tools import Mount, SandboxView
 from supervisor.config.policy.sandbox import PruneSettings, SandboxSettings, Tenant, resolve_sandbox
 from supervisor.config.settings import AgentSettings, Settings
-from supervisor.features.sandbox.blueprint import draw_blueprint
 from supervisor.features.sandbox.commands import in_thread
 from supervisor.features.sandbox.engine import Engine, EventWatch
 from supervisor.features.sandbox.inventory import Container, list_containers, record_use, remove_container, use_folder
 from supervisor.features.sandbox.provision import DRAFT_ENDING, Provision
+from supervisor.features.sandbox.spec import container_spec
 from supervisor.gateway.state import GatewayState
 
 log = logging.getLogger("sandbox")
@@ -85,15 +85,15 @@ class Pool:
             wanted = (*sandbox.mounts, *extra, sandbox.tenant)
             if ready and alive and ready.was_checked(agent.id, settings, wanted):
                 return ready
-            blueprint = await in_thread(draw_blueprint, settings, agent, sandbox, extra)
+            spec = await in_thread(container_spec, settings, agent, sandbox, extra)
             wanted_by = partial(self._wanted_by, agent.id, name)
-            provision = Provision(self.engine, settings, agent, session_key, blueprint, wanted_by)
+            provision = Provision(self.engine, settings, agent, session_key, spec, wanted_by)
             container = await provision.obtain(in_use=alive)
             record_use(settings.paths, name)
             if not (ready and alive and ready.container == container):
                 self._forget(name)
                 watch = await in_thread(self.engine.watch, container)
-                self._ready[name] = ready = RunningContainer(container, blueprint.view, watch)
+                self._ready[name] = ready = RunningContainer(container, spec.view, watch)
                 self.review()
             ready.checked[agent.id] = settings, wanted
             return ready
@@ -176,7 +176,7 @@ class Pool:
         sandbox = resolve_sandbox(settings, agent, session_key, tenant)
         if sandbox.container_name == name:
             with contextlib.suppress(CallFailed):
-                return draw_blueprint(settings, agent, sandbox, self._extra_mounts(agent, sandbox)).fingerprint
+                return container_spec(settings, agent, sandbox, self._extra_mounts(agent, sandbox)).fingerprint
         return None
 
     def _lock(self, name: str) -> trio.Lock:

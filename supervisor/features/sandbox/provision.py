@@ -1,4 +1,4 @@
-"""Getting a running container that matches a blueprint: by adopting the one that is there, or by making one."""
+"""Getting a running container that matches a `ContainerSpec`: by adopting the one that is there, or by making one."""
 
 import contextlib
 import logging
@@ -17,11 +17,11 @@ from agentproc.protocol.sandbox import CommandLaunch
 from supervisor.base.errors import UserError
 from supervisor.config.settings import AgentSettings, Settings
 from supervisor.features.sandbox import inventory
-from supervisor.features.sandbox.blueprint import ContainerSpec
 from supervisor.features.sandbox.commands import SETUP_ID, ContainerCommand, in_thread, kill_marked
 from supervisor.features.sandbox.creation import create_container
 from supervisor.features.sandbox.engine import Engine, EngineError
 from supervisor.features.sandbox.folders import admit_user, prepare_folders
+from supervisor.features.sandbox.spec import ContainerSpec
 from supervisor.gateway.control.client import NotRunning, connect
 
 log = logging.getLogger("sandbox")
@@ -48,15 +48,15 @@ class Provision(msgspec.Struct):
     settings: Settings
     agent: AgentSettings
     session_key: str
-    blueprint: ContainerSpec
+    spec: ContainerSpec
     # The other agent, if any, whose config still asks for the container with this fingerprint.
     wanted_by: Callable[[str], str | None]
 
     async def obtain(self, *, in_use: bool) -> str:
         """Return the container's id. Unless it is `in_use`, what an earlier gateway's commands left in it is killed."""
-        name = self.blueprint.name
+        name = self.spec.name
         found = await in_thread(self.engine.inspect, name)
-        sources = await in_thread(prepare_folders, self.settings, self.blueprint)
+        sources = await in_thread(prepare_folders, self.settings, self.spec)
         if not found:
             return await self._create(sources)
         container: str = found["Id"]
@@ -73,14 +73,14 @@ class Provision(msgspec.Struct):
 
     def _matches(self, labels: dict[str, Any]) -> bool:
         """False if it may be replaced. Raises `UserError` if it is somebody else's."""
-        name, state = self.blueprint.name, labels.get(inventory.STATE_LABEL)
+        name, state = self.spec.name, labels.get(inventory.STATE_LABEL)
         if state != str(self.settings.paths.state):
             if inventory.SANDBOX_LABEL not in labels or (state and self._gateway_runs_on(state)):
                 raise UserError(
                     f"the container {name} is not this gateway's; set another sandbox.docker.containerPrefix"
                 )
             return False
-        if (fingerprint := labels[inventory.FINGERPRINT_LABEL]) == self.blueprint.fingerprint:
+        if (fingerprint := labels[inventory.FINGERPRINT_LABEL]) == self.spec.fingerprint:
             return True
         if other := self.wanted_by(fingerprint):
             raise UserError(
@@ -99,12 +99,12 @@ class Provision(msgspec.Struct):
         return True
 
     async def _create(self, sources: dict[str, os.stat_result]) -> str:
-        engine, name = self.engine, self.blueprint.name
-        labels = inventory.labels_for(self.settings.paths, self.agent.id, self.session_key, self.blueprint.fingerprint)
-        labels[inventory.TENANT_LABEL] = msgspec.json.encode(self.blueprint.tenant).decode()
+        engine, name = self.engine, self.spec.name
+        labels = inventory.labels_for(self.settings.paths, self.agent.id, self.session_key, self.spec.fingerprint)
+        labels[inventory.TENANT_LABEL] = msgspec.json.encode(self.spec.tenant).decode()
         draft = f"{name}.new{secrets.token_hex(3)}"
         with _blaming_the_settings():
-            container = await in_thread(create_container, engine, self.blueprint, draft, labels)
+            container = await in_thread(create_container, engine, self.spec, draft, labels)
         try:
             with _blaming_the_settings():
                 await in_thread(self._start, container, sources)
@@ -115,13 +115,13 @@ class Provision(msgspec.Struct):
             with trio.move_on_after(_CLEANUP_SECONDS, shield=True), contextlib.suppress(CallFailed):
                 await in_thread(engine.remove, container)
             raise
-        log.info("started %s from %s for %s", name, self.blueprint.docker.image, self.session_key)
+        log.info("started %s from %s for %s", name, self.spec.docker.image, self.session_key)
         return container
 
     def _start(self, container: str, sources: dict[str, os.stat_result]) -> None:
         """The engine mounts by path and follows links, so see that it mounted what was checked."""
         self.engine.start(container)
-        if mounts := [mount for mount in self.blueprint.view.mounts if mount.host in self.blueprint.movable]:
+        if mounts := [mount for mount in self.spec.view.mounts if mount.host in self.spec.movable]:
             seen = self.engine.output_of(container, ["stat", "-Lc", "%d:%i", *(mount.guest for mount in mounts)])
             if seen.split() != [f"{sources[mount.host].st_dev}:{sources[mount.host].st_ino}" for mount in mounts]:
                 self.engine.remove(container)
@@ -130,14 +130,14 @@ class Provision(msgspec.Struct):
 
     def _admit_named_user(self, container: str) -> None:
         """Only the image knows the number behind a name."""
-        user = (self.blueprint.docker.user or "").partition(":")[0].strip()
+        user = (self.spec.docker.user or "").partition(":")[0].strip()
         if user and not user.isdecimal():
             uid = self.engine.output_of(container, ["stat", "-Lc", "%u", "/proc/self"]).strip()
             if uid.isdecimal():
-                admit_user(self.blueprint, int(uid))
+                admit_user(self.spec, int(uid))
 
     async def _set_up(self, container: str) -> None:
-        docker = self.blueprint.docker
+        docker = self.spec.docker
         if not (docker.setup_command or "").strip():
             return
         said = b""

@@ -12,7 +12,7 @@ from supervisor.config.features.skill_roots import Root, sandbox_skills_folder, 
 from supervisor.config.policy.sharing import Sharing
 from supervisor.config.schema.skills import SkillLimits
 from supervisor.config.settings import AgentSettings, Settings
-from supervisor.features.skills.catalog import Judge, SkillVerdict
+from supervisor.features.skills.catalog import SkillEvaluator, SkillVerdict
 from supervisor.features.skills.library import Library, Skill
 from supervisor.features.skills.listing import prompt_section
 from supervisor.features.skills.secret_owners import find_holders
@@ -111,7 +111,7 @@ class AgentSkillsCache:
         self._adopt(settings)
         if (key := (agent.id, sandboxed)) not in self._cache:
             self._cache[key] = agent_skills = self._build(settings, agent, sandboxed)
-            self._library.cards.save()
+            self._library.manifests.save()
             for problem in sorted({*agent_skills.problems} - {*self._reported.get(agent.id, ())}):
                 log.warning("%s", problem)
             self._reported[agent.id] = agent_skills.problems
@@ -119,7 +119,7 @@ class AgentSkillsCache:
 
     def _build(self, settings: Settings, agent: AgentSettings, sandboxed: bool) -> AgentSkills:
         roots = skill_roots(settings, agent)
-        verdicts = Judge(settings, agent, self._library, self._holders).verdicts()
+        verdicts = SkillEvaluator(settings, agent, self._library, self._holders).verdicts()
         ready = sorted((each for each in verdicts if each.state == "ready"), key=lambda v: roots.index(v.skill.root))
         skills = [verdict.skill for verdict in ready]
         if sandboxed and (folder := sandbox_skills_folder(settings, agent)):

@@ -19,7 +19,7 @@ class SkillVerdict(msgspec.Struct, frozen=True):
     variables: dict[str, str] = {}
 
 
-class Judge:
+class SkillEvaluator:
     """Gives each of an agent's skills its state and its variables, which a copy in a workspace may be refused."""
 
     def __init__(self, settings: Settings, agent: AgentSettings, library: Library, holders: dict[str, str | None]):
@@ -30,7 +30,9 @@ class Judge:
         self._skills = library.skills(skill_roots(settings, agent))
         # By key, the first of the copies that only the owner can have written.
         self._originals = {
-            skill.key: skill for skill in reversed(self._skills) if not (skill.root.agent_writable or skill.card.fault)
+            skill.key: skill
+            for skill in reversed(self._skills)
+            if not (skill.root.agent_writable or skill.manifest.fault)
         }
 
     def verdicts(self) -> list[SkillVerdict]:
@@ -38,8 +40,8 @@ class Judge:
         winners: dict[str, Skill] = {}
         verdicts = []
         for skill in self._skills:
-            if skill.card.fault:
-                verdicts.append(SkillVerdict(skill, "malformed", (skill.card.fault,)))
+            if skill.manifest.fault:
+                verdicts.append(SkillVerdict(skill, "malformed", (skill.manifest.fault,)))
             elif (winner := winners.setdefault(skill.name, skill)) is not skill:
                 verdicts.append(SkillVerdict(skill, "shadowed", (f"{winner.file} has the same name",)))
             else:

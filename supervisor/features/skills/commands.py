@@ -25,7 +25,10 @@ async def _skill(skills_of: SkillsOf, call: CommandCall) -> str | None:
     agent_skills = await skills_of(call)
     skills = sorted(invocable(agent_skills), key=lambda skill: skill.name)
     if not call.argument:
-        return "\n".join(f"- {skill.name}: {skill.card.description[:_ABOUT_CHARS]}" for skill in skills) or "No skills."
+        return (
+            "\n".join(f"- {skill.name}: {skill.manifest.description[:_ABOUT_CHARS]}" for skill in skills)
+            or "No skills."
+        )
     if not invoked(agent_skills, call.submission.command_text):
         name = call.argument.split()[0][:80]
         hint = suggestion(name, [skill.name for skill in skills]) or "; /skill lists them"

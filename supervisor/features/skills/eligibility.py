@@ -53,28 +53,28 @@ class Eligibility:
         return None
 
     def unmet(self, skill: Skill, variables: dict[str, str]) -> Iterator[str]:
-        card = skill.card
-        if card.systems and sys.platform not in card.systems:
-            yield f"it is for {' or '.join(card.systems)}"
+        manifest = skill.manifest
+        if manifest.systems and sys.platform not in manifest.systems:
+            yield f"it is for {' or '.join(manifest.systems)}"
             return
-        if card.always:
+        if manifest.always:
             return
-        yield from (f"the program {name} is not on PATH" for name in card.bins if not self._has_program(name))
-        if card.any_bins and not any(map(self._has_program, card.any_bins)):
-            yield f"none of the programs {', '.join(card.any_bins)} is on PATH"
-        for name in card.env:
+        yield from (f"the program {name} is not on PATH" for name in manifest.bins if not self._has_program(name))
+        if manifest.any_bins and not any(map(self._has_program, manifest.any_bins)):
+            yield f"none of the programs {', '.join(manifest.any_bins)} is on PATH"
+        for name in manifest.env:
             if not variables.get(name):
-                setting = "apiKey" if name == card.primary_env else f"env.{name}"
+                setting = "apiKey" if name == manifest.primary_env else f"env.{name}"
                 yield f"it needs {name}, from skills.entries.{skill.key}.{setting}"
-        yield from (f"the config's {path} is not set" for path in card.config if not self._is_set(path))
+        yield from (f"the config's {path} is not set" for path in manifest.config if not self._is_set(path))
 
     def variables(self, skill: Skill) -> dict[str, str]:
         """Those of its entry, and those of the gateway's environment that the owner's own copy asks for."""
-        entry, card = entry_of(self._settings, skill), skill.card
-        asked = [name for name in (*card.env, card.primary_env) if name and _VARIABLE.fullmatch(name)]
+        entry, manifest = entry_of(self._settings, skill), skill.manifest
+        asked = [name for name in (*manifest.env, manifest.primary_env) if name and _VARIABLE.fullmatch(name)]
         found = {} if skill.root.agent_writable else {name: self._inherited(name) for name in asked}
-        if entry.api_key and card.primary_env in asked:
-            found[card.primary_env] = entry.api_key
+        if entry.api_key and manifest.primary_env in asked:
+            found[manifest.primary_env] = entry.api_key
         return {name: value for name, value in (found | entry.env).items() if value}
 
     def _inherited(self, name: str) -> str:

@@ -67,10 +67,10 @@ def _checked_name(source: str, folder: str) -> str:
     if not os.path.lexists(f"{folder}/{SKILL_FILE}"):
         raise UserError(f"{source} has no {SKILL_FILE} at its top; give the folder of one skill")
     find = read_skill(folder, folder)
-    (card,) = parse_skills([find.head])
-    if fault := find.fault or card.fault:
+    (manifest,) = parse_skills([find.head])
+    if fault := find.fault or manifest.fault:
         raise UserError(f"the {SKILL_FILE} of {source} cannot be used: {fault}")
-    return card.name or os.path.basename(folder)
+    return manifest.name or os.path.basename(folder)
 
 
 def _move_in(copy: Path, root: str, name: str, *, replace: bool) -> None:

@@ -11,7 +11,7 @@ _CALL = re.compile(r"\s*/(?:skill[:\s]\s*)?([^\s/:]+)(?:[:\s]|$)", re.IGNORECASE
 
 
 def invocable(agent_skills: "AgentSkills") -> list["Skill"]:
-    return [skill for skill in agent_skills.skills if skill.card.for_users and skill.name in agent_skills.files]
+    return [skill for skill in agent_skills.skills if skill.manifest.for_users and skill.name in agent_skills.files]
 
 
 def invoked(agent_skills: "AgentSkills", command_text: str | None) -> "Skill | None":

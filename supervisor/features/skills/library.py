@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from agentproc.protocol.skills import SkillCard
+from agentproc.protocol.skills import SkillManifest
 from supervisor.config.features.skill_roots import Root
 from supervisor.config.paths import Paths
 from supervisor.features.skills.discovery import SKILL_FILE, Discovery, FoundSkill
@@ -25,11 +25,11 @@ class Skill(msgspec.Struct, frozen=True):
     root: Root
     folder: str
     real: str
-    card: SkillCard
+    manifest: SkillManifest
 
     @property
     def key(self) -> str:
-        return self.card.key or self.name
+        return self.manifest.key or self.name
 
     @property
     def file(self) -> str:
@@ -40,7 +40,7 @@ class Library:
     """The skills of every root, shared by all agents. A root is read again only after `forget`."""
 
     def __init__(self, paths: Paths, watch: "Watch | None" = None) -> None:
-        self.cards = FrontMatterCache(paths.own / "skill-cards.json")
+        self.manifests = FrontMatterCache(paths.own / "skill-cards.json")
         self.watch = watch
         self._by_root: dict[Root, list[Skill]] = {}
 
@@ -49,9 +49,10 @@ class Library:
         for root in roots:
             if root not in self._by_root:
                 finds = list(Discovery(root, self.watch).finds())
-                cards = iter(self.cards.of([find.head for find in finds if not find.fault]))
+                manifests = iter(self.manifests.of([find.head for find in finds if not find.fault]))
                 self._by_root[root] = [
-                    _skill(root, find, SkillCard(fault=find.fault) if find.fault else next(cards)) for find in finds
+                    _skill(root, find, SkillManifest(fault=find.fault) if find.fault else next(manifests))
+                    for find in finds
                 ]
         return [skill for root in roots for skill in self._by_root[root]]
 
@@ -63,8 +64,8 @@ class Library:
             del self._by_root[root]
 
 
-def _skill(root: Root, find: FoundSkill, card: SkillCard) -> Skill:
-    name = card.name or os.path.basename(find.folder)
-    if not (card.fault or (NAME.fullmatch(name) and len(name.encode()) < 256)):
-        card = SkillCard(fault="a name has at most 64 characters, no slash, and no leading dot")
-    return Skill(name[:64], root, find.folder, find.real, card)
+def _skill(root: Root, find: FoundSkill, manifest: SkillManifest) -> Skill:
+    name = manifest.name or os.path.basename(find.folder)
+    if not (manifest.fault or (NAME.fullmatch(name) and len(name.encode()) < 256)):
+        manifest = SkillManifest(fault="a name has at most 64 characters, no slash, and no leading dot")
+    return Skill(name[:64], root, find.folder, find.real, manifest)

@@ -15,7 +15,7 @@ _ROOM_FOR_NOTE = 60
 
 def prompt_section(skills: list[Skill], files: Mapping[str, str], limits: SkillLimits) -> str:
     """Descriptions are shortened before any skill is left out. `skills` is in order of precedence."""
-    wanted = [skill for skill in skills if skill.card.for_model and skill.name in files]
+    wanted = [skill for skill in skills if skill.manifest.for_model and skill.name in files]
     room = limits.max_skills_prompt_chars - len(_HEADING) - _ROOM_FOR_NOTE
     for chars in _DESCRIPTION_CHARS:
         lines = [_line(skill, files[skill.name], chars) for skill in wanted[: limits.max_skills_in_prompt]]
@@ -30,7 +30,7 @@ def prompt_section(skills: list[Skill], files: Mapping[str, str], limits: SkillL
 
 
 def _line(skill: Skill, file: str, chars: int) -> str:
-    text = skill.card.description
+    text = skill.manifest.description
     if not chars:
         return f"- {skill.name} | {file}"
     return f"- {skill.name}: {text if len(text) <= chars else text[: chars - 1].rstrip() + '…'} | {file}"

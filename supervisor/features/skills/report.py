@@ -4,7 +4,7 @@ from typing import Any
 
 from supervisor.config.loading.loader import inspect_settings
 from supervisor.config.settings import AgentSettings, Settings
-from supervisor.features.skills.catalog import Judge, SkillVerdict
+from supervisor.features.skills.catalog import SkillEvaluator, SkillVerdict
 from supervisor.features.skills.library import Library
 from supervisor.features.skills.secret_owners import find_holders
 
@@ -16,29 +16,29 @@ def skill_rows(agent_id: str | None) -> list[dict[str, Any]]:
 
 def skill_verdicts(settings: Settings, agent: AgentSettings) -> list[SkillVerdict]:
     library = Library(settings.paths)
-    judge = Judge(settings, agent, library, find_holders(settings, library, record=False))
-    return list(judge.verdicts())
+    evaluator = SkillEvaluator(settings, agent, library, find_holders(settings, library, record=False))
+    return list(evaluator.verdicts())
 
 
 def _row(verdict: SkillVerdict) -> dict[str, Any]:
-    skill, card = verdict.skill, verdict.skill.card
+    skill, manifest = verdict.skill, verdict.skill.manifest
     return {
         "name": skill.name,
-        "description": card.description,
+        "description": manifest.description,
         "eligible": verdict.state == "ready",
         "state": verdict.state,
         "reasons": verdict.reasons,
         "source": skill.root.source,
         "filePath": skill.file,
         "skillKey": skill.key,
-        "userInvocable": card.for_users,
-        "modelVisible": card.for_model,
+        "userInvocable": manifest.for_users,
+        "modelVisible": manifest.for_model,
         "variables": sorted(verdict.variables),
         "requirements": {
-            "os": card.systems,
-            "bins": card.bins,
-            "anyBins": card.any_bins,
-            "env": card.env,
-            "config": card.config,
+            "os": manifest.systems,
+            "bins": manifest.bins,
+            "anyBins": manifest.any_bins,
+            "env": manifest.env,
+            "config": manifest.config,
         },
     }

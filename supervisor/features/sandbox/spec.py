@@ -33,7 +33,7 @@ class ContainerSpec(msgspec.Struct, frozen=True):
         return hashlib.sha256(msgspec.json.encode(facts, order="sorted")).hexdigest()[:32]
 
 
-def draw_blueprint(
+def container_spec(
     settings: Settings, agent: AgentSettings, sandbox: SandboxSettings, extra: Sequence[Mount] = ()
 ) -> ContainerSpec:
     """Raises `UserError` for a mount that is unsafe."""

@@ -1,7 +1,7 @@
-"""Every verb, on a small home and a large one, with and without a gateway: `python -m tests.benchmarks.verbs`.
+"""Every command, on a small home and a large one, with and without a gateway: `python -m tests.benchmarks.commands`.
 
 Each figure is one run, in milliseconds. `gateway run` lasts until every agent, Telegram and an MCP server are up.
-The `sandbox` verbs that ask an engine are timed if `DOCKER_HOST` names one.
+The `sandbox` commands that ask an engine are timed if `DOCKER_HOST` names one.
 """
 
 import argparse
@@ -127,7 +127,7 @@ NOT_TIMED = {
     "they need a registry or a phone": ["sandbox build", "channels login"],
 }
 CONFIG = {
-    "gateway": {"reload": {"mode": "off"}},  # or a reload would run beside the verb after each change
+    "gateway": {"reload": {"mode": "off"}},  # or a reload would run beside the command after each change
     "tools": {"exec": {"mode": "ask"}},
     "mcp": {"servers": {"db": {"command": sys.executable, "args": [str(Path(__file__).parents[1] / "mcp/server.py")]}}},
 }
@@ -211,7 +211,7 @@ def start(chats):
     chats.gateway.start()
     chats.wait_for_state("running")
     eventually(lambda: all(agent["state"] != "starting" for agent in chats.gateway.status()["agents"]))
-    chats.gateway.call(ProbeServers(None))  # or the MCP server's start would count against the next verb
+    chats.gateway.call(ProbeServers(None))  # or the MCP server's start would count against the next command
 
 
 def lines(commands):
@@ -234,7 +234,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sizes", nargs="+", choices=("small", "tenth", "large"), default=("small", "large"))
     parser.add_argument(
-        "--cpu", action="store_true", help="the CPU time of the verb and the gateway, for a busy machine"
+        "--cpu", action="store_true", help="the CPU time of the command and the gateway, for a busy machine"
     )
     parser.add_argument("--only", default="", metavar="TEXT", help="the commands that hold this text")
     args = parser.parse_args()
