@@ -5,8 +5,6 @@ import re
 from collections.abc import Callable, Sequence
 from functools import partial
 
-import trio
-
 from agentproc.long_input import fitted
 from agentproc.loop import converse
 from agentproc.prompt.file_names import files_note
@@ -47,6 +45,7 @@ from agentproc.sessions.window.commands import compact_now, describe_context
 from agentproc.sessions.window.manager import Services, WindowManager
 from agentproc.sessions.window.memory_flush import MemoryFlushTurn
 from agentproc.shared.preface import preface
+from agentproc.shared.threads import run_in_thread
 from agentproc.tool_use import TurnTools
 from agentproc.tools.typed_paths import run_places
 from agentproc.unseen_pictures import NOT_OPENED, claims_to_be_picture, unseen_notice
@@ -272,7 +271,7 @@ class Turn:
         if not (choice.model.small and "read" in choice.tools and request.audience == "private"):
             return ""
         places = run_places(self._agent.spec, request.sandbox, request.space)
-        return await trio.to_thread.run_sync(files_note, places, text, self._session.messages, abandon_on_cancel=True)
+        return await run_in_thread(files_note, places, text, self._session.messages, abandon_on_cancel=True)
 
     def _result(self, exchange: Sequence[Message]) -> TurnResult:
         replies = [message for message in exchange if isinstance(message, AssistantMessage)]

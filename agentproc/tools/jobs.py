@@ -7,6 +7,7 @@ import trio
 
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.sandbox import AwaitEnding, CommandLaunch, Ending, StopCommands, StoppedCommands
+from agentproc.shared.threads import run_in_thread
 from agentproc.tools.children import marked_processes
 from agentproc.tools.output import Output
 from agentproc.tools.shell import Feed, Shell
@@ -122,7 +123,7 @@ class CommandJobs:
         launch_ids = {
             launch_id for owner, launch_id, ended in self._launches if owner == request.session_key and ended.is_set()
         }
-        detached = await trio.to_thread.run_sync(marked_processes, launch_ids) if launch_ids else []
+        detached = await run_in_thread(marked_processes, launch_ids) if launch_ids else []
         return StoppedCommands(len(running), detached)
 
     def add(self, session_key: str, job: CommandJob) -> None:

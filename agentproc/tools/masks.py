@@ -3,13 +3,13 @@
 from collections.abc import Iterable
 
 import msgspec
-import trio
 
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.link import Link
 from agentproc.protocol.messages import Text
 from agentproc.protocol.secrets import LABELLED_MASK, MASK, FindSecrets
 from agentproc.protocol.tools import ToolResult
+from agentproc.shared.threads import run_in_thread
 from agentproc.tools import files
 from agentproc.tools.arguments import ApplyPatch, Edit, Exec, Replacement, Write
 from agentproc.tools.patch_format import split_by_file
@@ -88,7 +88,7 @@ def refuse_masks(args: Exec) -> None:
 
 async def _content(places: Places, path: str) -> str:
     try:
-        data, _ = await trio.to_thread.run_sync(files.load, places, path, files.MAX_EDIT_BYTES, "change")
+        data, _ = await run_in_thread(files.load, places, path, files.MAX_EDIT_BYTES, "change")
     except FileNotFoundError:
         return ""
     return data.decode(errors="replace")

@@ -18,6 +18,7 @@ from agentproc.protocol.models import ModelSpec
 from agentproc.protocol.tools import ToolDefinition, ToolResult
 from agentproc.protocol.turns import Attachment, RunTurn
 from agentproc.shared.file_kinds import is_heif
+from agentproc.shared.threads import run_in_thread
 from agentproc.shared.tool_arguments import define_tool
 from agentproc.tools import arguments
 from agentproc.tools.arguments import ApplyPatch, Arguments, ArgumentsT, Edit, Exec, Process, Read, Write
@@ -83,7 +84,7 @@ class Toolbox:
     async def save_attachment(self, turn: RunTurn, attachment: Attachment) -> str:
         """Return its path as the run's tools see it, or raise `CallFailed`."""
         space = space_or_workspace(self._spec, turn.space)
-        return await trio.to_thread.run_sync(save_attachment, space, turn.sandbox, attachment)
+        return await run_in_thread(save_attachment, space, turn.sandbox, attachment)
 
     async def picture_in(self, turn: RunTurn, attachment: Attachment) -> Image | None:
         """The attachment as a model can look at it, if it is a sound image."""
@@ -92,7 +93,7 @@ class Toolbox:
             if is_heif(data):
                 data = base64.b64decode((await self._link.call(ConvertPhoto(turn.run_id, data))).data)
             if is_image(data):
-                return (await trio.to_thread.run_sync(fit, data, self._spec.tools.image_max_pixels))[0]
+                return (await run_in_thread(fit, data, self._spec.tools.image_max_pixels))[0]
         return None
 
     async def _dispatch(self, args: Arguments, context: ToolContext) -> ToolResult:
@@ -115,7 +116,7 @@ class Toolbox:
         return await self._change(apply_patch, places, await self.masks.restore_patch(places, args))
 
     async def _change(self, tool: Callable[[Places, ArgumentsT], str], places: Places, args: ArgumentsT) -> ToolResult:
-        return ToolResult.of_text(await trio.to_thread.run_sync(tool, places, args, limiter=self._one_writer))
+        return ToolResult.of_text(await run_in_thread(tool, places, args, limiter=self._one_writer))
 
 
 def definitions(names: Collection[str], *, small: bool) -> list[ToolDefinition]:
