@@ -57,7 +57,7 @@ class Executor:
             launch = msgspec.structs.replace(launch, takes_input=True)
         timeout = self._settings.timeout_seconds if args.timeout is None else args.timeout
         output = Output(turn.secret_env.values(), context.on_output)
-        job = CommandJob(shell, launch, output, timeout, turn.space and turn.space.holder)
+        job = CommandJob(shell, launch, output, timeout, turn.space.holder if turn.space else None)
         self._jobs.note_launch(turn.session_key, job)
         self._nursery.start_soon(job.run)
         try:

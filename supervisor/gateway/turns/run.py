@@ -71,7 +71,6 @@ class Submission:
     resumes: int = 0
     # Set by its lane.
     arrival: int = 0
-    abridged: bool = False
 
     def can_share_turn(self, other: "Submission") -> bool:
         return (self.origin, self.options) == (other.origin, other.options)
