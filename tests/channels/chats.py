@@ -27,6 +27,14 @@ class Chats:
 
     reload = start
 
+    def start_with_owner(self, account=None):
+        """Alice is the owner, so her direct chat works in the agent's workspace."""
+        return self.start(account, commands={"ownerAllowFrom": [f"{self.channel}:{self.network.id_of('alice')}"]})
+
+    def files_in_spaces(self, pattern):
+        """The contents of the matching files of groups and of people who are not owners."""
+        return [file.read_bytes() for file in (self.gateway.home.paths.own / "spaces").rglob(pattern)]
+
     def forget(self):
         """From now on, what was sent and asked so far is not seen. Only for a gateway that is at rest."""
         self._forgotten = {message.id for message in self.network.shown()}

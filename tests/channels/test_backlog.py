@@ -13,7 +13,7 @@ from tests.support.gateway import eventually
 
 
 def test_sixty_long_texts_and_thirty_documents(telegram):
-    gateway, model = telegram.start().gateway, telegram.model
+    gateway, model = telegram.start_with_owner().gateway, telegram.model
     model.script(Reply("first", gate=(go := threading.Event())))
     model.responder = lambda request: "noted"
     telegram.say("alice", "work")

@@ -74,7 +74,8 @@ def test_slash_commands_resuming_a_lost_answer_and_the_tool(chats):
     chats.wait_for(ALICE)
     sent = Shown(chats.say("bob", "", group=True, file=("list.bin", "application/x-list", b"4 eggs")), "group")
     chats.ask("what is this?", "A list", group=True, mention=True, quote=sent)
-    assert [file.read_bytes() for file in chats.gateway.home.workspace.rglob("*list.bin")] == [b"4 eggs"]
+    assert chats.files_in_spaces("*list.bin") == [b"4 eggs"]
+    assert not list(chats.gateway.home.workspace.rglob("*list.bin"))
 
     server.do(server.drop(4000))
     server.faults.append("lost-answer")

@@ -29,7 +29,7 @@ def encrypted_room(chats, phone):
 def test_an_encrypted_room_across_restarts(chats, phone):
     bot, model, home = chats.network.bot, chats.model, chats.gateway.home
     account = {"accessToken": None, "userId": bot.id, "password": PASSWORD, "autoJoin": "always"}
-    chats.start(account)
+    chats.start_with_owner(account)
     room = encrypted_room(chats, phone)
     chats.network.relay.spoil["/sendToDevice/"] = "outage"
     model.script("first secret")
@@ -60,7 +60,7 @@ def test_an_encrypted_room_across_restarts(chats, phone):
     phone.client.invalidate_outbound_session(room)
     phone.say(room, "under a new key, while you were away")
     model.script("😀" * 3000 + " end")
-    chats.start(account)
+    chats.start_with_owner(account)
     eventually(lambda: phone.sync() or phone.received[-1].body.endswith("end"), "the long answer")
     assert "under a new key" in model.requests[-1].last_text
     bodies = [event.body for event in phone.received]

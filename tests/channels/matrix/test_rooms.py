@@ -95,7 +95,8 @@ def test_actions_and_threads(chats):
 
     sent = Shown(chats.say("bob", "list.bin", group=True, file=("list.bin", "application/x-list", b"4 eggs")), "group")
     chats.ask("what is this?", "A list", group=True, mention=True, quote=sent)
-    assert [file.read_bytes() for file in chats.gateway.home.workspace.rglob("*list.bin")] == [b"4 eggs"]
+    assert chats.files_in_spaces("*list.bin") == [b"4 eggs"]
+    assert not list(chats.gateway.home.workspace.rglob("*list.bin"))
     as_element_x = {"msgtype": "m.text", "body": f"[{bot.id}](https://matrix.to/#/{bot.id}) /whoami"}
     alice.send(chats.network.rooms["group"], as_element_x | {"m.mentions": {"user_ids": [bot.id]}})
     chats.wait_for("Owner", "group")

@@ -29,7 +29,7 @@ def test_it_still_gets_every_answer(telegram, others):
         return b'{"ok":true,"result":true}'
 
     api.handle = plain
-    telegram.start()
+    telegram.start_with_owner()
     api.deliver({"id": 1666}, private("mallory"), text="hello", date=1)
     telegram.wait_for("Pairing code", "mallory")
 

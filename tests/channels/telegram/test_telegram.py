@@ -239,9 +239,9 @@ def test_a_proxy_that_fails_costs_no_repeat_and_shows_no_secret(scheme, trouble,
     [
         ("https_proxy", "http://", "", "proxy"),
         ("https_proxy", "", "", "proxy"),
-        ("all_proxy", "socks5h://", "127.0.0.2:1", "proxy"),
-        ("https_proxy", "http://", "127.0.0.2", "server"),
-        ("https_proxy", "http://", "127.0.0.2:{server}", "server"),
+        ("all_proxy", "socks5h://", "0.0.0.0:1", "proxy"),
+        ("https_proxy", "http://", "0.0.0.0", "server"),
+        ("https_proxy", "http://", "0.0.0.0:{server}", "server"),
     ],
 )
 def test_the_environment_chooses_the_proxy(variable, scheme, no_proxy, reached, tmp_path, monkeypatch):
@@ -249,11 +249,11 @@ def test_the_environment_chooses_the_proxy(variable, scheme, no_proxy, reached, 
         monkeypatch.delenv(name)
     with socket.socket() as proxy, socket.socket() as server:
         proxy.bind(("127.0.0.1", 0))
-        server.bind(("127.0.0.2", 0))  # 127.0.0.1 is never reached through a proxy.
+        server.bind(("127.0.0.1", 0))  # Named as 0.0.0.0, because a loopback address never takes a proxy.
         ports = {"proxy": proxy.getsockname()[1], "server": server.getsockname()[1]}
         monkeypatch.setenv(variable, f"{scheme}127.0.0.1:{ports['proxy']}")
         monkeypatch.setenv("no_proxy", no_proxy.format(**ports))
-        assert str(ports[reached]) in str(failure_through(None, f"https://127.0.0.2:{ports['server']}", tmp_path))
+        assert str(ports[reached]) in str(failure_through(None, f"https://0.0.0.0:{ports['server']}", tmp_path))
 
 
 def test_an_album_is_one_turn_and_a_stranger_costs_no_download(shared):
