@@ -7,7 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import partial
 from typing import IO
@@ -30,13 +30,21 @@ def gateway_running(settings: Settings, say: Callable[[str], None]) -> Iterator[
     if is_running(settings.paths):
         yield False
         return
-    command = [sys.executable, "-P", "-m", "supervisor", "gateway"]
+    flags = []
     if _is_taken(settings.http):
         say(f"Port {settings.http.port} is in use, so the HTTP API takes a free one; `clawherd status` shows which.")
-        command += ["--port", "0"]
+        flags = ["--port", "0"]
+    with own_gateway(settings.paths, flags) as is_ours:
+        yield is_ours
+
+
+@contextmanager
+def own_gateway(paths: Paths, flags: list[str], environ: Mapping[str, str] | None = None) -> Iterator[bool]:
+    """Start one for the block, in an environment that leads to `paths`. Yields False if a rival was quicker."""
     with tempfile.TemporaryFile() as errors:
         process = subprocess.Popen(
-            command,
+            [sys.executable, "-P", "-m", "supervisor", "gateway", *flags],
+            env=environ,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             stderr=errors,
@@ -44,7 +52,7 @@ def gateway_running(settings: Settings, say: Callable[[str], None]) -> Iterator[
             preexec_fn=partial(signal_on_parent_death, signal.SIGTERM),
         )
         try:
-            _wait_until_listening(process, settings.paths, errors)
+            _wait_until_listening(process, paths, errors)
             yield process.poll() is None
         finally:
             _stop(process)
