@@ -25,7 +25,7 @@ from agentproc.sessions.store import SessionStore
 from agentproc.shared.threads import run_in_thread
 from agentproc.shared.worker import worker_handlers
 from agentproc.tools import fetch
-from agentproc.tools.toolbox import Toolbox
+from agentproc.tools.toolbox import AgentToolbox
 from agentproc.turn import Turn
 from agentproc.workspace.spaces import make_folders, space_or_workspace
 
@@ -39,7 +39,7 @@ async def serve_agent(spec: AgentSpec, connection: socket.socket) -> None:
     link = Link(connection, handlers)
     sessions = SessionStore(spec)
     async with trio.open_nursery() as nursery:
-        agent = Agent(spec, link, SystemPrompt(spec), Toolbox(spec, link, nursery))
+        agent = Agent(spec, link, SystemPrompt(spec), AgentToolbox(spec, link, nursery))
 
         async def run_turn(request: RunTurn, events: Items[TurnEvent]) -> TurnResult:
             inputs = [given.id for given in request.inputs]

@@ -6,7 +6,7 @@ from agentproc.prompt.system import SystemPrompt
 from agentproc.protocol.lifecycle import AgentSpec
 from agentproc.protocol.link import Link
 from agentproc.protocol.turns import RunStateChanged, RunTurn
-from agentproc.tools.toolbox import Toolbox
+from agentproc.tools.toolbox import AgentToolbox
 
 
 @dataclass
@@ -16,7 +16,7 @@ class Agent:
     spec: AgentSpec
     link: Link
     prompt: SystemPrompt
-    toolbox: Toolbox
+    toolbox: AgentToolbox
     state_changes: int = 0
 
     def on_state_change(self, change: RunStateChanged) -> None:

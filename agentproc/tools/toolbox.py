@@ -51,7 +51,7 @@ _SUMMARY_CHARS = 160
 _SUMMARY_ARGUMENTS = ("command", "action", "path", "sessionId", "query", "url", "sessionKey")
 
 
-class Toolbox:
+class AgentToolbox:
     """One for each agent process: it reaps all of the process's children. `nursery` owns the running commands."""
 
     def __init__(self, spec: AgentSpec, link: Link, nursery: trio.Nursery) -> None:

@@ -17,7 +17,7 @@ from agentproc.protocol.tools import AGENT_TOOLS, ToolsSpec
 from agentproc.protocol.turns import ModelChoice, RunTurn
 from agentproc.protocol.workspace import WorkspaceSpec
 from agentproc.tools import fetch
-from agentproc.tools.toolbox import Toolbox
+from agentproc.tools.toolbox import AgentToolbox
 
 
 class Bench:
@@ -36,7 +36,7 @@ class Bench:
         link, self.supervisor = Link(near, ours), Link(far, theirs)
         nursery.start_soon(link.serve)
         nursery.start_soon(self.supervisor.serve)
-        self.toolbox = Toolbox(spec, link, nursery)
+        self.toolbox = AgentToolbox(spec, link, nursery)
 
     async def _place(self, request):
         self.placed.append(request)
