@@ -3,12 +3,14 @@
 from collections.abc import Callable
 from functools import lru_cache
 
+from agentproc.confinement.explain import noting_closed_paths
 from agentproc.protocol.frames import CallFailed, unpack
 from agentproc.protocol.messages import ToolCall
 from agentproc.protocol.tools import AGENT_TOOLS, CallTool, CheckTool, ToolDefinition, ToolResult
 from agentproc.protocol.turns import ModelChoice, RunTurn, ToolEnded, ToolOutput, ToolStarted, TurnEvent
 from agentproc.providers.schemas import broken_bound
 from agentproc.runtime import Agent
+from agentproc.tools.closed_folders import ask_for_folder
 from agentproc.tools.toolbox import definitions, summarize
 
 _LEFT_TO_CALLER = ToolResult.of_text("The caller runs this tool. Its result comes in the next message.")
@@ -55,7 +57,11 @@ class TurnTools:
         if self._agent.state_changed_since(request):
             await link.call(CheckTool(request.run_id, model.ref, call.name))
         toolbox = self._agent.toolbox
-        return await toolbox.masks.mask_result(await toolbox.run(call, request, model, on_output))
+        with noting_closed_paths() as closed:
+            result = await toolbox.run(call, request, model, on_output)
+        if closed and result.is_error:
+            result = await ask_for_folder(link, request, call, closed[0], result)
+        return await toolbox.masks.mask_result(result)
 
     def _problem(self, call: ToolCall) -> str | None:
         """Requests leave out a schema's largest bounds, so they are checked here."""

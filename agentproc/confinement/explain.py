@@ -2,6 +2,10 @@
 
 import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import NamedTuple
 
 from agentproc.confinement import in_force
 from agentproc.confinement.layout import TEMPORARY_FOLDERS, Access, Layout, resolve
@@ -9,13 +13,35 @@ from agentproc.protocol.confinement import ancestors
 from agentproc.protocol.spaces import Space
 
 _MAX_OUTPUT_CHARS = 4000
-_REFUSAL = re.compile(r"Read-only file system|Permission denied|No such file|Directory nonexistent|resource busy", re.I)
+_REFUSAL = re.compile(
+    r"Read-only file system|Permission denied|No such file|Directory nonexistent|resource busy|File exists", re.I
+)
+_WAS_WRITING = re.compile(r"Read-only|busy|File exists|cannot (create|touch)")
 _QUOTED_OR_BARE_PATH = re.compile(r"""['"‘`]([^'"’`\n]+)['"’`]|(?<![\w.])(\.{0,2}/[^\s:'"’`]*)|([^\s:]+): [A-Z]""")
 _NEEDS_NETWORK = re.compile(r"not resolve|name resolution|(n't|not|Failed to) connect|urlopen error|socket", re.I)
 _NEEDS_PRIVILEGE = re.compile(
     r"^sudo: |no new privileges|docker\.sock|Docker daemon|connect to (\w+ scope )?bus|are you root|must be root",
     re.I | re.M,
 )
+
+
+class ClosedPath(NamedTuple):
+    path: str
+    writing: bool
+
+
+_closed: ContextVar[list[ClosedPath]] = ContextVar("closed")
+
+
+@contextmanager
+def noting_closed_paths() -> Iterator[list[ClosedPath]]:
+    """Collects the real paths that this task's explanations say the owner can open."""
+    closed: list[ClosedPath] = []
+    token = _closed.set(closed)
+    try:
+        yield closed
+    finally:
+        _closed.reset(token)
 
 
 def explain_path(path: str, *, writing: bool) -> str | None:
@@ -30,7 +56,8 @@ def explain_path(path: str, *, writing: bool) -> str | None:
     if layout.access(real) is Access.HIDDEN and not layout.secrets.isdisjoint((real, *ancestors(real))):
         return (
             f"Confinement hides {path}: agents are kept from the config, keys and each other's data. "
-            f"Only the owner can lift that, with {layout.plan.off_switch}."
+            "No setting opens the config or the keys. The owner can open another agent's workspace by naming it in "
+            f"`clawherd.agents.{layout.plan.agent_id}.readable`."
         )
     if not writing and (theirs := _owners_counterpart(layout, real)):
         hint = f"This agent's ~ is its own. The owner's is {layout.plan.homes[0]}: name {theirs} in full."
@@ -53,10 +80,7 @@ def explain_output(output: str, cwd: str) -> str | None:
         return None
     output = output[-_MAX_OUTPUT_CHARS:]
     if _NEEDS_PRIVILEGE.search(output):
-        return (
-            "Confinement allows no sudo, Docker or control of services. "
-            f"The owner can allow them with {in_force.current.layout.plan.off_switch}."
-        )
+        return "Confinement allows no sudo, Docker or control of services. Ask the owner to run it."
     for line in reversed(output.splitlines()):
         if _REFUSAL.search(line) and (explanation := _explain_line(line, cwd)):
             return explanation
@@ -106,7 +130,7 @@ def _refused_path(line: str, cwd: str) -> str | None:
 def _explain_line(line: str, cwd: str) -> str | None:
     if not (path := _refused_path(line, cwd)):
         return None
-    writing = "Read-only" in line or "busy" in line
+    writing = bool(_WAS_WRITING.search(line))
     return explain_path(path, writing=writing) or (explain_path(path, writing=True) if "denied" in line else None)
 
 
@@ -127,6 +151,7 @@ def _why_not_written(layout: Layout, path: str, real: str) -> str | None:
         )
     if layout.access(real) is Access.WRITE:
         return None
+    _closed.get([]).append(ClosedPath(real, writing=True))
     return (
         f"Confinement keeps {path} read-only: write in the workspace or in $TMPDIR. "
         f"The owner can open it by adding its folder to `clawherd.agents.{layout.plan.agent_id}.writable`."
@@ -141,6 +166,7 @@ def _why_not_read(layout: Layout, path: str, real: str) -> str | None:
             f"{folder} holds something hidden, so confinement allows only the entries that it had when this agent "
             "started, each by its full path. Restarting the gateway shows newer ones."
         )
+    _closed.get([]).append(ClosedPath(real, writing=False))
     return (
         f"Confinement hides {path}, if it exists. "
         f"The owner can open it by adding it to `clawherd.agents.{layout.plan.agent_id}.readable`."

@@ -107,6 +107,17 @@ class ProbeEnforcers(Request[None, Enforcers]):
     """Offline: what could confine an agent on this host?"""
 
 
+class AskForFolder(Request[None, str]):
+    """Ask an owner to open a path that a tool was refused. The answer, which may be empty, is for the model.
+
+    After a yes there is no answer: the agent is replaced, and the turn goes on in the new process.
+    """
+
+    run_id: str
+    path: str
+    writing: bool
+
+
 def ancestors(path: str) -> list[str]:
     """The folders above a normalised absolute path, nearest first."""
     found = []

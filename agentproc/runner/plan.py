@@ -7,19 +7,15 @@ from collections.abc import Iterator
 
 import msgspec
 
-from agentproc.protocol.confinement import CommandPlans, ConfinementPlan, ancestors
+from agentproc.protocol.confinement import RUNTIMES_IN_HOME, CommandPlans, ConfinementPlan, ancestors
 from agentproc.protocol.lifecycle import AgentSpec
 from agentproc.protocol.network import CommandNetwork
 from agentproc.protocol.spaces import OWNERS_ALONE, Space
 from agentproc.protocol.tools import Mount
 from agentproc.workspace.files import CHANGED_BY_OWNERS, READ_BY_ALL
 
-# Where installers put programs in a home folder, and what those need. Logins and data are kept elsewhere.
+# Where installers put programs in a home folder.
 _PROGRAMS = (".local/bin", "bin", ".npm-global/bin", ".cargo/bin", "go/bin", ".bun/bin", ".deno/bin")
-_RUNTIMES = (
-    *(".local/share/uv/tools", ".local/share/uv/python", ".local/share/pipx/venvs", ".local/pipx/venvs"),
-    *(".bun/install/global", ".nvm/versions", ".pyenv", ".rustup", ".asdf", ".local/share/mise"),
-)
 
 
 class RunnerPlan(msgspec.Struct, frozen=True):
@@ -85,7 +81,7 @@ def _programs(spec: AgentSpec, plans: CommandPlans, installed: list[str]) -> Ite
         is_prefix = name == "bin" and prefix not in private
         yield from _existing(prefix, (name, "lib", "libexec", "pyvenv.cfg") if is_prefix else (name,))
     for home in dict.fromkeys((owners_home(spec), *plans.others.homes)):
-        yield from _existing(home, _RUNTIMES)
+        yield from _existing(home, RUNTIMES_IN_HOME)
 
 
 def _existing(folder: str, names: tuple[str, ...]) -> list[str]:

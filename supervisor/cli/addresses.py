@@ -17,7 +17,7 @@ def offer_addresses(settings: Settings, found: list[AddressInUse], *, may_ask: b
     if not (may_ask and sys.stdin.isatty() and sys.stdout.isatty()):
         print("Choose with `clawherd network suggest`, or answer when an agent asks for one.")
         return
-    chosen = [each for each in found if _agrees(f"Open {each.address} to {each.agent_id}? [y/N] ")]
+    chosen = [each for each in found if agrees(f"Open {each.address} to {each.agent_id}? [y/N] ")]
     open_addresses(settings, chosen)
     print(f"Opened {len(chosen)} of {len(found)}.")
 
@@ -34,6 +34,6 @@ def open_addresses(settings: Settings, chosen: list[AddressInUse]) -> None:
         edit_config(settings.paths, changes)
 
 
-def _agrees(question: str) -> bool:
+def agrees(question: str) -> bool:
     print(question, end="", flush=True)
     return sys.stdin.readline().strip().lower() in ("y", "yes")

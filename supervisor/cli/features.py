@@ -7,6 +7,7 @@ from supervisor.features.approvals.feature import Approvals
 from supervisor.features.browser.feature import Browsers
 from supervisor.features.disk.feature import DiskGuard
 from supervisor.features.embedded.feature import EmbeddedModels
+from supervisor.features.folders.feature import Folders
 from supervisor.features.mcp.feature import McpServers
 from supervisor.features.media.feature import MediaFeature
 from supervisor.features.memory.feature import Memory
@@ -54,6 +55,7 @@ def build_features(gateway: GatewayContext, operations: Operations) -> list[Feat
         channels,
         construct(DiskGuard, gateway),
         construct(EmbeddedModels, gateway, broker),
+        construct(Folders, gateway, approvals, channels),
         construct(McpServers, gateway, network),
         construct(Memory, gateway, broker),
         construct(Metrics, gateway, operations, broker),

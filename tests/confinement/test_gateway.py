@@ -49,7 +49,7 @@ def test_tools_cannot_read_or_change_the_config_or_another_agents_data(gateway, 
         assert secret in before
         for result in (read(gateway, path), write(gateway, path), run(gateway, f"cat {path}")):
             assert secret not in result
-            assert "`clawherd.agents.main.confine: false`" in result
+            assert "`clawherd.agents.main.readable`" in result and "confine:" not in result
         run(gateway, f"echo changed >> {path}; rm -f {path}")
         assert path.read_text() == before
 

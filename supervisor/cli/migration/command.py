@@ -11,6 +11,7 @@ from supervisor.base.errors import UserError
 from supervisor.base.output import print_json, printable
 from supervisor.cli.addresses import offer_addresses
 from supervisor.cli.backup.placing import make_room
+from supervisor.cli.folders import offer_folders
 from supervisor.cli.migration.link import Sender, start_sender
 from supervisor.cli.migration.pausing import Pause
 from supervisor.cli.migration.report import Report, outcome, preview
@@ -23,6 +24,7 @@ from supervisor.config.loading.loader import inspect_settings
 from supervisor.config.paths import Paths
 from supervisor.config.people.record import load_record, record_file
 from supervisor.config.problems import ConfigError
+from supervisor.features.folders.in_use import folders_in_use
 from supervisor.features.network.in_use import addresses_in_use
 from supervisor.gateway.core.lock import hold_state
 
@@ -42,7 +44,7 @@ def migrate(args: argparse.Namespace) -> None:
             report = _copy(sender, paths, replace=replaces)
             _settle_owner(paths, may_ask=not (args.yes or args.json))
             if not args.json:
-                _offer_addresses(paths, may_ask=not args.yes)
+                _offer_what_is_closed(paths, may_ask=not args.yes)
             report.restarted = pause.resume()
     if args.json:
         print_json(report)
@@ -60,11 +62,13 @@ def _settle_owner(paths: Paths, *, may_ask: bool) -> None:
         ask_for_owner(paths, may_ask=may_ask)
 
 
-def _offer_addresses(paths: Paths, *, may_ask: bool) -> None:
+def _offer_what_is_closed(paths: Paths, *, may_ask: bool) -> None:
     with suppress(ConfigError):
         settings = inspect_settings(paths)
         if found := addresses_in_use(settings):
             offer_addresses(settings, found, may_ask=may_ask)
+        if folders := folders_in_use(settings):
+            offer_folders(settings, folders, may_ask=may_ask)
 
 
 def _has_another_set_up(paths: Paths, survey: Survey) -> bool:

@@ -1,7 +1,7 @@
 """Hands the confinement planner every path that the config names."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 
 import msgspec
@@ -10,6 +10,7 @@ from agentproc.protocol.tools import Mount
 from supervisor.base.errors import UserError
 from supervisor.config.confinement.plan import AgentFolders, Surroundings, plan_confinement
 from supervisor.config.features.skill_roots import configured_roots, sandbox_skills_folder
+from supervisor.config.grants import Grant, GrantKind, read_grants
 from supervisor.config.policy.binds import checked_bind, parse_bind
 from supervisor.config.policy.sandbox import own_folder, resolve_sandbox, sandbox_rules, workspace_root
 from supervisor.config.schema.models import LocalService
@@ -18,7 +19,11 @@ from supervisor.config.schema.secrets import SecretProvider
 from supervisor.config.settings import AgentSettings, Settings
 
 
-def with_confinement(settings: Settings) -> Settings:
+def with_confinement(settings: Settings, once: Iterable[Grant] = ()) -> Settings:
+    """`once` is what the owners have opened for a while, beside what they have for good."""
+    grants = [*once]
+    with suppress(OSError):  # As for another user's state, which `doctor` must still be able to report.
+        grants += read_grants(settings.paths)
     own = settings.config.clawherd.confinement
     surroundings = Surroundings(
         skill_roots=configured_roots(settings),
@@ -28,7 +33,7 @@ def with_confinement(settings: Settings) -> Settings:
         environ=settings.environ,
     )
     plans = plan_confinement(
-        settings.paths, [_folders(settings, agent) for agent in settings.agents.values()], surroundings
+        settings.paths, [_folders(settings, agent, grants) for agent in settings.agents.values()], surroundings
     )
     agents = dict(settings.agents)
     for agent in settings.agents.values():
@@ -42,7 +47,10 @@ def with_confinement(settings: Settings) -> Settings:
     return msgspec.structs.replace(settings, agents=agents, helper_confinement=plans.helper if own.helpers else None)
 
 
-def _folders(settings: Settings, agent: AgentSettings) -> AgentFolders:
+def _folders(settings: Settings, agent: AgentSettings, grants: Sequence[Grant]) -> AgentFolders:
+    def granted(kind: GrantKind) -> list[str]:
+        return sorted({each.target for each in grants if (each.kind, each.agent_id) == (kind, agent.id)})
+
     def absolute(paths: tuple[str, ...] | None) -> list[str]:
         return [str(settings.paths.expand(path)) for path in paths or ()]
 
@@ -61,8 +69,13 @@ def _folders(settings: Settings, agent: AgentSettings) -> AgentFolders:
         agent_dir=agent.config.agent_dir and str(settings.paths.expand(agent.config.agent_dir)),
         sandbox_root=str(workspace_root(settings, agent)),
         sandbox_folders=[path for path in for_sandboxes if path not in of_sessions],
-        writable=absolute(agent.own.writable),
-        readable=[*absolute(agent.own.readable), *skills, *(bind.host for bind in binds if not bind.writable)],
+        writable=[*absolute(agent.own.writable), *granted("writable")],
+        readable=[
+            *absolute(agent.own.readable),
+            *granted("readable"),
+            *skills,
+            *(bind.host for bind in binds if not bind.writable),
+        ],
         others_writable=[*of_sessions, *(path for entry in named for path in absolute(entry.writable))],
         others_readable=[path for entry in named for path in absolute(entry.readable)],
         path_prepend=agent.spec.tools.path_prepend,

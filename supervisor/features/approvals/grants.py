@@ -9,8 +9,8 @@ import trio
 
 from agentproc.protocol.frames import CallFailed
 from agentproc.shared.threads import run_in_thread
-from supervisor.features.approvals.grant_store import Grant, add_grants, read_grants
-from supervisor.features.approvals.requests import ANSWER_MINUTES, Approval, Decision, GrantKind
+from supervisor.config.grants import Grant, GrantKind, add_grants, read_grants
+from supervisor.features.approvals.requests import ANSWER_MINUTES, Approval, Decision
 from supervisor.gateway.turns.run import Run
 
 # Open at once for one person or group on one agent, so that a scan is not a flood of questions.

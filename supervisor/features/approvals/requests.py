@@ -5,11 +5,9 @@ from typing import Literal
 import msgspec
 
 from agentproc.protocol.frames import Request
+from supervisor.config.grants import GRANT_VERBS, GrantKind
 
 Decision = Literal["allow-once", "allow-always", "deny"]
-# What a request may ask to have opened, with the verb for it.
-GrantKind = Literal["address"]
-GRANT_VERBS: dict[GrantKind, str] = {"address": "reach"}
 # How long "once" and "no" then hold: one task seldom needs only one connection or one file.
 ANSWER_MINUTES = 10
 

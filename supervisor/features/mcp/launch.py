@@ -36,12 +36,14 @@ def server_helper(name: str, agent_id: str | None, settings: Settings) -> Helper
         client_cert=absolute(typed.client_cert),
         client_key=absolute(typed.client_key),
     )
+    writable = [str(settings.paths.expand(path)) for path in own.writable]
+    named = (path for path in _named_paths(server) if not any(map(path.is_relative_to, writable)))
     plan = plan_helper(
         settings.helper_confinement if own.confine else None,
         f"mcp-{server_prefixes(settings.config.mcp.servers)[name]}{f'@{agent_id}' if agent_id else ''}",
-        writable=(str(settings.paths.expand(path)) for path in own.writable),
+        writable=writable,
         readable=(
-            *_safe_to_show(_named_paths(server), settings),
+            *_safe_to_show(named, settings),
             *(str(settings.paths.expand(p)) for p in own.readable),
         ),
     )
@@ -67,7 +69,8 @@ def _named_paths(server: McpServerConfig) -> Iterator[Path]:
     if program := server.command and shutil.which(server.command):
         environment = Path(program).parent.parent
         yield environment if (environment / "pyvenv.cfg").exists() else Path(program)
-    yield from map(Path, filter(None, (server.cwd, server.client_cert, server.client_key, *server.args)))
+    values = (*(argument.rpartition("=")[2] for argument in server.args), *map(str, server.env.values()))
+    yield from map(Path, filter(None, (server.cwd, server.client_cert, server.client_key, *server.args, *values)))
 
 
 def _safe_to_show(paths: Iterator[Path], settings: Settings) -> Iterator[str]:

@@ -98,6 +98,10 @@ class AgentHost:
     def in_a_turn(self) -> bool:
         return bool(self._turns_began)
 
+    @property
+    def turn_count(self) -> int:
+        return len(self._turns_began)
+
     def announce_state_change(self) -> None:
         """Have its running turns ask for what has changed since they were planned."""
         if self._turns_began:

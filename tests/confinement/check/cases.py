@@ -364,8 +364,8 @@ def refusals_are_explained(house):
     put(house.home / "docs/letter")
     house.folders["main"] = {"readable": [house.home / "docs"]}
     agent = house.start()
-    assert "`clawherd.agents.main.confine: false`" in agent.cannot(f"cat {house.config}")
-    assert "`clawherd.agents.main.confine: false`" in agent.cannot("cat ../openclaw.json")
+    assert "No setting opens the config" in agent.cannot(f"cat {house.config}")
+    assert "confine:" not in agent.cannot("cat ../openclaw.json")
     assert "`clawherd.agents.main.readable`" in agent.cannot(f"cat {house.home}/.ssh/config")
     for command in ("touch '{}/my file'", "echo a > {}/a", python("open('{}/a', 'w')")):
         assert "`clawherd.agents.main.writable`" in agent.cannot(command.format(house.home / "docs"))

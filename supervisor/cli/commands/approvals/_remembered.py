@@ -1,10 +1,9 @@
 """What "always" has allowed, as `get` shows them and `revoke` finds them."""
 
 from supervisor.config.accounts.people import People
+from supervisor.config.grants import GRANT_VERBS, read_grants
 from supervisor.config.people.holders import holder_names
 from supervisor.config.settings import Settings
-from supervisor.features.approvals.grant_store import read_grants
-from supervisor.features.approvals.requests import GRANT_VERBS
 from supervisor.features.approvals.store import read_store
 
 

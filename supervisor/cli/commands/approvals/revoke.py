@@ -15,9 +15,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from supervisor.cli.commands.approvals._remembered import remembered_commands
+    from supervisor.config.grants import remove_grants
     from supervisor.config.loading.loader import inspect_settings
-    from supervisor.features.approvals.grant_store import remove_grants
     from supervisor.features.approvals.store import forget_commands
+    from supervisor.features.folders.requests import ApplyFolderGrants
+    from supervisor.gateway.control.client import call_gateway, is_running
 
     settings = inspect_settings()
     field, wanted = ("for", args.holder) if args.holder else ("id", args.id)
@@ -26,6 +28,8 @@ def run(args: argparse.Namespace) -> None:
         raise UserError(f"no remembered command matches {wanted!r}; `clawherd approvals get` lists them")
     remove_grants(settings.paths, ids)
     forget_commands(settings.paths, ids)
+    if is_running(settings.paths):
+        call_gateway(settings.paths, ApplyFolderGrants())
     if args.json:
         print_json({"revoked": ids})
     else:

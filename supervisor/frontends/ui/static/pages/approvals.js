@@ -17,7 +17,7 @@ export default async function approvals(root, { signal }) {
   addEventListener("waiting", (event) => draw(event.detail), { signal });
 }
 
-const WISHES = { address: "reach an address" };
+const WISHES = { address: "reach an address", readable: "read a folder", writable: "change a folder" };
 
 export function commandCard(request) {
   const { id, agentId, sessionKey, command, workdir, reason, canRemember, expiresAtMs, opens } = request;

@@ -5,14 +5,17 @@ import uuid
 from collections.abc import Callable, Collection, Iterable
 from functools import lru_cache
 from pathlib import Path
+from typing import Literal
 
 import msgspec
 
 from agentproc.shared.disk import replace_file
 from supervisor.base.stored import Versioned, load_stored
 from supervisor.config.paths import Paths
-from supervisor.features.approvals.requests import GrantKind
 
+# What a request may ask to have opened, with the verb for it.
+GrantKind = Literal["address", "readable", "writable"]
+GRANT_VERBS: dict[GrantKind, str] = {"address": "reach", "readable": "read", "writable": "change"}
 _VERSION = 1
 
 

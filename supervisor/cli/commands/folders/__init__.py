@@ -1,0 +1,3 @@
+"""Open the folders that agents have been using."""
+
+DEFAULT = "suggest"
