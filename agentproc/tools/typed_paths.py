@@ -44,9 +44,12 @@ def run_places(
 
 def _in_space(spec: AgentSpec, space: Space, path: str) -> str:
     """A holder's files have other names: in its commands' `/tmp`, in old transcripts, and in the owner's notes."""
-    if path.startswith("/tmp/") and path.split("/")[2] in names_in(Path(str(space.tmp))):
-        return f"{space.tmp}{path.removeprefix('/tmp')}"
     workspace = spec.workspace.path
+    # One of these that lies in the host's `/tmp` leaves an empty mount point in the holder's.
+    mounted = filter(None, (workspace, space.root, space.home, space.shared, *space.writable, *space.readable))
+    is_in_tmp = path.startswith("/tmp/") and path.split("/")[2] in names_in(Path(str(space.tmp)))
+    if is_in_tmp and not any(map(PurePath(path).is_relative_to, mounted)):
+        return f"{space.tmp}{path.removeprefix('/tmp')}"
     if path.startswith(typed := f"{_workspace_from_home(spec)}/"):
         path = f"{workspace}/{path.removeprefix(typed)}"
     if path.startswith(f"{workspace}/") and (below := path.removeprefix(f"{workspace}/")).startswith(_MOVED_TO_SPACES):
