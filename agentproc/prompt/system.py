@@ -12,7 +12,17 @@ from agentproc.protocol.spaces import OWNERS_ALONE, Space
 from agentproc.protocol.tools import Mount, SandboxView
 from agentproc.protocol.turns import SILENT_REPLY, Audience, ModelChoice, RunTurn
 from agentproc.protocol.workspace import ContextFile
-from agentproc.workspace.files import ALL_FILES, BOOTSTRAP, INSTRUCTIONS, MEMORY, NOTES, REQUIRED, SEEDED, STANDING
+from agentproc.workspace.files import (
+    ALL_FILES,
+    BOOTSTRAP,
+    INSTRUCTIONS,
+    MEMORY,
+    NOTES,
+    REQUIRED,
+    SEEDED,
+    STANDING,
+    names_in,
+)
 from agentproc.workspace.sandbox_copies import copy_into_sandbox
 from agentproc.workspace.spaces import space_or_workspace
 from agentproc.workspace.watch import NotesWatch, Snapshot, WorkspaceWatch
@@ -76,6 +86,8 @@ class _PromptInputs(msgspec.Struct, frozen=True):
     small: bool
     has_tools: bool
     can_write: bool
+    # A small model is told of the shared folder only where that is in use, since each sentence costs it accuracy.
+    needs_shared: bool
 
 
 class SystemPrompt:
@@ -116,7 +128,7 @@ class SystemPrompt:
     def _compose(self, snapshot: Snapshot, inputs: _PromptInputs) -> tuple[str, list[ContextFile]]:
         context = self._project(snapshot, inputs)
         if inputs.small:
-            parts = [f"{_SMALL_ROLE} {_SMALL_TOOL_USE}" if inputs.has_tools else _SMALL_ROLE]
+            parts = [f"{_SMALL_ROLE} {_SMALL_TOOL_USE}" if inputs.has_tools else _SMALL_ROLE, _shared_folder(inputs)]
         else:
             parts = [f"{_ROLE}\n{_TOOL_USE}" if inputs.has_tools else _ROLE, self._environment(inputs)]
         parts.append(_AUDIENCES.get(inputs.audience, ""))
@@ -184,9 +196,7 @@ class SystemPrompt:
             lines.append(self._whose_files(inputs))
         if not sandbox and (opened := [*space.writable, *space.readable]):
             lines.append(f"Also open to you: {', '.join(opened)}.")
-        if shared := space.shared and _seen_as(space.shared, sandbox):
-            lines.append(_SHARED.format(shared))
-        return " ".join(lines)
+        return " ".join(filter(None, (*lines, _shared_folder(inputs))))
 
     def _whose_files(self, inputs: _PromptInputs) -> str:
         if not inputs.space.is_writable:
@@ -215,6 +225,15 @@ def _seen_as(folder: str, sandbox: SandboxView | None) -> str | None:
     return mount.guest if (mount := _mount_of(folder, sandbox)) else None
 
 
+def _shared_folder(inputs: _PromptInputs) -> str:
+    folder = inputs.needs_shared and inputs.space.shared and _seen_as(inputs.space.shared, inputs.sandbox)
+    return _SHARED.format(folder) if folder else ""
+
+
+def _uses_shared_folder(space: Space) -> bool:
+    return bool(space.shared and (not space.is_owners or names_in(Path(space.shared))))
+
+
 def _can_set_up(inputs: _PromptInputs) -> bool:
     return inputs.audience == "private" and inputs.can_write and can_change_notes(inputs.space, inputs.sandbox)
 
@@ -230,6 +249,15 @@ def _prompt_inputs(turn: RunTurn, choice: ModelChoice, space: Space) -> _PromptI
     model = choice.model
     has_tools = bool(choice.tools or turn.client_tools)
     can_write = "write" in choice.tools or "exec" in choice.tools
+    needs_shared = has_tools and (not model.small or _uses_shared_folder(space))
     return _PromptInputs(
-        turn.audience, space, turn.sandbox, model.ref, model.context_window, model.small, has_tools, can_write
+        turn.audience,
+        space,
+        turn.sandbox,
+        model.ref,
+        model.context_window,
+        model.small,
+        has_tools,
+        can_write,
+        needs_shared,
     )

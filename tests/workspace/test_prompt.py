@@ -136,6 +136,15 @@ def test_a_small_model_gets_a_line_and_only_what_the_owner_wrote(root, prompt):
     assert len(text) < 4500
 
 
+def test_a_small_model_is_told_of_the_shared_folder_where_that_is_in_use(root, prompt, tmp_path):
+    small, shared = ModelSpec("local", "tiny", small=True), tmp_path / "lists"
+    owners = Space("owner", str(root), shared=str(shared))
+    members = Space("bob", str(tmp_path / "files"), str(tmp_path / "home"), shared=str(shared))
+    assert [str(shared) in build(prompt, small, space=each) for each in (owners, members)] == [False, True]
+    (shared / "shopping").mkdir(parents=True)
+    assert str(shared) in build(prompt, small, space=owners)
+
+
 def test_a_sandbox_without_the_workspace_gets_copies_but_no_memory(root, prompt, tmp_path):
     mark_files(root)
     (root / "SOUL.md").write_text("x" * 30_000)
