@@ -3,13 +3,16 @@
 import re
 
 from tests.channels.conftest import telegram  # noqa: F401
+from tests.spaces.household import under_both_enforcers
 from tests.support.fake_model import Reply
 from tests.support.gateway import eventually
 
 
-def test_an_attachment_opens_and_is_sent_only_in_its_own_chat(telegram):  # noqa: F811
+@under_both_enforcers
+def test_an_attachment_opens_and_is_sent_only_in_its_own_chat(telegram, enforcer):  # noqa: F811
     chats, model, home = telegram, telegram.model, telegram.gateway.home
-    chats.start({"groupAllowFrom": ["1001", "1002"]}, commands={"ownerAllowFrom": ["telegram:1001"]})
+    root = {"commands": {"ownerAllowFrom": ["telegram:1001"]}, "clawherd": {"confinement": {"enforcer": enforcer}}}
+    chats.start({"groupAllowFrom": ["1001", "1002"]}, **root)
     ways = {"alice": ("alice", {}), "bob": ("bob", {}), "group": ("alice", {"group": True, "mention": True})}
     saved = {}
     for chat, (person, how) in ways.items():
