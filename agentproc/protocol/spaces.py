@@ -28,6 +28,8 @@ class Space(msgspec.Struct, frozen=True, omit_defaults=True):
     # Further folders that the config opens to the holder.
     writable: tuple[str, ...] = ()
     readable: tuple[str, ...] = ()
+    # There can be any number of guests, so they share one limit on received files.
+    is_guests: bool = False
 
     @property
     def is_owners(self) -> bool:

@@ -5,6 +5,7 @@ import os
 import re
 import unicodedata
 from contextlib import suppress
+from pathlib import Path
 
 from agentproc.protocol.frames import MAX_FRAME_BYTES, CallFailed
 from agentproc.protocol.lifecycle import AgentSpec
@@ -15,15 +16,16 @@ from agentproc.protocol.turns import Attachment
 from agentproc.shared.threads import run_in_thread
 from agentproc.tools import file_browser as browsing
 from agentproc.tools import files
-from agentproc.tools.places import DirectoryEntry, MountedPlaces, scan
+from agentproc.tools.places import MountedPlaces, scan
 from agentproc.tools.typed_paths import run_places
 from agentproc.workspace.files import INBOUND
 
 _MAX_FETCH_BYTES = MAX_FRAME_BYTES - 1024
 _NAME_BYTES = 150
 _RECEIVED = re.compile(r"[0-9a-f]{12}-")
-# Of the files that chats have sent to one space.
+# Of the files that chats have sent to one space, or to those of all of an agent's guests together.
 MAX_INBOUND_BYTES = 2 << 30
+_GUEST_MARKER = "guest"
 
 
 def add_handlers(handlers: Handlers, spec: AgentSpec) -> None:
@@ -54,12 +56,9 @@ def save_attachment(space: Space, sandbox: SandboxView | None, attachment: Attac
     folder, seen_as = (sandbox.workspace, sandbox.workdir) if sandbox else (os.path.realpath(root), root)
     name = _safe_name(attachment.name.rpartition("/")[2]).encode()[-_NAME_BYTES:].decode(errors="ignore")
     path = f"{seen_as}/{INBOUND}/{hashlib.sha256(attachment.data).hexdigest()[:12]}-{name or 'file'}"
-    # Writable even where the run's own tools may only read.
-    places = MountedPlaces([Mount(folder, seen_as, writable=True)], seen_as, seen_as, "the workspace")
     try:
-        files.store(places, path, attachment.data)
-        with places.locate(path, "remove") as saved:
-            _delete_oldest(saved.directory)
+        files.store(_beneath(folder, seen_as), path, attachment.data)
+        _delete_oldest({os.path.realpath(folder), *_folders_sharing_limit(space)})
     except OSError as error:
         raise CallFailed(f"the file could not be saved as {path}: {error.strerror}") from None
     return path
@@ -76,14 +75,40 @@ def _is_safe(character: str) -> bool:
     return character in "._-" or unicodedata.category(character)[0] in "LMN"
 
 
-def _delete_oldest(inbound: int) -> None:
-    with (
-        scan(DirectoryEntry(inbound, ".")) as found,
-        suppress(FileNotFoundError),
-    ):  # Another turn may be doing the same.
-        received = [entry for entry in found if _RECEIVED.match(entry.name)]
-        held = 0
-        for entry in sorted(received, key=lambda entry: -entry.stat(follow_symlinks=False).st_mtime_ns):
-            held += entry.stat(follow_symlinks=False).st_size
-            if held > MAX_INBOUND_BYTES and entry.is_file(follow_symlinks=False):
-                os.unlink(entry.name, dir_fd=inbound)
+def _folders_sharing_limit(space: Space) -> list[str]:
+    """For a guest, every folder that can hold a guest's received files. Also notes whether the holder is one."""
+    if not space.home:
+        return []
+    marker = Path(space.home).with_name(_GUEST_MARKER)
+    if not space.is_guests:
+        marker.unlink(missing_ok=True)
+        return []
+    marker.touch()
+    guests = (each.parent for each in marker.parent.parent.glob(f"*/{_GUEST_MARKER}"))
+    return [os.path.realpath(guest / name) for guest in guests for name in ("files", "home")]
+
+
+def _delete_oldest(folders: set[str]) -> None:
+    """Another turn may be doing the same, and a folder's holder may have put anything in the place of its files."""
+    received = []
+    for folder in folders:
+        with (
+            suppress(OSError, CallFailed),
+            _beneath(folder, folder).locate(INBOUND, "read") as inbound,
+            scan(inbound) as found,
+        ):
+            for entry in found:
+                if _RECEIVED.match(entry.name) and entry.is_file(follow_symlinks=False):
+                    status = entry.stat(follow_symlinks=False)
+                    received.append((status.st_mtime_ns, status.st_size, folder, entry.name))
+    held = 0
+    for _, size, folder, name in sorted(received, reverse=True):
+        held += size
+        if held > MAX_INBOUND_BYTES:
+            with suppress(OSError, CallFailed), _beneath(folder, folder).locate(f"{INBOUND}/{name}", "remove") as old:
+                os.unlink(old.name, dir_fd=old.directory)
+
+
+def _beneath(folder: str, seen_as: str) -> MountedPlaces:
+    """Writable even where the run's own tools may only read."""
+    return MountedPlaces([Mount(folder, seen_as, writable=True)], seen_as, seen_as, "the workspace")

@@ -58,8 +58,8 @@ class InboundHandler:
 
     def _admit(self, context: InboundContext) -> None:
         message, settings = context.message, self._gateway.settings
-        if context.is_let_in_by_id:
-            context.people.household.note_admitted(context.account.channel, message.sender.id)
+        if context.is_direct:
+            _note_sender(context)
         route = _route(context, message)
         agent = settings.agent(route.agent_id).config
         activation = self._gateway.preferences.get(route.session_key, "activation")
@@ -178,6 +178,14 @@ class InboundHandler:
             )
             self._channels.outbox.post(OutboundMessage(inbound_builder.chat_of(context), text, is_notice=True))
             await self._channels.database.synced()
+
+
+def _note_sender(context: InboundContext) -> None:
+    """Tell the household what only a message shows of the person in a direct chat."""
+    household, account, sender = context.people.household, context.account, context.message.sender
+    household.note_ids(account.channel, list(filter(None, (sender.id, sender.phone, *sender.other_ids))))
+    if context.is_let_in_by_id:
+        household.note_admitted(account.channel, account.id, sender.id, is_self=sender.is_self)
 
 
 def _route(context: InboundContext, message: Incoming) -> Route:

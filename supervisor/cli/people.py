@@ -10,16 +10,17 @@ from supervisor.base.envelope import Origin
 from supervisor.base.errors import UserError
 from supervisor.base.output import printable
 from supervisor.config.accounts.pairing import Pairing
-from supervisor.config.accounts.people import People
+from supervisor.config.accounts.people import People, may_still_be_heard
 from supervisor.config.accounts.settings import find_account
 from supervisor.config.editing.editor import editing
-from supervisor.config.editing.people import PeopleEditor, person_with
+from supervisor.config.editing.people import PeopleEditor, find_person, person_with, typed_id
 from supervisor.config.features.schedule_paths import store_file
 from supervisor.config.loading.loader import inspect_settings
 from supervisor.config.paths import Paths
 from supervisor.config.people.household import Household, HouseholdMember
 from supervisor.config.people.identities import full_id
 from supervisor.config.people.notices import COMMON_FILES, HOW_TO_NAME_OWNER
+from supervisor.config.routing import ids
 from supervisor.config.settings import Settings
 from supervisor.gateway.control.client import NotRunning, call_gateway
 from supervisor.gateway.control.requests import Reload
@@ -67,6 +68,17 @@ def pair(settings: Settings, written_id: str, account_id: str | None) -> None:
     account = find_account(settings, channel, account_id)
     if account.dm_policy == "pairing" and (account_id or not People(settings).household.is_listed(channel, sender)):
         Pairing(settings.paths, channel).admit(account.id, sender)
+
+
+def find_heard(household: Household, typed: str) -> HouseholdMember:
+    """As `find_person`, or by their id a guest whom only `*` or a group lets in."""
+    try:
+        return find_person(household, typed)
+    except UserError:
+        guest = person_with(household, typed_id(household, typed)) if ids.split_channel(typed)[0] else None
+        if guest and not household.is_blocked(guest) and may_still_be_heard(household.settings, guest.ids):
+            return guest
+        raise
 
 
 def describe(household: Household, person: HouseholdMember) -> dict[str, Any]:
@@ -142,7 +154,7 @@ def ask_for_owner(paths: Paths, *, may_ask: bool) -> None:
         if unnamed := [other for other in others if not other.name]:
             entry = editor.entry_of(first, first.name or "owner")
             for other in unnamed:
-                editor.link(entry, other)
+                editor.link(entry, "owner", other)
 
 
 def _ask_which(people: list[HouseholdMember]) -> list[HouseholdMember]:

@@ -8,6 +8,7 @@ import pytest
 import trio
 
 from agentproc.protocol.sessions import ListSessions, ResetSession, Retention, TidySessions
+from agentproc.protocol.spaces import Space
 from agentproc.protocol.turns import Attachment
 from agentproc.sessions.maintenance import run_maintenance
 from agentproc.sessions.store import SessionStore
@@ -138,6 +139,26 @@ def test_the_oldest_received_files_make_way(tmp_path, monkeypatch):
     (inbound := tmp_path / "media" / "inbound").mkdir(parents=True)
     (inbound / "the-owners-own").write_bytes(bytes(500))
     for number in range(4):
-        saved = fetch.save_attachment(str(tmp_path), None, Attachment(f"{number}.jpg", "image/jpeg", bytes(100)))
+        saved = fetch.save_attachment(
+            Space("owner", str(tmp_path)), None, Attachment(f"{number}.jpg", "image/jpeg", bytes(100))
+        )
         os.utime(saved, (number, number))
     assert sorted(name.rpartition("-")[2] for name in os.listdir(inbound)) == ["2.jpg", "3.jpg", "own"]
+
+
+def test_guests_share_one_limit_on_received_files(tmp_path, monkeypatch):
+    def receive(holder, number, is_guests=True):
+        (root := tmp_path / holder / "files").mkdir(parents=True, exist_ok=True)
+        space = Space(holder, str(root), str(root.with_name("home")), is_guests=is_guests)
+        saved = fetch.save_attachment(space, None, Attachment(f"{number}.jpg", "image/jpeg", bytes(100)))
+        os.utime(saved, (number, number))
+
+    monkeypatch.setattr(fetch, "MAX_INBOUND_BYTES", 250)
+    receive("promoted", 0)
+    receive("promoted", 1, is_guests=False)
+    receive("linking", 2)
+    (tmp_path / "linking/files/media").rename(tmp_path / "linking/files/kept")
+    (tmp_path / "linking/files/media").symlink_to(tmp_path / "promoted/files/media")
+    for number in range(3, 7):
+        receive(f"stranger{number}", number)
+    assert sorted(path.stem[-1] for path in tmp_path.rglob("*.jpg")) == list("01256")

@@ -8,6 +8,7 @@ import pytest
 
 from supervisor.base.chat_events import Person
 from supervisor.config.accounts.pairing import MAX_PENDING, Pairing
+from supervisor.config.people.identities import folder_key
 from tests.channels.conftest import telegram  # noqa: F401
 from tests.support.gateway import CLAWHERD, TIMEOUT, base_config, eventually, merged
 
@@ -122,3 +123,17 @@ def test_people_are_added_linked_and_removed_with_the_config_kept(home):
     home.cli("people", "add", "child", "tg:8")
     assert listed(home)["telegram:8"] == "member"
     assert home.config.read_text().startswith("// ours")
+
+
+def test_linking_makes_no_owner_and_keeps_the_space_and_anybody_can_be_removed(home):
+    channels = {"telegram": BOT | {"dmPolicy": "open", "allowFrom": [7, 8, 9, 10, "*"]}}
+    links = {"identityLinks": {"aunt": ["telegram:10"]}}
+    home.write_config({"channels": channels, "commands": {"ownerAllowFrom": ["tg:7"]}, "session": links})
+    assert "must be an owner first" in home.cli("people", "link", "tg:8", "tg:7", status=1).stderr
+    assert "must be an owner first" in home.cli("people", "add", "partner", "tg:8", "tg:7", status=1).stderr
+    (space := home.paths.spaces("main") / folder_key("telegram:9")).mkdir(parents=True)
+    assert home.json("people", "link", "tg:9", "tg:8")["spaces"] == {"main": str(space)}
+
+    assert home.json("people", "remove", "tg:666")["blocked"] and home.json("people", "remove", "aunt")["blocked"]
+    assert listed(home) == {"telegram:7": "owner", "telegram:9": "member"}
+    assert json.loads(home.config.read_text())["session"] == links

@@ -6,6 +6,7 @@ from supervisor.base.chat_events import Chat
 from supervisor.base.envelope import OPERATOR, Origin, TurnOptions
 from supervisor.config.accounts.people import People
 from supervisor.config.people.access import resolve_access
+from supervisor.config.people.conversations import direct_session, holder_of
 from supervisor.config.routing.bindings import Inbound
 from supervisor.config.routing.keys import Peer
 from tests.support.gateway import merged
@@ -20,6 +21,10 @@ def telegram(*senders, owners=None, **more):
     section = {"botToken": "1:a", "allowFrom": list(senders)} | ({"dmPolicy": "open"} if "*" in senders else {})
     config = {"channels": {"telegram": section}, "agents": {"list": [{"id": "main"}, {"id": "kid"}]}}
     return merged(config | ({"commands": {"ownerAllowFrom": owners}} if owners else {}), more)
+
+
+def group_binding(agent, group):
+    return {"agentId": agent, "match": {"channel": "telegram", "peer": {"kind": "group", "id": group}}}
 
 
 def with_whatsapp(config, *senders):
@@ -170,6 +175,67 @@ def test_a_new_binding_does_not_change_whether_an_agent_is_dedicated(run_with):
     people = run_with(telegram(7, 8, "*", owners=["telegram:7"], bindings=[KID], **chosen))
     spaces = [access(people, each, "kid").space for each in "89"]
     assert [(space.root, space.is_writable) for space in spaces] == [(workspace, True), (workspace, False)]
+
+
+@pytest.mark.parametrize("is_upgrade", [True, False])
+def test_an_upgrade_opens_no_members_notes_to_a_group(run_with, tmp_path, is_upgrade):
+    def works_in_workspace(agent, chat=None, **more):
+        people = run_with(telegram(7, 8, owners=["telegram:7"], bindings=bindings, agents=agents, **more))
+        return access(people, "8", agent, chat).space.root == people.settings.agent(agent).spec.workspace.path
+
+    agents = {"list": [{"id": "main"}, {"id": "kid"}, {"id": "club"}]}
+    bindings = [KID, group_binding("kid", "-1"), group_binding("club", "-2")]
+    used_before(tmp_path, *["kid", "club"] * is_upgrade)
+    assert works_in_workspace("kid") and works_in_workspace("club", Chat("-2", "group"))
+    assert works_in_workspace("kid", Chat("-1", "group")) != is_upgrade
+    assert works_in_workspace("kid", Chat("-1", "group"), clawherd={"agents": {"kid": {"dedicated": True}}})
+
+
+def test_an_agent_that_has_the_owners_workspace_is_not_dedicated(run_with):
+    agents = {"list": [{"id": "main", "workspace": "~/ours"}, {"id": "kid", "workspace": "~/ours"}]}
+    people = run_with(telegram(7, 8, owners=["telegram:7"], bindings=[KID], agents=agents))
+    assert not access(people, "8", "kid").space.root.endswith("/ours")
+
+
+def test_an_agent_that_was_used_unbound_before_an_upgrade_stays_the_owners(run_with, tmp_path):
+    used_before(tmp_path, "kid")
+    run_with(telegram(7))
+    assert not run_with(telegram(7, 8, bindings=[KID])).household.is_dedicated("kid")
+
+
+def test_the_phones_own_user_is_the_very_first_person(run_with):
+    binding = {"agentId": "kid", "match": {"channel": "whatsapp"}}
+    config = {"agents": {"list": [{"id": "main"}, {"id": "kid"}]}, "bindings": [binding]}
+    people = run_with(with_whatsapp(config))
+    people.household.note_admitted("whatsapp", "default", PHONE, is_self=True)
+    assert session(people, PHONE, "whatsapp") == "agent:kid:main"
+    household = run_with(with_whatsapp(config, "+15550111")).household
+    assert [household.identify("whatsapp", [each]).role for each in (PHONE, "+15550111")] == ["owner", "member"]
+    assert not household.is_dedicated("kid")
+
+
+def test_somebody_who_is_listed_by_a_hidden_id_has_their_conversation(run_with):
+    config = with_whatsapp({"commands": {"ownerAllowFrom": ["whatsapp:11@lid"]}}, "11@lid", "22@lid")
+    for known_as in ([PHONE, "11@lid"], ["+15550111", "22@lid"]):
+        run_with(config).household.note_ids("whatsapp", known_as)
+    people = run_with(config)
+    household, member = people.household, people.household.person("whatsapp:22@lid")
+    assert session(people, PHONE, "whatsapp") == MAIN
+    assert direct_session(household, "main", member) == (key := session(people, "+15550111", "whatsapp"))
+    assert holder_of(household, "main", key) == member.principal
+
+    # The number has changed hands.
+    assert household.identify("whatsapp", [PHONE, "33@lid"]).role == "guest"
+    household.note_ids("whatsapp", [PHONE, "33@lid"])
+    assert session(people, PHONE, "whatsapp") != MAIN
+
+
+def test_an_id_keeps_the_case_that_its_list_gives_it(run_with):
+    slack = {"botToken": "xoxb-1", "appToken": "xapp-1", "allowFrom": ["U0KID"]}
+    binding = merged(KID, {"match": {"channel": "slack", "peer": {"id": "U0KID"}}})
+    household = run_with(telegram(7, owners=["tg:7"], bindings=[binding], channels={"slack": slack})).household
+    assert household.as_written("slack:u0kid") == "slack:U0KID"
+    assert direct_session(household, "kid", household.person("slack:u0kid")) == "agent:kid:slack:direct:u0kid"
 
 
 @pytest.mark.parametrize(

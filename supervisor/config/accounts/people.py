@@ -1,6 +1,6 @@
 """Whom each account admits to direct chats, and what follows from that for routing and policy."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,6 +11,7 @@ from supervisor.config.accounts.network import Entry, matching
 from supervisor.config.accounts.pairing import Pairing
 from supervisor.config.accounts.settings import AccountSettings, resolve_accounts
 from supervisor.config.people.household import Household
+from supervisor.config.people.identities import expand_access_groups, full_id, written_id
 from supervisor.config.people.record import record_file
 from supervisor.config.routing import ids
 from supervisor.config.routing.router import Router
@@ -32,20 +33,25 @@ class People:
         self._files = [f for a in accounts for f in Pairing(settings.paths, a.channel).approval_files(a.id)]
         self._files.append(record_file(settings.paths))
         self._versions = [_version(file) for file in self._files]
-        self.admitted = {(account.channel, account.id): self._admitted(account) for account in accounts}
-        self.household = Household(settings, self.admitted)
+        lists = [(account, self._senders(account)) for account in accounts]
+        self.admitted = {(account.channel, account.id): account.people(entries) for account, entries in lists}
+        spellings = {
+            full_id(account.channel, entry): written_id(account.channel, entry)
+            for account, entries in lists
+            for entry in expand_access_groups(settings.config, entries)
+        }
+        self.household = Household(settings, self.admitted, spellings)
         self.router = Router(settings, self.household.has_main_session)
 
     def is_current(self, settings: Settings) -> bool:
         return settings is self.settings and self._versions == [_version(file) for file in self._files]
 
-    def _admitted(self, account: AccountSettings) -> frozenset[str]:
+    def _senders(self, account: AccountSettings) -> tuple[str | int, ...]:
+        """As they are written. Those who were paired come last, in the network's own spelling."""
         if account.dm_policy == "disabled":
-            return frozenset()
-        if account.dm_policy != "pairing":
-            return account.allow_from
-        paired = Pairing(self.settings.paths, account.channel).approved(account.id)
-        return account.allow_from | account.people(tuple(paired))
+            return ()
+        pairing = Pairing(self.settings.paths, account.channel)
+        return (*(account.allow_list or ()), *(pairing.approved(account.id) if account.dm_policy == "pairing" else ()))
 
 
 def router_for(settings: Settings) -> Router:
@@ -53,9 +59,11 @@ def router_for(settings: Settings) -> Router:
     return People(settings).router
 
 
-def may_still_be_heard(settings: Settings, full_ids: Iterable[str]) -> bool:
-    """Whether the config could let one of these ids in: by a list, by `*`, or as part of a group."""
+def may_still_be_heard(settings: Settings, full_ids: Collection[str]) -> bool:
+    """Whether the config could let one of these ids in: by a list, by `*`, or as part of a group, or still names it."""
     people = People(settings)
+    if any(not set(person.ids).isdisjoint(full_ids) for person in people.household.everybody):
+        return True
     for channel, _, sender in (each.partition(":") for each in full_ids):
         if people.household.is_admitted(people.household.identify(channel, [sender])):
             return True

@@ -113,14 +113,15 @@ class PeopleEditor:
                 value = str(self.entry_of(find_person(self._household, str(value)))[-1])
             self._draft.change((*entry, key), value or REMOVE)
 
-    def link(self, entry: KeyPath, other: HouseholdMember, written_id: str | None = None) -> None:
-        """Make `other` the person at `entry`."""
+    def link(self, entry: KeyPath, role: Role, other: HouseholdMember, written_id: str | None = None) -> None:
+        """Make `other` the person at `entry`, who has `role`. That one keeps their space, if they were ever let in."""
         if other.name:
             raise UserError(f"{other.ids[0]} is {other.name}; remove them first if they are the same person")
-        if other.role == "owner" and self._written((*entry, "role")) not in (None, "owner"):
+        if other.role == "owner" != role:
             raise UserError(f"{other.ids[0]} is an owner's, so {entry[-1]} must be an owner first")
         for each in self._spelled(other, written_id):
             self._draft.change((*entry, "ids", APPEND), each)
+        self._household.record.seen.sort(key=lambda each: each in other.ids)
 
     def unlink(self, person: HouseholdMember, written_id: str) -> None:
         """The space and the main session stay with the earliest id, so that one cannot be taken away."""
@@ -145,23 +146,25 @@ class PeopleEditor:
         self._strike(_BLOCKED, person)
 
     def remove(self, person: HouseholdMember) -> None:
-        """Take them off every list. A list that names only them stays, since an empty one can mean anybody."""
+        """Take them off every list. A list that names only them stays, since an empty one can mean anybody.
+
+        So does their entry in `session.identityLinks`, after which their conversations are named.
+        """
         for name in list(self._written(_PEOPLE) or {}):
             if name.strip() == person.name:
                 self._draft.change((*_PEOPLE, name), REMOVE)
                 self._replace_guardian(name, None)
-        for name in list(self._written(("session", "identityLinks")) or {}):
-            if self._positions(("session", "identityLinks", name), person):
-                self._draft.change(("session", "identityLinks", name), REMOVE)
         self._strike(_OWNERS, person)
         record = self._household.record
-        record.also_admitted = [each for each in record.also_admitted if each not in person.ids]
+        for each in person.ids:
+            record.also_admitted.pop(each, None)
         for key, channel in list(self._sender_lists()):
             is_pairing_list = key[-1] == "allowFrom" and self._takes_pairings(key)
             if is_pairing_list or len(self._positions(key, person, channel)) < len(self._written(key)):
                 self._strike(key, person, channel)
 
     def block(self, person: HouseholdMember) -> None:
+        self.unblock(person)
         for each in person.ids:
             self._draft.change((*_BLOCKED, APPEND), self._household.as_written(each))
 

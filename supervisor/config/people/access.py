@@ -88,7 +88,7 @@ def person_of_session(household: Household, session_key: str) -> HouseholdMember
     if linked := household.linked_as(person):
         return linked
     if channel:
-        return household.identify(channel, [person])
+        return household.writing_as(channel, person)
     known = (each for each in household.everybody if any(one.partition(":")[2] == person for one in each.ids))
     return next(known, None) or household.identify("unknown", [person])
 
@@ -111,9 +111,11 @@ def _own_folders(household: Household, agent: AgentSettings, principal: Principa
     if principal.kind == "owner":
         return Space(principal.key, workspace, shared=shared)
     folder = settings.paths.spaces(agent.id) / principal.key
-    if household.is_dedicated(agent.id) and not is_visiting(household, agent.id, principal):
-        return Space(principal.key, workspace, str(folder / "home"), principal.kind != "guest", shared)
-    return Space(principal.key, str(folder / "files"), str(folder / "home"), shared=shared)
+    home, is_guests = str(folder / "home"), principal.kind == "guest"
+    is_apart = principal.kind == "group" and not household.is_open_to_groups(agent.id)
+    if household.is_dedicated(agent.id) and not (is_apart or is_visiting(household, agent.id, principal)):
+        return Space(principal.key, workspace, home, not is_guests, shared, is_guests=is_guests)
+    return Space(principal.key, str(folder / "files"), home, shared=shared, is_guests=is_guests)
 
 
 def is_visiting(household: Household, agent_id: str, principal: Principal) -> bool:

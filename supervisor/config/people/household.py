@@ -1,16 +1,24 @@
 """Who a sender is: one person's ids under one name, with a role."""
 
 import copy
-from collections.abc import Collection, Iterable, Iterator, Mapping
+import os
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 
 import msgspec
 
 from supervisor.base.envelope import Principal, Role
-from supervisor.config.people.identities import Links, expand_access_groups, folder_key, full_id, ids_of_entry
+from supervisor.config.people.identities import (
+    Links,
+    expand_access_groups,
+    folder_key,
+    full_id,
+    ids_of_entry,
+    written_id,
+)
 from supervisor.config.people.record import load_record, save_record
 from supervisor.config.routing import ids
-from supervisor.config.routing.bindings import BindingIndex, Inbound
+from supervisor.config.routing.bindings import BindingIndex, Inbound, Rule
 from supervisor.config.routing.keys import Peer
 from supervisor.config.schema.people import PersonConfig
 from supervisor.config.settings import Settings
@@ -46,7 +54,8 @@ class Household:
     Making one writes nothing. `save` stores what it has settled, and from then on that holds.
     """
 
-    def __init__(self, settings: Settings, admitted: Admitted) -> None:
+    def __init__(self, settings: Settings, admitted: Admitted, spellings: Mapping[str, str] | None = None) -> None:
+        """`spellings` has admitted ids as their lists write them."""
         self.settings = settings
         self.record = load_record(settings.paths)
         self._saved = copy.deepcopy(self.record)
@@ -54,7 +63,7 @@ class Household:
         config = settings.config
         listed = (full_id(channel, each) for (channel, _), senders in admitted.items() for each in sorted(senders))
         self._listed = dict.fromkeys(each for each in listed if not each.endswith(f":{ids.ANY}"))
-        self._spellings: dict[str, str] = {}
+        self._spellings = dict(spellings or {})
         self._blocked = set(self._ids_in(config.clawherd.blocked))
         self._links = Links()
         self._entries: dict[str, tuple[str, PersonConfig]] = {}
@@ -69,6 +78,11 @@ class Household:
     def identify(self, channel: str, known_as: Iterable[str]) -> HouseholdMember:
         """The sender whom a network knows by these ids, the main one first. A stranger is a guest."""
         return self.person(*(full_id(channel, each) for each in known_as))
+
+    def writing_as(self, channel: str, sender: str) -> HouseholdMember:
+        """Whose direct chat it is, by the one id that a route or a session key has. Never a sender's authority."""
+        some_id = full_id(channel, sender)
+        return self.person(self.record.aliases.get(some_id, some_id))
 
     def person(self, *full_ids: str) -> HouseholdMember:
         linked = self._links.of(full_ids)
@@ -112,7 +126,7 @@ class Household:
     @property
     def lacks_owner(self) -> bool:
         """Whether people are let in by id, and nobody has said which of them is the owner."""
-        return bool(self._listed) and not self.owners
+        return bool(self._listed or self.record.also_admitted) and not self.owners
 
     @property
     def is_empty(self) -> bool:
@@ -142,9 +156,9 @@ class Household:
         for some_id in () if self.is_blocked(person) else person.ids:
             network, _, sender = some_id.partition(":")
             for (channel, account), senders in self._admitted.items():
-                is_let_in = sender in senders or ids.ANY in senders or some_id in self.record.also_admitted
+                is_let_in = sender in senders or ids.ANY in senders or sender in self._also_admitted(channel, account)
                 if channel == network and is_let_in:
-                    yield channel, account, self.as_written(some_id).partition(":")[2]
+                    yield channel, account, self._peer_id(some_id)
 
     def people_reaching(self, agent_id: str) -> list[HouseholdMember]:
         """Everyone whose direct chat reaches the agent. `*` counts as one guest."""
@@ -160,7 +174,7 @@ class Household:
         return person.principal
 
     def has_main_session(self, agent_id: str, channel: str, sender: str) -> bool:
-        person = self.identify(channel, [sender])
+        person = self.writing_as(channel, sender)
         if holder := self.record.main_holders.get(agent_id):
             return holder in person.ids
         return person.key == FIRST_OWNER_KEY
@@ -169,9 +183,11 @@ class Household:
         """Whether all who reach the agent work in its workspace. See `settle_dedicated`."""
         if (chosen := self.settings.agent(agent_id).own.dedicated) is not None:
             return chosen
-        if agent_id == self.settings.default_agent:
-            return False
-        return self.record.dedicated.get(agent_id, not self.may_be_owners(agent_id))
+        return self._is_for_others(agent_id) and self._workspace_of(agent_id) not in self._owners_workspaces
+
+    def is_open_to_groups(self, agent_id: str) -> bool:
+        """Whether groups are among those who work in a dedicated agent's workspace."""
+        return bool(self.settings.agent(agent_id).own.dedicated) or agent_id not in self.record.closed_to_groups
 
     def may_be_owners(self, agent_id: str) -> bool:
         """Whether an owner's direct chat reaches the agent. While there is no owner, anybody's may be theirs."""
@@ -184,19 +200,39 @@ class Household:
             return
         if from_chat and not (self.lacks_owner and self.may_be_owners(agent_id)):
             self.record.dedicated[agent_id] = self.is_dedicated(agent_id)
-        elif not from_chat and not any(rule.agent_id == agent_id for rule in self._bindings.rules):
+        elif not from_chat and not self._is_bound(agent_id):
             self.record.dedicated[agent_id] = False
         self.save()
 
-    def note_admitted(self, channel: str, sender: str) -> None:
-        """Record somebody whom their own chat's entry lets in by id, or who is the account's own user."""
-        if (
-            not self.is_listed(channel, sender)
-            and (some_id := full_id(channel, sender)) not in self.record.also_admitted
-        ):
-            self.record.also_admitted.append(some_id)
-            self.record.seen = list(dict.fromkeys([*self.record.seen, some_id]))
-            self.save()
+    def note_admitted(self, channel: str, account: str, sender: str, *, is_self: bool) -> None:
+        """Record somebody whom their own chat's entry lets in by id, or who is the account's own user.
+
+        The latter is the owner if they are the household's very first person.
+        """
+        record, some_id = self.record, full_id(channel, sender)
+        known = (*self._admitted.get((channel, account), ()), *self._also_admitted(channel, account))
+        if some_id.partition(":")[2] in known:
+            return
+        if is_self and self.is_empty:
+            self._owners = [some_id]
+            record.first_owner, record.is_owner_implied = some_id, True
+        record.also_admitted.setdefault(some_id, []).append(account)
+        record.seen = list(dict.fromkeys([*record.seen, some_id]))
+        self._forget_routes()
+        self.save()
+
+    def note_ids(self, channel: str, known_as: Sequence[str]) -> None:
+        """Record which person a direct chat is with, if they are known only by another id than its first."""
+        main_id, *other_ids = (full_id(channel, each) for each in known_as)
+        key = self.person(main_id, *other_ids).key
+        listed_as = (each for each in other_ids if self.person(each).key == key != self.person(main_id).key)
+        alias = next(listed_as, None)
+        if self.record.aliases.get(main_id) == alias:
+            return
+        others = {each: listed for each, listed in self.record.aliases.items() if each != main_id and listed != alias}
+        self.record.aliases = others | ({main_id: alias} if alias else {})
+        self._forget_routes()
+        self.save()
 
     def tell_once(self, notice: str) -> bool:
         """True only the first time."""
@@ -215,8 +251,7 @@ class Household:
         config = self.settings.config
         for entry in expand_access_groups(config, entries):
             for each in ids_of_entry(config, entry):
-                channel = each.partition(":")[0]
-                self._spellings.setdefault(each, f"{channel}:{ids.peer_id(channel, entry, direct=True)}")
+                self._spellings.setdefault(each, written_id(each.partition(":")[0], entry))
                 yield each
 
     def _read_names(self) -> None:
@@ -251,7 +286,8 @@ class Household:
         if self._owners or self.settings.config.commands.owner_allow_from:
             record.is_owner_implied = False
         else:
-            still_in = [each for each in recorded if each in self._listed and each not in self._blocked]
+            let_in = (self._listed.keys() | record.also_admitted.keys()) - self._blocked
+            still_in = [each for each in recorded if each in let_in]
             is_alone = self._listed.keys() <= set(recorded)
             self._owners = still_in if still_in and (record.is_owner_implied or is_alone) else self._only_person()
             record.is_owner_implied |= bool(self._owners)
@@ -263,7 +299,7 @@ class Household:
 
     def _only_person(self) -> list[str]:
         """The ids of the very first person of a household, if nobody else is let in."""
-        people = {self._links.of([each]) for each in self._listed}
+        people = {self._links.of([each]) for each in (*self._listed, *self.record.also_admitted)}
         is_open = any(ids.ANY in senders for senders in self._admitted.values())
         if len(people) != 1 or is_open or not all(map(self._is_new, self._listed)):
             return []
@@ -277,6 +313,8 @@ class Household:
         settings, record = self.settings, self.record
         used = [name for name in settings.agents if (settings.paths.sessions(name) / "sessions.json").exists()]
         record.linked = []
+        if used:
+            self._keep_notes_private(used)
         if not used or settings.config.session.dm_scope is not None:
             return
         first_on_each_network = {each.partition(":")[0]: each for each in reversed(self._owners)}
@@ -288,7 +326,50 @@ class Household:
             is_one_members = len(reaching) == 1 and reaching[0].role == "member" and not self._only_person()
             if is_one_members and name != settings.default_agent:
                 record.main_holders[name] = reaching[0].ids[0]
-        self.__dict__.pop("_direct_chats", None)  # It was worked out before the first owner was.
+        self._forget_routes()  # They were worked out before the first owner was.
+
+    def _keep_notes_private(self, used: list[str]) -> None:
+        """Before there were people, groups had an agent's notes only if all its bindings were for groups."""
+        for_chats = {rule.agent_id for rule in self._bindings.rules if not _is_for_groups(rule)}
+        unbound = [name for name in used if not self._is_bound(name)]
+        private = {self._workspace_of(name) for name in used if name in for_chats or name in unbound}
+        self.record.closed_to_groups = [name for name in self.settings.agents if self._workspace_of(name) in private]
+        self.record.dedicated |= dict.fromkeys(unbound, False)
+
+    def _is_bound(self, agent_id: str) -> bool:
+        """Whether chats reach it through bindings, and not for its being the default."""
+        return agent_id != self.settings.default_agent and any(r.agent_id == agent_id for r in self._bindings.rules)
+
+    def _is_for_others(self, agent_id: str) -> bool:
+        """Whether it would be dedicated if no other agent had its workspace."""
+        if (chosen := self.settings.agent(agent_id).own.dedicated) is not None:
+            return chosen
+        if agent_id == self.settings.default_agent:
+            return False
+        return self.record.dedicated.get(agent_id, not self.may_be_owners(agent_id))
+
+    def _workspace_of(self, agent_id: str) -> str:
+        return os.path.realpath(self.settings.agent(agent_id).spec.workspace.path)
+
+    @cached_property
+    def _owners_workspaces(self) -> set[str]:
+        return {self._workspace_of(name) for name in self.settings.agents if not self._is_for_others(name)}
+
+    def _forget_routes(self) -> None:
+        for name in ("_direct_chats", "_owners_workspaces"):
+            self.__dict__.pop(name, None)
+
+    def _also_admitted(self, channel: str, account: str) -> list[str]:
+        here = (each.partition(":") for each, accounts in self.record.also_admitted.items() if account in accounts)
+        return [sender for network, _, sender in here if network == channel]
+
+    def _peer_id(self, some_id: str) -> str:
+        """The id that their direct messages come from, in its own case and without its channel."""
+        channel = some_id.partition(":")[0]
+        own = self._links.of([some_id])
+        aliases = (each for each, listed in self.record.aliases.items() if listed in own)
+        writes_as = next((each for each in aliases if each.startswith(f"{channel}:")), some_id)
+        return self.as_written(writes_as).partition(":")[2]
 
     @cached_property
     def _bindings(self) -> BindingIndex:
@@ -299,23 +380,27 @@ class Household:
         """By agent, everyone whose direct chat reaches it. `*` counts as one guest."""
         found: dict[str, dict[str, HouseholdMember]] = {}
         for (channel, account), senders in self._admitted.items():
-            for sender, team in self._possible_senders(channel, senders):
+            for sender, team in self._possible_senders(channel, {*senders, *self._also_admitted(channel, account)}):
                 rule, _ = self._bindings.find(Inbound(channel, account, Peer("direct", sender), team_id=team))
-                person = self.identify(channel, [sender])
+                person = self.writing_as(channel, sender)
                 found.setdefault(rule.agent_id if rule else self.settings.default_agent, {})[person.key] = person
         return {agent_id: list(people.values()) for agent_id, people in found.items()}
 
     def _possible_senders(self, channel: str, admitted: Collection[str]) -> Iterator[tuple[str, str | None]]:
         """Each with every team that it could write from. A binding's spelling of an id is kept, since case counts."""
         rules = [rule for rule in self._bindings.rules if rule.channel == channel]
-        senders = {sender: sender for sender in admitted}
+        known = [f"{channel}:{sender}" for sender in sorted(admitted)]
         if ids.ANY in admitted:
-            owners = (each.partition(":") for each in self._owners)
-            senders |= {sender: sender for network, _, sender in owners if network == channel}
+            known += (each for each in self._owners if each.startswith(f"{channel}:"))
+        senders = {ids.person_id(channel, sender): sender for sender in map(self._peer_id, known)}
         for rule in rules:
             if rule.peer and rule.peer.kind == "direct":
                 sender = ids.person_id(channel, rule.peer.id)
-                if sender in admitted or ids.ANY in admitted:
+                if sender in senders or ids.ANY in admitted:
                     senders[sender] = rule.peer.id
         for team in {None, *(rule.team for rule in rules)}:
             yield from ((sender, team) for sender in senders.values())
+
+
+def _is_for_groups(rule: Rule) -> bool:
+    return rule.peer.kind != "direct" if rule.peer else bool(rule.guild)

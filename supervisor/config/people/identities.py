@@ -15,6 +15,11 @@ def full_id(channel: str, typed: str | int) -> str:
     return f"{channel}:{ids.person_id(channel, typed)}"
 
 
+def written_id(channel: str, typed: str | int) -> str:
+    """As `full_id`, but with its case kept, which a network may need."""
+    return f"{channel}:{ids.peer_id(channel, str(typed), direct=True)}"
+
+
 def ids_of_entry(config: Config, entry: str | int) -> list[str]:
     """What one entry of a list of people names. Without a channel's prefix, that is the id on each channel."""
     channel, rest = ids.split_channel(str(entry))

@@ -15,7 +15,7 @@ VERSION = 1
 
 
 class HouseholdRecord(Versioned, rename="camel"):
-    """Ids are `channel:id`. An id is only ever added to `seen`, and a decision is never made twice."""
+    """Ids are `channel:id`. No id ever leaves `seen`, and a decision is never made twice."""
 
     # Every id that has been let in, the earliest first. A person's space is named after their earliest.
     seen: list[str] = []
@@ -28,8 +28,12 @@ class HouseholdRecord(Versioned, rename="camel"):
     # By agent: somebody other than an owner who had its main session before there were people, and keeps it.
     main_holders: dict[str, str] = {}
     dedicated: dict[str, bool] = {}
-    # Ids that are let in by something other than an account's list, such as being the account's own user.
-    also_admitted: list[str] = []
+    # Agents whose notes were closed to groups before there were people. Their groups have spaces of their own.
+    closed_to_groups: list[str] = []
+    # Ids that are let in by something other than an account's list, such as being its own user, with those accounts.
+    also_admitted: dict[str, list[str]] = {}
+    # By the id that somebody last wrote from, such as a phone number: the other one by which they are listed.
+    aliases: dict[str, str] = {}
     # One-time notices that have been given.
     told: list[str] = []
 

@@ -28,11 +28,13 @@ def run(args: argparse.Namespace) -> None:
             raise UserError(f"{written[0]} is {first.name} already; `clawherd people set --name` renames them")
         editor.keep_implied_owner()
         entry = editor.entry_of(first, args.name.strip(), written[0])
-        for other, other_id in zip(others, written[1:], strict=True):
-            if other.key != first.key:
-                editor.link(entry, other, other_id)
         is_known = any(person.key == first.key for person in before.everybody)
         role = args.role or ("owner" if before.is_empty else first.role if is_known else "member")
+        if first.role == "owner" != role:
+            raise UserError(f"{written[0]} is an owner's; `clawherd people set --role` changes that")
+        for other, other_id in zip(others, written[1:], strict=True):
+            if other.key != first.key:
+                editor.link(entry, role, other, other_id)
         editor.set_role(first, role, entry, written[0])
         editor.set_all(entry, given_settings(args))
         for each in written:

@@ -25,7 +25,7 @@ def run(args: argparse.Namespace) -> None:
             editor.unlink(person, written)
         else:
             if other.key != person.key:
-                editor.link(editor.entry_of(person), other, written)
+                editor.link(editor.entry_of(person), person.role, other, written)
             people.let_in(editor, before, written, args.account)
     if not args.undo:
         people.pair(people.current_household().settings, written, args.account)

@@ -15,10 +15,9 @@ def run(args: argparse.Namespace) -> None:
     from supervisor.cli import people
     from supervisor.config.accounts.pairing import Pairing
     from supervisor.config.accounts.people import may_still_be_heard
-    from supervisor.config.editing.people import find_person
 
     with people.changing_people() as (editor, before):
-        person, settings = find_person(before, args.person), before.settings
+        person, settings = people.find_heard(before, args.person), before.settings
         people.require_another_owner(before, person, forced=args.force)
         jobs = people.jobs_of(settings, person)
         editor.keep_implied_owner()
@@ -33,9 +32,7 @@ def run(args: argparse.Namespace) -> None:
         return
     print(printable(f"Removed {person.label}. Their messages are no longer answered, and any running turn is stopped."))
     if is_blocked:
-        print(
-            "Their ids are in clawherd.blocked, since a group or a list that is open to them would still let them in."
-        )
+        print("Their ids are in clawherd.blocked, since a group, a list or a link in the config still covers them.")
     print(f"Their jobs ({len(jobs)}) are kept, and no longer run." if jobs else "They have no jobs.")
     for folder in spaces.values():
         print(f"Their space is kept, and no agent uses it; delete it if you wish: {folder}")
