@@ -6,6 +6,7 @@ import errno
 import os
 import socket
 import struct
+from collections import defaultdict
 from collections.abc import AsyncIterator
 from ipaddress import IPv4Address, IPv6Address
 
@@ -14,6 +15,7 @@ import trio
 Address = IPv4Address | IPv6Address
 LOOPBACKS = (IPv4Address("127.0.0.1"), IPv6Address("::1"))
 
+_BATCH = 12  # sockets are fetched so many at a time, since each request wakes another process
 _IP_FREEBIND, _SO_ATTACH_FILTER, _SO_DETACH_FILTER = 15, 26, 27
 _DROP_EVERYTHING = ctypes.create_string_buffer(struct.pack("HBBI", 0x06, 0, 0, 0))
 
@@ -44,17 +46,16 @@ class IsolatedNetwork:
     def __init__(self, supplier: socket.socket) -> None:
         self._supplier = supplier
         self._entrances: dict[tuple[Address, int], Entrance] = {}
+        self._spares: defaultdict[tuple[int, int], list[socket.socket]] = defaultdict(list)  # by family and type
         self._asking = trio.Lock()
         self._entering = trio.Lock()
 
     async def new_socket(self, family: int, kind: int = socket.SOCK_STREAM) -> socket.socket:
-        async with self._asking:
-            self._supplier.send(bytes([family, kind]))
-            answer, descriptor = await receive_descriptor(self._supplier)
-        if descriptor is None:
-            number = answer[0] if answer else errno.ENETDOWN
-            raise OSError(number, os.strerror(number))
-        made = socket.socket(fileno=descriptor)
+        while not (spares := self._spares[family, kind]):
+            async with self._asking:
+                if not spares:
+                    await self._restock(family, kind)
+        made = spares.pop()
         made.setsockopt(socket.SOL_IP, _IP_FREEBIND, 1)
         if family == socket.AF_INET6:
             made.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_V6ONLY, 1)
@@ -95,6 +96,22 @@ class IsolatedNetwork:
             if not entrance.users:
                 self._entrances.pop((address, port)).listener.close()
 
+    def close(self) -> None:
+        self._supplier.close()
+        for spares in self._spares.values():
+            while spares:
+                spares.pop().close()
+
+    async def _restock(self, family: int, kind: int) -> None:
+        self._supplier.send(bytes([family, kind, _BATCH if kind == socket.SOCK_STREAM else 1]))
+        answer, descriptors = await receive_descriptors(self._supplier)
+        if not descriptors:
+            number = answer[0] if answer else errno.ENETDOWN
+            raise OSError(number, os.strerror(number))
+        for descriptor in descriptors:
+            made = socket.socket(fileno=descriptor)
+            self._spares[made.family, made.type].append(made)
+
     async def _bind(self, address: Address, port: int) -> socket.socket:
         made = await self.new_socket(family_of(address))
         try:
@@ -110,13 +127,13 @@ def family_of(address: Address) -> socket.AddressFamily:
     return socket.AF_INET if address.version == 4 else socket.AF_INET6
 
 
-async def receive_descriptor(source: socket.socket) -> tuple[bytes, int | None]:
+async def receive_descriptors(source: socket.socket) -> tuple[bytes, list[int]]:
     """One packet. It is empty once the other end has closed."""
     await trio.lowlevel.wait_readable(source)
     try:
-        data, descriptors, _, _ = socket.recv_fds(source, 1024, 1)
+        data, descriptors, _, _ = socket.recv_fds(source, 1024, _BATCH)
     except ConnectionError:
-        return b"", None
+        return b"", []
     for descriptor in descriptors:
         os.set_inheritable(descriptor, False)
-    return data, descriptors[0] if descriptors else None
+    return data, descriptors

@@ -44,17 +44,18 @@ def isolate(relay: socket.socket) -> None:
 
 
 def supply_socket(relay: socket.socket) -> bool:
-    """Answer one request for a new socket, which is its family and its type. False once the relay has gone."""
+    """Answer one request for new sockets, which is their family, type and number. False once the relay has gone."""
     try:
-        if not (request := relay.recv(2)):
+        if not (request := relay.recv(3)):
             return False
-        try:
-            made = socket.socket(*request)
-        except OSError as error:
-            relay.send(bytes([error.errno or errno.EIO]))
-        else:
-            with made:
-                socket.send_fds(relay, [READY], [made.fileno()])
+        family, kind, count = request
+        with contextlib.ExitStack() as made:
+            try:
+                descriptors = [made.enter_context(socket.socket(family, kind)).fileno() for _ in range(count)]
+            except OSError as error:
+                relay.send(bytes([error.errno or errno.EIO]))
+            else:
+                socket.send_fds(relay, [READY], descriptors)
     except OSError:
         return False
     return True

@@ -14,7 +14,7 @@ import trio
 
 from agentproc.network.connects import PausedConnect
 from agentproc.network.dns import NameServer
-from agentproc.network.inside import LOOPBACKS, Address, IsolatedNetwork, receive_descriptor
+from agentproc.network.inside import LOOPBACKS, Address, IsolatedNetwork, receive_descriptors
 from agentproc.network.streams import connect_any, join
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.link import Link
@@ -72,9 +72,9 @@ class Relays:
         return None
 
     async def _run(self, relay: "_Relay") -> None:
-        with relay.supplier:
-            reason, connects = await receive_descriptor(relay.supplier)
-            if connects is None:
+        with contextlib.closing(relay.inside):
+            reason, descriptors = await receive_descriptors(relay.supplier)
+            if not descriptors:
                 if reason:
                     self.failure = _NO_NAMESPACE.format(reason.decode(errors="replace"))
                     log.warning("commands have no network: %s", self.failure)
@@ -83,7 +83,7 @@ class Relays:
                 self._running.append(relay)
                 self._update_published()
                 try:
-                    await relay.serve(connects, connections)
+                    await relay.serve(descriptors[0], connections)
                 finally:
                     self._running.remove(relay)
                 self._update_published()
@@ -188,6 +188,9 @@ class _Relay:
             call.fail(error.errno or errno.EIO)
         except trio.BrokenResourceError:
             call.fail(errno.ECONNRESET)
+        except Exception:
+            log.exception("a connection to port %d failed", port)
+            call.fail(errno.EIO)
         finally:
             self._paused.discard(call)
 

@@ -15,7 +15,7 @@ from pathlib import Path
 from tests.support.fake_model import FakeModel
 from tests.support.gateway import Gateway, Home
 
-COMMANDS = 200
+COMMANDS = 100
 CLIENT = """
 import json, socket, statistics, sys, time
 

@@ -1,8 +1,10 @@
 """The programs that agents use most, from a confined agent."""
 
+import contextlib
 import json
 import os
 import shutil
+import socket
 import socketserver
 import subprocess
 import sys
@@ -11,7 +13,7 @@ import zipfile
 
 import pytest
 
-from tests.network.isolated.servers import LAN, in_background
+from tests.network.isolated.servers import LAN, PUBLIC, in_background
 from tests.network.isolated.support import network, python, shell
 
 
@@ -66,7 +68,7 @@ def test_ssh_reaches_an_opened_host_under_its_own_address(gateway, hosts, tmp_pa
     assert f"Authenticated to nas.lan ([{LAN}]:22)" in output
 
 
-def test_many_connections_at_once_and_large_ones_come_whole(gateway, hosts):
+def test_connections_may_be_many_large_or_slow(gateway, hosts):
     (hosts.files / "files/large").write_bytes(data := os.urandom(8 << 20))
     gateway.start(network())
     many = """
@@ -77,3 +79,13 @@ print("".join(futures.ThreadPoolExecutor(30).map(get, range(90))))
     assert shell(gateway, python(many)).strip() == "123" * 30
     shell(gateway, "curl -sO https://example.org/files/large")
     assert (gateway.home.workspace / "large").read_bytes() == data
+
+    with socket.create_server((PUBLIC, 9000), backlog=0) as busy, socket.create_connection((PUBLIC, 9000)):
+        connect = f"import socket; print(socket.create_connection(('{PUBLIC}', 9000), %d).recv(9))"
+        assert "TimeoutError" in shell(gateway, python(connect % 1))  # The host's queue is full, so it is silent.
+        waiting = gateway.later(shell, gateway, python(connect % 30))
+        busy.settimeout(0.2)
+        while not waiting.done():
+            with contextlib.suppress(OSError), busy.accept()[0] as connection:
+                connection.sendall(b"at last")
+        assert "at last" in waiting.result()
