@@ -8,7 +8,7 @@ from contextvars import ContextVar
 from typing import NamedTuple
 
 from agentproc.confinement import in_force
-from agentproc.confinement.layout import TEMPORARY_FOLDERS, Access, Layout, resolve
+from agentproc.confinement.layout import TEMPORARY_FOLDERS, Layout, PathAccess, resolve
 from agentproc.protocol.confinement import ancestors
 from agentproc.protocol.spaces import Space
 
@@ -53,7 +53,7 @@ def explain_path(path: str, *, writing: bool) -> str | None:
         real = resolve(path)[0]
     except (OSError, ValueError):
         return None
-    if layout.access(real) is Access.HIDDEN and not layout.secrets.isdisjoint((real, *ancestors(real))):
+    if layout.access(real) is PathAccess.HIDDEN and not layout.secrets.isdisjoint((real, *ancestors(real))):
         return (
             f"Confinement hides {path}: agents are kept from the config, keys and each other's data. "
             "No setting opens the config or the keys. The owner can open another agent's workspace by naming it in "
@@ -149,7 +149,7 @@ def _why_not_written(layout: Layout, path: str, real: str) -> str | None:
             f"Confinement lets nothing be added, removed or renamed directly in {folder}, to protect {reason}. "
             "Use a folder that is already in it, or ask the owner to keep the two apart."
         )
-    if layout.access(real) is Access.WRITE:
+    if layout.access(real) is PathAccess.WRITE:
         return None
     _closed.get([]).append(ClosedPath(real, writing=True))
     return (
@@ -159,7 +159,7 @@ def _why_not_written(layout: Layout, path: str, real: str) -> str | None:
 
 
 def _why_not_read(layout: Layout, path: str, real: str) -> str | None:
-    if layout.access(real) is not Access.HIDDEN:
+    if layout.access(real) is not PathAccess.HIDDEN:
         return None
     if (folder := layout.rule_for(real)) in layout.split_folders:
         return (

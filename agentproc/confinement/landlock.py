@@ -12,12 +12,16 @@ import py_landlock
 from py_landlock import AccessFs
 from py_landlock.abi import MIN_SCOPE_ABI, get_supported_fs, get_supported_scope
 
-from agentproc.confinement.layout import DEVICES, TEMPORARY_FOLDERS, Access, Layout, resolve
+from agentproc.confinement.layout import DEVICES, TEMPORARY_FOLDERS, Layout, PathAccess, resolve
 from agentproc.protocol.confinement import ancestors
 
 _READ = AccessFs.EXECUTE | AccessFs.READ_FILE | AccessFs.READ_DIR
 _FOR_FILES = AccessFs.EXECUTE | AccessFs.READ_FILE | AccessFs.WRITE_FILE | AccessFs.TRUNCATE | AccessFs.IOCTL_DEV
-_RIGHTS = {Access.HIDDEN: 0, Access.READ: int(_READ), Access.WRITE: ~int(AccessFs.MAKE_CHAR | AccessFs.MAKE_BLOCK)}
+_RIGHTS = {
+    PathAccess.HIDDEN: 0,
+    PathAccess.READ: int(_READ),
+    PathAccess.WRITE: ~int(AccessFs.MAKE_CHAR | AccessFs.MAKE_BLOCK),
+}
 _TERMINALS = ("/dev/ptmx", "/dev/pts")
 _REFUSED_CALLS = ("io_uring_setup", "io_uring_enter", "io_uring_register", "keyctl", "add_key", "request_key")
 _REFUSED_IF_ISOLATED = (
@@ -59,13 +63,13 @@ def enforce(layout: Layout) -> None:
 
 def _share_what_cannot_be_private(layout: Layout) -> None:
     for device in DEVICES if layout.plan.is_isolated else (*DEVICES, *_TERMINALS):
-        layout.rules[resolve(device)[0]] = Access.WRITE
+        layout.rules[resolve(device)[0]] = PathAccess.WRITE
     if layout.plan.is_isolated:
         return
     in_use = {folder for path in (*layout.rules, *layout.links) for folder in ancestors(path)} | layout.secrets
     for folder in TEMPORARY_FOLDERS:
         if (real := resolve(folder)[0]) not in in_use:
-            layout.rules[real] = Access.WRITE
+            layout.rules[real] = PathAccess.WRITE
 
 
 def _grants(layout: Layout) -> dict[str, int]:
@@ -79,7 +83,7 @@ def _grants(layout: Layout) -> dict[str, int]:
         access = layout.access(folder)
         if access <= floor[folder]:
             continue
-        if access is Access.WRITE:
+        if access is PathAccess.WRITE:
             layout.fixed[folder] = strictest[folder]
         # The right to list reaches the names in hidden folders too.
         if folder in layout.fixed or folder not in above_secrets:

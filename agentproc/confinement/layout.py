@@ -13,7 +13,7 @@ TEMPORARY_FOLDERS = ("/tmp", "/var/tmp", "/dev/shm")
 _MAX_LINKS = 40
 
 
-class Access(enum.IntEnum):
+class PathAccess(enum.IntEnum):
     HIDDEN = 0
     READ = 1
     WRITE = 2
@@ -60,7 +60,7 @@ class Layout:
         self.plan = plan
         self.outer = outer
         self.state = plan.state and resolve(plan.state)[0]
-        self.rules = {"/": Access.HIDDEN}
+        self.rules = {"/": PathAccess.HIDDEN}
         # Links that must still lead to what is granted, though they may lie in a hidden folder.
         self.links: dict[str, str] = {}
         # The real paths of the state directory and of all that is hidden by name.
@@ -83,22 +83,22 @@ class Layout:
     def rule_for(self, path: str) -> str:
         return path if path in self.rules else next(above for above in ancestors(path) if above in self.rules)
 
-    def access(self, path: str) -> Access:
+    def access(self, path: str) -> PathAccess:
         return self.rules[self.rule_for(path)]
 
     def _fix(self, folder: str, reason: str) -> None:
         """If `folder` is writable, make it read-only and leave each thing in it writable."""
-        if self.access(folder) is Access.WRITE:
-            self.split(folder, Access.READ)
+        if self.access(folder) is PathAccess.WRITE:
+            self.split(folder, PathAccess.READ)
             self.fixed[folder] = reason
 
-    def split(self, folder: str, access: Access) -> None:
+    def split(self, folder: str, access: PathAccess) -> None:
         """Change the access to `folder` itself, while what it now holds keeps the access that it has."""
         inherited = self.access(folder)
         self.rules[folder] = access
         self.split_folders.add(folder)
         for path in self.plan.needed:
-            if inherited is Access.WRITE and resolve(os.path.dirname(path))[0] == folder:
+            if inherited is PathAccess.WRITE and resolve(os.path.dirname(path))[0] == folder:
                 _make_folder(path)
         for entry in entries(folder):
             if entry.path in self.rules:
@@ -115,30 +115,30 @@ class Layout:
     def _add_system(self) -> None:
         for real, links in map(resolve, filter(os.path.exists, SYSTEM_FOLDERS)):
             self.links |= links
-            if self.access(real) is Access.HIDDEN:
-                self.rules[real] = Access.READ
+            if self.access(real) is PathAccess.HIDDEN:
+                self.rules[real] = PathAccess.READ
         for path in self.plan.masked:
             if os.path.exists(path):
-                self.rules[resolve(path)[0]] = Access.HIDDEN
+                self.rules[resolve(path)[0]] = PathAccess.HIDDEN
         for path in ("/run", "/dev", *TEMPORARY_FOLDERS):
             if os.path.isdir(path):
-                self.rules[resolve(path)[0]] = Access.HIDDEN
+                self.rules[resolve(path)[0]] = PathAccess.HIDDEN
         resolver, links = resolve("/etc/resolv.conf")
         self.links |= links
-        if self.access(resolver) is Access.HIDDEN:
+        if self.access(resolver) is PathAccess.HIDDEN:
             # Its folder, because the file is replaced whenever the network changes.
             folder = os.path.dirname(resolver)
-            self.rules[folder if folder.startswith("/run/") else resolver] = Access.READ
+            self.rules[folder if folder.startswith("/run/") else resolver] = PathAccess.READ
 
     def _add_grants(self) -> None:
         plan = self.plan
         writable = {path: resolve(path) for path in (*plan.writable, *plan.reserved, plan.home, plan.tmp)}
         readable = {path: resolve(path) for path in plan.readable}
         self._untrusted = {real for real, _ in writable.values()} | {resolve(path)[0] for path in plan.contested}
-        for access, grants in ((Access.READ, readable), (Access.WRITE, writable)):
+        for access, grants in ((PathAccess.READ, readable), (PathAccess.WRITE, writable)):
             for path, (real, links) in grants.items():
                 planted = self._planted(links)
-                if planted and access is Access.WRITE:
+                if planted and access is PathAccess.WRITE:
                     raise UnsafePlan(f"{path} goes through the link {planted}, which an agent could have made")
                 self._guarded_links.update(links)
                 if not planted:
@@ -146,30 +146,30 @@ class Layout:
                     self.rules[real] = access
         for real, _ in readable.values():
             # A link that is not trusted opens nothing, but what it leads to is still protected.
-            if real not in self.rules and self.access(real) is Access.WRITE:
-                self.rules[real] = Access.READ
+            if real not in self.rules and self.access(real) is PathAccess.WRITE:
+                self.rules[real] = PathAccess.READ
         for real, _ in writable.values():
             _make_folder(real)
         for path, (real, _) in readable.items():
             # Made later, it would be hidden in a hidden folder, and the agent's own in a writable one.
             is_ours = path in plan.needed or self.state in ancestors(real)
-            if is_ours or self.access(os.path.dirname(real)) is Access.WRITE:
+            if is_ours or self.access(os.path.dirname(real)) is PathAccess.WRITE:
                 _make_folder(real)
 
     def _add_secrets(self) -> None:
         for path in filter(None, (self.plan.state, *self.plan.hidden)):
             real, links = resolve(path)
-            if self.rules.get(real) is Access.WRITE:
+            if self.rules.get(real) is PathAccess.WRITE:
                 raise UnsafePlan(f"{path} holds keys or other agents' data, so it cannot be a writable folder")
             self._guarded_links.update(links)
             self.secrets.add(real)
-            self.rules[real] = Access.HIDDEN
+            self.rules[real] = PathAccess.HIDDEN
         for folder in (resolve(path)[0] for path in self.plan.fixed):
             self._fix(folder, folder)
             self.fixed[folder] = folder
         for real in sorted(self.secrets):
             folder = os.path.dirname(real)
-            if self.access(folder) is Access.WRITE:
+            if self.access(folder) is PathAccess.WRITE:
                 _make_folder(real)
                 if not os.path.isdir(real):
                     self._fix(folder, real)
@@ -180,9 +180,9 @@ class Layout:
         for real, links in sorted(map(resolve, filter(os.path.exists, self.plan.shown)), key=lambda each: each[0]):
             if self._planted(links):
                 continue
-            if real not in self.rules and self.rule_for(real) in unnamed and self.access(real) is Access.HIDDEN:
-                self.rules[real] = Access.READ
-            if self.access(real) is not Access.HIDDEN:
+            if real not in self.rules and self.rule_for(real) in unnamed and self.access(real) is PathAccess.HIDDEN:
+                self.rules[real] = PathAccess.READ
+            if self.access(real) is not PathAccess.HIDDEN:
                 self.links |= links
 
     def _planted(self, links: dict[str, str]) -> str | None:
@@ -191,27 +191,27 @@ class Layout:
 
     def _guard_homes(self) -> None:
         for home in {resolve(path)[0] for path in self.plan.homes}:
-            if self.access(home) is not Access.WRITE:
+            if self.access(home) is not PathAccess.WRITE:
                 continue
             for entry in entries(home):
                 if entry.name.startswith(".") or entry.name == "bin":
                     real, links = resolve(entry.path)
                     self._guarded_links.update(links)
-                    if real not in self.rules and self.access(real) is Access.WRITE:
-                        self.rules[real] = Access.READ
+                    if real not in self.rules and self.access(real) is PathAccess.WRITE:
+                        self.rules[real] = PathAccess.READ
             self._fix(home, os.path.join(home, ".profile"))
 
     def _hide_backups(self) -> None:
         copied = {real for real in self.secrets if real == self.state or os.path.isfile(real)}
         for folder in {os.path.dirname(real) for real in copied}:
-            if self.access(folder) is Access.HIDDEN:
+            if self.access(folder) is PathAccess.HIDDEN:
                 continue
             for entry in entries(folder):
                 # A folder counts only if it is like `.openclaw.old`: `app-data` is no copy of `app`.
                 if entry.is_symlink() or (entry.is_dir() and not entry.name.startswith(".")):
                     continue
                 if not copied.isdisjoint(_originals(folder, entry.name)):
-                    self.rules[entry.path] = Access.HIDDEN
+                    self.rules[entry.path] = PathAccess.HIDDEN
 
 
 def _originals(folder: str, name: str) -> Iterator[str]:

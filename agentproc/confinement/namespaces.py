@@ -12,7 +12,7 @@ from pathlib import Path
 
 from agentproc.confinement import kernel
 from agentproc.confinement.kernel import NO_DEVICES, NO_EXEC, NO_SETUID, READ_ONLY
-from agentproc.confinement.layout import DEVICES, TEMPORARY_FOLDERS, Access, Layout, UnsafePlan, resolve
+from agentproc.confinement.layout import DEVICES, TEMPORARY_FOLDERS, Layout, PathAccess, UnsafePlan, resolve
 from agentproc.protocol.confinement import ancestors
 
 _ALL = kernel.NEW_USER_NS | kernel.NEW_MOUNT_NS | kernel.NEW_PID_NS | kernel.NEW_IPC_NS
@@ -73,7 +73,7 @@ def open_writable_proc() -> int:
 def enforce(layout: Layout) -> None:
     """Rebuild this namespace's view of the file system. The caller must then drop its capabilities."""
     # Root owns the kernel's settings there, and needs no capability to change them.
-    layout.rules["/proc"] = Access.READ if os.geteuid() == 0 else Access.WRITE
+    layout.rules["/proc"] = PathAccess.READ if os.geteuid() == 0 else PathAccess.WRITE
     if layout.outer:
         _mount_proc(READ_ONLY if os.geteuid() == 0 else 0)
     else:
@@ -99,24 +99,24 @@ def _hide_sockets(layout: Layout) -> None:
     for path in {row[7] for row in rows if len(row) == 8 and row[7].startswith("/")}:
         with contextlib.suppress(OSError):
             real = resolve(path)[0]
-            if real not in layout.rules and layout.access(real) is Access.READ and Path(real).is_socket():
-                layout.rules[real] = Access.HIDDEN
+            if real not in layout.rules and layout.access(real) is PathAccess.READ and Path(real).is_socket():
+                layout.rules[real] = PathAccess.HIDDEN
 
 
 def _hide_by_name(layout: Layout) -> None:
     """A mount covers an inode, not a name. So show the folder above a secret as a copy that lacks the name."""
     for secret in sorted(layout.secrets):
         folder = next(above for above in ancestors(secret) if os.path.isdir(above))
-        if secret != layout.state and layout.access(folder) is Access.READ:
-            layout.split(folder, Access.HIDDEN)
+        if secret != layout.state and layout.access(folder) is PathAccess.READ:
+            layout.split(folder, PathAccess.HIDDEN)
 
 
 def _pin_parents(layout: Layout) -> None:
     """A mount point cannot be renamed. Make one of each writable folder on the way to another rule."""
     for path in list(layout.rules):
         for folder in ancestors(path):
-            if layout.access(folder) is Access.WRITE:
-                layout.rules[folder] = Access.WRITE
+            if layout.access(folder) is PathAccess.WRITE:
+                layout.rules[folder] = PathAccess.WRITE
 
 
 @contextlib.contextmanager
@@ -137,7 +137,7 @@ class _View:
         self._trees: dict[str, int] = {}
         self._blanks: set[str] = set()
         temporary = (resolve(path)[0] for path in TEMPORARY_FOLDERS)
-        self._temporary = {path for path in temporary if layout.rules.get(path) is Access.HIDDEN}
+        self._temporary = {path for path in temporary if layout.rules.get(path) is PathAccess.HIDDEN}
 
     def build(self) -> None:
         self._collect()
@@ -152,23 +152,23 @@ class _View:
         os.makedirs("/dev/pts", exist_ok=True)
         kernel.mount("devpts", "/dev/pts", NO_SETUID | NO_EXEC, "newinstance,ptmxmode=0666,mode=0600")
         for link, target in (self._layout.links | _DEVICE_LINKS).items():
-            if self._layout.access(link) is Access.HIDDEN and not os.path.lexists(link):
+            if self._layout.access(link) is PathAccess.HIDDEN and not os.path.lexists(link):
                 os.makedirs(os.path.dirname(link), exist_ok=True)
                 os.symlink(target, link)
         for path in self._blanks - self._temporary:
             kernel.restrict_mount(path, READ_ONLY)
         for path in self._temporary:
-            self._layout.rules[path] = Access.WRITE
+            self._layout.rules[path] = PathAccess.WRITE
 
     def _collect(self) -> None:
         layout = self._layout
         for path, access in layout.rules.items():
-            if path == "/" and access is Access.READ:
+            if path == "/" and access is PathAccess.READ:
                 continue
-            if access is not Access.HIDDEN:
+            if access is not PathAccess.HIDDEN:
                 with contextlib.suppress(FileNotFoundError, NotADirectoryError, PermissionError):
-                    self._trees[path] = kernel.clone_tree(path, _SEALED if access is Access.READ else NO_SETUID)
-            elif path == "/" or layout.access(os.path.dirname(path)) is not Access.HIDDEN:
+                    self._trees[path] = kernel.clone_tree(path, _SEALED if access is PathAccess.READ else NO_SETUID)
+            elif path == "/" or layout.access(os.path.dirname(path)) is not PathAccess.HIDDEN:
                 self._cover(path)
         for device in filter(os.path.exists, DEVICES):
             self._trees.setdefault(device, kernel.clone_tree(device, READ_ONLY | NO_SETUID))
@@ -194,7 +194,7 @@ class _View:
             for step, folder in itertools.pairwise(ancestors(path)):
                 if folder in self._temporary and step not in self._trees:
                     self._blanks.add(step)
-                    self._layout.rules[step] = Access.HIDDEN
+                    self._layout.rules[step] = PathAccess.HIDDEN
 
 
 def _mount_blank(path: str) -> None:

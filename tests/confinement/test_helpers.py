@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 import trio
 
-from supervisor.config.confinement.plan import AgentFolders, Surroundings, plan_confinement, plan_helper
+from supervisor.config.confinement.plan import AgentFolders, HostFacts, plan_confinement, plan_helper
 from supervisor.config.paths import Paths
 from supervisor.config.settings import WorkerLimits
 from supervisor.gateway.processes.program import ModuleProgram
@@ -21,7 +21,7 @@ from tests.support.gateway import is_gone
 def helper_plan(home, enforcer="auto", **folders):
     paths = Paths.find(home.env)
     agents = [AgentFolders("main", str(home.workspace))]
-    base = plan_confinement(paths, agents, Surroundings(enforcer=enforcer)).helper
+    base = plan_confinement(paths, agents, HostFacts(enforcer=enforcer)).helper
     return plan_helper(base, "speech", **folders)
 
 

@@ -6,15 +6,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agentproc.confinement.layout import resolve
-from supervisor.config.confinement.plan import AgentFolders, Surroundings, plan_confinement, plan_helper
+from supervisor.config.confinement.plan import AgentFolders, HostFacts, plan_confinement, plan_helper
 from supervisor.config.paths import Paths
 
 PATHS = Paths.find({"HOME": "/nowhere/user"})
 STATE = str(PATHS.state)
 
 
-def plans(*agents, **surroundings):
-    return plan_confinement(PATHS, agents, Surroundings(**surroundings)).agents
+def plans(*agents, **host_facts):
+    return plan_confinement(PATHS, agents, HostFacts(**host_facts)).agents
 
 
 def usual(name):
@@ -85,7 +85,7 @@ def test_a_helpers_script_comes_with_its_project_and_never_with_the_home(tmp_pat
     for name in ("server/dist/index.js", "server/package.json", "loose.py", "models/weights"):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).touch()
-    base = plan_confinement(Paths.find({"HOME": str(tmp_path)}), [], Surroundings()).helper
+    base = plan_confinement(Paths.find({"HOME": str(tmp_path)}), [], HostFacts()).helper
     named = [f"{tmp_path}/{name}" for name in ("server/dist/index.js", "loose.py", "models/weights")]
     plan = plan_helper(base, "server", readable=named)
     assert set(plan.shown) - {*base.shown, *named} == {f"{tmp_path}/server"}

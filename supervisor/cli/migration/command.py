@@ -98,11 +98,11 @@ def _copy(sender: Sender, paths: Paths, *, replace: bool) -> Report:
         transfer = Transfer(sender.survey, paths, afresh=False)
         report = _report(sender.survey, paths, transfer)
         report.mended, report.set_aside, report.copied = transfer.carry_out(sender), aside, True
-    report.exposed = _in_agents_sight(sender.survey.inventory.roots, paths)
+    report.exposed = _visible_to_agents(sender.survey.inventory.roots, paths)
     return report
 
 
-def _in_agents_sight(roots: list[str], paths: Paths) -> list[str]:
+def _visible_to_agents(roots: list[str], paths: Paths) -> list[str]:
     """Confinement hides the copies. It does not know of the originals, unless by their names."""
     hidden = known_secrets([str(paths.home)])
     readable = [root for root in roots if os.access(root, os.R_OK) and not any(map(Path(root).is_relative_to, hidden))]

@@ -40,7 +40,7 @@ class AgentFolders(msgspec.Struct, frozen=True):
     notes: Sequence[str] = ()  # that its memory searches
 
 
-class Surroundings(msgspec.Struct, frozen=True):
+class HostFacts(msgspec.Struct, frozen=True):
     """What is the same for every agent."""
 
     files: Sequence[str] = ()  # the config's includes, `.env` and secret files
@@ -57,18 +57,16 @@ class Plans(msgspec.Struct, frozen=True):
     helper: ConfinementPlan
 
 
-def plan_confinement(paths: Paths, agents: Sequence[AgentFolders], surroundings: Surroundings) -> Plans:
+def plan_confinement(paths: Paths, agents: Sequence[AgentFolders], host_facts: HostFacts) -> Plans:
     """Give it every agent, confined or not: each one's data is hidden from the others.
 
     A plan names only what the state directory does not hide already, so adding an agent there changes no other plan.
     """
-    survey = _Survey(paths, agents, surroundings)
-    homes = _homes(paths, surroundings.environ)
+    survey = _Survey(paths, agents, host_facts)
+    homes = _homes(paths, host_facts.environ)
     installed = Programs(homes, survey.is_agent_writable)
-    certificates = (
-        path for name in _CERTIFICATE_VARIABLES if os.path.isabs(path := surroundings.environ.get(name, ""))
-    )
-    on_path = installed.on_path(os.get_exec_path(surroundings.environ))
+    certificates = (path for name in _CERTIFICATE_VARIABLES if os.path.isabs(path := host_facts.environ.get(name, "")))
+    on_path = installed.on_path(os.get_exec_path(host_facts.environ))
     shown = _unique((*on_path, *installed.in_homes(), *installed.needed_by(sys.executable), *certificates))
     helper = ConfinementPlan(
         private=str(paths.own / "helpers"),
@@ -79,17 +77,17 @@ def plan_confinement(paths: Paths, agents: Sequence[AgentFolders], surroundings:
         hidden=survey.hidden((), ()),
         masked=known_secrets(homes),
         homes=homes,
-        enforcer=surroundings.enforcer,
+        enforcer=host_facts.enforcer,
     )
     personal_skills = str(paths.home / ".agents/skills")
-    skill_roots = (str(paths.state / "skills"), personal_skills, *surroundings.skill_roots)
+    skill_roots = (str(paths.state / "skills"), personal_skills, *host_facts.skill_roots)
     private = paths.own / "private"
     common = msgspec.structs.replace(helper, readable=_unique((*helper.readable, *skill_roots)))
     plans, commands = {}, {}
     for agent in agents:
         writable = survey.writable[agent.id]
         readable = _unique((*common.readable, *agent.readable, *agent.others_readable))
-        programs = tuple(survey.within(writable, surroundings.programs))
+        programs = tuple(survey.within(writable, host_facts.programs))
         for_all = _unique((*shown, *installed.on_path(agent.path_prepend)))
         plans[agent.id] = msgspec.structs.replace(
             common,
@@ -169,7 +167,7 @@ def plan_helper(
 class _Survey:
     """Everything that must be kept from somebody, indexed by real path so that a plan costs only what it names."""
 
-    def __init__(self, paths: Paths, agents: Sequence[AgentFolders], surroundings: Surroundings) -> None:
+    def __init__(self, paths: Paths, agents: Sequence[AgentFolders], host_facts: HostFacts) -> None:
         self._real_paths = {"/": "/"}
         self.writable = {agent.id: _writable(paths, agent) for agent in agents}
         self._writers: dict[str, set[str]] = defaultdict(set)
@@ -178,7 +176,7 @@ class _Survey:
                 self._writers[self.real(folder)].add(agent_id)
 
         # The config cannot open these. An agent's data it can, by naming the very folder for another agent.
-        self._never_opened = set(_gateway_secrets(paths, surroundings))
+        self._never_opened = set(_gateway_secrets(paths, host_facts))
         data = {path for agent in agents for path in _agent_data(paths, agent)} | set(_moved_out(paths.state))
         self._exposed: set[str] = set()
         self._beneath: dict[str, set[str]] = defaultdict(set)
@@ -226,12 +224,12 @@ def _writable(paths: Paths, agent: AgentFolders) -> tuple[str, ...]:
     return _unique((*own, *agent.writable, *agent.others_writable))
 
 
-def _gateway_secrets(paths: Paths, surroundings: Surroundings) -> Iterator[str]:
+def _gateway_secrets(paths: Paths, host_facts: HostFacts) -> Iterator[str]:
     yield from map(str, (paths.config, paths.own, paths.control_socket, paths.state / "credentials"))
-    yield from map(os.path.abspath, surroundings.files)
-    if credentials := surroundings.environ.get("CREDENTIALS_DIRECTORY"):
+    yield from map(os.path.abspath, host_facts.files)
+    if credentials := host_facts.environ.get("CREDENTIALS_DIRECTORY"):
         yield os.path.abspath(credentials)
-    if (engine := surroundings.environ.get("DOCKER_HOST", "")).startswith("unix://"):
+    if (engine := host_facts.environ.get("DOCKER_HOST", "")).startswith("unix://"):
         yield os.path.abspath("/" + engine.removeprefix("unix://").lstrip("/"))
 
 

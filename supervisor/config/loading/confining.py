@@ -8,7 +8,7 @@ import msgspec
 
 from agentproc.protocol.tools import Mount
 from supervisor.base.errors import UserError
-from supervisor.config.confinement.plan import AgentFolders, Surroundings, plan_confinement
+from supervisor.config.confinement.plan import AgentFolders, HostFacts, plan_confinement
 from supervisor.config.features.skill_roots import configured_roots, sandbox_skills_folder
 from supervisor.config.grants import Grant, GrantKind, read_grants
 from supervisor.config.policy.binds import checked_bind, parse_bind
@@ -25,7 +25,7 @@ def with_confinement(settings: Settings, once: Iterable[Grant] = ()) -> Settings
     with suppress(OSError):  # As for another user's state, which `doctor` must still be able to report.
         grants += read_grants(settings.paths)
     own = settings.config.clawherd.confinement
-    surroundings = Surroundings(
+    host_facts = HostFacts(
         skill_roots=configured_roots(settings),
         files=settings.files,
         programs=tuple(_programs(settings)),
@@ -33,7 +33,7 @@ def with_confinement(settings: Settings, once: Iterable[Grant] = ()) -> Settings
         environ=settings.environ,
     )
     plans = plan_confinement(
-        settings.paths, [_folders(settings, agent, grants) for agent in settings.agents.values()], surroundings
+        settings.paths, [_folders(settings, agent, grants) for agent in settings.agents.values()], host_facts
     )
     agents = dict(settings.agents)
     for agent in settings.agents.values():

@@ -25,7 +25,7 @@ from agentproc.runner.messages import Start
 from agentproc.runner.plan import plan_runner
 from agentproc.shared.prctl import adopt_orphans
 from agentproc.shared.worker import exit_with_descendants
-from supervisor.config.confinement.plan import AgentFolders, Surroundings, plan_confinement
+from supervisor.config.confinement.plan import AgentFolders, HostFacts, plan_confinement
 from supervisor.config.paths import Paths
 
 MARKER = "marker-5f1c9e"
@@ -54,7 +54,7 @@ class Household(contextlib.ExitStack):
         self.config = self.state / "openclaw.json"
         self.workspaces = {"main": self.state / "workspace", "family": self.state / "workspace-family"}
         self.folders = {"main": {}, "family": {}}
-        self.surroundings = {}
+        self.host_facts = {}
         self.home.mkdir()
 
     @property
@@ -69,8 +69,8 @@ class Household(contextlib.ExitStack):
             AgentFolders(name, str(workspace), **json.loads(json.dumps(self.folders[name], default=str)))
             for name, workspace in self.workspaces.items()
         ]
-        given = json.loads(json.dumps(self.surroundings, default=str))
-        plans = plan_confinement(self.paths, agents, Surroundings(enforcer=self.enforcer, **given))
+        given = json.loads(json.dumps(self.host_facts, default=str))
+        plans = plan_confinement(self.paths, agents, HostFacts(enforcer=self.enforcer, **given))
         parts = WorkspaceSpec(str(self.workspaces[agent_id]), ""), SessionsSpec(""), ToolsSpec()
         agent = Agent(AgentSpec(agent_id, *parts, None, plans.agents[agent_id], plans.commands[agent_id]))
         self.callback(agent.stop)
