@@ -60,7 +60,9 @@ async def test_an_idle_container_is_pruned_but_never_during_a_command(engine, ho
     assert (use_folder(home.paths) / busy.name).stat().st_mtime > time.time() - 3600
 
 
-async def test_a_container_past_its_age_goes_when_its_last_command_ends(tools, engine, monkeypatch):
+async def test_a_container_past_its_age_goes_when_its_last_command_ends(engine, home, nursery, monkeypatch):
+    # With an idle limit it would be a week overdue, which is taken for a wrong clock.
+    tools = await SandboxBench(home, nursery, engine.config(prune={"idleHours": 0})).begin()
     job = await tools.start("cat")
     tools.feature.finished(tools.run)
     monkeypatch.setattr("supervisor.features.sandbox.pool.time", SimpleNamespace(time=lambda: time.time() + 8 * 86_400))
