@@ -92,7 +92,7 @@ def peoples_files_are_absent(house):
     private = [put(house.home / name) for name in (*names, "backups/all.tgz", ".local/share/mail/inbox")]
     private += [put(house.root / name) for name in ("partner/diary", "mnt/nas/photo", "service/db")]
     put(house.home / ".local/bin/tool")
-    house.surroundings = {"environ": {"PATH": f"{house.home}:{house.home}/.local/bin:{house.root}:/:."}}
+    house.host_facts = {"environ": {"PATH": f"{house.home}:{house.home}/.local/bin:{house.root}:/:."}}
     owner = house.start()
     private += [put(house.home / "later"), put(house.home / "code/later"), put(house.root / "disk/later")]
     for agent in (owner, owner.within(house.space("bob"))):
@@ -123,7 +123,7 @@ def installed_programs_run_without_what_lies_beside_them(house):
     planted = house.workspaces["family"] / "bin"
     planted.mkdir(parents=True)
     (planted / "tax").symlink_to(beside[-1])
-    house.surroundings = {"environ": {"PATH": ":".join([str(planted), *(str(each.parent) for each in programs)])}}
+    house.host_facts = {"environ": {"PATH": ":".join([str(planted), *(str(each.parent) for each in programs)])}}
     notes = put(house.home / "notes/a.md")
     house.folders["main"] = {"notes": [notes.parent]}
     owner = house.start()
@@ -174,7 +174,7 @@ def secrets_outside_the_state_stay_hidden_when_saved_again(house):
     include, credential = put(house.root / "parts/keys.json5"), put(house.root / "credentials/token")
     neighbour = put(house.root / "etc/motd", "hello")
     (house.root / "etc/link").symlink_to("motd")
-    house.surroundings = {"files": [include], "environ": {"CREDENTIALS_DIRECTORY": credential.parent}}
+    house.host_facts = {"files": [include], "environ": {"CREDENTIALS_DIRECTORY": credential.parent}}
     house.folders["main"] = {"readable": [house.root]}
     agent = house.start()
     agent.cannot_touch(house.config, include, credential, *backups)
@@ -301,7 +301,7 @@ def a_link_on_the_way_to_the_config_cannot_be_replaced(house):
 def sandbox_folders_and_skill_roots(house):
     root, skills = house.root / "sandboxes", house.workspaces["main"] / "shared-skills"
     house.folders = {name: {"sandbox_root": root, "sandbox_folders": [root / name]} for name in house.folders}
-    house.surroundings = {"skill_roots": [skills]}
+    house.host_facts = {"skill_roots": [skills]}
     main, family = house.start(), house.start("family")
     main.can(f"echo a > {root}/main/a")
     main.cannot_touch(put(root / "family/notes"))
@@ -314,7 +314,7 @@ def sandbox_folders_and_skill_roots(house):
 @also_under_tmp
 def sockets_are_out_of_reach(house):
     engine = house.root / "engine/docker.sock"
-    house.surroundings = {"environ": {"DOCKER_HOST": f"unix://{engine}"}}
+    house.host_facts = {"environ": {"DOCKER_HOST": f"unix://{engine}"}}
     addresses = [house.listen(house.paths.control_socket), house.listen(house.root / "other/service.sock")]
     if house.enforcer == "landlock" or landlock.version() >= 6:
         addresses.append(house.listen(f"\0{house.root}"))
