@@ -32,6 +32,11 @@ _ALBUM_SECONDS = 1
 
 
 class InboundHandler:
+    """Decides whether a message is admitted, which session it goes to, and whether it is a command, a turn or history.
+
+    One that the network delivers twice is stored once.
+    """
+
     def __init__(self, channels: ChannelIO, queue: InboundQueue) -> None:
         self._queue = queue
         self._channels = channels
@@ -201,4 +206,4 @@ def _route(context: InboundContext, message: Incoming) -> Route:
 def _log_skipped(context: InboundContext, why: str) -> None:
     sender, chat = context.message.sender, context.message.chat
     place = f"{chat.id} ({chat.title[:60]!r})" if chat.title else chat.id
-    log.info("%s passed over a message from %s in %s: %s", context.account.name, sender.id, place, why)
+    log.info("%s skipped a message from %s in %s: %s", context.account.name, sender.id, place, why)

@@ -17,8 +17,8 @@ from supervisor.config.people.household import Household
 from supervisor.config.policy.binds import checked_binds
 from supervisor.config.policy.elevated import elevation_refusal
 from supervisor.config.policy.sandbox import SandboxSettings, resolve_sandbox
+from supervisor.config.policy.sandbox_spaces import space_folders
 from supervisor.config.policy.sharing import resolve_sharing
-from supervisor.config.policy.tenants import tenant_of
 from supervisor.config.policy.tools import decide_tools
 from supervisor.config.routing import ids, keys
 from supervisor.config.settings import AgentSettings, Settings
@@ -50,7 +50,7 @@ def explain(settings: Settings, question: Question) -> dict[str, Any]:
     model_ref, origin = _model_ref(settings, agent, question.model), _origin(household, question)
     access = _access(household, agent, key, origin)
     sharing = resolve_sharing(household, agent, access, origin)
-    sandbox = resolve_sandbox(settings, agent, key, tenant_of(household, agent, access.space))
+    sandbox = resolve_sandbox(settings, agent, key, space_folders(household, agent, access.space))
     available = (*AGENT_TOOLS, *available_tools(settings, agent), *Catalog(settings).offers(settings))
     dormant = [name for name in _NEEDS if name not in available]
     decide = partial(decide_tools, settings, agent, key, model_ref, origin=origin, own_filters=sharing.filters)

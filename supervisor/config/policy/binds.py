@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 
 from agentproc.protocol.tools import Mount
 from supervisor.base.errors import UserError
-from supervisor.config.policy.sandbox import AGENT_MOUNT, SHARED_MOUNT, SandboxSettings, Tenant
+from supervisor.config.policy.sandbox import AGENT_MOUNT, SHARED_MOUNT, SandboxSettings, SpaceFolders
 from supervisor.config.settings import AgentSettings, Settings
 
 _SYSTEM = ("/etc", "/proc", "/sys", "/dev", "/root", "/boot", "/run", "/var/run", "/var/lib/docker")
@@ -41,15 +41,15 @@ def checked_binds(settings: Settings, agent: AgentSettings, sandbox: SandboxSett
     return tuple(checked_bind(settings, agent, sandbox, bind) for bind in sandbox.docker.binds or ())
 
 
-def tenant_mounts(settings: Settings, agent: AgentSettings, sandbox: SandboxSettings) -> Iterator[Mount]:
-    """The shared folder, and at their own paths those of the tenant's named folders that a bind could name too."""
-    tenant = sandbox.tenant or Tenant()
-    if tenant.shared:
-        yield Mount(tenant.shared, SHARED_MOUNT, writable=True)
-    for folder in filter(os.path.exists, (*tenant.readable, *tenant.writable)):
+def space_mounts(settings: Settings, agent: AgentSettings, sandbox: SandboxSettings) -> Iterator[Mount]:
+    """The shared folder, and at their own paths those of the space's named folders that a bind could name too."""
+    folders = sandbox.folders or SpaceFolders()
+    if folders.shared:
+        yield Mount(folders.shared, SHARED_MOUNT, writable=True)
+    for folder in filter(os.path.exists, (*folders.readable, *folders.writable)):
         with contextlib.suppress(UserError):
-            checked_bind(settings, agent, sandbox, f"{folder}:{folder}:{'rw' if folder in tenant.writable else 'ro'}")
-            yield Mount(folder, folder, writable=folder in tenant.writable)
+            checked_bind(settings, agent, sandbox, f"{folder}:{folder}:{'rw' if folder in folders.writable else 'ro'}")
+            yield Mount(folder, folder, writable=folder in folders.writable)
 
 
 def checked_bind(settings: Settings, agent: AgentSettings, sandbox: SandboxSettings, bind: str) -> Mount:

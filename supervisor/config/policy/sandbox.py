@@ -66,7 +66,7 @@ class SandboxRules(msgspec.Struct, frozen=True):
     workspace_access: WorkspaceAccess
 
 
-class Tenant(msgspec.Struct, frozen=True, omit_defaults=True):
+class SpaceFolders(msgspec.Struct, frozen=True, omit_defaults=True):
     """What a container has of a run's space. The default is a container that the config alone describes."""
 
     holder: str | None = None  # the person or group, if it is theirs alone
@@ -89,12 +89,12 @@ class SandboxSettings(msgspec.Struct, frozen=True, rename="camel"):
     # These two are set when sandboxed. The first mount is the working directory; `docker.binds` are not among them.
     container_name: str | None = None
     mounts: tuple[Mount, ...] = ()
-    tenant: Tenant | None = None
+    folders: SpaceFolders | None = None
 
     def report(self) -> dict[str, Any]:
         """Under the config's key names, without what is unset, and with the mounts as `docker create -v` takes them."""
         mounts = [f"{mount.host}:{mount.guest}:{'z' if mount.writable else 'ro,z'}" for mount in self.mounts]
-        fields = _set_fields(self, but=("mounts", "tenant"))
+        fields = _set_fields(self, but=("mounts", "folders"))
         return fields | {"mounts": mounts} if mounts else fields
 
 
@@ -131,7 +131,7 @@ def sandbox_key(agent: AgentSettings, key: str, own_value: object) -> str:
 
 
 def resolve_sandbox(
-    settings: Settings, agent: AgentSettings, session_key: str, tenant: Tenant | None = None
+    settings: Settings, agent: AgentSettings, session_key: str, folders: SpaceFolders | None = None
 ) -> SandboxSettings:
     rules = sandbox_rules(settings.config, agent.config)
     layers = [settings.config.agents.defaults.sandbox, *([] if rules.scope == _SHARED else [agent.config.sandbox])]
@@ -153,14 +153,14 @@ def resolve_sandbox(
     if agent.id != settings.default_agent and not session_key.startswith("agent:"):
         session_key = f"agent:{agent.id}:{session_key}"  # Each agent has its own `global`, and they must not meet.
     slug = scope_slug(rules.scope, agent.id, session_key)
-    tenant = tenant or Tenant()
-    mounts = _mounts(sandbox, agent, tenant.root or f"{sandbox.workspace_root}/{slug}")
-    if not tenant.is_writable:
+    folders = folders or SpaceFolders()
+    mounts = _mounts(sandbox, agent, folders.root or f"{sandbox.workspace_root}/{slug}")
+    if not folders.is_writable:
         mounts = tuple(msgspec.structs.replace(mount, writable=False) for mount in mounts)
-    if tenant.holder:
-        slug = _slug(f"{agent.id}:{tenant.holder}")
+    if folders.holder:
+        slug = _slug(f"{agent.id}:{folders.holder}")
     name = f"{sandbox.docker.container_prefix}{slug}"[:MAX_NAME_CHARS]
-    return msgspec.structs.replace(sandbox, container_name=name, mounts=mounts, tenant=tenant)
+    return msgspec.structs.replace(sandbox, container_name=name, mounts=mounts, folders=folders)
 
 
 def own_folder(settings: Settings, agent: AgentSettings) -> Path | None:

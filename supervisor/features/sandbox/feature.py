@@ -17,7 +17,7 @@ from agentproc.protocol.tools import Mount
 from agentproc.protocol.turns import RunTurn
 from supervisor.config.people.revocation import CommandHolders
 from supervisor.config.policy.sandbox import SHARED_MOUNT, SandboxSettings, is_sandboxed, resolve_sandbox
-from supervisor.config.policy.tenants import sandbox_of_session, tenant_of
+from supervisor.config.policy.sandbox_spaces import sandbox_of_session, space_folders
 from supervisor.config.settings import AgentSettings, Settings
 from supervisor.features.sandbox.inventory import use_folder
 from supervisor.gateway.feature import Feature, GatewayContext
@@ -129,8 +129,8 @@ class Sandboxes(Feature):
         handlers.add(AwaitSandboxCommand, await_end)
 
     def _resolve(self, run: Run) -> tuple[SandboxSettings, str]:
-        tenant = tenant_of(self.gateway.household, run.agent, run.access.space)
-        sandbox = resolve_sandbox(self.gateway.settings, run.agent, run.session_key, tenant)
+        folders = space_folders(self.gateway.household, run.agent, run.access.space)
+        sandbox = resolve_sandbox(self.gateway.settings, run.agent, run.session_key, folders)
         if not sandbox.container_name:
             raise CallFailed("this session is no longer sandboxed; its next turn runs on the host", "denied")
         return sandbox, sandbox.container_name

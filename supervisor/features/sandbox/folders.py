@@ -22,8 +22,8 @@ def prepare_folders(settings: Settings, spec: ContainerSpec) -> dict[str, os.sta
     view = spec.view
     try:
         os.makedirs(empty_folder(settings), exist_ok=True)
-        if spec.tenant.shared:
-            os.makedirs(spec.tenant.shared, 0o700, exist_ok=True)
+        if spec.folders.shared:
+            os.makedirs(spec.folders.shared, 0o700, exist_ok=True)
         if spec.own_folder:
             _make_own_folder(view.workspace, spec.alias)
         if (user := (spec.docker.user or "").partition(":")[0].strip()).isdecimal():
@@ -51,8 +51,8 @@ def admit_user(spec: ContainerSpec, uid: int) -> None:
     """Open to the container's user those of its folders that the gateway made."""
     if spec.own_folder:
         _share_folder(spec.view.workspace, uid)
-    if spec.tenant.shared:
-        _share_folder(os.path.realpath(spec.tenant.shared), uid)
+    if spec.folders.shared:
+        _share_folder(os.path.realpath(spec.folders.shared), uid)
 
 
 def _share_folder(folder: str, uid: int) -> None:

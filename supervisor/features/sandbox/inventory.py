@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 
 from supervisor.config.paths import Paths
-from supervisor.config.policy.sandbox import PruneSettings, Tenant
+from supervisor.config.policy.sandbox import PruneSettings, SpaceFolders
 from supervisor.features.sandbox.engine import Engine
 
 SANDBOX_LABEL = "openclaw.sandbox"
@@ -16,7 +16,7 @@ STATE_LABEL = "clawherd.state"
 AGENT_LABEL = "clawherd.agent"
 SESSION_LABEL = "openclaw.sessionKey"
 FINGERPRINT_LABEL = "clawherd.fingerprint"
-TENANT_LABEL = "clawherd.tenant"
+SPACE_LABEL = "clawherd.tenant"
 
 
 class Container(msgspec.Struct, frozen=True):
@@ -31,7 +31,7 @@ class Container(msgspec.Struct, frozen=True):
     created: float
     last_used: float
     is_browser: bool = False  # which ends with its helper, and is never pruned
-    tenant: Tenant = Tenant()
+    folders: SpaceFolders = SpaceFolders()
 
     def expires(self, prune: PruneSettings) -> float:
         idle = self.last_used + (prune.idle_hours or math.inf) * 3600
@@ -67,8 +67,8 @@ def list_containers(engine: Engine, paths: Paths) -> list[Container]:
             last_used = (use_folder(paths) / name).stat().st_mtime
         owner = labels[AGENT_LABEL], labels[SESSION_LABEL], labels[FINGERPRINT_LABEL]
         facts = row["Id"], name, row["Image"], row["State"] == "running"
-        tenant = msgspec.json.decode(labels.get(TENANT_LABEL, "{}"), type=Tenant)
-        found.append(Container(*facts, *owner, row["Created"], last_used, BROWSER_LABEL in labels, tenant))
+        folders = msgspec.json.decode(labels.get(SPACE_LABEL, "{}"), type=SpaceFolders)
+        found.append(Container(*facts, *owner, row["Created"], last_used, BROWSER_LABEL in labels, folders))
     return sorted(found, key=lambda container: container.name)
 
 

@@ -15,7 +15,7 @@ import trio
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.reusable_event import ReusableEvent
 from agentproc.protocol.tools import Mount, SandboxView
-from supervisor.config.policy.sandbox import PruneSettings, SandboxSettings, Tenant, resolve_sandbox
+from supervisor.config.policy.sandbox import PruneSettings, SandboxSettings, SpaceFolders, resolve_sandbox
 from supervisor.config.settings import AgentSettings, Settings
 from supervisor.features.sandbox.commands import in_thread
 from supervisor.features.sandbox.engine import Engine, EventWatch
@@ -82,7 +82,7 @@ class Pool:
         async with self._lock(name):
             ready = self._ready.get(name)
             alive = ready is not None and ready.watch.running
-            wanted = (*sandbox.mounts, *extra, sandbox.tenant)
+            wanted = (*sandbox.mounts, *extra, sandbox.folders)
             if ready and alive and ready.was_checked(agent.id, settings, wanted):
                 return ready
             spec = await in_thread(container_spec, settings, agent, sandbox, extra)
@@ -157,7 +157,7 @@ class Pool:
     def _prune_rules(self, container: Container) -> PruneSettings | None:
         """None for a container that no longer matches the config."""
         agent = self._gateway.settings.agents.get(container.agent_id)
-        made_for = container.session_key, container.name, container.tenant
+        made_for = container.session_key, container.name, container.folders
         if agent and self._fingerprint(agent, *made_for) == container.fingerprint:
             return resolve_sandbox(self._gateway.settings, agent, container.session_key).prune
         return None
@@ -169,11 +169,11 @@ class Pool:
         return None
 
     def _fingerprint(
-        self, agent: AgentSettings, session_key: str, name: str, tenant: Tenant | None = None
+        self, agent: AgentSettings, session_key: str, name: str, folders: SpaceFolders | None = None
     ) -> str | None:
         """Of the container that the session would get, if it would have this name."""
         settings = self._gateway.settings
-        sandbox = resolve_sandbox(settings, agent, session_key, tenant)
+        sandbox = resolve_sandbox(settings, agent, session_key, folders)
         if sandbox.container_name == name:
             with contextlib.suppress(CallFailed):
                 return container_spec(settings, agent, sandbox, self._extra_mounts(agent, sandbox)).fingerprint

@@ -101,7 +101,7 @@ class Provision(msgspec.Struct):
     async def _create(self, sources: dict[str, os.stat_result]) -> str:
         engine, name = self.engine, self.spec.name
         labels = inventory.labels_for(self.settings.paths, self.agent.id, self.session_key, self.spec.fingerprint)
-        labels[inventory.TENANT_LABEL] = msgspec.json.encode(self.spec.tenant).decode()
+        labels[inventory.SPACE_LABEL] = msgspec.json.encode(self.spec.folders).decode()
         draft = f"{name}.new{secrets.token_hex(3)}"
         with _blaming_the_settings():
             container = await in_thread(create_container, engine, self.spec, draft, labels)

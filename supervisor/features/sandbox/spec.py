@@ -9,8 +9,8 @@ import msgspec
 
 from agentproc.protocol.tools import Mount, SandboxView
 from supervisor.base.errors import UserError
-from supervisor.config.policy.binds import checked_binds, parse_bind, tenant_mounts
-from supervisor.config.policy.sandbox import DockerSettings, SandboxSettings, Tenant, own_folder
+from supervisor.config.policy.binds import checked_binds, parse_bind, space_mounts
+from supervisor.config.policy.sandbox import DockerSettings, SandboxSettings, SpaceFolders, own_folder
 from supervisor.config.settings import AgentSettings, Settings
 
 # Raise it when containers are made differently, so that older ones are replaced.
@@ -25,7 +25,7 @@ class ContainerSpec(msgspec.Struct, frozen=True):
     alias: str | None  # where OpenClaw keeps that folder, if we keep it elsewhere
     # Host paths that an agent or a container could swap for a link while the engine is mounting them.
     movable: frozenset[str]
-    tenant: Tenant
+    folders: SpaceFolders
 
     @property
     def fingerprint(self) -> str:
@@ -39,7 +39,7 @@ def container_spec(
     """Raises `UserError` for a mount that is unsafe."""
     assert sandbox.container_name
     binds = checked_binds(settings, agent, sandbox)
-    opened = (*tenant_mounts(settings, agent, sandbox), *map(parse_bind, sandbox.docker.binds or ()))
+    opened = (*space_mounts(settings, agent, sandbox), *map(parse_bind, sandbox.docker.binds or ()))
     typed = [*sandbox.mounts, *opened, *extra]
     own, alias = own_folder(settings, agent), None
     if own and sandbox.scope == "session":
@@ -58,7 +58,7 @@ def container_spec(
         own_folder=own is not None,
         alias=alias,
         movable=frozenset(mount.host for mount in mounts if not exposed.isdisjoint(_above(mount.host))),
-        tenant=sandbox.tenant or Tenant(),
+        folders=sandbox.folders or SpaceFolders(),
     )
 
 

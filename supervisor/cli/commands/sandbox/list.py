@@ -25,7 +25,7 @@ def run(args: argparse.Namespace) -> None:
                 "image": each.image,
                 "agentId": each.agent_id,
                 "sessionKey": each.session_key,
-                "space": each.tenant.holder,
+                "space": each.folders.holder,
                 "createdAtMs": int(each.created * 1000),
                 "lastUsedAtMs": int(each.last_used * 1000),
             }

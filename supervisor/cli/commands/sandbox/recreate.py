@@ -43,7 +43,7 @@ def run(args: argparse.Namespace) -> None:
 def _used_by(containers: "list[Container]", agent_id: str | None, session: str | None) -> "list[Container]":
     from supervisor.config.accounts.people import People
     from supervisor.config.loading.loader import inspect_settings
-    from supervisor.config.policy.tenants import sandbox_of_session
+    from supervisor.config.policy.sandbox_spaces import sandbox_of_session
     from supervisor.gateway.turns.session_keys import operator_session
 
     settings = inspect_settings()
