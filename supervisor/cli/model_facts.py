@@ -1,12 +1,12 @@
 """The work of `clawherd models refresh`. Each source that answers is stored, whatever the others do."""
 
-import sys
 from datetime import date
 from pathlib import Path
 
+import msgspec
+
 from agentproc.protocol.frames import CallFailed
 from supervisor.base.errors import UserError
-from supervisor.base.output import printable
 from supervisor.config.models import embedded, facts, litellm
 from supervisor.config.models.access import keys_for, obstacle
 from supervisor.config.models.choice import offered_models
@@ -19,20 +19,27 @@ _SILENCE_SECONDS = 30
 _MAX_BYTES = 64 << 20
 
 
-async def refresh(settings: Settings, source: str | None) -> bool:
-    """Prints a line for each source. Returns whether all of them answered."""
-    client, is_whole = HttpClient(), True
+class SourceResult(msgspec.Struct, frozen=True):
+    """How many models a source described, or why it was not refreshed."""
+
+    source: str
+    models: int | None = None
+    error: str | None = None
+
+
+async def refresh(settings: Settings, source: str | None) -> list[SourceResult]:
+    """The catalogue's result comes first, then each provider's."""
+    client, results = HttpClient(), []
     for name, server in {"catalogue": None, **_servers(settings, client)}.items():
         try:
             if server:
                 count = await server.store_listing(settings.paths)
             else:
                 count = await _store_catalog(settings, client, source or litellm.URL)
-            print(printable(f"{name}: {count:,} model{'' if count == 1 else 's'} described"))
+            results.append(SourceResult(name, count))
         except (CallFailed, UserError, OSError) as error:
-            print(printable(f"{name}: not refreshed: {error}"), file=sys.stderr)
-            is_whole = False
-    return is_whole
+            results.append(SourceResult(name, error=str(error)))
+    return results
 
 
 async def _store_catalog(settings: Settings, client: HttpClient, source: str) -> int:

@@ -55,7 +55,7 @@ async def test_a_supervisor_that_stood_still_does_not_blame_its_worker(nursery, 
         await trio.lowlevel.checkpoint()
         pings.append(ping)
 
-    nursery.start_soon(Worker("agent main", None, WorkerLimits(), None)._keep_pulse, SimpleNamespace(call=answer))
+    nursery.start_soon(Worker("agent main", None, WorkerLimits(), None)._send_heartbeats, SimpleNamespace(call=answer))
     await trio.testing.wait_all_tasks_blocked()
     mock_clock.jump(3600)
     await trio.testing.wait_all_tasks_blocked()

@@ -145,7 +145,13 @@ def test_refresh_stores_each_source_and_a_failure_loses_nothing(home, site, spec
     assert said == "catalogue: 1 model described\nprovider box: 1 model described\n"
     assert [visit.headers.get("authorization") for visit in site.visits] == [None, f"Bearer {KEY}"]
 
-    site.pages["/catalog.json"], site.pages["/v1/models"] = page({}), Page("<html>")
+    site.pages["/v1/models"] = Page("<html>")
+    partly = home.cli("models", "refresh", "--from", f"{site.url}/catalog.json", "--json", status=1)
+    catalogue, provider = json.loads(partly.stdout)["sources"]
+    assert catalogue == {"source": "catalogue", "models": 1, "error": None}
+    assert (provider["source"], provider["models"], bool(provider["error"])) == ("provider box", None, True)
+
+    site.pages["/catalog.json"] = page({})
     failed = home.cli("models", "refresh", "--from", f"{site.url}/catalog.json", status=1)
     assert failed.stderr.count("not refreshed") == 2
     grok, listed = spec("xai/grok-99"), spec("box/acme/new-1", **box)

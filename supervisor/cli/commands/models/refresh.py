@@ -1,10 +1,14 @@
 """Fetch models' windows, abilities and prices, from the public catalogue and from your providers."""
 
 import argparse
+import sys
+
+from supervisor.base.output import add_json_option, print_json, printable
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--from", dest="source", metavar="FILE|URL", help="a copy of LiteLLM's catalogue")
+    add_json_option(parser)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -16,7 +20,15 @@ def run(args: argparse.Namespace) -> int:
     from supervisor.gateway.control.requests import Reload
 
     settings = load_settings()
-    is_whole = trio.run(refresh, settings, args.source)
+    results = trio.run(refresh, settings, args.source)
+    if args.json:
+        print_json({"sources": results})
+    else:
+        for result in results:
+            if (count := result.models) is None:
+                print(printable(f"{result.source}: not refreshed: {result.error}"), file=sys.stderr)
+            else:
+                print(printable(f"{result.source}: {count:,} model{'' if count == 1 else 's'} described"))
     if is_running(settings.paths):
         call_gateway(settings.paths, Reload())
-    return 0 if is_whole else 1
+    return 1 if any(result.models is None for result in results) else 0
