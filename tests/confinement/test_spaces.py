@@ -63,9 +63,8 @@ def test_no_canary_crosses_between_spaces(gateway, home, enforcer):
     running = sleepers(pause)
     assert len(running) == len(SESSIONS)
     if enforcer == "namespaces" or landlock.version() >= 6:
-        pids = (
-            " ".join(str(each.pid) for each in running) if enforcer == "landlock" else f"$(pgrep -fx 'sleep {pause}')"
-        )
+        in_sight = f"$(grep -lsxzF {pause} /proc/[0-9]*/cmdline | cut -d/ -f3)"
+        pids = " ".join(str(each.pid) for each in running) if enforcer == "landlock" else in_sight
         for left, who in zip((3, 2), ("guest", "owner"), strict=True):
             shell(gateway, who, f"kill -9 {pids}")
             eventually(lambda left=left: len(sleepers(pause)) == left)

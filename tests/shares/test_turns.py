@@ -66,6 +66,7 @@ def test_slow_jobs_and_subagents_hold_up_no_other_agent_or_person(telegram):  # 
 
         call("alice", *[("sessions_spawn", {"task": "slow task"})] * 10)
         has_asked(model, "[Subagent task]\nslow task", 8)
+        eventually(lambda: any(len(r.tool_results) == 10 for r in list(model.requests)))  # or that takes Bob's reply
         call("bob", ("sessions_spawn", {"task": "Bob's task"}))
         has_asked(model, "[Subagent task]\nBob's task")
         model.script(Reply(calls=[("sessions_spawn", {"task": "another agent's task"})]))
