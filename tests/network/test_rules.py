@@ -90,6 +90,14 @@ def test_addresses_in_use_are_offered_and_told_of_once(gateway, home):
     assert home.json("network", "suggest")["addresses"] == []
 
 
+def test_migrate_lists_the_addresses_in_use(home, tmp_path):
+    (workspace := tmp_path / "old/.openclaw/workspace").mkdir(parents=True)
+    (workspace.parent / "openclaw.json").write_text("{}")
+    (workspace / "TOOLS.md").write_text("The lights are at http://192.168.1.20:8123.")
+    shown = home.cli("migrate", "--from", workspace.parent, "--yes").stdout
+    assert "192.168.1.20:8123" in shown and "clawherd network suggest" in shown
+
+
 def test_doctor_suggests_hosts_for_a_skills_key(gateway, home):
     (skill := home.state / "skills/weather").mkdir(parents=True)
     front = "---\nname: weather\ndescription: Rain.\nmetadata: {openclaw: {primaryEnv: WEATHER_KEY}}\n---\n"

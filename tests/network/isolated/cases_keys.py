@@ -1,6 +1,7 @@
 import base64
 import json
 import shutil
+import subprocess
 
 import pytest
 
@@ -101,5 +102,5 @@ def test_a_go_program_gets_the_key(gateway, hosts):
     start(gateway)
     gateway.home.workspace.mkdir(exist_ok=True)
     (gateway.home.workspace / "call.go").write_text(GO)
-    gateway.http.timeout = 300
-    assert_gets_key(gateway, hosts, "go run call.go")
+    subprocess.run(["go", "build", "call.go"], cwd=gateway.home.workspace, check=True)
+    assert_gets_key(gateway, hosts, "./call")
