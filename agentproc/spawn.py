@@ -16,13 +16,13 @@ from setproctitle import setproctitle
 
 from agentproc.agent import serve_agent
 from agentproc.confinement.enforce import confine, enter_namespaces
-from agentproc.home_links import link_home, survey_home
 from agentproc.protocol.blocking_link import BlockingLink
 from agentproc.protocol.calls import answer_blocking, done_frame, failed_frame
 from agentproc.protocol.frames import CallFailed, Done, unpack
 from agentproc.protocol.lifecycle import REFUSED, AgentSpec, ForkAgent, StartAgent
 from agentproc.protocol.version import VERSION
 from agentproc.shared.folders import remove_tree
+from agentproc.shared.home_links import link_home, survey_home
 from agentproc.shared.worker import die_with_supervisor, exit_with_descendants
 from agentproc.workspace.prepare import prepare_workspace
 

@@ -8,12 +8,13 @@ from collections.abc import Callable, Iterator
 
 from py_landlock import LandlockError
 
-from agentproc.confinement import in_force, kernel, landlock, namespaces
-from agentproc.confinement.layout import Layout, UnsafePlan
+from agentproc.confinement import in_force, landlock, namespaces
 from agentproc.protocol.confinement import ConfinementPlan, Enforcer
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.lifecycle import REFUSED
+from agentproc.shared import kernel
 from agentproc.shared.folders import remove_tree
+from agentproc.shared.layout import Layout, UnsafePlan
 
 log = logging.getLogger(__name__)
 

@@ -8,9 +8,9 @@ from contextvars import ContextVar
 from typing import NamedTuple
 
 from agentproc.confinement import in_force
-from agentproc.confinement.layout import TEMPORARY_FOLDERS, Layout, PathAccess, resolve
 from agentproc.protocol.confinement import ancestors
 from agentproc.protocol.spaces import Space
+from agentproc.shared.layout import TEMPORARY_FOLDERS, Layout, PathAccess, resolve
 
 _MAX_OUTPUT_CHARS = 4000
 _REFUSAL = re.compile(

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from agentproc.confinement.layout import Layout
 from agentproc.protocol.confinement import Enforcer
+from agentproc.shared.layout import Layout
 
 
 class Confinement(NamedTuple):

@@ -12,8 +12,8 @@ import py_landlock
 from py_landlock import AccessFs
 from py_landlock.abi import MIN_SCOPE_ABI, get_supported_fs, get_supported_scope
 
-from agentproc.confinement.layout import DEVICES, TEMPORARY_FOLDERS, Layout, PathAccess, resolve
 from agentproc.protocol.confinement import ancestors
+from agentproc.shared.layout import DEVICES, TEMPORARY_FOLDERS, Layout, PathAccess, resolve
 
 _READ = AccessFs.EXECUTE | AccessFs.READ_FILE | AccessFs.READ_DIR
 _FOR_FILES = AccessFs.EXECUTE | AccessFs.READ_FILE | AccessFs.WRITE_FILE | AccessFs.TRUNCATE | AccessFs.IOCTL_DEV

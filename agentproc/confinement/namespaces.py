@@ -10,10 +10,10 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
-from agentproc.confinement import kernel
-from agentproc.confinement.kernel import NO_DEVICES, NO_EXEC, NO_SETUID, READ_ONLY
-from agentproc.confinement.layout import DEVICES, TEMPORARY_FOLDERS, Layout, PathAccess, UnsafePlan, resolve
 from agentproc.protocol.confinement import ancestors
+from agentproc.shared import kernel
+from agentproc.shared.kernel import NO_DEVICES, NO_EXEC, NO_SETUID, READ_ONLY
+from agentproc.shared.layout import DEVICES, TEMPORARY_FOLDERS, Layout, PathAccess, UnsafePlan, resolve
 
 _ALL = kernel.NEW_USER_NS | kernel.NEW_MOUNT_NS | kernel.NEW_PID_NS | kernel.NEW_IPC_NS
 _SEALED = READ_ONLY | NO_SETUID | NO_DEVICES

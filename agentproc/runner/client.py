@@ -19,7 +19,7 @@ from agentproc.runner.plan import RunnerPlan
 from agentproc.runner.process import fork_runner
 
 if TYPE_CHECKING:
-    from agentproc.network.relay import Relays
+    from agentproc.shared.network.relay import Relays
 
 _ANSWER_BYTES = 1 << 18
 _ANSWER_SECONDS = 30
@@ -84,7 +84,7 @@ class Runners:
 
     @cached_property
     def _relays(self) -> "Relays":
-        from agentproc.network.relay import Relays
+        from agentproc.shared.network.relay import Relays
 
         return Relays(self._link, self._nursery)
 

@@ -20,11 +20,11 @@ from setproctitle import setproctitle
 
 from agentproc.confinement import in_force
 from agentproc.confinement.enforce import confine_runner, enter_namespaces
-from agentproc.network.namespace import isolate, refuse_network, supply_socket
-from agentproc.network.trust import trust
 from agentproc.protocol.frames import CallFailed
 from agentproc.runner.messages import Answer, Exited, RunnerRequest, Start, Started, StartFailed
 from agentproc.runner.plan import RunnerPlan
+from agentproc.shared.network.namespace import isolate, refuse_network, supply_socket
+from agentproc.shared.network.trust import trust
 from agentproc.shared.prctl import adopt_orphans
 from agentproc.shared.runner_title import runner_title
 

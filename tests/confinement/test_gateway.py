@@ -6,7 +6,8 @@ import sys
 
 import pytest
 
-from agentproc.confinement import kernel, namespaces
+from agentproc.confinement import namespaces
+from agentproc.shared import kernel
 from tests.support.gateway import CLAWHERD, eventually, is_gone
 
 pytestmark = pytest.mark.shared_gateway

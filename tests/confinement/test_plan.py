@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agentproc.confinement.layout import resolve
+from agentproc.shared.layout import resolve
 from supervisor.config.confinement.plan import AgentFolders, HostFacts, plan_confinement, plan_helper
 from supervisor.config.paths import Paths
 

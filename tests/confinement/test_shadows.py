@@ -1,7 +1,7 @@
 import subprocess
 from pathlib import Path
 
-from agentproc.home_links import link_home, survey_home
+from agentproc.shared.home_links import link_home, survey_home
 from supervisor.cli.doctor.shadows import shadows
 from tests.support.policy import settings_of
 

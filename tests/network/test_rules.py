@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agentproc.network.dns import parse_question
+from agentproc.shared.network.dns import parse_question
 from supervisor.config.loading.loader import settings_from
 from supervisor.config.network.judging import judge
 from supervisor.config.network.rules import owners_rules

@@ -4,8 +4,8 @@ import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
-from agentproc.home_links import SET_ASIDE, holds_files, is_behind_link, owners_folders
 from agentproc.protocol.confinement import ConfinementPlan
+from agentproc.shared.home_links import SET_ASIDE, holds_files, is_behind_link, owners_folders
 from supervisor.cli.doctor.finding import Finding
 
 

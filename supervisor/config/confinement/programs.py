@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import takewhile
 
-from agentproc.confinement.layout import entries, resolve
 from agentproc.protocol.confinement import RUNTIMES_IN_HOME, SYSTEM_FOLDERS, ancestors
+from agentproc.shared.layout import entries, resolve
 
 _SYSTEM_PREFIXES = tuple(f"{folder}/" for folder in SYSTEM_FOLDERS)
 _BESIDE_BIN = ("lib", "lib64", "libexec", "include", "share", "pyvenv.cfg")

@@ -7,10 +7,10 @@ import tempfile
 
 import trio
 
-from agentproc.network.relay import Relays
 from agentproc.protocol.network import CommandNetwork
+from agentproc.shared.network.relay import Relays
 
-_LAUNCHER = (sys.executable, "-I", "-m", "agentproc.network.isolated")
+_LAUNCHER = (sys.executable, "-I", "-m", "agentproc.shared.network.isolated")
 
 
 def open_isolation(network: CommandNetwork | None, relays: Relays, nursery: trio.Nursery) -> tuple[str, ...]:

@@ -4,10 +4,10 @@ import logging
 
 import trio
 
-from agentproc.network.relay import Relays
 from agentproc.protocol.link import Items, Link
 from agentproc.protocol.messages import Text
 from agentproc.protocol.tools import ToolDefinition, ToolResult
+from agentproc.shared.network.relay import Relays
 from agentproc.shared.worker import exit_with_descendants, worker_handlers
 from supervisor.features.mcp.connection import ServerConnection
 from supervisor.features.mcp.isolation import open_isolation

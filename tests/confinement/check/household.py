@@ -13,7 +13,6 @@ import trio
 
 from agentproc.confinement import explain
 from agentproc.confinement.enforce import confine, enter_namespaces
-from agentproc.home_links import link_home, survey_home
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.lifecycle import AgentSpec
 from agentproc.protocol.sessions import SessionsSpec
@@ -23,6 +22,7 @@ from agentproc.protocol.workspace import WorkspaceSpec
 from agentproc.runner.client import Runners
 from agentproc.runner.messages import Start
 from agentproc.runner.plan import plan_runner
+from agentproc.shared.home_links import link_home, survey_home
 from agentproc.shared.prctl import adopt_orphans
 from agentproc.shared.worker import exit_with_descendants
 from supervisor.config.confinement.plan import AgentFolders, HostFacts, plan_confinement

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 import h11
 import trio
 
-from agentproc.network.streams import join
+from agentproc.shared.network.streams import join
 from supervisor.base.http_peer import HttpPeer
 from supervisor.features.network.keys.authority import Authority
 from supervisor.features.network.keys.requests import AddKeys, Key

@@ -9,10 +9,10 @@ from pathlib import Path
 import h11
 import trio
 
-from agentproc.network.streams import connect_any
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.link import Items, Link
 from agentproc.protocol.network import Route
+from agentproc.shared.network.streams import connect_any
 from agentproc.shared.worker import worker_handlers
 from supervisor.features.network.keys.authority import Authority
 from supervisor.features.network.keys.forwarding import serve

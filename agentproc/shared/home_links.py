@@ -12,8 +12,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from agentproc.confinement.layout import entries
 from agentproc.protocol.confinement import RUNTIMES_IN_HOME, ConfinementPlan
+from agentproc.shared.layout import entries
 
 # In the agent's home: numbered folders, each with a shadow that was in the way of a writable folder.
 SET_ASIDE = ".unmerged"

@@ -11,8 +11,8 @@ import os
 import socket
 import struct
 
-from agentproc.confinement import kernel
-from agentproc.network.connects import trap_connects
+from agentproc.shared import kernel
+from agentproc.shared.network.connects import trap_connects
 
 READY = b"+"
 _NEW_NETWORK_NS = 0x40000000

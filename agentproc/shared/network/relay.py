@@ -12,13 +12,13 @@ from functools import partial
 
 import trio
 
-from agentproc.network.connects import PausedConnect
-from agentproc.network.dns import NameServer
-from agentproc.network.inside import LOOPBACKS, Address, IsolatedNetwork, receive_descriptors
-from agentproc.network.streams import connect_any, join
 from agentproc.protocol.frames import CallFailed
 from agentproc.protocol.link import Link
 from agentproc.protocol.network import AuthorizeConnection, CommandNetwork
+from agentproc.shared.network.connects import PausedConnect
+from agentproc.shared.network.dns import NameServer
+from agentproc.shared.network.inside import LOOPBACKS, Address, IsolatedNetwork, receive_descriptors
+from agentproc.shared.network.streams import connect_any, join
 
 log = logging.getLogger("network")
 

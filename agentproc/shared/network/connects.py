@@ -13,7 +13,7 @@ import struct
 from functools import cache
 from ipaddress import IPv4Address, IPv6Address
 
-from agentproc.confinement.kernel import call_libc
+from agentproc.shared.kernel import call_libc
 
 _LOAD, _JUMP_IF_EQUAL, _RETURN = 0x20, 0x15, 0x06
 _NUMBER_OFFSET, _ARCHITECTURE_OFFSET = 0, 4

@@ -1,4 +1,4 @@
-"""Runs a program in an isolated network: `python -m agentproc.network.isolated SOCKET PROGRAM [ARGUMENT...]`.
+"""Runs a program in an isolated network: `python -m agentproc.shared.network.isolated SOCKET PROGRAM [ARGUMENT...]`.
 
 A relay listens on SOCKET. If that is empty, the program has no network at all. This process stays as its parent.
 """
@@ -11,8 +11,8 @@ import socket
 import sys
 from typing import NoReturn
 
-from agentproc.confinement import kernel
-from agentproc.network.namespace import isolate, refuse_network, supply_socket
+from agentproc.shared import kernel
+from agentproc.shared.network.namespace import isolate, refuse_network, supply_socket
 
 
 def main(path: str, *command: str) -> NoReturn:
