@@ -9,14 +9,13 @@ from pathlib import Path
 
 from supervisor.base.errors import UserError
 from supervisor.base.output import print_json, printable
-from supervisor.cli.addresses import offer_addresses
 from supervisor.cli.backup.placing import make_room
-from supervisor.cli.folders import offer_folders
 from supervisor.cli.migration.link import Sender, start_sender
 from supervisor.cli.migration.pausing import Pause
 from supervisor.cli.migration.report import Report, outcome, preview
 from supervisor.cli.migration.survey import Survey
 from supervisor.cli.migration.transfer import Transfer, read_record
+from supervisor.cli.opening import ADDRESSES, FOLDERS
 from supervisor.cli.people import ask_for_owner
 from supervisor.config.confinement.known_secrets import known_secrets
 from supervisor.config.environment import gather_environment
@@ -24,8 +23,6 @@ from supervisor.config.loading.loader import inspect_settings
 from supervisor.config.paths import Paths
 from supervisor.config.people.record import load_record, record_file
 from supervisor.config.problems import ConfigError
-from supervisor.features.folders.in_use import folders_in_use
-from supervisor.features.network.in_use import addresses_in_use
 from supervisor.gateway.core.lock import hold_state
 
 
@@ -65,10 +62,8 @@ def _settle_owner(paths: Paths, *, may_ask: bool) -> None:
 def _offer_what_is_closed(paths: Paths, *, may_ask: bool) -> None:
     with suppress(ConfigError):
         settings = inspect_settings(paths)
-        if found := addresses_in_use(settings):
-            offer_addresses(settings, found, may_ask=may_ask)
-        if folders := folders_in_use(settings):
-            offer_folders(settings, folders, may_ask=may_ask)
+        ADDRESSES.offer(settings, ADDRESSES.find(settings), may_ask=may_ask)
+        FOLDERS.offer(settings, FOLDERS.find(settings), may_ask=may_ask)
 
 
 def _has_another_set_up(paths: Paths, survey: Survey) -> bool:

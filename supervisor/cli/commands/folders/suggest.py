@@ -2,7 +2,7 @@
 
 import argparse
 
-from supervisor.base.output import add_json_option, print_json, printable
+from supervisor.base.output import add_json_option
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -11,19 +11,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from supervisor.cli.folders import offer_folders, open_folders
+    from supervisor.cli.opening import FOLDERS
     from supervisor.config.loading.loader import inspect_settings
-    from supervisor.features.folders.in_use import folders_in_use
 
-    settings = inspect_settings()
-    found = folders_in_use(settings)
-    if args.yes:
-        open_folders(settings, found)
-    if args.json:
-        print_json({"folders": found, "opened": args.yes})
-    elif not found:
-        print("No closed folder seems to be in use.")
-    elif args.yes:
-        print(printable("\n".join(f"{each.agent_id} may now read {each.path}." for each in found)))
-    else:
-        offer_folders(settings, found, may_ask=True)
+    FOLDERS.suggest(inspect_settings(), open_all=args.yes, as_json=args.json)
