@@ -1,6 +1,7 @@
 """Score a model on twenty household tasks in a scratch space, with the time and the cost."""
 
 import argparse
+import signal
 import sys
 from typing import TYPE_CHECKING
 
@@ -39,6 +40,7 @@ def run(args: argparse.Namespace) -> None:
         line = f"{'pass' if result.passed else 'FAIL'}  {result.id:<16} {result.seconds:6.1f} s  {result.problem or ''}"
         print(printable(line.rstrip()), file=sys.stderr if args.json else sys.stdout, flush=True)
 
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the scratch folder is removed
     results, usage = run_tasks(settings, agent, model, halves=halves, timeout=args.timeout, on_result=show)
     scores = {half: sum(result.passed for result in results if result.half == half) for half in halves}
     score, seconds = sum(scores.values()), round(sum(result.seconds for result in results), 1)
