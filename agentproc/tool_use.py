@@ -25,7 +25,8 @@ class TurnTools:
         self._request = request
         self._choice = choice
         self._emit = emit
-        supervisors = [tool for tool in _unpacked(bytes(request.supervisor_tools)) if tool.name in choice.tools]
+        described = request.small_tools if choice.model.small else _unpacked(bytes(request.supervisor_tools))
+        supervisors = [tool for tool in described if tool.name in choice.tools]
         self.offered = (*definitions(choice.tools, small=choice.model.small), *supervisors, *request.client_tools)
 
     def is_for_caller(self, call: ToolCall) -> bool:

@@ -129,6 +129,7 @@ class RunTurn(Request[TurnEvent, TurnResult], omit_defaults=True):
     instructions: list[str] = []
     # A packed list of `ToolDefinition`. It seldom changes, so the agent need not decode it for every turn.
     supervisor_tools: msgspec.Raw = msgspec.field(default_factory=lambda: pack([]))
+    small_tools: list[ToolDefinition] = []  # what a small model sees in their place
     # Tools that the HTTP caller runs itself: a call to one ends the turn.
     client_tools: list[ToolDefinition] = []
     space: Space | None = None  # None is an owner's run in the workspace, with no shared folder

@@ -29,6 +29,16 @@ _EXAMPLES: tuple[tuple[str, tuple[str, dict[str, Any], str] | None, str], ...] =
         ("read", {"path": "dentist.md"}, "Bill: paid\nCheck-up: 5 May"),
         "Your check-up is on 5 May.",
     ),
+    (
+        f"{_WHEN}\nRemind me in 20 minutes to call the bank",
+        ("cron", {"text": "Call the bank", "at": "20m"}, '{"nextRun":"2026-03-08T09:30"}'),
+        "I will remind you at 09:30.",
+    ),
+    (
+        f"{_WHEN}\nWhat did I say my shoe size was?",
+        ("memory_search", {"query": "shoe size"}, '{"results":[{"snippet":"Shoe size: 41"}]}'),
+        "Your shoe size is 41.",
+    ),
     (f"{_WHEN}\n[Files: car.txt, plants.md]\nWho painted the Mona Lisa?", None, "Leonardo da Vinci."),
     (
         f"{_WHEN}\n[Files: boiler.txt, home/plants.md]\n"

@@ -64,7 +64,7 @@ class Toolbox(Feature):
         if agent.id not in self._by_agent:
             tools = available_tools(self._settings, agent).items()
             self._by_agent[agent.id] = {
-                name: SupervisorTool(tool.definition, self._runners[name])
+                name: SupervisorTool(tool.definition, self._runners[name], tool.small_definition)
                 for name, tool in tools
                 if name in self._runners
             }

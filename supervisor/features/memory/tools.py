@@ -1,6 +1,6 @@
 """The `memory_search` and `memory_get` tools."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import msgspec
 
@@ -10,11 +10,12 @@ from supervisor.features.memory.feature import Memory
 from supervisor.features.memory.requests import Findings, FindInMemory
 from supervisor.features.memory.searching import notebook_of
 from supervisor.gateway.feature import GatewayContext
-from supervisor.gateway.tool import tool
+from supervisor.gateway.tool import SmallArguments, tool
 from supervisor.gateway.turns.tools import ToolUse
 
 _Count = Annotated[int, msgspec.Meta(ge=0, lt=2**31)]
 _USUAL_LINES = 120
+_FEW_RESULTS = 3
 
 
 class MemorySearch(msgspec.Struct, rename="camel"):
@@ -25,7 +26,16 @@ class MemorySearch(msgspec.Struct, rename="camel"):
     min_score: float | None = None
 
 
-@tool("memory_search", MemorySearch, Memory, available=has_memory)
+class Recall(SmallArguments):
+    """Look up what the user told you before."""
+
+    query: str
+
+    def in_full(self) -> dict[str, Any]:
+        return {"query": self.query, "maxResults": _FEW_RESULTS}
+
+
+@tool("memory_search", MemorySearch, Memory, available=has_memory, small=Recall)
 async def memory_search(memory: Memory, use: ToolUse, given: MemorySearch) -> Findings:
     asked = FindInMemory(use.run.agent_id, given.query, given.max_results, given.min_score, use.run.access.space)
     return await memory.searcher.find(asked)

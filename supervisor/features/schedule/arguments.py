@@ -1,10 +1,13 @@
 """What the model gives `cron`. The docstring is what it reads of the tool."""
 
+import re
 from typing import Annotated, Any, Literal
 
 import msgspec
 
 from agentproc.shared.tool_arguments import UNLISTED
+from supervisor.base.errors import UserError
+from supervisor.gateway.tool import SmallArguments
 
 _UNLISTED = msgspec.Meta(extra=UNLISTED)
 
@@ -23,3 +26,19 @@ class CronArguments(msgspec.Struct, rename="camel"):
     id: Annotated[str, _UNLISTED] = ""
     text: Annotated[str, msgspec.Meta(description="For wake")] = ""
     mode: Annotated[Literal["now", "next-heartbeat"], _UNLISTED] = "now"
+
+
+class Reminder(SmallArguments):
+    """Set a reminder. at: a delay such as 20m or 3h, or a time such as 18:00."""
+
+    text: str
+    at: str
+    daily: bool = False
+
+    def in_full(self) -> dict[str, Any]:
+        schedule = {"at": self.at}
+        if self.daily:
+            if not (clock := re.fullmatch(r"(\d\d?):(\d\d)", self.at.strip())):
+                raise UserError("A daily reminder needs a time such as 18:00 in `at`.")
+            schedule = {"expr": f"{int(clock[2])} {int(clock[1])} * * *"}
+        return {"action": "add", "job": {"schedule": schedule, "payload": {"text": self.text}}}

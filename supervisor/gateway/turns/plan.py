@@ -22,7 +22,9 @@ def plan_turn(run: Run, tools: Mapping[str, SupervisorTool], state_changes: int)
     """Also records in `run` the models and tools that it is given. Raises `CallFailed` if it cannot begin."""
     gateway, agent, options = run.gateway, run.agent, run.options
     run.tools = tools.keys()
-    choices = _choices(run, session_models(gateway, agent, run.session_key, options.model))
+    small_tools = [tool.small_definition for tool in tools.values() if tool.small_definition]
+    too_hard = tools.keys() - {tool.name for tool in small_tools}
+    choices = _choices(run, session_models(gateway, agent, run.session_key, options.model), too_hard)
     run.models = {choice.model.ref: choice.model for choice in choices}
     offered = {name for choice in choices for name in choice.tools}
     if clash := next((tool.name for tool in options.client_tools if tool.name in offered), None):
@@ -41,6 +43,7 @@ def plan_turn(run: Run, tools: Mapping[str, SupervisorTool], state_changes: int)
         audience=_audience(run),
         instructions=list(options.instructions),
         supervisor_tools=pack([tool.definition for name, tool in tools.items() if name in offered]),
+        small_tools=small_tools if any(choice.model.small for choice in choices) else [],
         client_tools=list(options.client_tools),
         space=run.access.space,
         live=run.lead.reply.live,
@@ -81,14 +84,14 @@ def _audience(run: Run) -> Audience:
     return "group" if audience == "private" and (run.origin.is_group or run.access.is_groups) else audience
 
 
-def _choices(run: Run, models: tuple[ModelSpec, ...]) -> list[ModelChoice]:
+def _choices(run: Run, models: tuple[ModelSpec, ...], too_hard: set[str]) -> list[ModelChoice]:
     """A fallback that policy leaves without tools is skipped. The first model fails the run instead."""
     choices: list[ModelChoice] = []
     for model in models:
         decision = run.decide(model.ref)
         if not decision.abort:
-            # A small model does better with few tools, so it gets none of the supervisor's.
-            tools = tuple(name for name in decision.allowed if not (model.small and name in run.tools))
+            # A small model does better with few tools, so it gets few of the supervisor's.
+            tools = tuple(name for name in decision.allowed if not (model.small and name in too_hard))
             choices.append(ModelChoice(model, () if model.compat.get("supportsTools") is False else tools))
         elif not choices:
             raise CallFailed(decision.abort, "denied")

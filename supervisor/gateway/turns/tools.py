@@ -27,3 +27,4 @@ class SupervisorTool(msgspec.Struct, frozen=True):
 
     definition: ToolDefinition
     run: Callable[[ToolUse], Awaitable[ToolResult]]
+    small_definition: ToolDefinition | None = None  # A small model gets only the tools that have one.
