@@ -42,7 +42,8 @@ def only_when_asked_for(request):
         pytest.skip("takes minutes; ask for it with `pytest -m real_tools`")
 
 
-def test_it_reads_the_file_that_a_question_needs_and_no_other(gateway, home):
+def test_it_reads_the_file_that_a_question_needs_and_no_other(gateway, home, monkeypatch):
+    monkeypatch.setattr("tests.support.gateway.TIMEOUT", 600)  # A processor takes minutes to read the first prompt.
     model = catalog.MODELS["smollm2-1.7b"]
     with rigs.exclusively("llama") as cache:
         fetch_best([model], cache, print)
