@@ -4,13 +4,17 @@ COMPILE := uv pip compile --quiet --universal --python-version 3.11 --generate-h
 # pip takes what it is given and looks for nothing more, so no later release of a library or a build tool can matter.
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --no-deps --no-build-isolation --use-pep517
 
-.PHONY: start test lint lock
+.PHONY: start test test-all lint lock
 
 start: .venv/.local
 	@$(BIN)/clawherd start $(ARGS)
 
+# A later -m takes the place of this one.
 test: .venv/.dev
-	$(BIN)/pytest -n 4 --dist worksteal $(ARGS)
+	$(BIN)/pytest -n 4 --dist worksteal -m 'not (chromium or docker or llama or synapse)' $(ARGS)
+
+test-all:
+	@$(MAKE) --no-print-directory test ARGS="-m '' $(ARGS)"
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -55,8 +55,8 @@ def test_a_bad_set_changes_nothing(home):
 def test_a_bad_config_can_be_fixed_one_key_at_a_time(home):
     home.write_config("{gateway: {port: 'x'}, tools: {alow: []}}")
     assert "gateway.port" in home.cli("config", "unset", "tools.alow").stderr
-    home.cli("config", "set", "gateway.port", "1")
-    assert home.config.read_text() == "{gateway: {port: 1}, tools: {}}"
+    home.cli("config", "set", "gateway.port", "0")
+    assert home.config.read_text() == "{gateway: {port: 0}, tools: {}}"
 
 
 def test_adding_an_agent_leaves_main_its_data(home):

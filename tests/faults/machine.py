@@ -2,6 +2,7 @@
 
 import errno
 import resource
+import shutil
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -10,7 +11,7 @@ from pathlib import Path
 import psutil
 
 from tests.support.gateway import eventually, is_gone
-from tests.support.rigs import SCRIPTS, exclusively
+from tests.support.rigs import SCRIPTS, exclusively, unavailable
 
 DISK_MIB = 64
 _LAUNCHER = f"""#!{sys.executable}
@@ -74,6 +75,8 @@ class Clock:
         self._offset, library, self.launcher = folder / "offset", folder / "clock.so", folder / "clawherd"
         self._offset.write_bytes(bytes(8))
         source = Path(__file__).with_name("clock.c")
+        if not shutil.which("cc"):
+            unavailable("moving the gateway's clock needs a C compiler")
         subprocess.run(["cc", "-shared", "-fPIC", f'-DOFFSET_FILE="{self._offset}"', "-o", library, source], check=True)
         self.launcher.write_text(_LAUNCHER)
         self.launcher.chmod(0o755)

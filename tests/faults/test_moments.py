@@ -15,7 +15,7 @@ PARKED = "set aside unanswered"
 
 def test_killed_during_a_tool_and_just_before_the_send(telegram):
     gateway, api, workspace = telegram.gateway, telegram.network.api, telegram.gateway.home.workspace
-    telegram.start()
+    telegram.start(commands={"ownerAllowFrom": [telegram.network.id_of("alice")]})
     gateway.model.script(Reply(calls=[("exec", {"command": "echo ran >> ran.txt; sleep 600"})]), "All done")
     api.faults["sendMessage"].append(held := threading.Event())
     telegram.say("alice", "do it")

@@ -1,9 +1,8 @@
 """The real SmolLM2-1.7B chooses its tools. Keep these files and questions out of any tuning of its prompt.
 
-It downloads 3.4 GB and takes minutes, so it runs with CI=true, or when asked for with `-m real_tools`.
+It downloads 3.4 GB and takes minutes, so it runs only when asked for with `-m real_tools`.
 """
 
-import os
 import shutil
 
 import pytest
@@ -38,7 +37,7 @@ QUESTIONS = [
 
 @pytest.fixture(autouse=True)
 def only_when_asked_for(request):
-    if os.environ.get("CI") != "true" and request.config.getoption("markexpr") != "real_tools":
+    if request.config.getoption("markexpr") != "real_tools":
         pytest.skip("takes minutes; ask for it with `pytest -m real_tools`")
 
 

@@ -11,6 +11,8 @@ from tests.support.gateway import eventually, is_gone, merged
 
 pytestmark = pytest.mark.shared_gateway
 
+SEES_THE_HOME = {"clawherd": {"agents": {"main": {"readable": ["~"]}}}}
+
 
 def agents(**entries):
     return {"agents": {"list": [{"id": name, **entry} for name, entry in entries.items()]}}
@@ -82,9 +84,9 @@ def test_a_long_turn_runs_on_beside_changes_that_take_nothing_from_its_process(g
 def test_a_long_turn_gives_way_once_somebody_has_waited_for_its_process_to_go(gateway, home, model, waits_for):
     (diary := home.path / "guest/diary.md").parent.mkdir()
     diary.write_text("secret")
-    gateway.start(agents(main={}))
+    gateway.start(agents(main={}) | SEES_THE_HOME)
     running, before = start_long_command(gateway), gateway.agent()["pid"]
-    gateway.reload(waiting_up_to(1, agents(main={}, guest={"workspace": "~/guest"})))
+    gateway.reload(waiting_up_to(1, agents(main={}, guest={"workspace": "~/guest"}) | SEES_THE_HOME))
     assert (gateway.agent()["pid"], gateway.agent("guest")["pid"]) == (before, None)  # Nobody waits yet.
     assert "agent main" in gateway.agent("guest")["reason"]
     assert "hello" in gateway.ask("hello", session="other")  # Its own chats do not wait for the newcomer's sake.
@@ -102,9 +104,9 @@ def test_a_long_turn_gives_way_once_somebody_has_waited_for_its_process_to_go(ga
 
 
 def test_a_moved_agent_takes_no_turn_while_an_old_process_can_see_its_new_workspace(gateway, home):
-    gateway.start(agents(main={}, guest={}))
+    gateway.start(agents(main={}, guest={}) | SEES_THE_HOME)
     running, before = start_long_command(gateway), gateway.agent()["pid"]
-    gateway.reload(waiting_up_to(1, agents(main={}, guest={"workspace": "~/guest"})))
+    gateway.reload(waiting_up_to(1, agents(main={}, guest={"workspace": "~/guest"}) | SEES_THE_HOME))
     assert "hello" in gateway.ask("hello", agent="guest")
     assert is_gone(before)
     assert "interrupted" in running.result()

@@ -1,4 +1,3 @@
-import os
 import shutil
 
 import pytest
@@ -45,5 +44,4 @@ def stocked(gateway, speech_models):
     gateway.home.state.mkdir(exist_ok=True)
     store = speech_store(gateway.home.paths)
     gateway.home.paths.own.mkdir(mode=0o700, exist_ok=True)
-    same_disk = os.stat(speech_models).st_dev == os.stat(gateway.home.state).st_dev
-    shutil.copytree(speech_models, store, copy_function=os.link if same_disk else shutil.copy)
+    shutil.copytree(speech_models, store)

@@ -3,7 +3,6 @@
 import itertools
 import json
 import os
-import shutil
 import signal
 import threading
 
@@ -14,7 +13,6 @@ from tests.faults.machine import Clock
 from tests.sessions.helpers import assert_linked, linked, reply, user, write_session
 from tests.support.fake_model import Reply
 from tests.support.gateway import eventually
-from tests.support.rigs import unavailable
 
 
 @pytest.mark.shared_gateway
@@ -75,8 +73,6 @@ def test_an_agent_that_hangs_in_a_turn_is_replaced_alone_and_nobody_is_left_wait
 
 
 def test_turns_that_are_minutes_apart_repeat_their_prefix(gateway, home, model, tmp_path):
-    if not shutil.which("cc"):
-        unavailable("moving the gateway's clock needs a C compiler")
     clock = Clock(tmp_path)
     home.env |= clock.env
     gateway.start({"session": {"reset": {"mode": "idle"}}}, executable=clock.launcher)

@@ -67,7 +67,7 @@ def test_ids_and_kinds_of_message(chats):
     photo = {"mimetype": "image/png", "directPath": server.keep(picture.getvalue()), "caption": "look"}
     server.deliver(Message(imageMessage=photo), phone("alice"), phone("alice"))
     chats.wait_for("a photo")
-    (saved,) = chats.gateway.home.workspace.rglob("*photo.png")
+    (saved,) = chats.gateway.home.paths.spaces("main").rglob("*photo.png")
     assert saved.read_bytes() == picture.getvalue()
     (chats.gateway.home.path / "red.png").write_bytes(picture.getvalue())
     chats.gateway.home.cli("message", "send", "--target", "+1 555 0101", "--media", "red.png")
