@@ -35,7 +35,9 @@ def _covers(was: ConfinementPlan | None, now: ConfinementPlan | None, unused: se
 
 def _own_folders(agent: AgentSettings) -> tuple[str, ...]:
     spec = agent.spec
-    return spec.workspace.path, spec.sessions.directory, *(spec.confinement.writable if spec.confinement else ())
+    auth_profiles = os.path.join(os.path.dirname(spec.sessions.directory), "agent")
+    writable = spec.confinement.writable if spec.confinement else ()
+    return spec.workspace.path, spec.sessions.directory, auth_profiles, *writable
 
 
 def _bounds(agent: AgentSettings) -> object:
