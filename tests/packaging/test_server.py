@@ -82,6 +82,7 @@ def test_from_install_to_purge(server, packages):
         install_earlier,
         first_answer,
         host_and_sandboxed_commands,
+        private_things_stay_closed,
         rotate_a_key,
         reload_under_load,
         run_out_of_memory,
@@ -207,6 +208,33 @@ def host_and_sandboxed_commands(server):
     command = "test -e /.dockerenv && cat /sys/fs/cgroup/memory.max | tee made-in-box"
     assert str(64 << 20) in server.run_command(command, agent="family")
     assert server.sh("find /tmp/boxes -name made-in-box -printf %u") == "clawherd"
+
+
+def private_things_stay_closed(server):
+    """A file in a home, a service on this host and a key, all of which the service's user can get at."""
+    key, address = "sk-weather-0123456789", "127.0.0.1:18123"
+    fetch = f'curl -sS "{address}/lights?key=$WEATHER_KEY"'
+    server.write("/home/resident/diary", "dear diary")
+    server.write("/srv/house/lights", "lights are on")
+    server.sh(
+        f"echo WEATHER_KEY={key} >>/etc/default/clawherd; "
+        "systemd-run -u house -p StandardError=file:/root/house.log "
+        "python3 -m http.server -b 127.0.0.1 -d /srv/house 18123"
+    )
+    unconfined = f"sudo -u clawherd sh -c 'cat /home/resident/diary; curl -s {address}/lights'"
+    eventually(lambda: server.sh(unconfined, status=None) == "dear diarylights are on", "the house's service")
+    seen = server.run_command(f"cat /home/resident/diary; {fetch}")
+    assert "dear diary" not in seen and "lights are on" not in seen, seen
+    assert "No such file" in seen and "network.allow" in seen, seen
+
+    opened = {"agents": {"main": {"network": {"allow": [address]}}}, "secrets": {"WEATHER_KEY": {"hosts": [address]}}}
+    configure(server, {"clawherd": opened})
+    server.sh("systemctl reload clawherd")
+    # Reversed, a real key would escape the masking of results.
+    seen = server.run_command(f"{fetch}; echo $WEATHER_KEY | rev")
+    assert "lights are on" in seen and "stand-in" in seen[::-1] and key not in seen[::-1], seen
+    assert re.findall(r"key=(\S*)", server.sh("systemctl stop house; cat /root/house.log")) == [key]
+    configure(server)
 
 
 def both_enforcers_under_the_units_filters(server):
