@@ -21,6 +21,7 @@ CHATS = range(1, 21)
 FAMILY_CHATS = CHATS[:4]
 HANG_SECONDS = 3
 FLOOD = "say a great deal"
+_GO_ON = "Your reply was empty."
 _TOOL_EVERY = 7
 _PROBES = 3
 _STANDSTILL_SECONDS = 150  # A process that is stopped as it starts is given a minute, and back-off can take another.
@@ -123,7 +124,9 @@ class Household:
         if not (numbers := _open_questions(request)):
             return Reply("HEARTBEAT_OK")
         newest = numbers[-1]
-        if request.last_role == "user" and (newest % _TOOL_EVERY == 0 or newest in self._probes):
+        # After a blank reply, the agent asks the model to go on. A new call then would be the model's own repeat.
+        is_question = request.last_role == "user" and _GO_ON not in request.last_text
+        if is_question and (newest % _TOOL_EVERY == 0 or newest in self._probes):
             reply = Reply(calls=[("exec", {"command": f"echo {newest} >> ran.txt; sleep 0.05"})])
         else:
             named = [newest] if is_one_by_one(chat_of(newest)) else numbers
