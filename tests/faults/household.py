@@ -70,6 +70,7 @@ class Household:
         for chat in filter(is_one_by_one, CHATS):
             self._say(chat, "/queue followup")
         eventually(lambda: len(self.api.sent) == len(CHATS) // 2, "the queue modes")
+        assert "cannot be preloaded" not in self.gateway.log, "the clock and the process limit miss a process"
 
     def restart(self):
         self.gateway.stop(signal.SIGKILL)

@@ -15,10 +15,13 @@ from tests.support.rigs import SCRIPTS, exclusively, unavailable
 
 DISK_MIB = 64
 _LAUNCHER = f"""#!{sys.executable}
-import runpy, sys
+import os, runpy, sys
 from supervisor.cli.main import main
+from supervisor.config.confinement import plan
 from supervisor.gateway.processes import environment
 environment._PASSED |= {{"LD_PRELOAD"}}
+readable = (*plan._own_code(), os.path.dirname(__file__))  # Confined processes load the libraries too.
+plan._own_code = lambda: readable
 runpy.run_path("{Path(__file__).with_name("broken_hooks.py")}")["install"](__file__ + ".broken")
 sys.exit(main())
 """
