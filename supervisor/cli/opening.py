@@ -1,11 +1,11 @@
 """Offering to open the closed folders and private addresses that agents have been using."""
 
-import sys
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from supervisor.base.output import print_json, print_table, printable
+from supervisor.cli.confirming import confirm, is_at_terminal
 from supervisor.config.editing.editor import KeyPath, edit_config
 from supervisor.config.ids import normalize_agent_id
 from supervisor.config.network.rules import agent_network
@@ -52,10 +52,10 @@ class Closed(Generic[InUseT]):
         print(f"\n{self.rule} These seem to be in use:")
         rows = [(each.agent_id, self.name_of(each), each.seen_in) for each in found]
         print_table(("agent", self.noun, "seen in"), rows)
-        if not (may_ask and sys.stdin.isatty() and sys.stdout.isatty()):
+        if not (may_ask and is_at_terminal()):
             print(f"Choose with `clawherd {self.command} suggest`, or answer when an agent asks for one.")
             return
-        chosen = [each for each in found if _agrees(f"Let {each.agent_id} {self.permission} {self.name_of(each)}?")]
+        chosen = [each for each in found if confirm(f"Let {each.agent_id} {self.permission} {self.name_of(each)}?")]
         self._open(settings, chosen)
         print(f"Opened {len(chosen)} of {len(found)}.")
 
@@ -93,8 +93,3 @@ FOLDERS = Closed(
     name_of=lambda each: each.path,
     already_open=lambda _settings, agent: agent.own.readable,
 )
-
-
-def _agrees(question: str) -> bool:
-    print(printable(f"{question} [y/N] "), end="", flush=True)
-    return sys.stdin.readline().strip().lower() in ("y", "yes")

@@ -2,7 +2,6 @@
 
 import argparse
 import os
-import sys
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -10,6 +9,7 @@ from pathlib import Path
 from supervisor.base.errors import UserError
 from supervisor.base.output import print_json, printable
 from supervisor.cli.backup.placing import make_room
+from supervisor.cli.confirming import confirm, is_at_terminal
 from supervisor.cli.migration.link import Sender, start_sender
 from supervisor.cli.migration.pausing import Pause
 from supervisor.cli.migration.report import Report, outcome, preview
@@ -36,7 +36,7 @@ def migrate(args: argparse.Namespace) -> None:
         _show(preview(report, replaces=replaces))
     if survey.entries and not args.dry_run:
         _refuse_obstacles(survey, paths, replaces and not args.replace)
-        if args.yes or (not args.json and _agrees()):
+        if args.yes or (not args.json and is_at_terminal() and confirm("\nCopy now?")):
             pause = Pause(args.pauser)
             report = _copy(sender, paths, replace=replaces)
             _settle_owner(paths, may_ask=not (args.yes or args.json))
@@ -78,13 +78,6 @@ def _refuse_obstacles(survey: Survey, paths: Paths, replaces_unasked: bool) -> N
         raise UserError(f"{paths.state} has conversations of its own; --replace sets them aside, and deletes nothing")
     if os.geteuid() == 0 and next(filter(Path.exists, (paths.state, *paths.state.parents))).stat().st_uid:
         raise UserError(f"{paths.state} would be left with root's files; run this as the user whose set-up it is")
-
-
-def _agrees() -> bool:
-    if not (sys.stdin.isatty() and sys.stdout.isatty()):
-        return False
-    print("\nCopy now? [y/N] ", end="", flush=True)
-    return sys.stdin.readline().strip().lower() in ("y", "yes")
 
 
 def _copy(sender: Sender, paths: Paths, *, replace: bool) -> Report:

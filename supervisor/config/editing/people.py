@@ -8,7 +8,7 @@ from supervisor.base.envelope import Role
 from supervisor.base.errors import UserError
 from supervisor.config.accounts.network import network_named
 from supervisor.config.editing.editor import APPEND, REMOVE, ConfigDraft, KeyPath
-from supervisor.config.people.holders import group_named
+from supervisor.config.people.access import group_named
 from supervisor.config.people.household import Household, HouseholdMember
 from supervisor.config.people.identities import full_id, ids_of_entry
 from supervisor.config.problems import suggestion

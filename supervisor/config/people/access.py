@@ -126,20 +126,21 @@ def is_visiting(household: Household, agent_id: str, principal: Principal) -> bo
 
 
 def group_principal(channel: str, chat_id: str) -> Principal:
-    group_id = _group_id(channel, chat_id)
+    group_id = f"{channel}:{chat_id if channel in ('matrix', 'signal') else chat_id.lower()}"
     return Principal("group", folder_key(f"group:{group_id}"), group_id)
+
+
+def group_named(typed: str) -> Principal | None:
+    """None unless it is a channel and an id."""
+    channel, rest = ids.split_channel(typed)
+    return group_principal(channel, ids.peer_id(channel, rest, direct=False)) if channel and rest else None
 
 
 def group_config(settings: Settings, group: Principal) -> GroupConfig | None:
     for key, entry in settings.config.clawherd.groups.items():
-        channel, rest = ids.split_channel(key)
-        if channel and _group_id(channel, ids.peer_id(channel, rest, direct=False)) == group.id:
+        if (named := group_named(key)) and named.id == group.id:
             return entry
     return None
-
-
-def _group_id(channel: str, chat_id: str) -> str:
-    return f"{channel}:{chat_id if channel in ('matrix', 'signal') else chat_id.lower()}"
 
 
 def group_of_run(session_key: str, origin: Origin) -> Principal | None:

@@ -1,17 +1,10 @@
 """The people and groups that the config knows, by the keys under which their things are stored."""
 
 from supervisor.base.envelope import Principal
-from supervisor.config.people.access import group_principal
+from supervisor.config.people.access import group_named
 from supervisor.config.people.household import Household
-from supervisor.config.routing import ids
 from supervisor.config.schema.people import GroupConfig
 from supervisor.config.settings import Settings
-
-
-def group_named(typed: str) -> Principal | None:
-    """None unless it is a channel and an id."""
-    channel, rest = ids.split_channel(typed)
-    return group_principal(channel, ids.peer_id(channel, rest, direct=False)) if channel and rest else None
 
 
 def configured_groups(settings: Settings) -> dict[Principal, GroupConfig]:

@@ -191,7 +191,7 @@ class Household:
 
     def may_be_owners(self, agent_id: str) -> bool:
         """Whether an owner's direct chat reaches the agent. While there is no owner, anybody's may be theirs."""
-        reaching = self._direct_chats.get(agent_id, ())
+        reaching = self.people_reaching(agent_id)
         return any(person.role == "owner" for person in reaching) or (self.lacks_owner and bool(reaching))
 
     def settle_dedicated(self, agent_id: str, *, from_chat: bool) -> None:
@@ -322,7 +322,7 @@ class Household:
         if len(first_on_each_network) > 1 and len(names) < 2:
             record.linked = [each for each in self._owners if each in first_on_each_network.values()]
         for name in used:
-            reaching = self._direct_chats.get(name, [])
+            reaching = self.people_reaching(name)
             is_one_members = len(reaching) == 1 and reaching[0].role == "member" and not self._only_person()
             if is_one_members and name != settings.default_agent:
                 record.main_holders[name] = reaching[0].ids[0]
